@@ -1,0 +1,1 @@
+"""Rules: one module per TensorFlow 1 idea."""

@@ -1,0 +1,17 @@
+"""A parsed module, as every later stage sees it."""
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+# A notebook reaches the engine as one module; a comment line that starts like this opens each cell.
+CELL_MARKER = "# <migrator cell"
+
+
+@dataclass(frozen=True, eq=False)
+class Module:
+    """`text` is decoded Python 3 with "\\n" line ends and a final newline; `tree` is its parse."""
+
+    path: Path
+    text: str
+    tree: ast.Module
