@@ -1,0 +1,69 @@
+"""The import graph of a set of parsed modules."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from migrator.project.locator import Locator, Request, search_path_edits
+from migrator.project.module import Module
+
+
+class Imports:
+    """Who imports whom. Paths are absolute; `locator` lets a part of a project resolve names as the whole does."""
+
+    def __init__(self, root: Path, modules: Sequence[Module], locator: Locator | None = None) -> None:
+        self.root = root
+        self._paths = frozenset(module.path for module in modules)
+        if locator is None:
+            locator = Locator(root, self._paths)
+            for module in modules:
+                if "sys.path" in module.text:
+                    locator.add_search_path(module.path, search_path_edits(module.path, module.tree))
+        self._locator = locator
+        self._imports = {
+            module.path: locator.targets(module.path, _requests(module)) & self._paths for module in modules
+        }
+        self._importers: dict[Path, set[Path]] = {path: set() for path in self._paths}
+        for importer, targets in self._imports.items():
+            for target in targets:
+                self._importers[target].add(importer)
+
+    def resolve(self, importer: Path, dotted: str, level: int = 0) -> Path | None:
+        """The module, package `__init__.py` or namespace-package folder that an import means; None if not local."""
+        target = self._locator.resolve(importer, dotted, level)
+        if target is None or target in self._paths or target.suffix != ".py":
+            return target
+        return None
+
+    def imports_of(self, path: Path) -> frozenset[Path]:
+        """The local modules that `path` imports anywhere, with the packages above them."""
+        return self._imports.get(path, frozenset())
+
+    def imported_by(self, path: Path) -> frozenset[Path]:
+        """The local modules that import `path`."""
+        return frozenset(self._importers.get(path, ()))
+
+
+def _requests(module: Module) -> Iterator[Request]:
+    dynamic = "import_module" in module.text or "__import__" in module.text
+    for node in ast.walk(module.tree) if dynamic else _statements(module.tree):
+        match node:
+            case ast.Import(names=names):
+                yield from (Request(alias.name) for alias in names)
+            case ast.ImportFrom(module=dotted, names=names, level=level):
+                yield Request(dotted or "", level, tuple(alias.name for alias in names))
+            case ast.Call(
+                func=ast.Attribute(attr="import_module") | ast.Name(id="import_module" | "__import__"),
+                args=[ast.Constant(value=str(dotted))],
+            ):
+                yield Request(dotted)
+
+
+def _statements(tree: ast.Module) -> Iterator[ast.AST]:
+    """Every statement, without the cost of visiting expressions."""
+    pending: list[ast.AST] = list(tree.body)
+    while pending:
+        node = pending.pop()
+        yield node
+        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+            pending.extend(getattr(node, field, ()))
