@@ -1,0 +1,93 @@
+"""Blocks: model code that creates its variables when it is built, and finds them again each time it is called."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from .nests import _leaves, _map_nest
+from .specs import _assemble, _components, _spec_of
+from .store import VariableStore, _context, _entered, _Naming, _naming, _Visit, current_store
+
+
+def _replace_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
+    """Like _map_nest, but a nest with nothing to replace stays the same object, which its owner may add to."""
+    mapped = _map_nest(function, nest)
+    return nest if all(a is b for a, b in zip(_leaves(nest), _leaves(mapped), strict=True)) else mapped
+
+
+def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
+    """A tensor of this trace in the place of a spec, or of what an earlier trace left behind."""
+    if isinstance(value, tf.Operation):
+        return tf.no_op()
+    if isinstance(value, tf.IndexedSlices) and tf.is_symbolic_tensor(value.values):
+        parts = (value.values, value.indices, value.dense_shape)
+        return tf.IndexedSlices(*(_fresh_input(part, made) for part in parts))
+    spec = _spec_of(value)
+    if not isinstance(spec, (tf.TensorSpec, tf.SparseTensorSpec)):
+        return value
+    if getattr(spec, "known_value", None) is not None:
+        return tf.constant(spec.known_value, spec.dtype)
+    if id(value) not in made:
+        parts = [tf.ensure_shape(tf.io.parse_tensor("input", part.dtype), part.shape) for part in _components(spec)]
+        made[id(value)] = _assemble(spec, parts)
+    return made[id(value)]
+
+
+class block:
+    """Decorates a function or method that creates variables.
+
+    `build(...)` traces it once, without running it, to create them. Each call after that is a replay: it starts from
+    the same scopes and name counters, so each layer arrives at the name, and so the variables, that it had.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._key = f"_block_{function.__qualname__}"
+        self._recorded: dict[Any, list[Any]] = {}
+        self._start: tuple[VariableStore, _Naming] | None = None
+
+    def __get__(self, instance: Any, owner: Any = None) -> "block":
+        if instance is None:
+            return self
+        if self._key not in vars(instance):
+            vars(instance)[self._key] = block(self._function.__get__(instance, owner))
+        bound: block = vars(instance)[self._key]
+        return bound
+
+    def build(self, *args: Any, **kwargs: Any) -> Any:
+        """Creates the variables. Takes specs for tensors, and returns the result with specs for its tensors."""
+        outer = _context.visit
+        if outer is not None and outer.replaying:
+            return self._rejoin(outer)
+        naming = _naming()
+        self._start, self._recorded = (current_store(), naming.fork()), {}
+        results: list[Any] = []
+
+        def trace() -> None:
+            if not results:  # tf.function traces twice when it sees a variable created
+                fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made={}))
+                result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
+                results.append(_replace_leaves(_spec_of, result))
+
+        with _entered(visit=_Visit(self._recorded, replaying=False), step=None):
+            tf.function(trace, autograph=False).get_concrete_function()
+        if outer is not None:
+            outer.recorded.setdefault(block, []).append((self._start, self._recorded, naming.fork(), results[0]))
+        return results[0]
+
+    def _rejoin(self, outer: _Visit) -> Any:
+        """Repeats a build that happened inside the block that is being replayed."""
+        index = outer.counts[block] = outer.counts.get(block, -1) + 1
+        self._start, self._recorded, end, result = outer.recorded[block][index]
+        _naming().used, _naming().opened = dict(end.used), dict(end.opened)
+        return result
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._start is None:
+            raise RuntimeError(f"{self._function.__qualname__}.build(...) must come before the first call")
+        store, naming = self._start
+        with _entered(store=store, naming=naming.fork(), visit=_Visit(self._recorded, replaying=True)):
+            return self._function(*args, **kwargs)

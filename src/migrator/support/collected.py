@@ -1,0 +1,125 @@
+"""Collections. Variables and Python values stay in the store; tensors belong to the step that added them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from .specs import _spec_of, unfed
+from .store import _building, _context, _naming, current_store, first_call, once
+
+
+class GraphKeys:
+    """The names of the standard collections."""
+
+    GLOBAL_VARIABLES = VARIABLES = "variables"
+    LOCAL_VARIABLES = "local_variables"
+    METRIC_VARIABLES = "metric_variables"
+    MODEL_VARIABLES = "model_variables"
+    TRAINABLE_VARIABLES = "trainable_variables"
+    MOVING_AVERAGE_VARIABLES = "moving_average_variables"
+    REGULARIZATION_LOSSES = "regularization_losses"
+    GLOBAL_STEP = "global_step"
+    SUMMARIES = "summaries"
+    UPDATE_OPS = "update_ops"
+    LOSSES = "losses"
+    WEIGHTS = "weights"
+    BIASES = "biases"
+    ACTIVATIONS = "activations"
+    TRAIN_OP = "train_op"
+
+
+@dataclass
+class _Entry:
+    """A member of a collection: a value, or the way to compute one from variables."""
+
+    name: str | None
+    value: Any = None
+    compute: Callable[[], Any] | None = None
+    from_build: bool = False  # a step adds the real tensor for itself
+
+
+class _AllVariables(list[Any]):
+    """The global variables, which for a Saver include the optimizer slots that are yet to be made."""
+
+
+def _collect(key: Any, entry: _Entry) -> None:
+    if _context.step is not None:
+        _context.step.collections.setdefault(key, []).append(entry)
+    elif first_call():
+        entry.from_build = _building()
+        current_store().collections.setdefault(key, []).append(entry)
+
+
+def add_to_collection(name: Any, value: Any) -> None:
+    if isinstance(value, (tf.Tensor, tf.SparseTensor, tf.Operation)):
+        _collect(name, _Entry(_naming().prefix, _spec_of(value) if _building() else value))
+    elif first_call():
+        entry = _Entry(getattr(value, "name", None), value)
+        if _context.step is not None:
+            _collect(name, entry)
+        else:
+            current_store().collections.setdefault(name, []).append(entry)
+
+
+def add_to_collections(names: Any, value: Any) -> None:
+    for name in [names] if isinstance(names, str) else dict.fromkeys(names or ()):
+        add_to_collection(name, value)
+
+
+def _entries(key: Any, scope: str | None) -> list[_Entry]:
+    stored = current_store().collections.get(key, [])
+    entries = stored[: once(lambda: len(stored))]  # a replay sees no more than its build saw
+    if _context.step is not None:
+        entries = [entry for entry in entries if not entry.from_build] + _context.step.collections.get(key, [])
+    if scope is not None:
+        entries = [entry for entry in entries if entry.name is not None and re.match(scope, entry.name)]
+    return entries
+
+
+def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    """The members of a collection, or those whose names match the regular expression `scope` at their start."""
+    if key == GraphKeys.UPDATE_OPS:
+        return apply_updates(scope)
+    values = _AllVariables() if key == GraphKeys.GLOBAL_VARIABLES and not scope else []
+    for entry in _entries(key, scope):
+        if entry.compute is not None:
+            value = entry.compute()
+            if value is not None:
+                values.append(value)
+        else:
+            values.append(unfed(entry.value) if entry.from_build and _building() else entry.value)
+    return values
+
+
+def apply_updates(scope: str | None = None) -> list[Any]:
+    """Performs the updates that this step has queued, such as batch normalization's. Each happens once."""
+    if _building():
+        return []
+    entries = [entry for entry in _entries(GraphKeys.UPDATE_OPS, scope) if not entry.from_build]
+    for entry in entries:
+        if entry.compute is not None:
+            entry.value, entry.compute = entry.compute(), None
+    return [entry.value for entry in entries if entry.value is not None]
+
+
+def global_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+
+
+def trainable_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def local_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+def model_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
+def moving_average_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)

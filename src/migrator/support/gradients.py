@@ -1,0 +1,51 @@
+"""Gradients of tensors that are already computed, in a traced step or an eager one."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from .nests import _as_list
+from .store import _building, _context
+
+
+def gradients(
+    ys: Any,
+    xs: Any,
+    grad_ys: Any = None,
+    name: str = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+    stop_gradients: Any = None,
+    unconnected_gradients: Any = "none",
+) -> list[Any]:
+    """The gradient of the sum of `ys` with respect to each of `xs`; None where there is no path."""
+    ys, xs = [tf.convert_to_tensor(y) for y in _as_list(ys)], _as_list(xs)
+    if grad_ys is not None:
+        pairs = zip(ys, _as_list(grad_ys), strict=True)
+        grad_ys = [tf.ones_like(y) if grad is None else tf.convert_to_tensor(grad, y.dtype) for y, grad in pairs]
+    if _building():
+        # Only shapes matter here, and the path from xs to ys may lie in another block.
+        return [tf.zeros_like(x) if x.dtype.is_floating or x.dtype.is_complex else None for x in xs]
+    if not tf.executing_eagerly():
+        traced = [
+            x if isinstance(x, tf.Variable) or tf.is_symbolic_tensor(x) else tf.no_op().graph.capture(x) for x in xs
+        ]
+        options = {"stop_gradients": stop_gradients, "unconnected_gradients": unconnected_gradients}
+        return list(tf.gradients(ys, traced, grad_ys, **options))
+    if _context.step is None:
+        raise RuntimeError("gradients() works only inside a step; use tf.GradientTape elsewhere")
+    if stop_gradients is not None:
+        raise NotImplementedError("stop_gradients needs a traced step; use tf.stop_gradient")
+    return list(_context.step.tape.gradient(ys, xs, grad_ys, unconnected_gradients))
+
+
+def _variables_read() -> list[Any]:
+    """The trainable variables that the current step has read, oldest first."""
+    if tf.executing_eagerly():
+        tape = _context.step.tape if _context.step else tf.GradientTape()
+    else:
+        graph = tf.no_op().graph
+        with tf.init_scope(), tf.GradientTape() as tape:
+            tape.watch([var for var in graph._watched_variables if var.trainable and var.dtype.is_floating])
+    return [var for var in tape.watched_variables() or () if var.trainable]

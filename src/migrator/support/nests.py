@@ -1,0 +1,34 @@
+"""Walks nests of lists, tuples and dicts. Unlike tf.nest, it keeps a dict's order and takes any kind of key."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+
+def _map_nest(function: Callable[[Any], Any], nest: Any) -> Any:
+    """A nest of the same shape, with `function` applied to each leaf."""
+    if isinstance(nest, dict):
+        mapped = copy.copy(nest)
+        for key, value in nest.items():
+            mapped[key] = _map_nest(function, value)
+        return mapped
+    if isinstance(nest, (list, tuple)):
+        items = [_map_nest(function, item) for item in nest]
+        return type(nest)(*items) if hasattr(nest, "_fields") else type(nest)(items)
+    return function(nest)
+
+
+def _leaves(nest: Any) -> list[Any]:
+    found: list[Any] = []
+    _map_nest(found.append, nest)
+    return found
+
+
+def _pack(nest: Any, leaves: list[Any]) -> Any:
+    """The inverse of _leaves."""
+    remaining = iter(leaves)
+    return _map_nest(lambda _: next(remaining), nest)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]

@@ -1,0 +1,36 @@
+"""Turns tensors into the NumPy values that a step returns."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from .nests import _map_nest
+
+
+class SparseTensorValue(NamedTuple):
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class IndexedSlicesValue(NamedTuple):
+    values: Any
+    indices: Any
+    dense_shape: Any
+
+
+def _dense_parts(value: Any) -> Any:
+    """A result as a nest of dense tensors and plain values."""
+    if isinstance(value, tf.SparseTensor):
+        return SparseTensorValue(value.indices, value.values, value.dense_shape)
+    if isinstance(value, tf.IndexedSlices):
+        return IndexedSlicesValue(value.values, value.indices, value.dense_shape)
+    if isinstance(value, tf.Variable):
+        return tf.convert_to_tensor(value)
+    return None if isinstance(value, tf.Operation) else value
+
+
+def to_numpy(structure: Any) -> Any:
+    """The same structure, with NumPy values for its tensors and variables."""
+    parts = _map_nest(_dense_parts, structure)
+    return _map_nest(lambda value: value.numpy() if isinstance(value, tf.Tensor) else value, parts)

@@ -1,0 +1,114 @@
+"""Descriptions of a step's inputs, and stand-ins for the inputs that a call leaves out."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from .nests import _map_nest
+from .store import _context
+
+
+class _Distinct:
+    """Two inputs of the same shape and dtype are still two keys in a dict."""
+
+    shape: Any
+    default: Any = None
+    known_value: Any = None
+    label: str | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return self is not other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def get_shape(self) -> Any:
+        return self.shape
+
+
+class _InputSpec(_Distinct, tf.TensorSpec):  # type: ignore[misc]
+    pass
+
+
+class _SparseInputSpec(_Distinct, tf.SparseTensorSpec):  # type: ignore[misc]
+    pass
+
+
+def input_spec(dtype: Any, shape: Any = None, name: str | None = None, default: Any = None) -> Any:
+    """Describes an input of a step. `default` is its value in a call that doesn't give it."""
+    spec = _InputSpec(shape, tf.convert_to_tensor(default).dtype if dtype is None else dtype, name)
+    spec.default, spec.label = default, name
+    return spec
+
+
+def sparse_input_spec(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
+    """Describes an input that is given as (indices, values, dense_shape)."""
+    if shape is not None:
+        sizes = tf.get_static_value(shape) if tf.is_tensor(shape) else shape
+        shape = [None if size is None or size < 0 else int(size) for size in sizes]
+    spec = _SparseInputSpec(shape, dtype)
+    spec.label = name
+    return spec
+
+
+def _spec_of(value: Any) -> Any:
+    """The spec of a tensor that is about to outlive its trace. Anything else is returned as it is."""
+    if isinstance(value, tf.SparseTensor) and tf.is_symbolic_tensor(value.values):
+        return _SparseInputSpec(value.shape, value.dtype)
+    if not tf.is_symbolic_tensor(value):
+        return value
+    spec = input_spec(value.dtype, value.shape)
+    if value.dtype.is_integer and value.shape.rank in (0, 1):
+        spec.known_value = tf.get_static_value(value)  # later shapes may be computed from it
+    return spec
+
+
+def _is_sparse(spec: Any) -> bool:
+    return isinstance(spec, (tf.SparseTensorSpec, tf.SparseTensor))
+
+
+def _is_input(spec: Any) -> bool:
+    return isinstance(spec, (tf.TensorSpec, tf.Tensor, tf.Variable)) or _is_sparse(spec)
+
+
+def _components(spec: Any) -> list[Any]:
+    """The plain specs of the dense tensors that make up an input."""
+    if not _is_sparse(spec):
+        return [tf.TensorSpec(spec.shape, spec.dtype)]
+    rank = spec.shape.rank
+    return [tf.TensorSpec([None, rank], tf.int64), tf.TensorSpec([None], spec.dtype), tf.TensorSpec([rank], tf.int64)]
+
+
+def _assemble(spec: Any, tensors: list[Any]) -> Any:
+    if not _is_sparse(spec):
+        return tensors[0]
+    sparse = tf.SparseTensor(*tensors)
+    if not tf.executing_eagerly():
+        sparse.set_shape(spec.shape)
+    return sparse
+
+
+def _unfed_leaf(spec: Any) -> Any:
+    if not _is_input(spec):
+        return spec
+    step = _context.step
+    if tf.executing_eagerly():
+        shape = [1 if size is None else size for size in spec.shape] if spec.shape.rank else []
+        if shape and spec.shape[0] is None and step is not None:
+            shape[0] = step.batch_size
+        zeros = tf.zeros(shape or [1, 1] if _is_sparse(spec) else shape, spec.dtype)
+        return tf.sparse.from_dense(zeros) if _is_sparse(spec) else zeros
+    # The bytes are no tensor, so these ops fail if they are ever run.
+    tensors = [tf.ensure_shape(tf.io.parse_tensor("unfed", part.dtype), part.shape) for part in _components(spec)]
+    if step is not None:
+        label = getattr(spec, "label", None) or f"of dtype {spec.dtype.name} and shape {spec.shape}"
+        step.unfed.update({tensor.op: label for tensor in tensors})
+    return _assemble(spec, tensors)
+
+
+def unfed(spec: Any) -> Any:
+    """A stand-in for an input that was not given. It is an error for a result of the step to depend on it."""
+    return _map_nest(_unfed_leaf, spec)

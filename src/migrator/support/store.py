@@ -1,0 +1,132 @@
+"""The home of variables and their names, and the record of what this thread is in the middle of."""
+
+import contextlib
+import copy
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import tensorflow as tf
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class _Naming:
+    """All that decides the next name: the open scopes and the names already given."""
+
+    prefix: str = ""
+    scope: Any = None
+    arg_scope: dict[Any, dict[str, Any]] = field(default_factory=dict)
+    used: dict[str, int] = field(default_factory=dict)
+    opened: dict[str, int] = field(default_factory=dict)
+
+    def unique(self, name: str) -> str:
+        """Takes `name`, or else `name_1`, `name_2`... Case does not tell names apart."""
+        count = self.used.get(name.lower(), 0)
+        self.used[name.lower()] = count + 1
+        if count:
+            while f"{name}_{count}".lower() in self.used:
+                count += 1
+            name = f"{name}_{count}"
+            self.used[name.lower()] = 1
+        return name
+
+    def fork(self) -> "_Naming":
+        return _Naming(self.prefix, copy.copy(self.scope), self.arg_scope, dict(self.used), dict(self.opened))
+
+
+class VariableStore:
+    """Holds a model's variables under their TensorFlow 1 names, with their initializers and collections."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, Any] = {}
+        self.shared: dict[str, Any] = {}  # those that get_variable can find
+        self.initializers: dict[int, Callable[[], Any]] = {}  # by id(variable)
+        self.collections: dict[Any, list[Any]] = {}
+        self.optimizers: list[Any] = []
+        self.naming = _Naming()
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator["VariableStore"]:
+        with _entered(store=self, naming=_context.naming if self is current_store() else None):
+            yield self
+
+
+@dataclass
+class _Visit:
+    """One pass through a block: its build, or a replay."""
+
+    recorded: dict[Any, list[Any]]
+    replaying: bool
+    counts: dict[Any, int] = field(default_factory=dict)
+
+
+@dataclass
+class _StepCall:
+    """What belongs to one trace of a step, or to one eager call of it."""
+
+    collections: dict[Any, list[Any]] = field(default_factory=dict)
+    unfed: dict[Any, str] = field(default_factory=dict)
+    tape: Any = None
+    batch_size: int = 1
+
+
+class _Context(threading.local):
+    default_store = VariableStore()
+    store: VariableStore | None = None
+    naming: _Naming | None = None
+    visit: _Visit | None = None
+    step: _StepCall | None = None
+
+
+_context = _Context()
+
+
+@contextlib.contextmanager
+def _entered(**fields: Any) -> Iterator[None]:
+    before = {name: getattr(_context, name) for name in fields}
+    vars(_context).update(fields)
+    try:
+        yield
+    finally:
+        vars(_context).update(before)
+
+
+def current_store() -> VariableStore:
+    return _context.store or _context.default_store
+
+
+def reset_store() -> None:
+    """Starts again with no variables and no names taken."""
+    _Context.default_store = VariableStore()
+
+
+def _naming() -> _Naming:
+    return _context.naming or current_store().naming
+
+
+def first_call() -> bool:
+    """False while a block is replayed."""
+    return _context.visit is None or not _context.visit.replaying
+
+
+def _building() -> bool:
+    return _context.visit is not None and _context.step is None and not tf.executing_eagerly()
+
+
+def once(make: Callable[[], _T]) -> _T:
+    """Calls `make` when a block is built. Replays of the block get the same result without the call."""
+    visit = _context.visit
+    if visit is None:
+        return make()
+    key = getattr(make, "__code__", make)
+    results: list[_T] = visit.recorded.setdefault(key, [])
+    if visit.replaying and results:
+        index = visit.counts.get(key, 0)
+        visit.counts[key] = index + 1
+        return results[index % len(results)]  # a tf.while_loop body is built once, but eagerly it runs many times
+    with tf.init_scope():
+        results.append(make())
+    return results[-1]

@@ -1,0 +1,199 @@
+"""Creates variables, finds them again by name, and initializes them anew."""
+
+import functools
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from .collected import GraphKeys, _AllVariables, _Entry, local_variables
+from .initializers import glorot_uniform_initializer, zeros_initializer
+from .lifting import _initial_value
+from .scopes import AUTO_REUSE, _join, get_variable_scope
+from .store import _context, _naming, current_store, first_call
+
+
+def variable_name(var: Any) -> str:
+    """The name without ':0', as a checkpoint has it."""
+    return str(var.name).removesuffix(":0")
+
+
+def _create_variable(
+    name: str, source: Any, dtype: Any, trainable: bool, collections: Iterable[Any] | None, **options: Any
+) -> Any:
+    store = current_store()
+    value, initializer = _initial_value(source, dtype)
+    with tf.init_scope(), tf.name_scope(""):
+        var = tf.Variable(value, trainable=trainable, name=name, **options)
+    store.variables[name] = var
+    store.initializers[id(var)] = initializer
+    keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
+    for key in dict.fromkeys([*keys, GraphKeys.TRAINABLE_VARIABLES] if trainable else keys):
+        store.collections.setdefault(key, []).append(_Entry(var.name, var))
+    return var
+
+
+def _replayed(known: dict[str, Any], name: str) -> Any:
+    if name not in known:
+        raise ValueError(f"Variable {name} was not created when this block was built")
+    return known[name]
+
+
+def variable(
+    initial_value: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    validate_shape: bool = True,
+    caching_device: Any = None,
+    name: str | None = None,
+    variable_def: Any = None,
+    dtype: Any = None,
+    expected_shape: Any = None,
+    import_scope: Any = None,
+    constraint: Any = None,
+    use_resource: Any = None,
+    synchronization: Any = None,
+    aggregation: Any = None,
+    shape: Any = None,
+) -> Any:
+    """A new tf.Variable in the current store. A replay gets the one that the block's build created."""
+    naming = _naming()
+    name = naming.unique(naming.prefix + (name or "Variable"))
+    if not first_call():
+        return _replayed(current_store().variables, name)
+    if initial_value is None:
+        raise ValueError("initial_value must be specified.")
+    shape = shape if validate_shape else tf.TensorShape(None)
+    trainable = trainable is None or bool(trainable)
+    return _create_variable(name, initial_value, dtype, trainable, collections, constraint=constraint, shape=shape)
+
+
+def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> Any:
+    if not callable(initializer):
+        if shape.rank is not None:
+            raise ValueError("If initializer is a constant, do not specify shape.")
+        return initializer
+    if inspect.isclass(initializer):
+        initializer = initializer()
+    parameters = inspect.signature(initializer).parameters
+    if not parameters:
+        return initializer
+    if not shape.is_fully_defined():
+        raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
+    extra = {"partition_info": None} if "partition_info" in parameters else {}
+    return functools.partial(initializer, shape.as_list(), dtype=dtype, **extra)
+
+
+def _find_or_create(
+    name: str,
+    shape: Any = None,
+    dtype: Any = tf.float32,
+    initializer: Any = None,
+    regularizer: Any = None,
+    reuse: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    constraint: Any = None,
+    **_: Any,
+) -> Any:
+    store, dtype = current_store(), tf.as_dtype(dtype)
+    shape = tf.TensorShape(tf.get_static_value(shape) if tf.is_tensor(shape) else shape)
+    if not first_call():
+        var = _replayed(store.shared, name)
+        _naming().used.setdefault(variable_name(var).lower(), 1)
+        return var
+    if name in store.shared:
+        var = store.shared[name]
+        if not reuse and _context.step is None:
+            raise ValueError(f"Variable {name} already exists, disallowed. Did you mean to set reuse=True?")
+        if not shape.is_compatible_with(var.shape):
+            raise ValueError(f"Trying to share variable {name}, but specified shape {shape} and found {var.shape}.")
+        return var
+    if reuse and reuse is not AUTO_REUSE:
+        raise ValueError(f"Variable {name} does not exist, or was not created with get_variable().")
+    if initializer is None:
+        initializer = glorot_uniform_initializer if dtype.is_floating else zeros_initializer
+    source = _initializer_call(name, initializer, shape, dtype)
+    trainable = trainable is None or bool(trainable)
+    var = store.shared[name] = _create_variable(
+        _naming().unique(name),
+        source,
+        dtype if callable(source) else None,
+        trainable,
+        collections,
+        constraint=constraint,
+    )
+    if regularizer is not None:
+        penalty = _Entry(f"{name}/Regularizer", compute=lambda: regularizer(var))
+        store.collections.setdefault(GraphKeys.REGULARIZATION_LOSSES, []).append(penalty)
+    return var
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: Any = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = None,
+    aggregation: Any = None,
+) -> Any:
+    """Creates the variable of this name in the current variable scope or, under reuse, finds it."""
+    if partitioner is not None:
+        raise NotImplementedError("partitioned variables are not supported")
+    scope = get_variable_scope()
+    getter = custom_getter or scope.custom_getter
+    return (functools.partial(getter, _find_or_create) if getter else _find_or_create)(
+        _join(scope.name, name),
+        shape=shape,
+        dtype=scope.dtype if dtype is None else dtype,
+        initializer=scope.initializer if initializer is None else initializer,
+        regularizer=regularizer or scope.regularizer,
+        reuse=scope.reuse,
+        trainable=trainable,
+        collections=collections,
+        constraint=constraint or scope.constraint,
+    )
+
+
+def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
+    """Runs the initializers again: of the given variables, or of all global ones and the optimizers' slots."""
+    store = current_store()
+    if var_list is None or isinstance(var_list, _AllVariables):
+        var_list = [entry.value for entry in store.collections.get(GraphKeys.GLOBAL_VARIABLES, [])]
+        for slots in store.optimizers:
+            slots.restored = None
+    for var in var_list:
+        if id(var) not in store.initializers:
+            raise ValueError(f"Variable {variable_name(var)} is not in the current store, so it has no initializer")
+        var.assign(store.initializers[id(var)]())
+
+
+def initialize_local_variables() -> None:
+    initialize_variables(local_variables())
+
+
+def get_global_step(graph: Any = None) -> Any:
+    store = graph or current_store()
+    marked = store.collections.get(GraphKeys.GLOBAL_STEP)
+    return marked[0].value if marked else store.variables.get("global_step")
+
+
+def get_or_create_global_step(graph: Any = None) -> Any:
+    with (graph or current_store()).as_default():
+        step = get_global_step()
+        if step is None:
+            name = _join(get_variable_scope().name, "global_step")
+            keys = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]
+            step = current_store().shared[name] = _create_variable(name, 0, tf.int64, False, keys)
+        _naming().used.setdefault(variable_name(step).lower(), 1)
+        return step
