@@ -42,10 +42,8 @@ def gradients(
 
 def _variables_read() -> list[Any]:
     """The trainable variables that the current step has read, oldest first."""
-    if tf.executing_eagerly():
-        tape = _context.step.tape if _context.step else tf.GradientTape()
+    if not tf.executing_eagerly():
+        read = sorted(tf.no_op().graph._watched_variables, key=lambda var: var.handle._id)
     else:
-        graph = tf.no_op().graph
-        with tf.init_scope(), tf.GradientTape() as tape:
-            tape.watch([var for var in graph._watched_variables if var.trainable and var.dtype.is_floating])
-    return [var for var in tape.watched_variables() or () if var.trainable]
+        read = _context.step.tape.watched_variables() if _context.step else []
+    return [var for var in read if var.trainable]

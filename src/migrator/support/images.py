@@ -1,0 +1,59 @@
+"""Resizing that samples at pixel corners. tf.image.resize samples at their centres."""
+
+from typing import Any
+
+import tensorflow as tf
+
+
+class ResizeMethod:
+    BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
+
+
+def resize_bilinear(
+    images: Any, size: Any, align_corners: bool = False, name: Any = None, half_pixel_centers: bool = False
+) -> Any:
+    return tf.raw_ops.ResizeBilinear(
+        images=images, size=size, align_corners=align_corners, half_pixel_centers=half_pixel_centers
+    )
+
+
+def resize_nearest_neighbor(
+    images: Any, size: Any, align_corners: bool = False, name: Any = None, half_pixel_centers: bool = False
+) -> Any:
+    return tf.raw_ops.ResizeNearestNeighbor(
+        images=images, size=size, align_corners=align_corners, half_pixel_centers=half_pixel_centers
+    )
+
+
+def resize_bicubic(
+    images: Any, size: Any, align_corners: bool = False, name: Any = None, half_pixel_centers: bool = False
+) -> Any:
+    return tf.raw_ops.ResizeBicubic(
+        images=images, size=size, align_corners=align_corners, half_pixel_centers=half_pixel_centers
+    )
+
+
+def resize_area(images: Any, size: Any, align_corners: bool = False, name: Any = None) -> Any:
+    return tf.raw_ops.ResizeArea(images=images, size=size, align_corners=align_corners)
+
+
+def resize_images(
+    images: Any,
+    size: Any,
+    method: int = ResizeMethod.BILINEAR,
+    align_corners: bool = False,
+    preserve_aspect_ratio: bool = False,
+    name: Any = None,
+) -> Any:
+    """Resizes an image or a batch. One that is known to have the size already keeps its dtype."""
+    images, size = tf.convert_to_tensor(images), tf.convert_to_tensor(size, tf.int32)
+    if preserve_aspect_ratio:
+        current = tf.cast(tf.shape(images)[-3:-1], tf.float32)
+        size = tf.cast(tf.round(current * tf.reduce_min(tf.cast(size, tf.float32) / current)), tf.int32)
+    known = tf.get_static_value(size)
+    if known is not None and images.shape[-3:-1].as_list() == known.tolist():
+        return images
+    resize: Any = (resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area)[method]
+    if images.shape.rank == 3:
+        return resize(images[tf.newaxis], size, align_corners)[0]
+    return resize(images, size, align_corners)

@@ -1,0 +1,145 @@
+"""Rewrites the arguments of a TensorFlow 1 call, as source text, so that it means the same on TensorFlow 2."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .symbols import Symbol
+from .tables import positional as positional_names
+from .tables import table, tf2_entry, tf2_keywords
+
+TF_ALIAS = "\0tf"
+"""Stands for the module's name for TensorFlow in the text that a rewrite adds."""
+
+_HOLE = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class CallRewrite:
+    """The new call: to `callee`, a dotted name, or to the support piece `piece`."""
+
+    callee: str | None
+    piece: str | None
+    arguments: list[tuple[str | None, str]]
+    """Each argument's keyword, or None, and its source text."""
+
+
+def rewrite_call(symbol: Symbol, positional: list[str], keywords: dict[str, str], starred: bool) -> CallRewrite | None:
+    """How to write this call on TensorFlow 2, or None if it can't be done. `starred`: it has * or ** arguments."""
+    as_written: list[tuple[str | None, str]] = [*((None, text) for text in positional), *keywords.items()]
+    rule = table("calls.toml")["calls"].get(symbol.name, {})
+    given = dict(zip(symbol.params, positional, strict=False)) | keywords
+    unsupported = table("calls.toml")["unsupported"]
+    if any(text not in unsupported[name] for name, text in given.items() if name in unsupported):
+        return None
+    if symbol.target is not None and (symbol.same_call or not starred):
+        arguments = _plain_arguments(symbol, rule, positional, keywords, given)
+        if arguments is not None:
+            return CallRewrite(symbol.target, None, arguments)
+    return None if symbol.piece is None else CallRewrite(None, symbol.piece, as_written)
+
+
+def _plain_arguments(
+    symbol: Symbol, rule: dict[str, Any], positional: list[str], keywords: dict[str, str], given: dict[str, str]
+) -> list[tuple[str | None, str]] | None:
+    assert symbol.target is not None
+    if "when" in rule and not _CONDITIONS[rule["when"]](given):
+        return None
+    if "template" in rule:
+        return _fill(rule["template"], given) if len(positional) <= len(symbol.params) else None
+    shared = table("calls.toml")
+    accepted = tf2_keywords(symbol.target)
+    order = tuple(rule.get("params") or positional_names(tf2_entry(symbol.target)))
+    arguments: list[tuple[str | None, str]] = []
+    present = set()
+    names = [*symbol.params[: len(positional)], *[None] * (len(positional) - len(symbol.params)), *keywords]
+    for index, (old, text) in enumerate(zip(names, [*positional, *keywords.values()], strict=True)):
+        if old is None:
+            arguments.append((None, text))
+            continue
+        new = rule.get("rename", {}).get(old, old)
+        if accepted is not None and new not in accepted:
+            new = shared["rename"].get(old, old)
+        if old in rule.get("drop", ()) or (accepted is not None and new not in accepted):
+            if old in rule.get("drop", ()) or old in shared["drop"] or text in ("None", *shared["idle"].get(old, ())):
+                continue
+            if index != 0 or not positional or not order:
+                return None
+            new = order[0]
+        if old in rule.get("wrap", {}):
+            text = _substitute(rule["wrap"][old], {old: text})
+        if new in present:
+            return None
+        present.add(new)
+        position = len(arguments)
+        in_place = (not order or order[position : position + 1] == (new,)) and old not in rule.get("by_keyword", ())
+        stays_positional = index < len(positional) and in_place and all(key is None for key, _ in arguments)
+        arguments.append((None if stays_positional else new, text))
+    for name, text in rule.get("add", {}).items():
+        if name not in present:
+            arguments.append((None if not arguments and order[:1] == (name,) else name, _substitute(text, {})))
+    return arguments
+
+
+def _fill(template: list[str], given: dict[str, str]) -> list[tuple[str | None, str]] | None:
+    """An argument of the template is left out when its hole isn't given."""
+    arguments: list[tuple[str | None, str]] = []
+    unused = set(given)
+    for part in template:
+        holes = _HOLE.findall(part)
+        keyword, text = part.split("=", 1) if re.match(r"\w+=", part) else (None, part)
+        if all(hole in given for hole in holes):
+            arguments.append((keyword, _substitute(text, given)))
+            unused -= set(holes)
+        elif keyword is None:
+            return None
+    return None if unused else arguments
+
+
+def _substitute(template: str, given: dict[str, str]) -> str:
+    def fill(hole: re.Match[str]) -> str:
+        text = given[hole[1]]
+        is_operand = template[: hole.start()].endswith(("- ", "* "))
+        is_atom = isinstance(_parse(text), ast.Name | ast.Attribute | ast.Constant | ast.Call | ast.Subscript)
+        return f"({text})" if is_operand and not is_atom else text
+
+    return _HOLE.sub(fill, re.sub(r"\btf\.", TF_ALIAS + ".", template))
+
+
+def _parse(text: str | None) -> ast.expr | None:
+    try:
+        return ast.parse(f"({text}\n)".replace(TF_ALIAS, "tf"), mode="eval").body if text else None
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _several_loop_variables(given: dict[str, str]) -> bool:
+    node = _parse(given.get("loop_vars"))
+    return isinstance(node, ast.List | ast.Tuple) and len(node.elts) > 1
+
+
+def _no_branch_is_a_singleton(given: dict[str, str]) -> bool:
+    """Both branches have the same structure, so one lambda tells."""
+    branches = [_parse(given.get(name)) for name in ("true_fn", "false_fn", "fn1", "fn2")]
+    bodies = [branch.body for branch in branches if isinstance(branch, ast.Lambda)]
+    return bool(bodies) and not any(
+        isinstance(body, ast.ListComp) or (isinstance(body, ast.List | ast.Tuple) and len(body.elts) == 1)
+        for body in bodies
+    )
+
+
+def _one_table(given: dict[str, str]) -> bool:
+    """TensorFlow 2 splits ids among several tables by division; TensorFlow 1's default was the remainder."""
+    tables = _parse(given.get("params") or given.get("weights"))
+    return not isinstance(tables, ast.List | ast.ListComp) or "div" in given.get("partition_strategy", "")
+
+
+_CONDITIONS: dict[str, Callable[[dict[str, str]], bool]] = {
+    "several loop variables": _several_loop_variables,
+    "no branch is a singleton": _no_branch_is_a_singleton,
+    "one table": _one_table,
+    "only a condition": lambda given: not given.keys() & {"x", "y"},
+    "repeats are kept": lambda given: given.get("merge_repeated") == "False",
+}
