@@ -4,7 +4,7 @@ import ast
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,12 +26,13 @@ class Request:
 
 
 class Locator:
-    """An index of the project's importable files."""
+    """An index of the project's importable files. `links` takes each symbolic link to the file that it names."""
 
-    def __init__(self, root: Path, paths: Iterable[Path]) -> None:
+    def __init__(self, root: Path, paths: Iterable[Path], links: Mapping[Path, Path] | None = None) -> None:
         # Strings, because pathlib is several times slower and this runs for every import of every file.
         self._root = str(root)
-        self._files = {str(path) for path in paths if path.suffix == ".py"}
+        self._links = {str(link): str(target) for link, target in (links or {}).items()}
+        self._files = {str(path) for path in (*paths, *(links or ())) if path.suffix == ".py"}
         self._folders: set[str] = set()
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._extra: dict[Path, tuple[str, ...]] = {}
@@ -51,7 +52,7 @@ class Locator:
     def resolve(self, importer: Path, dotted: str, level: int = 0) -> Path | None:
         """The module file, package `__init__.py` or namespace-package folder that an import means."""
         found = self._find(importer, dotted, level)
-        return Path(found[1]) if found else None
+        return Path(self._links.get(found[1], found[1])) if found else None
 
     def targets(self, importer: Path, requests: Iterable[Request]) -> frozenset[Path]:
         """Every file that the requests execute: the modules, their packages, and submodules imported by name."""
@@ -67,7 +68,7 @@ class Locator:
                     for part in dotted.split(".")[:-1]:
                         folder = os.path.join(folder, part)
                         files.add(os.path.join(folder, "__init__.py"))
-        return frozenset(map(Path, files & self._files)) - {importer}
+        return frozenset(Path(self._links.get(file, file)) for file in files & self._files) - {importer}
 
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:
         """The search folder that holds the name, and what the name is there."""
