@@ -1,0 +1,63 @@
+"""Makes a TensorFlow 1 program run on TensorFlow 2 through compat.v1. The result is not native."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from migrator.compat.names import moved
+from migrator.compat.rewriting import LEGACY_KERAS, bindings, rewrite
+from migrator.findings import Finding
+from migrator.project.parsing import parse
+
+__all__ = ["LEGACY_KERAS", "Port", "port"]
+
+# Matched against the whole text, so that code in strings for `exec` counts too.
+NEEDS_KERAS = re.compile(r"\.layers\b|import layers|rnn_cell|\brnn\b|keras|slim\b")
+
+
+@dataclass(frozen=True)
+class Port:
+    """`texts` is empty if there are `blockers`. `packages` are needed besides TensorFlow."""
+
+    texts: dict[Path, str] = field(default_factory=dict)
+    packages: tuple[str, ...] = ()
+    blockers: Sequence[Finding] = ()
+
+
+def port(texts: Mapping[Path, str]) -> Port:
+    trees = {path: parse(text) for path, text in texts.items()}
+    bound = {path: names for path, tree in trees.items() if (names := bindings(tree))}
+    if blockers := [blocker for path in bound for blocker in _gone(path, trees[path], bound[path])]:
+        return Port(blockers=blockers)
+    legacy_keras = any(NEEDS_KERAS.search(text) for text in texts.values())
+    new = {path: rewrite(texts[path], names, legacy_keras=legacy_keras) for path, names in bound.items()}
+    packages = ["tf-keras"] * legacy_keras + ["tf-slim"] * any("tf_slim" in text for text in new.values())
+    return Port({**texts, **new}, tuple(packages))
+
+
+def _gone(path: Path, tree: ast.Module, bound: Mapping[str, str]) -> Iterator[Finding]:
+    reported = set()
+    for node, name in _uses(tree, bound):
+        if moved(name) is None and name not in reported:
+            reported.add(name)
+            message = f"`{name}` is gone from TensorFlow 2, and compat.v1 has nothing in its place"
+            yield Finding(path, node.lineno, node.col_offset + 1, "MG201", message, "Replace it by hand.")
+
+
+def _uses(tree: ast.Module, bound: Mapping[str, str]) -> Iterator[tuple[ast.expr | ast.stmt, str]]:
+    """Each whole dotted name that starts with an import, in full."""
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = head = pending.pop()
+        attributes: list[str] = []
+        while isinstance(head, ast.Attribute):
+            attributes.insert(0, head.attr)
+            head = head.value
+        if isinstance(head, ast.Name) and isinstance(node, ast.expr) and head.id in bound:
+            yield node, ".".join([bound[head.id], *attributes])
+        elif isinstance(node, ast.ImportFrom) and node.names[0].name == "*" and not node.level:
+            yield node, f"{node.module}.*"
+        else:
+            pending += reversed(list(ast.iter_child_nodes(head)))

@@ -1,0 +1,1 @@
+"""Runs the rules over a project, and decides what may be written."""
