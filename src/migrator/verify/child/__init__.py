@@ -1,0 +1,1 @@
+"""Runs inside the user's interpreters, so it keeps to Python 3.7 and imports nothing else of migrator."""
