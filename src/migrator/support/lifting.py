@@ -16,8 +16,8 @@ def _lift(tensor: Any, done: dict[Any, list[Any]]) -> Any:
     op = tensor.op
     if op.type == "Const":
         return tf.constant(tf.make_ndarray(op.get_attr("value")), tensor.dtype)
-    if any(tensor is given for given in tensor.graph.inputs):
-        raise ValueError("a variable's initial value cannot depend on an input of its block")
+    if op.type == "ParseTensor" or any(tensor is given for given in tensor.graph.inputs):
+        raise ValueError("An initial value cannot depend on an input of its block")
     if op not in done:
         kernel = getattr(tf.raw_ops, op.type)
         names = list(inspect.signature(kernel).parameters)

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collected import trainable_variables
+from .collected import GraphKeys, _entries
 from .gradients import _variables_read, gradients
 from .nests import _leaves
 from .slots import _Slots
@@ -21,14 +21,15 @@ class Optimizer:
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
     _kernel = ""
+    _has_slots = True
     _counters: tuple[str, ...] = ()
 
     def __init__(self, use_locking: bool, name: str, **settings: Any) -> None:
         naming = _naming()
         counters = {key: naming.unique(naming.prefix + key) for key in self._counters}
-        self._slots = once(lambda: _Slots(name, counters))
+        self._slots = once(lambda: _Slots(name, counters, self._has_slots))
         self._use_locking, self._settings = use_locking, settings
-        self._older = {id(var) for var in trainable_variables()}
+        self._older = {id(entry.value) for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)}
 
     def minimize(
         self,
@@ -62,7 +63,8 @@ class Optimizer:
         elif tape is not None:
             variables = [var for var in tape.watched_variables() if var.trainable]
         else:
-            variables = list({id(var): var for var in [*trainable_variables(), *_variables_read()]}.values())
+            stored = [entry.value for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)]
+            variables = list({id(var): var for var in [*stored, *_variables_read()]}.values())
         if tape is None or _building():
             found = gradients(loss, variables, grad_loss)
         else:
@@ -136,6 +138,8 @@ def _sum_repeated_rows(values: Any, indices: Any) -> tuple[Any, Any]:
 
 
 class GradientDescentOptimizer(Optimizer):
+    _has_slots = False
+
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name, lr=learning_rate)
         self._learning_rate = learning_rate
@@ -305,6 +309,7 @@ class FtrlOptimizer(Optimizer):
 
 class ProximalGradientDescentOptimizer(Optimizer):
     _kernel = "ProximalGradientDescent"
+    _has_slots = False
 
     def __init__(
         self,

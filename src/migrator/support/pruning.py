@@ -8,7 +8,7 @@ import tensorflow as tf
 
 # Updates under this name scope happen only in the steps that use the layer's output.
 _WHEN_NEEDED = "when_needed"
-_WRITES = re.compile("Assign|Resource(Apply|SparseApply|Scatter|StridedSliceAssign)")
+_WRITES = re.compile("Assign|MakeIterator|Resource(Apply|SparseApply|Scatter|StridedSliceAssign)")
 _HARMLESS = re.compile("ReadVariable|ResourceGather|VariableShape|Random|TruncatedNormal|Multinomial|.*Sampler")
 
 

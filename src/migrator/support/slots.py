@@ -1,6 +1,6 @@
-"""An optimizer's own variables, which are made when it first updates something."""
+"""The variables that an optimizer or a moving average keeps for itself, which are made when first used."""
 
-from collections.abc import Callable
+import warnings
 from typing import Any
 
 import tensorflow as tf
@@ -12,24 +12,29 @@ from .variables import _create_variable, variable_name
 class _Slots:
     """The state of one optimizer, which all replays of its block share."""
 
-    def __init__(self, name: str, counters: dict[str, str]) -> None:
+    def __init__(self, name: str, counters: dict[str, str], expected: bool = True) -> None:
         scope = _naming().scope
-        self.name, self.counters = name, counters
+        self.name, self.counters, self.expected = name, counters, expected
         self.prefix = f"{scope.name}/" if scope is not None and scope.name else ""
         self.store = current_store()
         self.made: dict[tuple[Any, str], Any] = {}
-        self.restored: Callable[[str, Any], None] | None = None  # set by a Saver, for slots not made yet
+        self.restored: dict[str, Any] | None = None  # what a Saver found for the slots that aren't made yet
         self.store.optimizers.append(self)
 
     def slot(self, var: Any, key: str, fill: float = 0.0) -> Any:
-        if (var.ref(), key) not in self.made:
-            base = name = f"{self.prefix}{variable_name(var)}/{self.name}"
+        return self.beside(
+            var.ref(), variable_name(var), key, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype))
+        )
+
+    def beside(self, owner: Any, owner_name: str, key: str, start: Any) -> Any:
+        if (owner, key) not in self.made:
+            base = name = f"{self.prefix}{owner_name}/{self.name}"
             count = 0
             while name in self.store.variables:
                 count += 1
                 name = f"{base}_{count}"
-            self.made[var.ref(), key] = self._make(name, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype)))
-        return self.made[var.ref(), key]
+            self.made[owner, key] = self._make(name, start)
+        return self.made[owner, key]
 
     def counter(self, key: str, start: Any) -> Any:
         if (None, key) not in self.made:
@@ -37,9 +42,13 @@ class _Slots:
         return self.made[None, key]
 
     def _make(self, name: str, start: Any) -> Any:
+        if self.restored is not None and name not in self.restored:
+            if not self.restored:
+                raise tf.errors.NotFoundError(None, None, f"Key {name} not found in the restored checkpoint")
+            warnings.warn(f"{name} is not in the restored checkpoint, so it starts afresh", stacklevel=2)
         with self.store.as_default():
             var = _create_variable(name, start, None, False, None)
-        if self.restored is not None:
+        if self.restored and name in self.restored:
             with tf.init_scope():
-                self.restored(name, var)
+                var.assign(self.restored[name])
         return var

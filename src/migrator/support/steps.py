@@ -140,9 +140,10 @@ class _Step:
     def _call_eagerly(self, given: tuple[bool, ...], tensors: list[Any]) -> Any:
         specs = [part for is_given, parts in zip(given, self._parts, strict=True) if is_given for part in parts]
         batches = [len(t) for t, spec in zip(tensors, specs, strict=True) if spec.shape.rank and spec.shape[0] is None]
+        before = {id(var): var.read_value() for var in self._store.variables.values()}
         with tf.GradientTape(persistent=True) as tape:
             tape.watch([t for t in [*tensors, *self._store.variables.values()] if t.dtype.is_floating])
-            result = self._apply(given, tensors, _StepCall(tape=tape, batch_size=batches[0] if batches else 1))
+            result = self._apply(given, tensors, _StepCall({}, {}, tape, batches[0] if batches else 1, before))
         return to_numpy(result)
 
     def _trace(self, given: tuple[bool, ...]) -> Callable[[list[Any]], Any]:

@@ -71,6 +71,7 @@ class _StepCall:
     unfed: dict[Any, str] = field(default_factory=dict)
     tape: Any = None
     batch_size: int = 1
+    values_before: dict[int, Any] = field(default_factory=dict)  # in an eager call, by id(variable)
 
 
 class _Context(threading.local):

@@ -1,0 +1,84 @@
+"""Exponential moving averages."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from .collected import GraphKeys, _Entry, global_variables, moving_average_variables, trainable_variables
+from .slots import _Slots
+from .store import _context, _naming, once
+from .variables import variable_name
+
+
+def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
+    if zero_debias:
+        biased, steps = once(lambda: _debiasing_state(variable))
+        biased.assign_sub((biased - value) * tf.cast(1.0 - decay, variable.dtype))
+        scale = 1 - tf.pow(tf.cast(decay, variable.dtype), steps.assign_add(1))
+        return tf.convert_to_tensor(variable.assign(biased / scale))
+    change = (variable - tf.cast(value, variable.dtype)) * tf.cast(1.0 - decay, variable.dtype)
+    return tf.convert_to_tensor(variable.assign_sub(change))
+
+
+def _debiasing_state(var: Any) -> tuple[Any, Any]:
+    name = variable_name(var)
+    biased = _Slots("biased", {}).slot(var, "biased")
+    return biased, _Slots("local_step", {}).beside(None, name, "steps", lambda: tf.zeros([], var.dtype))
+
+
+class ExponentialMovingAverage:
+    """Keeps a shadow of each variable or tensor that it is applied to."""
+
+    def __init__(
+        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+    ) -> None:
+        self.name = name
+        self._decay, self._num_updates, self._zero_debias = decay, num_updates, zero_debias
+        self._slots = once(lambda: _Slots(name, {}))
+
+    def apply(self, var_list: Any = None) -> Any:
+        """Moves each shadow a step toward its source."""
+        decay = tf.convert_to_tensor(self._decay)
+        if self._num_updates is not None:
+            count = tf.cast(self._num_updates, tf.float32)
+            decay = tf.minimum(decay, (1.0 + count) / (10.0 + count))
+        updates = []
+        for source in trainable_variables() if var_list is None else var_list:
+            debias = self._zero_debias and not isinstance(source, tf.Variable)
+            updates.append(assign_moving_average(self.average(source), source, decay, debias))
+        return tf.group(updates)
+
+    def average(self, var: Any) -> Any:
+        """The shadow of a variable or tensor. Steps are traced in any order, so this may be what creates it."""
+        if not isinstance(var, tf.Variable):
+            shape, dtype = var.shape, var.dtype
+            name = _naming().prefix + "average"
+            return self._slots.beside(self._place_of(var), name, "", lambda: tf.zeros(shape, dtype))
+        if (var.ref(), "") not in self._slots.made:
+            # An eager step may have changed the variable already. When initialized again, it comes first.
+            before = [_context.step.values_before.get(id(var), var)] if _context.step else []
+            self._slots.beside(var.ref(), variable_name(var), "", lambda: tf.identity(before.pop() if before else var))
+            averaged = self._slots.store.collections.setdefault(GraphKeys.MOVING_AVERAGE_VARIABLES, [])
+            averaged.append(_Entry(var.name, var))
+        return self._slots.made[var.ref(), ""]
+
+    def _place_of(self, tensor: Any) -> Any:
+        """A tensor is new in each trace, so it is known by the order in which its block or step mentions it."""
+        visit, step = _context.visit, _context.step
+        notes = visit.counts if visit else step.collections if step else vars(self)
+        seen: Any = notes.setdefault(self._slots, [])  # type: ignore[call-overload]
+        if not any(tensor is known for known in seen):
+            seen.append(tensor)
+        return id(visit.recorded) if visit else 0, next(index for index, known in enumerate(seen) if known is tensor)
+
+    def average_name(self, var: Any) -> str:
+        shadow = self._slots.made.get((var.ref(), ""))
+        return f"{variable_name(var)}/{self.name}" if shadow is None else variable_name(shadow)
+
+    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
+        """A Saver's dict that loads the shadows' values into the variables themselves."""
+        if moving_avg_variables is None:
+            moving_avg_variables = trainable_variables() + moving_average_variables()
+        names = {self.average_name(var): var for var in moving_avg_variables}
+        averaged = {id(var) for var in moving_avg_variables}
+        return {variable_name(var): var for var in global_variables() if id(var) not in averaged} | names

@@ -1,0 +1,290 @@
+"""Recurrent cells with TensorFlow 1's gate order, forget bias and GRU formula, which are not Keras's."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from .initializers import constant_initializer, zeros_initializer
+from .layers import Layer, _activation
+from .nests import _map_nest
+from .scopes import variable_scope
+
+
+class LSTMStateTuple(NamedTuple):
+    c: Any
+    h: Any
+
+    @property
+    def dtype(self) -> Any:
+        return self.c.dtype
+
+
+def _batch_of_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
+    return _map_nest(lambda size: tf.zeros([batch_size, *tf.TensorShape(size)], dtype), sizes)
+
+
+class RNNCell(Layer):
+    """A subclass gives state_size, output_size, and call(inputs, state), which returns (output, new state)."""
+
+    state_size: Any
+    output_size: Any
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        return super().__call__(inputs, state, scope=args[0] if args else scope, **kwargs)
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        return _batch_of_zeros(self.state_size, batch_size, dtype)
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        if inputs is not None:
+            batch_size, dtype = inputs.shape[0] or tf.shape(inputs)[0], inputs.dtype
+        return self.zero_state(batch_size, dtype)
+
+
+def _affine(parts: list[Any], kernel: Any, bias: Any) -> Any:
+    return tf.nn.bias_add(tf.matmul(tf.concat(parts, 1), kernel), bias)
+
+
+class BasicRNNCell(RNNCell):
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
+        self.state_size = self.output_size = self._num_units = num_units
+        self._activation = _activation(activation, tf.tanh)
+
+    def build(self, input_shape: Any) -> None:
+        self._kernel = self.add_weight("kernel", [input_shape[-1] + self._num_units, self._num_units])
+        self._bias = self.add_weight("bias", [self._num_units], initializer=zeros_initializer)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        output = self._activation(_affine([inputs, state], self._kernel, self._bias))
+        return output, output
+
+
+class GRUCell(RNNCell):
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
+        self.state_size = self.output_size = self._num_units = num_units
+        self._activation = _activation(activation, tf.tanh)
+        self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
+
+    def build(self, input_shape: Any) -> None:
+        def add(part: str, width: int, bias: float) -> tuple[Any, Any]:
+            shape = [input_shape[-1] + self._num_units, width]
+            kernel = self.add_weight(f"{part}/kernel", shape, initializer=self._kernel_initializer)
+            initializer = self._bias_initializer or constant_initializer(bias)
+            return kernel, self.add_weight(f"{part}/bias", [width], initializer=initializer)
+
+        self._gates, self._candidate = add("gates", 2 * self._num_units, 1.0), add("candidate", self._num_units, 0.0)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        reset, keep = tf.split(tf.sigmoid(_affine([inputs, state], *self._gates)), 2, 1)
+        output = keep * state + (1 - keep) * self._activation(_affine([inputs, reset * state], *self._candidate))
+        return output, output
+
+
+class LSTMCell(RNNCell):
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        cell_clip: Any = None,
+        initializer: Any = None,
+        num_proj: int | None = None,
+        proj_clip: Any = None,
+        num_unit_shards: Any = None,
+        num_proj_shards: Any = None,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
+        self._num_units, self._num_proj, self._use_peepholes = num_units, num_proj, use_peepholes
+        self._cell_clip, self._proj_clip, self._forget_bias = cell_clip, proj_clip, forget_bias
+        self._initializer, self._state_is_tuple = initializer, state_is_tuple
+        self._activation = _activation(activation, tf.tanh)
+        self.output_size = num_proj or num_units
+        self.state_size = (
+            LSTMStateTuple(num_units, self.output_size) if state_is_tuple else num_units + self.output_size
+        )
+
+    def build(self, input_shape: Any) -> None:
+        units, start = self._num_units, self._initializer
+        self._kernel = self.add_weight("kernel", [input_shape[-1] + self.output_size, 4 * units], initializer=start)
+        self._bias = self.add_weight("bias", [4 * units], initializer=zeros_initializer)
+        gates = "fio" if self._use_peepholes else ""
+        self._peepholes = {gate: self.add_weight(f"w_{gate}_diag", [units], initializer=start) for gate in gates}
+        if self._num_proj:
+            self._projection = self.add_weight("projection/kernel", [units, self._num_proj], initializer=start)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        c, h = state if self._state_is_tuple else tf.split(state, [self._num_units, self.output_size], 1)
+        admit, candidate, forget, emit = tf.split(_affine([inputs, h], self._kernel, self._bias), 4, 1)
+        forget += self._forget_bias
+        if self._peepholes:
+            forget, admit = forget + self._peepholes["f"] * c, admit + self._peepholes["i"] * c
+        c = tf.sigmoid(forget) * c + tf.sigmoid(admit) * self._activation(candidate)
+        if self._cell_clip is not None:
+            c = tf.clip_by_value(c, -self._cell_clip, self._cell_clip)
+        h = tf.sigmoid(emit + self._peepholes["o"] * c if self._peepholes else emit) * self._activation(c)
+        if self._num_proj:
+            h = tf.matmul(h, self._projection)
+            if self._proj_clip is not None:
+                h = tf.clip_by_value(h, -self._proj_clip, self._proj_clip)
+        return h, LSTMStateTuple(c, h) if self._state_is_tuple else tf.concat([c, h], 1)
+
+
+class BasicLSTMCell(LSTMCell):
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"activation": activation, "reuse": reuse, "name": name, "dtype": dtype}
+        super().__init__(num_units, forget_bias=forget_bias, state_is_tuple=state_is_tuple, **kwargs)
+
+
+class NASCell(RNNCell):
+    """The cell of Zoph and Le, "Neural Architecture Search with Reinforcement Learning"."""
+
+    def __init__(
+        self, num_units: int, num_proj: int | None = None, use_bias: bool = False, reuse: Any = None, **kwargs: Any
+    ) -> None:
+        super().__init__(_reuse=reuse, **kwargs)
+        self._num_units, self._num_proj, self._use_bias = num_units, num_proj, use_bias
+        self.output_size = num_proj or num_units
+        self.state_size = LSTMStateTuple(num_units, self.output_size)
+
+    def build(self, input_shape: Any) -> None:
+        width = 8 * self._num_units
+        self._recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, width])
+        self._kernel = self.add_weight("kernel", [input_shape[-1], width])
+        self._bias = self.add_weight("bias", [width], initializer=zeros_initializer) if self._use_bias else 0.0
+        if self._num_proj:
+            self._projection = self.add_weight("projection_weights", [self._num_units, self._num_proj])
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        c, h = state
+        new = tf.split(tf.matmul(inputs, self._kernel), 8, 1)
+        old = tf.split(tf.matmul(h, self._recurrent_kernel) + self._bias, 8, 1)
+        squash = (tf.sigmoid, tf.nn.relu, tf.sigmoid, tf.nn.relu, tf.tanh, tf.sigmoid, tf.tanh, tf.sigmoid)
+        leaf = [squash[i](new[i] * old[i] if i == 3 else new[i] + old[i]) for i in range(8)]
+        c = tf.tanh(tf.tanh(leaf[0] * leaf[1]) + c) * tf.tanh(leaf[2] + leaf[3])
+        h = tf.tanh(c * tf.tanh(tf.tanh(leaf[4] * leaf[5]) + tf.sigmoid(leaf[6] + leaf[7])))
+        if self._num_proj:
+            h = tf.matmul(h, self._projection)
+        return h, LSTMStateTuple(c, h)
+
+
+class MultiRNNCell(RNNCell):
+    def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
+        super().__init__()
+        self._cells, self._state_is_tuple = list(cells), state_is_tuple
+        self._sizes = tuple(cell.state_size for cell in cells)
+        self.state_size = self._sizes if state_is_tuple else sum(self._sizes)
+        self.output_size = cells[-1].output_size
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        states = tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
+        return states if self._state_is_tuple else tf.concat(states, 1)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        states = list(state if self._state_is_tuple else tf.split(state, list(self._sizes), 1))
+        for index, cell in enumerate(self._cells):
+            with variable_scope(f"cell_{index}"):
+                inputs, states[index] = cell(inputs, states[index])
+        return inputs, tuple(states) if self._state_is_tuple else tf.concat(states, 1)
+
+
+class _CellWrapper(RNNCell):
+    def __init__(self, cell: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell = self.wrapped_cell = self._cell = cell
+        self.state_size, self.output_size = cell.state_size, cell.output_size
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        return self.cell.zero_state(batch_size, dtype)
+
+
+class DropoutWrapper(_CellWrapper):
+    """Drops inputs, outputs and state, but never an LSTM's memory."""
+
+    def __init__(
+        self,
+        cell: Any,
+        input_keep_prob: Any = 1.0,
+        output_keep_prob: Any = 1.0,
+        state_keep_prob: Any = 1.0,
+        variational_recurrent: bool = False,
+        input_size: Any = None,
+        dtype: Any = None,
+        seed: int | None = None,
+    ) -> None:
+        if variational_recurrent:
+            raise NotImplementedError("variational_recurrent is not supported")
+        super().__init__(cell)
+        self._input_keep_prob, self._output_keep_prob = input_keep_prob, output_keep_prob
+        self._state_keep_prob, self._seed = state_keep_prob, seed
+
+    def _drop(self, values: Any, keep_prob: Any) -> Any:
+        if not tf.is_tensor(keep_prob) and keep_prob == 1:
+            return values
+        if isinstance(values, LSTMStateTuple):
+            return values._replace(h=self._drop(values.h, keep_prob))
+        if isinstance(values, (list, tuple)):
+            parts = [self._drop(value, keep_prob) for value in values]
+            return type(values)(*parts) if hasattr(values, "_fields") else type(values)(parts)
+        return tf.nn.dropout(values, 1 - keep_prob, seed=self._seed)
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        output, state = self.cell(self._drop(inputs, self._input_keep_prob), state, *args, **kwargs)
+        return self._drop(output, self._output_keep_prob), self._drop(state, self._state_keep_prob)
+
+
+class ResidualWrapper(_CellWrapper):
+    def __init__(self, cell: Any, residual_fn: Any = None) -> None:
+        super().__init__(cell)
+        self._combine = residual_fn or (lambda inputs, outputs: tf.nest.map_structure(tf.add, inputs, outputs))
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        output, state = self.cell(inputs, state, *args, **kwargs)
+        return self._combine(inputs, output), state
+
+
+class OutputProjectionWrapper(_CellWrapper):
+    def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
+        super().__init__(cell, _reuse=reuse)
+        self.output_size, self._activation = output_size, _activation(activation)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        output, state = self.cell(inputs, state)
+        kernel = self.add_weight("kernel", [output.shape[-1], self.output_size])
+        bias = self.add_weight("bias", [self.output_size], initializer=zeros_initializer)
+        return self._activation(_affine([output], kernel, bias)), state

@@ -1,0 +1,30 @@
+"""Command-line flags that need no parsing first."""
+
+import sys
+from typing import Any
+
+from absl import flags
+
+
+class _LazyFlags:
+    """absl's FLAGS, which parses the command line when first read, and ignores the flags that it doesn't know."""
+
+    def __getattr__(self, name: str) -> Any:
+        if not flags.FLAGS.is_parsed():
+            flags.FLAGS(sys.argv, known_only=True)
+        return getattr(flags.FLAGS, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(flags.FLAGS, name, value)
+
+    def __call__(self, argv: list[str], known_only: bool = False) -> Any:
+        return flags.FLAGS(argv, known_only)
+
+    def __getitem__(self, name: str) -> Any:
+        return flags.FLAGS[name]
+
+    def __iter__(self) -> Any:
+        return iter(flags.FLAGS)
+
+
+LAZY_FLAGS = _LazyFlags()

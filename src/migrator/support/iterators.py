@@ -1,0 +1,69 @@
+"""An iterator that can start again, on the same dataset or another, without the steps that read it being traced anew."""
+
+import contextlib
+from typing import Any
+
+import tensorflow as tf
+
+from .lifting import _lift
+from .store import _building, first_call, once
+
+
+class DataIterator:
+    """Reads a dataset one element at a time. At the end, get_next raises tf.errors.OutOfRangeError."""
+
+    def __init__(self, dataset: Any = None, element_spec: Any = None) -> None:
+        self._dataset = dataset
+        self.element_spec = dataset.element_spec if element_spec is None else element_spec
+        parts = tf.nest.flatten(self.element_spec, expand_composites=True)
+        self._flat = {"output_types": [part.dtype for part in parts], "output_shapes": [part.shape for part in parts]}
+        self._handle = once(lambda: tf.raw_ops.AnonymousIteratorV3(**self._flat))
+        if dataset is not None and first_call():
+            source = self._source(dataset)
+            # A dataset that is made from a step's inputs waits for restart.
+            with contextlib.suppress(ValueError), tf.init_scope():
+                tf.raw_ops.MakeIterator(dataset=_lift(source, {}), iterator=self._handle)
+
+    @classmethod
+    def from_structure(
+        cls, output_types: Any, output_shapes: Any = None, shared_name: Any = None, output_classes: Any = None
+    ) -> "DataIterator":
+        """An iterator that has no dataset until restart gives it one."""
+
+        def spec(types: Any, shapes: Any, classes: Any) -> Any:
+            def inner(key: Any) -> Any:
+                return spec(types[key], *(None if nest is None else nest[key] for nest in (shapes, classes)))
+
+            if isinstance(types, dict):
+                return {key: inner(key) for key in types}
+            if isinstance(types, (list, tuple)):
+                parts = [inner(index) for index in range(len(types))]
+                return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
+            return (tf.SparseTensorSpec if classes is tf.SparseTensor else tf.TensorSpec)(shapes, types)
+
+        return cls(element_spec=spec(output_types, output_shapes, output_classes))
+
+    @property
+    def output_types(self) -> Any:
+        return tf.nest.map_structure(lambda spec: spec.dtype, self.element_spec)
+
+    @property
+    def output_shapes(self) -> Any:
+        return tf.nest.map_structure(lambda spec: spec.shape, self.element_spec)
+
+    @staticmethod
+    def _source(dataset: Any) -> Any:
+        if not all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(dataset.element_spec)):
+            dataset = dataset.map(lambda *element: tuple(tf.nest.flatten(element, expand_composites=True)))
+        return tf.data.experimental.to_variant(dataset)
+
+    def restart(self, dataset: Any = None) -> Any:
+        """Goes to the start of `dataset`, or of the one that the iterator was made with."""
+        if _building():
+            return tf.no_op()
+        source = self._source(self._dataset if dataset is None else dataset)
+        return tf.raw_ops.MakeIterator(dataset=source, iterator=self._handle)
+
+    def get_next(self, name: Any = None) -> Any:
+        parts = tf.raw_ops.IteratorGetNext(iterator=self._handle, **self._flat)
+        return tf.nest.pack_sequence_as(self.element_spec, list(parts), expand_composites=True)

@@ -1,0 +1,688 @@
+"""Layers whose variables live in the store, under the names that tf.layers gave them."""
+
+import re
+from typing import Any
+
+import tensorflow as tf
+
+from .collected import GraphKeys, _collect, _Entry, add_to_collection
+from .initializers import ones_initializer, zeros_initializer
+from .kernels import (
+    _add_bias,
+    _convolve,
+    _convolve_back,
+    _dense,
+    _drop,
+    _flatten,
+    _normalize,
+    _pool,
+    _separable,
+    _sizes,
+)
+from .scopes import name_scope, variable_scope
+from .store import _naming, current_store
+from .templates import _FirstUse
+from .variables import get_variable
+
+
+def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: Any = None, **options: Any) -> Any:
+    """A layer's variable. Its regularizer comes on top of the scope's, where get_variable's would replace it."""
+    store = current_store()
+    count = len(store.variables)
+    initializer = tf.keras.initializers.get(initializer) if isinstance(initializer, str) else initializer
+    var = get_variable(
+        name, shape if callable(initializer) or initializer is None else None, dtype, initializer, **options
+    )
+    if regularizer and len(store.variables) > count:
+        penalty = _Entry(var.name, compute=lambda: regularizer(var))
+        store.collections.setdefault(GraphKeys.REGULARIZATION_LOSSES, []).append(penalty)
+    return var
+
+
+def _activation(function: Any, default: Any = tf.identity) -> Any:
+    return tf.keras.activations.get(function) if isinstance(function, str) else function or default
+
+
+class Layer:
+    """Chooses a variable scope and creates its variables when it is first called."""
+
+    # Class attributes, because subclasses written for early releases don't call __init__.
+    trainable = True
+    built = False
+    scope_name = ""
+    _name: Any = None
+    _dtype: Any = None
+    _scope: Any = None
+    _given_scope: Any = None
+    _reuse: Any = None
+    _activity_regularizer: Any = None
+
+    def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
+        self.trainable, self._name, self._dtype = trainable, name, dtype
+        self._given_scope, self._reuse = kwargs.get("_scope"), kwargs.get("_reuse")
+        self._activity_regularizer = kwargs.get("activity_regularizer")
+
+    @property
+    def name(self) -> str:
+        return self._name or re.sub("(?<=.)(?=[A-Z][a-z0-9])|(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
+
+    @property
+    def dtype(self) -> Any:
+        return self._dtype
+
+    @property
+    def variables(self) -> list[Any]:
+        return list(vars(self).get("_weights", {}).values())
+
+    @property
+    def trainable_variables(self) -> list[Any]:
+        return [var for var in self.variables if var.trainable]
+
+    weights, trainable_weights = variables, trainable_variables
+
+    def add_weight(
+        self,
+        name: str,
+        shape: Any,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: Any = None,
+        constraint: Any = None,
+    ) -> Any:
+        trainable = self.trainable and trainable is not False
+        var = _weight(
+            name, shape, dtype or self._dtype, initializer, regularizer, trainable=trainable, constraint=constraint
+        )
+        vars(self).setdefault("_weights", {})[name] = var
+        return var
+
+    add_variable = add_weight
+
+    def build(self, input_shape: Any) -> None:
+        """Creates the variables."""
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return inputs
+
+    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        if not isinstance(inputs, (list, tuple, dict, tf.SparseTensor)):
+            inputs = tf.convert_to_tensor(inputs)
+        first = vars(self).setdefault("_first_use", _FirstUse())()
+        if first:
+            chosen = self._given_scope or scope or (self.name if self._reuse else None)
+            with variable_scope(chosen, self.name) as self._scope:
+                self.scope_name = self._scope.name
+        entered = variable_scope(self._scope, reuse=self._reuse or not first, auxiliary_name_scope=False)
+        with entered, name_scope(self._scope.original_name_scope):
+            if first:
+                self._dtype = self._dtype or getattr(tf.nest.flatten(inputs)[0], "dtype", None)
+                self.build(tf.nest.map_structure(lambda value: getattr(value, "shape", None), inputs))
+                self.built = True
+            outputs = self.call(inputs, *args, **kwargs)
+            if self._activity_regularizer:
+                batch_size = tf.cast(tf.shape(outputs)[0], outputs.dtype)
+                add_to_collection(GraphKeys.REGULARIZATION_LOSSES, self._activity_regularizer(outputs) / batch_size)
+        return outputs
+
+    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return self(inputs, *args, **kwargs)
+
+
+def _as_function(layer: type[Layer], inputs: Any, arguments: dict[str, Any], **call_arguments: Any) -> Any:
+    """Makes a layer and calls it. The name of a function's layer is its scope as it stands, never numbered."""
+    settings = {key: value for key, value in arguments.items() if key not in ("inputs", "reuse", *call_arguments)}
+    return layer(**settings, _scope=arguments["name"], _reuse=arguments["reuse"])(inputs, **call_arguments)
+
+
+class _Affine(Layer):
+    """A kernel, a bias and an activation."""
+
+    def __init__(self, size: int, arguments: dict[str, Any]) -> None:
+        regularizer = arguments["activity_regularizer"]
+        super().__init__(
+            arguments["trainable"], arguments["name"], activity_regularizer=regularizer, **arguments["kwargs"]
+        )
+        self._size, self._arguments = int(size), arguments
+        self._channels_first = arguments.get("data_format") == "channels_first"
+
+    def _add(self, role: str, shape: list[int], name: str | None = None) -> Any:
+        initializer, regularizer, constraint = (
+            self._arguments[f"{role}_{part}"] for part in ("initializer", "regularizer", "constraint")
+        )
+        return self.add_weight(name or role, shape, None, initializer, regularizer, constraint=constraint)
+
+    def build(self, input_shape: Any) -> None:
+        channels = input_shape[1 if self._channels_first else -1]
+        if channels is None:
+            raise ValueError(f"The channel dimension of the inputs to {self.scope_name} should be defined")
+        self._add_kernels(channels)
+        self.bias = self._add("bias", [self._size]) if self._arguments["use_bias"] else None
+
+    def _add_kernels(self, channels: int) -> None:
+        self.kernel = self._add("kernel", [channels, self._size])
+
+    def _transform(self, inputs: Any) -> Any:
+        return _dense(inputs, self.kernel)
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        outputs = _add_bias(self._transform(inputs), self.bias, self._channels_first)
+        return _activation(self._arguments["activation"])(outputs)
+
+
+class _Convolution(_Affine):
+    _rank = 2
+
+    def _option(self, name: str) -> list[int]:
+        return _sizes(self._arguments[name], self._rank)
+
+    def _add_kernels(self, channels: int) -> None:
+        self.kernel = self._add("kernel", [*self._option("kernel_size"), channels, self._size])
+
+    def _transform(self, inputs: Any) -> Any:
+        strides, rates = self._option("strides"), self._option("dilation_rate")
+        return _convolve(inputs, self.kernel, strides, self._arguments["padding"], rates, self._channels_first)
+
+
+class Dense(_Affine):
+    def __init__(
+        self,
+        units: int,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = zeros_initializer,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        trainable: bool = True,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(units, dict(locals()))
+        self.units = int(units)
+
+
+def dense(
+    inputs: Any,
+    units: int,
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Dense, inputs, locals())
+
+
+class Conv2D(_Convolution):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = 1,
+        padding: str = "valid",
+        data_format: str = "channels_last",
+        dilation_rate: Any = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = zeros_initializer,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        trainable: bool = True,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(filters, dict(locals()))
+
+
+class Conv1D(Conv2D):
+    _rank = 1
+
+
+class Conv3D(Conv2D):
+    _rank = 3
+
+
+def conv1d(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    dilation_rate: Any = 1,
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Conv1D, inputs, locals())
+
+
+def conv2d(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    dilation_rate: Any = 1,
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Conv2D, inputs, locals())
+
+
+def conv3d(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    dilation_rate: Any = 1,
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Conv3D, inputs, locals())
+
+
+class Conv2DTranspose(_Convolution):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = 1,
+        padding: str = "valid",
+        data_format: str = "channels_last",
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = zeros_initializer,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        trainable: bool = True,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(filters, dict(locals()))
+
+    def _add_kernels(self, channels: int) -> None:
+        self.kernel = self._add("kernel", [*self._option("kernel_size"), self._size, channels])
+
+    def _transform(self, inputs: Any) -> Any:
+        return _convolve_back(
+            inputs, self.kernel, self._option("strides"), self._arguments["padding"], self._channels_first
+        )
+
+
+def conv2d_transpose(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Conv2DTranspose, inputs, locals())
+
+
+class SeparableConv2D(_Convolution):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = 1,
+        padding: str = "valid",
+        data_format: str = "channels_last",
+        dilation_rate: Any = 1,
+        depth_multiplier: int = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        depthwise_initializer: Any = None,
+        pointwise_initializer: Any = None,
+        bias_initializer: Any = zeros_initializer,
+        depthwise_regularizer: Any = None,
+        pointwise_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        depthwise_constraint: Any = None,
+        pointwise_constraint: Any = None,
+        bias_constraint: Any = None,
+        trainable: bool = True,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(filters, dict(locals()))
+
+    def _add_kernels(self, channels: int) -> None:
+        multiplier = self._arguments["depth_multiplier"]
+        self.depthwise_kernel = self._add(
+            "depthwise", [*self._option("kernel_size"), channels, multiplier], "depthwise_kernel"
+        )
+        self.pointwise_kernel = self._add("pointwise", [1, 1, channels * multiplier, self._size], "pointwise_kernel")
+
+    def _transform(self, inputs: Any) -> Any:
+        kernels, strides, rates = (
+            (self.depthwise_kernel, self.pointwise_kernel),
+            self._option("strides"),
+            self._option("dilation_rate"),
+        )
+        return _separable(inputs, kernels, strides, self._arguments["padding"], rates, self._channels_first)
+
+
+def separable_conv2d(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    dilation_rate: Any = 1,
+    depth_multiplier: int = 1,
+    activation: Any = None,
+    use_bias: bool = True,
+    depthwise_initializer: Any = None,
+    pointwise_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    depthwise_regularizer: Any = None,
+    pointwise_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    depthwise_constraint: Any = None,
+    pointwise_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(SeparableConv2D, inputs, locals())
+
+
+class BatchNormalization(Layer):
+    """The moving statistics change only in the steps that call apply_updates."""
+
+    def __init__(
+        self,
+        axis: Any = -1,
+        momentum: Any = 0.99,
+        epsilon: float = 1e-3,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = zeros_initializer,
+        gamma_initializer: Any = ones_initializer,
+        moving_mean_initializer: Any = zeros_initializer,
+        moving_variance_initializer: Any = ones_initializer,
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        renorm: bool = False,
+        renorm_clipping: Any = None,
+        renorm_momentum: float = 0.99,
+        fused: bool | None = None,
+        trainable: bool = True,
+        virtual_batch_size: Any = None,
+        adjustment: Any = None,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if renorm or virtual_batch_size or adjustment:
+            raise NotImplementedError("renorm, virtual_batch_size and adjustment are not supported")
+        super().__init__(trainable, name, **kwargs)
+        self._arguments = dict(locals())
+
+    def build(self, input_shape: Any) -> None:
+        rank, given = len(input_shape), self._arguments
+        self._axes = [axis % rank for axis in tf.nest.flatten(given["axis"])]
+        self._fused = given["fused"] is not False and rank == 4 and self._axes in ([1], [3])
+        shape = [size if axis in self._axes else 1 for axis, size in enumerate(input_shape)]
+        shape = shape if len(self._axes) > 1 else [shape[self._axes[0]]]
+
+        def add(name: str, trainable: bool) -> Any:
+            initializer, regularizer, constraint = (
+                given.get(f"{name}_{part}") for part in ("initializer", "regularizer", "constraint")
+            )
+            return self.add_weight(name, shape, None, initializer, regularizer, trainable, constraint)
+
+        self.gamma = add("gamma", True) if given["scale"] else None
+        self.beta = add("beta", True) if given["center"] else None
+        self.moving_mean, self.moving_variance = add("moving_mean", False), add("moving_variance", False)
+
+    def call(self, inputs: Any, training: Any = False, *args: Any, **kwargs: Any) -> Any:
+        weights = (self.gamma, self.beta, self.moving_mean, self.moving_variance)
+        momentum, epsilon = self._arguments["momentum"], self._arguments["epsilon"]
+        outputs, updates = _normalize(inputs, weights, self._axes, training, momentum, epsilon, self._fused)
+        for update in updates:
+            _collect(GraphKeys.UPDATE_OPS, _Entry(_naming().prefix, compute=update))
+        return outputs
+
+
+def batch_normalization(
+    inputs: Any,
+    axis: Any = -1,
+    momentum: Any = 0.99,
+    epsilon: float = 1e-3,
+    center: bool = True,
+    scale: bool = True,
+    beta_initializer: Any = zeros_initializer,
+    gamma_initializer: Any = ones_initializer,
+    moving_mean_initializer: Any = zeros_initializer,
+    moving_variance_initializer: Any = ones_initializer,
+    beta_regularizer: Any = None,
+    gamma_regularizer: Any = None,
+    beta_constraint: Any = None,
+    gamma_constraint: Any = None,
+    training: Any = False,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+    renorm: bool = False,
+    renorm_clipping: Any = None,
+    renorm_momentum: float = 0.99,
+    fused: bool | None = None,
+    virtual_batch_size: Any = None,
+    adjustment: Any = None,
+) -> Any:
+    return _as_function(BatchNormalization, inputs, locals(), training=training)
+
+
+def dropout(
+    inputs: Any,
+    rate: Any = 0.5,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    training: Any = False,
+    name: Any = None,
+) -> Any:
+    return _drop(inputs, rate, noise_shape, seed, training)
+
+
+class Dropout(Layer):
+    def __init__(
+        self, rate: Any = 0.5, noise_shape: Any = None, seed: int | None = None, name: Any = None, **kwargs: Any
+    ) -> None:
+        super().__init__(name=name, **kwargs)
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
+
+    def call(self, inputs: Any, training: Any = False, *args: Any, **kwargs: Any) -> Any:
+        return _drop(inputs, self.rate, self.noise_shape, self.seed, training)
+
+
+def flatten(inputs: Any, name: Any = None, data_format: str = "channels_last") -> Any:
+    return _flatten(inputs, data_format == "channels_first")
+
+
+class Flatten(Layer):
+    def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._channels_first = data_format == "channels_first"
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return _flatten(inputs, self._channels_first)
+
+
+class _Pooling(Layer):
+    _kind = "MAX"
+
+    def __init__(
+        self,
+        pool_size: Any,
+        strides: Any,
+        padding: str = "valid",
+        data_format: str = "channels_last",
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(name=name, **kwargs)
+        self._arguments = (pool_size, strides, padding, data_format == "channels_first")
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return _pool(self._kind, inputs, *self._arguments)
+
+
+class MaxPooling1D(_Pooling):
+    _kind = "MAX"
+
+
+def max_pooling1d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
+
+
+class MaxPooling2D(_Pooling):
+    _kind = "MAX"
+
+
+def max_pooling2d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
+
+
+class MaxPooling3D(_Pooling):
+    _kind = "MAX"
+
+
+def max_pooling3d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
+
+
+class AveragePooling1D(_Pooling):
+    _kind = "AVG"
+
+
+def average_pooling1d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")
+
+
+class AveragePooling2D(_Pooling):
+    _kind = "AVG"
+
+
+def average_pooling2d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")
+
+
+class AveragePooling3D(_Pooling):
+    _kind = "AVG"
+
+
+def average_pooling3d(
+    inputs: Any,
+    pool_size: Any,
+    strides: Any,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    name: Any = None,
+) -> Any:
+    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")

@@ -1,0 +1,257 @@
+"""Streaming metrics. Each returns two functions: one reads the metric, one adds the batch to it and then reads it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .collected import GraphKeys
+from .losses import _without_last_axis
+from .scopes import variable_scope
+from .variables import variable
+
+_Metric = tuple[Callable[[], Any], Callable[[], Any]]
+
+
+def _streaming(name: Any, default_name: str, amounts: dict[str, Any], result: Callable[..., Any]) -> _Metric:
+    """Keeps a running total of each amount in a local variable. `result` computes the metric from the totals."""
+    keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
+    with variable_scope(name, default_name):
+        totals = [
+            variable(np.zeros(amount.shape, amount.dtype.as_numpy_dtype), False, keys, name=key)
+            for key, amount in amounts.items()
+        ]
+
+    def value() -> Any:
+        return result(*map(tf.convert_to_tensor, totals))
+
+    def update() -> Any:
+        for total, amount in zip(totals, amounts.values(), strict=True):
+            total.assign_add(amount)
+        return value()
+
+    return value, update
+
+
+def _same_rank(labels: Any, predictions: Any) -> tuple[Any, Any]:
+    labels, predictions = tf.convert_to_tensor(labels), tf.convert_to_tensor(predictions)
+    return _without_last_axis(labels, predictions.shape.rank), _without_last_axis(predictions, labels.shape.rank)
+
+
+def _weights_like(values: Any, weights: Any) -> Any:
+    weights = _without_last_axis(tf.cast(1.0 if weights is None else weights, tf.float32), values.shape.rank)
+    if weights.shape.rank and weights.shape.rank + 1 == values.shape.rank:
+        weights = weights[..., tf.newaxis]
+    return weights * tf.ones_like(values, tf.float32)
+
+
+def _outcomes(labels: Any, predictions: Any, weights: Any) -> dict[str, Any]:
+    labels, predictions = (tf.cast(value, tf.bool) for value in _same_rank(labels, predictions))
+    weights = _weights_like(predictions, weights)
+    cases = {
+        "true_positives": labels & predictions,
+        "false_negatives": labels & ~predictions,
+        "true_negatives": ~labels & ~predictions,
+        "false_positives": ~labels & predictions,
+    }
+    return {f"{key}/count": tf.reduce_sum(tf.cast(case, tf.float32) * weights) for key, case in cases.items()}
+
+
+def _share(name: Any, default_name: str, outcomes: dict[str, Any], misses: str) -> _Metric:
+    amounts = {key: outcomes[key] for key in ("true_positives/count", f"{misses}/count")}
+    return _streaming(name, default_name, amounts, lambda hit, missed: tf.math.divide_no_nan(hit, hit + missed))
+
+
+def metric_mean(
+    values: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    values = tf.cast(values, tf.float32)
+    weights = _weights_like(values, weights)
+    amounts = {"total": tf.reduce_sum(values * weights), "count": tf.reduce_sum(weights)}
+    return _streaming(name, "mean", amounts, tf.math.divide_no_nan)
+
+
+def metric_accuracy(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    labels, predictions = _same_rank(labels, predictions)
+    return metric_mean(tf.equal(tf.cast(predictions, labels.dtype), labels), weights, name=name or "accuracy")
+
+
+def metric_mean_absolute_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    labels, predictions = _same_rank(labels, predictions)
+    return metric_mean(tf.abs(predictions - labels), weights, name=name or "mean_absolute_error")
+
+
+def metric_mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    labels, predictions = _same_rank(labels, predictions)
+    return metric_mean(tf.square(predictions - labels), weights, name=name or "mean_squared_error")
+
+
+def metric_root_mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    value, update = metric_mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
+    return lambda: tf.sqrt(value()), lambda: tf.sqrt(update())
+
+
+def metric_true_positives(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    count = _outcomes(labels, predictions, weights)["true_positives/count"]
+    return _streaming(name, "true_positives", {"count": count}, tf.identity)
+
+
+def metric_true_negatives(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    count = _outcomes(labels, predictions, weights)["true_negatives/count"]
+    return _streaming(name, "true_negatives", {"count": count}, tf.identity)
+
+
+def metric_false_positives(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    count = _outcomes(labels, predictions, weights)["false_positives/count"]
+    return _streaming(name, "false_positives", {"count": count}, tf.identity)
+
+
+def metric_false_negatives(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    count = _outcomes(labels, predictions, weights)["false_negatives/count"]
+    return _streaming(name, "false_negatives", {"count": count}, tf.identity)
+
+
+def metric_precision(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    return _share(name, "precision", _outcomes(labels, predictions, weights), "false_positives")
+
+
+def metric_recall(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    return _share(name, "recall", _outcomes(labels, predictions, weights), "false_negatives")
+
+
+def metric_auc(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    curve: str = "ROC",
+    name: str | None = None,
+    summation_method: str = "trapezoidal",
+    thresholds: Any = None,
+) -> _Metric:
+    if summation_method == "careful_interpolation" and curve == "PR":
+        raise NotImplementedError("careful_interpolation is not supported for the PR curve")
+    inner = np.arange(1, num_thresholds - 1) / (num_thresholds - 1) if thresholds is None else sorted(thresholds)
+    cuts = tf.constant([-1e-7, *inner, 1 + 1e-7], tf.float32)
+    labels, predictions = _same_rank(labels, predictions)
+    weights = tf.reshape(_weights_like(predictions, weights), [-1])
+    positive = tf.reshape(tf.cast(labels, tf.bool), [-1])
+    above = tf.reshape(tf.cast(predictions, tf.float32), [-1]) > cuts[:, tf.newaxis]
+    cases = {
+        "true_positives": positive & above,
+        "false_negatives": positive & ~above,
+        "true_negatives": ~positive & ~above,
+        "false_positives": ~positive & above,
+    }
+
+    def area(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
+        recall = (tp + 1e-6) / (tp + fn + 1e-6)
+        x, y = (fp / (fp + tn + 1e-6), recall) if curve == "ROC" else (recall, (tp + 1e-6) / (tp + fp + 1e-6))
+        bound = {"minoring": tf.minimum, "majoring": tf.maximum}.get(summation_method)
+        return tf.reduce_sum((x[:-1] - x[1:]) * (bound(y[:-1], y[1:]) if bound else (y[:-1] + y[1:]) / 2))
+
+    amounts = {key: tf.reduce_sum(tf.cast(case, tf.float32) * weights, 1) for key, case in cases.items()}
+    return _streaming(name, "auc", amounts, area)
+
+
+def metric_mean_iou(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    """The update returns the confusion matrix so far, not the metric."""
+    labels, predictions = (tf.reshape(tf.cast(value, tf.int64), [-1]) for value in (labels, predictions))
+    weights = None if weights is None else tf.reshape(weights, [-1])
+    batch = tf.math.confusion_matrix(labels, predictions, num_classes, weights, tf.float64)
+    amounts = {"total_confusion_matrix": tf.ensure_shape(batch, [num_classes, num_classes])}
+    matrix, update = _streaming(name, "mean_iou", amounts, tf.identity)
+
+    def value() -> Any:
+        counts = tf.cast(matrix(), tf.float32)
+        shared = tf.linalg.diag_part(counts)
+        union = tf.reduce_sum(counts, 0) + tf.reduce_sum(counts, 1) - shared
+        present = tf.reduce_sum(tf.cast(union != 0, tf.float32))
+        return tf.math.divide_no_nan(tf.reduce_sum(tf.math.divide_no_nan(shared, union)), present)
+
+    return value, update

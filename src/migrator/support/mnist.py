@@ -1,0 +1,88 @@
+"""The MNIST loader of the TensorFlow tutorials. It gives the same batches, shuffled by NumPy's global generator."""
+
+import gzip
+import os
+import urllib.request
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+
+class MnistSplit:
+    def __init__(self, images: Any, labels: Any) -> None:
+        self.images, self.labels, self.num_examples = images, labels, len(images)
+        self.epochs_completed = self._position = 0
+
+    def _shuffle(self) -> None:
+        order = np.arange(self.num_examples)
+        np.random.shuffle(order)
+        self.images, self.labels = self.images[order], self.labels[order]
+
+    def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
+        """The next images and labels. A batch may straddle two epochs."""
+        if shuffle and self.epochs_completed == self._position == 0:
+            self._shuffle()
+        start, self._position = self._position, self._position + batch_size
+        images, labels = self.images[start : self._position], self.labels[start : self._position]
+        if self._position <= self.num_examples:
+            return images, labels
+        self.epochs_completed += 1
+        if shuffle:
+            self._shuffle()
+        self._position = end = batch_size - len(images)
+        return np.concatenate([images, self.images[:end]]), np.concatenate([labels, self.labels[:end]])
+
+
+class MnistSplits(NamedTuple):
+    train: MnistSplit
+    validation: MnistSplit
+    test: MnistSplit
+
+
+def _read_idx(folder: str, name: str, source_url: str) -> Any:
+    path = os.path.join(folder, name)
+    if not os.path.exists(path):
+        os.makedirs(folder or ".", exist_ok=True)
+        urllib.request.urlretrieve(source_url + name, f"{path}.part")
+        os.replace(f"{path}.part", path)
+    print("Extracting", path)
+    with gzip.open(path) as file:
+        data = file.read()
+    if data[:3] != b"\0\0\x08":
+        raise ValueError(f"{path} is not an MNIST file")
+    shape = np.frombuffer(data, ">u4", data[3], 4)
+    return np.frombuffer(data, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+
+
+def read_data_sets(
+    train_dir: Any,
+    fake_data: bool = False,
+    one_hot: bool = False,
+    dtype: Any = tf.float32,
+    reshape: bool = True,
+    validation_size: int = 5000,
+    seed: int | None = None,
+    source_url: str = "https://storage.googleapis.com/cvdf-datasets/mnist/",
+) -> MnistSplits:
+    """Reads the four files in `train_dir`, and downloads those that it lacks."""
+    if fake_data:
+        raise NotImplementedError("fake_data is not supported")
+
+    def read(part: str) -> tuple[Any, Any]:
+        images = _read_idx(os.fspath(train_dir), f"{part}-images-idx3-ubyte.gz", source_url)
+        labels = _read_idx(os.fspath(train_dir), f"{part}-labels-idx1-ubyte.gz", source_url)
+        images = images.reshape(len(images), -1) if reshape else images[..., np.newaxis]
+        if tf.as_dtype(dtype) == tf.float32:
+            images = images.astype(np.float32) * (1.0 / 255.0)
+        return images, np.eye(10)[labels] if one_hot else labels
+
+    (images, labels), test = read("train"), read("t10k")
+    if not 0 <= validation_size <= len(images):
+        raise ValueError(f"Validation size should be between 0 and {len(images)}. Received: {validation_size}.")
+    # As the original did, reseed NumPy: from `seed`, or else from tf.random.set_seed's, which a trace reveals.
+    np.random.seed(
+        tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed if seed is None else seed
+    )
+    train = MnistSplit(images[validation_size:], labels[validation_size:])
+    return MnistSplits(train, MnistSplit(images[:validation_size], labels[:validation_size]), MnistSplit(*test))

@@ -1,0 +1,223 @@
+"""Runs a cell along a sequence, and scores the result."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from .cells import _batch_of_zeros
+from .scopes import get_variable_scope, variable_scope
+from .store import _naming
+
+
+def _size_of(tensor: Any, axis: int) -> Any:
+    return tf.shape(tensor)[axis] if tensor.shape[axis] is None else tensor.shape[axis]
+
+
+def _start_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> Any:
+    if initial_state is not None:
+        return tf.nest.map_structure(tf.convert_to_tensor, initial_state)
+    if dtype is None:
+        raise ValueError("If there is no initial_state, you must give a dtype.")
+    return cell.zero_state(batch_size, dtype)
+
+
+def _advance(cell: Any, inputs: Any, state: Any, time: Any, lengths: Any) -> tuple[Any, Any]:
+    """One step. Past its end, a sequence gives zeros and keeps its state."""
+    output, new_state = cell(inputs, state)
+    if lengths is None:
+        return output, new_state
+    running = time < tf.cast(lengths, tf.int32)
+
+    def while_running(new: Any, old: Any) -> Any:
+        return tf.raw_ops.Select(condition=running, x=new, y=old) if new.shape.rank else new
+
+    kept = map(while_running, tf.nest.flatten(new_state), tf.nest.flatten(state))
+    output = tf.nest.map_structure(lambda value: while_running(value, tf.zeros_like(value)), output)
+    return output, tf.nest.pack_sequence_as(new_state, list(kept))
+
+
+def _swap_batch_and_time(tensor: Any) -> Any:
+    return tf.transpose(tensor, [1, 0, *range(2, tensor.shape.rank)])
+
+
+def dynamic_rnn(
+    cell: Any,
+    inputs: Any,
+    sequence_length: Any = None,
+    initial_state: Any = None,
+    dtype: Any = None,
+    parallel_iterations: Any = None,
+    swap_memory: bool = False,
+    time_major: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any]:
+    series = [tf.convert_to_tensor(part) for part in tf.nest.flatten(inputs)]
+    series = series if time_major else [_swap_batch_and_time(part) for part in series]
+    steps, batch_size = _size_of(series[0], 0), _size_of(series[0], 1)
+    with variable_scope(scope or "rnn"):
+        state = _start_state(cell, initial_state, batch_size, dtype)
+        dtype = dtype or tf.nest.flatten(state)[0].dtype
+        blanks = _batch_of_zeros(cell.output_size, batch_size, dtype)
+        sources = [tf.TensorArray(part.dtype, steps, element_shape=part.shape[1:]).unstack(part) for part in series]
+        sinks = [tf.TensorArray(dtype, steps, element_shape=blank.shape) for blank in tf.nest.flatten(blanks)]
+        naming, names = _naming(), _naming().fork()
+        layout = state
+
+        def body(time: Any, sinks: list[Any], flat_state: list[Any]) -> tuple[Any, ...]:
+            nonlocal layout
+            naming.used, naming.opened = dict(names.used), dict(names.opened)  # eagerly, this runs for every step
+            now = tf.nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
+            output, layout = _advance(cell, now, tf.nest.pack_sequence_as(state, flat_state), time, sequence_length)
+            sinks = [sink.write(time, part) for sink, part in zip(sinks, tf.nest.flatten(output), strict=True)]
+            pairs = zip(tf.nest.flatten(layout), flat_state, strict=True)
+            return time + 1, sinks, [tf.ensure_shape(new, old.shape) for new, old in pairs]
+
+        start = (0, sinks, tf.nest.flatten(state))
+        _, sinks, flat_state = tf.while_loop(
+            lambda time, *_: time < steps, body, start, parallel_iterations=parallel_iterations or 32
+        )
+    stacked = [sink.stack() for sink in sinks]
+    stacked = [tf.ensure_shape(part, series[0].shape[:2].concatenate(part.shape[2:])) for part in stacked]
+    outputs = stacked if time_major else [_swap_batch_and_time(part) for part in stacked]
+    return tf.nest.pack_sequence_as(blanks, outputs), tf.nest.pack_sequence_as(layout, flat_state)
+
+
+def static_rnn(
+    cell: Any, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
+) -> tuple[list[Any], Any]:
+    outputs = []
+    with variable_scope(scope or "rnn") as opened:
+        state = _start_state(cell, initial_state, _size_of(tf.nest.flatten(inputs)[0], 0), dtype)
+        for time, now in enumerate(inputs):
+            output, state = _advance(cell, now, state, time, sequence_length)
+            outputs.append(output)
+            opened.reuse_variables()
+    return outputs, state
+
+
+def _backwards(sequences: Any, lengths: Any, time_axis: int) -> Any:
+    def reverse(tensor: Any) -> Any:
+        if lengths is None:
+            return tf.reverse(tensor, [time_axis])
+        return tf.reverse_sequence(tensor, tf.cast(lengths, tf.int64), time_axis, 1 - time_axis)
+
+    return tf.nest.map_structure(reverse, sequences)
+
+
+def bidirectional_dynamic_rnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Any,
+    sequence_length: Any = None,
+    initial_state_fw: Any = None,
+    initial_state_bw: Any = None,
+    dtype: Any = None,
+    parallel_iterations: Any = None,
+    swap_memory: bool = False,
+    time_major: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any]:
+    time_axis = 0 if time_major else 1
+    options = {"sequence_length": sequence_length, "dtype": dtype, "time_major": time_major}
+    with variable_scope(scope or "bidirectional_rnn"):
+        forward, state_fw = dynamic_rnn(cell_fw, inputs, initial_state=initial_state_fw, scope="fw", **options)
+        inputs = _backwards(inputs, sequence_length, time_axis)
+        backward, state_bw = dynamic_rnn(cell_bw, inputs, initial_state=initial_state_bw, scope="bw", **options)
+    return (forward, _backwards(backward, sequence_length, time_axis)), (state_fw, state_bw)
+
+
+def static_bidirectional_rnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Any,
+    initial_state_fw: Any = None,
+    initial_state_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    scope: Any = None,
+) -> tuple[list[Any], Any, Any]:
+    def reverse(steps: Any) -> list[Any]:
+        if sequence_length is None:
+            return list(reversed(steps))
+        return list(tf.unstack(_backwards(tf.stack(steps), sequence_length, 0)))
+
+    with variable_scope(scope or "bidirectional_rnn"):
+        forward, state_fw = static_rnn(cell_fw, inputs, initial_state_fw, dtype, sequence_length, "fw")
+        backward, state_bw = static_rnn(cell_bw, reverse(inputs), initial_state_bw, dtype, sequence_length, "bw")
+    return [tf.concat(pair, -1) for pair in zip(forward, reverse(backward), strict=True)], state_fw, state_bw
+
+
+def rnn_decoder(
+    decoder_inputs: Any, initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
+) -> tuple[list[Any], Any]:
+    """`loop_function(output, index)`, if given, makes each input after the first from the output before it."""
+    outputs: list[Any] = []
+    state = initial_state
+    with variable_scope(scope or "rnn_decoder"):
+        for index, now in enumerate(decoder_inputs):
+            if index and loop_function is not None:
+                with variable_scope("loop_function", reuse=True):
+                    now = loop_function(outputs[-1], index)
+            output, state = cell(now, state)
+            outputs.append(output)
+            get_variable_scope().reuse_variables()
+    return outputs, state
+
+
+def sequence_loss(
+    logits: Any,
+    targets: Any,
+    weights: Any,
+    average_across_timesteps: bool = True,
+    average_across_batch: bool = True,
+    sum_over_timesteps: bool = False,
+    sum_over_batch: bool = False,
+    softmax_loss_function: Any = None,
+    name: Any = None,
+) -> Any:
+    """Weighted cross-entropy for logits of shape [batch, time, classes]."""
+    logits, weights = tf.convert_to_tensor(logits), tf.convert_to_tensor(weights)
+    score = softmax_loss_function or tf.nn.sparse_softmax_cross_entropy_with_logits
+    losses = score(labels=tf.reshape(targets, [-1]), logits=tf.reshape(logits, [-1, _size_of(logits, 2)]))
+    losses = tf.reshape(losses, [_size_of(logits, 0), _size_of(logits, 1)]) * weights
+    averaged = [axis for axis, wanted in enumerate((average_across_batch, average_across_timesteps)) if wanted]
+    summed = [axis for axis, wanted in enumerate((sum_over_batch, sum_over_timesteps)) if wanted]
+    if averaged and summed:
+        raise ValueError("Choose between the average_across and the sum_over options")
+    if not averaged and not summed:
+        return losses
+    counted = weights if averaged else tf.cast(weights != 0, losses.dtype)
+    return tf.math.divide_no_nan(tf.reduce_sum(losses, averaged or summed), tf.reduce_sum(counted, averaged or summed))
+
+
+def sequence_loss_by_example(
+    logits: Any,
+    targets: Any,
+    weights: Any,
+    average_across_timesteps: bool = True,
+    softmax_loss_function: Any = None,
+    name: Any = None,
+) -> Any:
+    """Weighted cross-entropy for lists with a tensor for each step."""
+    losses = []
+    for logit, target, weight in zip(logits, targets, weights, strict=True):
+        if softmax_loss_function is None:
+            losses.append(tf.nn.sparse_softmax_cross_entropy_with_logits(tf.reshape(target, [-1]), logit) * weight)
+        else:
+            losses.append(softmax_loss_function(labels=target, logits=logit) * weight)
+    return tf.add_n(losses) / (tf.add_n(list(weights)) + 1e-12) if average_across_timesteps else tf.add_n(losses)
+
+
+def legacy_sequence_loss(
+    logits: Any,
+    targets: Any,
+    weights: Any,
+    average_across_timesteps: bool = True,
+    average_across_batch: bool = True,
+    softmax_loss_function: Any = None,
+    name: Any = None,
+) -> Any:
+    total = tf.reduce_sum(
+        sequence_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
+    )
+    return total / tf.cast(tf.shape(targets[0])[0], total.dtype) if average_across_batch else total

@@ -1,0 +1,171 @@
+"""Reads and writes TensorFlow 1's checkpoints, in which each variable goes by its name."""
+
+import contextlib
+import os
+import re
+import time
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .collected import _AllVariables, global_variables
+from .store import current_store
+from .variables import variable_name
+
+# In a checkpoint, says that an optimizer had taken no step, so its slots are absent for a reason.
+_UNSTARTED = "_OPTIMIZER_NOT_STARTED"
+
+
+def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+    return bool(tf.io.gfile.glob(f"{checkpoint_prefix}.index") or tf.io.gfile.glob(str(checkpoint_prefix)))
+
+
+def _read_checked(reader: Any, name: str, var: Any, path: Any, reshape: bool = False) -> Any:
+    if not reader.has_tensor(name):
+        raise tf.errors.NotFoundError(None, None, f"Key {name} not found in checkpoint {path}")
+    value, dtype = np.asarray(reader.get_tensor(name)), reader.get_variable_to_dtype_map()[name]
+    if reshape and value.size == var.shape.num_elements():
+        value = value.reshape(var.shape)
+    if dtype != var.dtype or not var.shape.is_compatible_with(value.shape):
+        found, wanted = f"{dtype.name} {value.shape}", f"{var.dtype.name} {var.shape}"
+        raise tf.errors.InvalidArgumentError(None, None, f"{name} is {found} in checkpoint {path}, but {wanted} here")
+    return value
+
+
+class Saver:
+    """Saves and restores variables: those given, or else all that exist by now, with their optimizers' slots."""
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: Any = None,
+        restore_sequentially: bool = False,
+        saver_def: Any = None,
+        builder: Any = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: Any = 2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: Any = None,
+    ) -> None:
+        var_list = global_variables() if var_list is None else var_list
+        self._optimizers = list(current_store().optimizers) if isinstance(var_list, _AllVariables) else []
+        self._variables: dict[str, Any] = dict(var_list) if isinstance(var_list, dict) else {}
+        for var in () if isinstance(var_list, dict) else var_list:
+            if self._variables.setdefault(variable_name(var), var) is not var:
+                raise ValueError(f"At least two variables have the same name: {variable_name(var)}")
+        if not self._variables and not allow_empty:
+            raise ValueError("No variables to save")
+        self._reshape, self._max_to_keep, self._pad = reshape, max_to_keep, pad_step_number
+        self._relative, self._keep_every = save_relative_paths, keep_checkpoint_every_n_hours * 3600
+        self._keep_after = time.time() + self._keep_every
+        self._saved: dict[str, float] = {}  # path -> when, oldest first
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        return list(self._saved)
+
+    def recover_last_checkpoints(self, checkpoint_paths: Any) -> None:
+        """Counts earlier checkpoints toward max_to_keep."""
+        present = [path for path in checkpoint_paths if checkpoint_exists(path)]
+        self._saved = {path: tf.io.gfile.stat(f"{path}.index").mtime_nsec / 1e9 for path in present}
+
+    def _slots(self) -> dict[str, Any]:
+        return {variable_name(var): var for slots in self._optimizers for var in slots.made.values()}
+
+    def save(
+        self,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str:
+        """Writes a checkpoint and returns its path."""
+        path = os.fspath(save_path)
+        if global_step is not None:
+            path += f"-{int(global_step):08d}" if self._pad else f"-{int(global_step)}"
+        values = {name: value for slots in self._optimizers for name, value in (slots.restored or {}).items()}
+        values |= self._slots() | self._variables
+        if any(slots.expected and not slots.made and not slots.restored for slots in self._optimizers):
+            values[_UNSTARTED] = True
+        tensors = [tf.convert_to_tensor(value) for value in values.values()]
+        tf.raw_ops.SaveV2(prefix=path, tensor_names=list(values), shape_and_slices=[""] * len(values), tensors=tensors)
+        if write_meta_graph:
+            # There is no graph to write, but programs look for this file to learn whether they can resume.
+            tf.io.write_file(f"{path}.{meta_graph_suffix}", "")
+        if write_state:
+            self._saved.pop(path, None)
+            self._saved[path] = time.time()
+            self._forget_oldest(meta_graph_suffix)
+            self._write_state(os.path.dirname(path), latest_filename or "checkpoint")
+        return path
+
+    def _forget_oldest(self, meta_graph_suffix: str) -> None:
+        while self._max_to_keep and len(self._saved) > self._max_to_keep:
+            path = next(iter(self._saved))
+            if self._saved.pop(path) > self._keep_after:
+                self._keep_after += self._keep_every
+                continue
+            for name in (f"{path}.index", f"{path}.{meta_graph_suffix}", *tf.io.gfile.glob(f"{path}.data-*-of-*")):
+                with contextlib.suppress(tf.errors.NotFoundError):
+                    tf.io.gfile.remove(name)
+
+    def _write_state(self, folder: str, filename: str) -> None:
+        def quoted(path: str) -> str:
+            if "://" not in path and (self._relative or not os.path.isabs(path)):
+                path = os.path.relpath(path, folder or ".")
+            return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+        paths = [quoted(path) for path in self._saved] if self._max_to_keep else [quoted(self.last_checkpoints[-1])]
+        text = f"model_checkpoint_path: {paths[-1]}\n" + "".join(f"all_model_checkpoint_paths: {p}\n" for p in paths)
+        state = os.path.join(folder, filename)
+        tf.io.write_file(f"{state}.tmp{os.getpid()}", text)
+        tf.io.gfile.rename(f"{state}.tmp{os.getpid()}", state, overwrite=True)
+
+    def restore(self, save_path: Any) -> None:
+        """Loads every variable, or raises an error that names the one that is missing or different and loads none."""
+        if save_path is None:
+            raise ValueError("Can't load save_path when it is None.")
+        if not checkpoint_exists(save_path):
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
+        reader = tf.train.load_checkpoint(os.fspath(save_path))
+        names, slots = set(reader.get_variable_to_shape_map()), self._slots()
+        unstarted = {name: var for name, var in slots.items() if name not in names and _UNSTARTED in names}
+        wanted = {name: var for name, var in (slots | self._variables).items() if name not in unstarted}
+        values = [_read_checked(reader, name, var, save_path, self._reshape) for name, var in wanted.items()]
+        for var, value in zip(wanted.values(), values, strict=True):
+            var.assign(value)
+        for state in self._optimizers:
+            for var in state.made.values():
+                if variable_name(var) in unstarted:
+                    var.assign(state.store.initializers[id(var)]())
+            pattern = re.compile(rf".*/{re.escape(state.name)}(_\d+)?")
+            mine = [name for name in names if pattern.fullmatch(name) or name in state.counters.values()]
+            found = {name: None if name in wanted else reader.get_tensor(name) for name in mine}
+            waiting = {name: value for name, value in found.items() if value is not None}
+            state.restored = waiting or (None if found or _UNSTARTED in names else {})
+
+
+def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) -> None:
+    """Makes checkpoint values the initial values. Maps a name to a variable or its name, or 'scope/' to 'scope/'."""
+    store, reader = current_store(), tf.train.load_checkpoint(ckpt_dir_or_file)
+    for source, target in assignment_map.items():
+        if not isinstance(target, str) or target in store.variables:
+            pairs = {source: store.variables[target] if isinstance(target, str) else target}
+        else:
+            old, new = source.lstrip("/"), target.lstrip("/")
+            pairs = {old + name.removeprefix(new): var for name, var in store.shared.items() if name.startswith(new)}
+        for name, var in pairs.items():
+            value = _read_checked(reader, name, var, ckpt_dir_or_file)
+            store.initializers[id(var)] = value.copy
+            var.assign(value)

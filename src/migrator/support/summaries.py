@@ -1,0 +1,145 @@
+"""Summaries as serialized protocol buffers, and the writer that takes them, in the form TensorBoard has always read."""
+
+import itertools
+import os
+import platform
+import re
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import summary_pb2
+from tensorflow.core.util import event_pb2
+
+from .collected import GraphKeys, add_to_collections, get_collection
+from .store import _context, _naming
+
+Summary = summary_pb2.Summary
+HistogramProto = summary_pb2.HistogramProto
+Event = event_pb2.Event
+
+
+def _tag(name: str, family: str | None) -> str:
+    naming = _naming()
+    name = naming.prefix + re.sub(r"[^-/\w.]", "_", f"{family}/{name}" if family else name).lstrip("/")
+    if _context.visit is not None or _context.step is None:
+        name = naming.unique(name)
+    return f"{family}/{name}" if family else name
+
+
+def _collected(summary: Any, collections: Any) -> Any:
+    add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    return summary
+
+
+def scalar_summary(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Any:
+    return _collected(tf.raw_ops.ScalarSummary(tags=_tag(name, family), values=tensor), collections)
+
+
+def histogram_summary(name: str, values: Any, collections: Any = None, family: str | None = None) -> Any:
+    values = tf.convert_to_tensor(values)
+    return _collected(tf.raw_ops.HistogramSummary(tag=_tag(name, family), values=values), collections)
+
+
+def image_summary(
+    name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
+) -> Any:
+    summary = tf.raw_ops.ImageSummary(tag=_tag(name, family), tensor=tensor, max_images=max_outputs)
+    return _collected(summary, collections)
+
+
+def audio_summary(
+    name: str, tensor: Any, sample_rate: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
+) -> Any:
+    rate = tf.cast(sample_rate, tf.float32)
+    summary = tf.raw_ops.AudioSummaryV2(
+        tag=_tag(name, family), tensor=tensor, sample_rate=rate, max_outputs=max_outputs
+    )
+    return _collected(summary, collections)
+
+
+def text_summary(name: str, tensor: Any, collections: Any = None) -> Any:
+    metadata = summary_pb2.SummaryMetadata(plugin_data={"plugin_name": "text"}).SerializeToString()
+    summary = tf.raw_ops.TensorSummaryV2(tag=_tag(name, None), tensor=tensor, serialized_summary_metadata=metadata)
+    return _collected(summary, collections)
+
+
+def merge_summaries(inputs: Any, collections: Any = None, name: Any = None) -> Any:
+    return _collected(tf.raw_ops.MergeSummary(inputs=list(inputs)), collections or ())
+
+
+def merge_all_summaries(key: Any = GraphKeys.SUMMARIES, scope: str | None = None, name: Any = None) -> Any:
+    """The summaries that this step has computed so far, as one; None if there are none."""
+    summaries = get_collection(key, scope)
+    return merge_summaries(summaries) if summaries else None
+
+
+class FileWriter:
+    """Writes an event file in `logdir`. Each event reaches the file at once."""
+
+    _numbers = itertools.count()
+
+    def __init__(
+        self,
+        logdir: Any,
+        graph: Any = None,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        graph_def: Any = None,
+        filename_suffix: str | None = None,
+        session: Any = None,
+    ) -> None:
+        self._logdir, self._suffix = str(logdir), filename_suffix or ""
+        self._lock = threading.Lock()
+        self._file: Any = None
+        self.reopen()
+
+    def reopen(self) -> None:
+        if self._file is None:
+            tf.io.gfile.makedirs(self._logdir)
+            name = f"events.out.tfevents.{int(time.time())}.{platform.node()}.{os.getpid()}.{next(self._numbers)}"
+            self._file = tf.io.TFRecordWriter(os.path.join(self._logdir, name + self._suffix))
+            self.add_event(Event(wall_time=time.time(), file_version="brain.Event:2"))
+
+    def get_logdir(self) -> str:
+        return self._logdir
+
+    def add_event(self, event: Any) -> None:
+        with self._lock:
+            if self._file is not None:
+                self._file.write(event.SerializeToString())
+                self._file.flush()
+
+    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+        summary = summary.numpy() if tf.is_tensor(summary) else summary
+        summary = Summary.FromString(summary) if isinstance(summary, bytes) else summary
+        self.add_event(
+            Event(wall_time=time.time(), summary=summary, step=0 if global_step is None else int(global_step))
+        )
+
+    def add_graph(self, graph: Any = None, global_step: Any = None, graph_def: Any = None) -> None:
+        """There is no graph to show."""
+
+    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+        """There is no trace of a run to show."""
+
+    def flush(self) -> None:
+        """Nothing is held back."""
+
+    def close(self) -> None:
+        with self._lock:
+            if self._file is not None:
+                self._file.close()
+                self._file = None
+
+    def __enter__(self) -> "FileWriter":
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self.close()
+
+
+def summary_iterator(path: Any) -> Iterator[Any]:
+    return (Event.FromString(record) for record in tf.data.TFRecordDataset(path).as_numpy_iterator())

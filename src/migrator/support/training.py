@@ -1,0 +1,226 @@
+"""Training loops that resume from the latest checkpoint and save new ones as they go."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from .collected import global_variables
+from .saver import Saver
+from .summaries import FileWriter
+from .variables import get_global_step
+
+
+def _resume(saver: Saver | None, folder: Any) -> bool:
+    state = tf.train.get_checkpoint_state(folder) if saver and folder else None
+    if saver is None or state is None:
+        return False
+    saver.restore(state.model_checkpoint_path)
+    saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
+    return True
+
+
+class _Hook:
+    def begin(self, step: int, saver: Any) -> None:
+        """The loop is about to start."""
+
+    def after_step(self, step: int) -> bool:
+        """Returns whether the loop should stop."""
+        return False
+
+    def end(self, step: int) -> None:
+        """The loop has ended without an error."""
+
+
+class StopAtStepHook(_Hook):
+    def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
+        if (num_steps is None) == (last_step is None):
+            raise ValueError("Exactly one of num_steps and last_step must be given")
+        self._num_steps, self._last_step = num_steps or 0, last_step
+
+    def begin(self, step: int, saver: Any) -> None:
+        if self._last_step is None:
+            self._last_step = step + self._num_steps
+
+    def after_step(self, step: int) -> bool:
+        return self._last_step is not None and step >= self._last_step
+
+
+class CheckpointSaverHook(_Hook):
+    """Saves at the start, at the end, and every so many seconds or steps between."""
+
+    def __init__(
+        self,
+        checkpoint_dir: Any,
+        save_secs: float | None = None,
+        save_steps: int | None = None,
+        saver: Any = None,
+        checkpoint_basename: str = "model.ckpt",
+        scaffold: Any = None,
+        listeners: Any = None,
+    ) -> None:
+        if listeners:
+            raise NotImplementedError("listeners are not supported")
+        self._path, self._saver = os.path.join(checkpoint_dir, checkpoint_basename), saver
+        self._secs, self._steps = save_secs, save_steps
+
+    def begin(self, step: int, saver: Any) -> None:
+        self._saver = self._saver or saver
+        self._save(step)
+
+    def _save(self, step: int) -> None:
+        self._saver.save(self._path, step)
+        self._last_step, self._last_time = step, time.time()
+
+    def after_step(self, step: int) -> bool:
+        due = (
+            step >= self._last_step + self._steps if self._steps else time.time() >= self._last_time + (self._secs or 0)
+        )
+        if due and step != self._last_step:
+            self._save(step)
+        return False
+
+    def end(self, step: int) -> None:
+        if step != self._last_step:
+            self._save(step)
+
+
+class TrainingLoop:
+    """Use as `with TrainingLoop(...) as loop: while not loop.should_stop(): ...`. The end of the data ends it too."""
+
+    def __init__(
+        self,
+        master: str = "",
+        is_chief: bool = True,
+        checkpoint_dir: Any = None,
+        scaffold: Any = None,
+        hooks: Any = None,
+        chief_only_hooks: Any = None,
+        save_checkpoint_secs: Any = ...,
+        save_summaries_steps: Any = None,
+        save_summaries_secs: Any = None,
+        config: Any = None,
+        stop_grace_period_secs: float = 120,
+        log_step_count_steps: Any = 100,
+        max_wait_secs: float = 7200,
+        save_checkpoint_steps: Any = ...,
+        summary_dir: Any = None,
+    ) -> None:
+        self._hooks = [hook for hook in (*(hooks or ()), *(chief_only_hooks or ())) if hook is not None]
+        if save_checkpoint_secs is ... and save_checkpoint_steps is ...:
+            save_checkpoint_secs = 600
+        secs, steps = (None if given is ... else given for given in (save_checkpoint_secs, save_checkpoint_steps))
+        if checkpoint_dir and (secs or steps):
+            self._hooks.append(CheckpointSaverHook(checkpoint_dir, secs, steps))
+        self._global_step = get_global_step()
+        if self._hooks and self._global_step is None:
+            raise RuntimeError("The hooks need a global step")
+        saver = Saver(allow_empty=True)
+        _resume(saver, checkpoint_dir)
+        self._started = self._stopped = self._closed = False
+        for hook in self._hooks:
+            hook.begin(int(self._global_step), saver)
+
+    def should_stop(self) -> bool:
+        """Hooks act after a step, so even a loop that resumes at its last step takes one more."""
+        if self._started and not self._stopped:
+            self._stopped = any([hook.after_step(int(self._global_step)) for hook in self._hooks])
+        self._started = True
+        return self._stopped
+
+    def request_stop(self) -> None:
+        self._stopped = True
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = self._stopped = True
+            for hook in self._hooks:
+                hook.end(int(self._global_step))
+
+    def __enter__(self) -> "TrainingLoop":
+        return self
+
+    def __exit__(self, kind: Any, *_: Any) -> bool:
+        finished = kind in (None, tf.errors.OutOfRangeError, StopIteration)
+        if finished:
+            self.close()
+        return finished
+
+
+class Supervisor:
+    """Resumes from `logdir`. Saves there at the start, and from should_stop every `save_model_secs`."""
+
+    USE_DEFAULT = 0
+
+    def __init__(
+        self,
+        graph: Any = None,
+        ready_op: Any = 0,
+        ready_for_local_init_op: Any = 0,
+        is_chief: bool = True,
+        init_op: Any = 0,
+        init_feed_dict: Any = None,
+        local_init_op: Any = 0,
+        logdir: Any = None,
+        summary_op: Any = 0,
+        saver: Any = 0,
+        global_step: Any = 0,
+        save_summaries_secs: float = 120,
+        save_model_secs: float = 600,
+        recovery_wait_secs: float = 30,
+        stop_grace_secs: float = 120,
+        checkpoint_basename: str = "model.ckpt",
+        session_manager: Any = None,
+        summary_writer: Any = 0,
+        init_fn: Any = None,
+        local_init_run_options: Any = None,
+    ) -> None:
+        with graph.as_default() if graph else contextlib.nullcontext():
+            self.saver = (Saver() if global_variables() else None) if isinstance(saver, int) else saver
+            self.global_step = get_global_step() if isinstance(global_step, int) else global_step
+        self.summary_writer = (
+            (FileWriter(logdir) if logdir else None) if isinstance(summary_writer, int) else summary_writer
+        )
+        self.save_path = os.path.join(logdir, checkpoint_basename) if logdir else None
+        self.is_chief, self.save_model_secs, self.coord = is_chief, save_model_secs, self
+        self._logdir, self._init_fn = logdir, init_fn
+        self._stopped, self._next_save = False, 0.0
+
+    def start(self) -> "Supervisor":
+        """Restores the latest checkpoint or, if there is none, calls init_fn."""
+        self._stopped = False
+        if not _resume(self.saver, self._logdir) and self._init_fn is not None:
+            self._init_fn(self)
+        self.should_stop()
+        return self
+
+    @contextlib.contextmanager
+    def managed(self, *args: Any, **kwargs: Any) -> Iterator["Supervisor"]:
+        """Starts, and stops afterwards. The end of the data ends the block without an error."""
+        try:
+            with contextlib.suppress(tf.errors.OutOfRangeError):
+                yield self.start()
+        finally:
+            self.stop()
+
+    def should_stop(self) -> bool:
+        if self.saver and self.save_path and self.save_model_secs and time.time() >= self._next_save:
+            self.saver.save(self.save_path, self.global_step)
+            self._next_save = time.time() + self.save_model_secs
+        return self._stopped
+
+    def request_stop(self, ex: Any = None) -> None:
+        self._stopped = True
+        if isinstance(ex, Exception) and not isinstance(ex, tf.errors.OutOfRangeError):
+            raise ex
+
+    def stop(self, *args: Any, **kwargs: Any) -> None:
+        self._stopped = True
+
+    def summary_computed(self, summary: Any, global_step: Any = None) -> None:
+        if self.summary_writer is None:
+            raise RuntimeError("Writing a summary requires a summary writer.")
+        self.summary_writer.add_summary(summary, self.global_step if global_step is None else global_step)
