@@ -1,0 +1,150 @@
+"""Reads and writes attributes: instances, classes, modules and properties."""
+
+import ast
+from functools import partial
+
+from migrator.analysis import handles, importing, tensorflow
+from migrator.analysis.collections import known
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.values import (
+    MISSING,
+    NONE,
+    Cell,
+    Class,
+    Const,
+    External,
+    Function,
+    Kind,
+    Method,
+    Namespace,
+    Node,
+    Object,
+    Partial,
+    Property,
+    Role,
+    Sequence,
+    Super,
+    Table,
+    Value,
+    is_opaque,
+    join,
+    options,
+    present,
+)
+
+
+def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
+    if isinstance(owner, External) and tensorflow.is_flags(owner):
+        machine.trace.flags_read_early |= not machine.flags_parsed and not machine.speculating
+        owner = machine.flag_values
+    if isinstance(owner, External):
+        return tensorflow.mention(machine, External(f"{owner.name}.{name}"), syntax)
+    cells: list[Cell] = []
+    owners = [option for option in options(owner) if option != NONE]
+    value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
+    if isinstance(value, External) and tensorflow.is_module(value):
+        tensorflow.mention(machine, value, syntax)
+    for cell in cells[:-1]:
+        machine.load(cell, syntax, value)
+    return machine.load(cells[-1] if cells else None, syntax, value)
+
+
+def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
+    match owner:
+        case Object(cls=Class() as cls):
+            cell = owner.fields.get(name)
+            if cell and cell.value is not MISSING:
+                cells.append(cell)
+                return present(cell.value)
+            if name == "__class__":
+                return cls
+            return _inherited(machine, cls.lineage(), owner, name, syntax, cells)
+        case Object():
+            return _opaque(machine, owner, name, syntax, cells)
+        case Class():
+            return Const(owner.syntax.name) if name == "__name__" else _inherited(machine, owner.lineage(), owner, name, syntax, cells)
+        case Super(after, Object(cls=Class() as cls) as receiver) if after in cls.lineage():
+            return _inherited(machine, cls.lineage()[cls.lineage().index(after) + 1 :], receiver, name, syntax, cells)
+        case Namespace():
+            cell = owner.frame.cells.get(name) if owner.frame else None
+            if cell and cell.value is not MISSING:
+                cells.append(cell)
+                return present(cell.value)
+            return importing.submodule(machine, owner, name)
+        case Node():
+            return handles.attribute(machine, owner, name, syntax)
+        case Sequence() if name in owner.names and owner.items.exact:
+            return owner.items.values[owner.names.index(name)]
+        case Sequence() | Table() | Const():
+            return Method(owner, name)
+        case Function(syntax=ast.FunctionDef(name=defined)) if name == "__name__":
+            return Const(defined)
+        case Property() if name in ("setter", "deleter"):
+            return Method(owner, name)
+        case External():
+            return External(f"{owner.name}.{name}")
+    return Object()
+
+
+def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
+    if name == "value" and owner.role is Role.DIMENSION and isinstance(syntax, ast.Attribute):
+        machine.trace.dimension_values[syntax] = machine.frame.module
+        return Object()
+    if name == "shape" or (name == "dims" and owner.role is Role.SHAPE):
+        return Object(role=Role.SHAPE) if name == "shape" else machine.sequence([Object()], syntax, exact=False)
+    cell = machine.field(owner, name)
+    if cell.value is MISSING:
+        machine.preset(cell, Object())
+    cells.append(cell)
+    return present(cell.value)
+
+
+def class_cell(lineage: list[Class], name: str) -> Cell | None:
+    found = (cls.body.cells.get(name) for cls in lineage)
+    return next((cell for cell in found if cell and cell.value is not MISSING), None)
+
+
+def _inherited(machine: Machine, lineage: list[Class], receiver: Value, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
+    cell = class_cell(lineage, name)
+    if cell is None:
+        if isinstance(receiver, Object) and tensorflow.is_subclass(receiver):
+            return Method(receiver, name)
+        if isinstance(receiver, Object):
+            # Set by code that was not followed, or later: a store to this cell has to count as a change.
+            cells.append(machine.field(receiver, name))
+        return Object()
+    cells.append(cell)
+    return join(_bind(machine, member, receiver, syntax) for member in options(cell.value))
+
+
+def _bind(machine: Machine, member: Value, receiver: Value, syntax: ast.expr) -> Value:
+    match member, receiver:
+        case Function(binding="class"), Object(cls=Class() as cls) | (Class() as cls):
+            return Partial(member, (cls,))
+        case Function(binding="instance"), Object():
+            return Partial(member, (receiver,))
+        case Property(getter), Object():
+            return machine.call(getter, Arguments([receiver]), syntax)
+    return member
+
+
+def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.AST) -> None:
+    owners = [option for option in options(owner) if option != NONE]
+    for option in owners:
+        match option:
+            case Object():
+                cell = machine.field(option, name)
+            case Class(body=frame) | Namespace(frame=frame) if frame:
+                cell = machine.variable(frame, name)
+            case Node(kind=Kind.CONFIG):
+                option.details[name] = value
+                continue
+            case External() if not tensorflow.is_flags(option):
+                continue
+            case External():
+                cell = machine.field(machine.flag_values, name)
+            case _:
+                if not is_opaque(value) and not isinstance(value, Const):
+                    machine.block("MG204", syntax, f"`{name}` is set on an object that can't be followed")
+                continue
+        machine.store(cell, value, syntax, weak=len(owners) > 1)

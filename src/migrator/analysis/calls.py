@@ -1,0 +1,161 @@
+"""Calls: the program's own functions and classes are entered, everything else is modelled."""
+
+import ast
+from dataclasses import replace
+from functools import partial
+
+from migrator.analysis import collections, handles, library, pipelines, tensorflow
+from migrator.analysis.attributes import class_cell
+from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.syntax import declared_names
+from migrator.analysis.trace import Frame, Mark
+from migrator.analysis.values import (
+    ANY_KEY,
+    NONE,
+    Class,
+    Const,
+    External,
+    Function,
+    Method,
+    Node,
+    Object,
+    Partial,
+    Property,
+    RecordType,
+    Sequence,
+    Table,
+    Value,
+    is_opaque,
+    join,
+    options,
+    walk,
+)
+
+MAX_RECURSION = 2
+
+
+def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    callees = [option for option in options(callee) if not isinstance(option, Const)]
+    return collections.known(machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees))
+
+
+def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
+    match callee:
+        case Function():
+            return enter(machine, callee, arguments, syntax, direct, shift)
+        case Partial(inner, positional, keywords):
+            merged = replace(arguments, positional=[*positional, *arguments.positional])
+            merged.keywords = {**dict(keywords), **arguments.keywords}
+            is_method = isinstance(inner, Function) and len(positional) == 1 and not keywords
+            if is_method:
+                return _call(machine, inner, merged, syntax, direct, shift + 1)
+            return machine.call(inner, merged, syntax)
+        case Class():
+            return _instantiate(machine, callee, arguments, syntax, direct)
+        case Object(cls=Class() as cls):
+            cell = class_cell(cls.lineage(), "__call__")
+            if cell is None and tensorflow.is_subclass(callee):
+                return tensorflow.call_subclass(machine, callee, arguments, syntax)
+            methods = options(cell.value) if cell else ()
+            return machine.either(partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods)
+        case External() if tensorflow.owns(callee):
+            return tensorflow.call(machine, callee, arguments, syntax, direct)
+        case External():
+            return library.call(machine, callee.name, arguments, syntax)
+        case Method(receiver=Sequence() | Table()):
+            return collections.call_method(machine, callee, arguments, syntax)
+        case Method(receiver=Node() as receiver, name=name):
+            return handles.call_method(machine, receiver, name, arguments, syntax)
+        case Method(receiver=Object() as receiver, name=name):
+            return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
+        case Method(receiver=Property() as kept):
+            return kept
+        case Method():
+            return Object()
+        case Node():
+            return handles.call_method(machine, callee, "__call__", arguments, syntax)
+        case RecordType(names):
+            given = [arguments.get(index, name) or arguments.rest or Object() for index, name in enumerate(names)]
+            record = machine.sequence(given, syntax)
+            record.names = names
+            return record
+    return library.call_unknown(machine, arguments, syntax)
+
+
+def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    for base in cls.external_bases():
+        if isinstance(base, RecordType):
+            return _call(machine, base, arguments, syntax, direct, 0)
+    instance = Object(cls, machine.at)
+    for ancestor in cls.lineage():
+        machine.instances[ancestor.syntax] = (instance, machine.graph)
+    cell = class_cell(cls.lineage(), "__init__")
+    if cell:
+        machine.either(partial(_call, machine, Partial(m, (instance,)), arguments, syntax, direct, 0) for m in options(cell.value))
+    else:
+        for name, value in arguments.keywords.items():
+            machine.store(machine.field(instance, name), value, syntax)
+    return instance
+
+
+def _is_plain(arguments: Arguments) -> bool:
+    held = (found for value in arguments.all() for found in walk(value))
+    return all(isinstance(found, Const | Sequence | Table) or (is_opaque(found) and not _holds_objects(found)) for found in held)
+
+
+def _holds_objects(value: Value) -> bool:
+    assert isinstance(value, Object)
+    return any(not is_opaque(held) and not isinstance(held, Const) for cell in value.fields.values() for held in options(cell.value))
+
+
+def enter(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
+    definition, module = function.syntax, function.closure.module
+    if module.path in machine.inert and _is_plain(arguments):
+        machine.note(Mark.IMPURE, syntax)
+        return Object()
+    if machine.active.count(definition) >= MAX_RECURSION:
+        return library.call_unknown(machine, arguments, syntax)
+    machine.called.add(definition)
+    frame = Frame(module, definition, function.closure, machine.at, *declared_names(definition))
+    frame.function, frame.call, frame.direct, frame.shift = function, syntax, direct, shift
+    frame.calling_frame = machine.frame
+    first = arguments.positional[0] if arguments.positional else None
+    if function.owner and function.binding == "instance" and isinstance(first, Object) and first.cls:
+        frame.receiver = first
+    machine.active.append(definition)
+    with machine.inside(frame):
+        _bind_parameters(machine, function, arguments, syntax)
+        if isinstance(definition, ast.Lambda):
+            results = [machine.evaluate(definition.body)]
+        else:
+            flow = machine.execute(definition.body)
+            results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
+    machine.active.pop()
+    if frame.yields:
+        return machine.sequence(frame.yields, syntax, exact=False)
+    return pipelines.returned_dataset(machine, frame) or join(results)
+
+
+def _bind_parameters(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST) -> None:
+    signature = function.syntax.args
+    named = [*signature.posonlyargs, *signature.args]
+    keywords = dict(arguments.keywords)
+    bound: list[tuple[ast.arg, Value]] = []
+    for index, parameter in enumerate([*named, *signature.kwonlyargs]):
+        if index < min(len(named), len(arguments.positional)):
+            value = arguments.positional[index]
+        elif parameter.arg in keywords:
+            value = keywords.pop(parameter.arg)
+        else:
+            candidates = [found for found in (function.defaults.get(parameter.arg), arguments.rest) if found]
+            value = join(candidates) if candidates else Object()
+        bound.append((parameter, value))
+    rest = [arguments.rest] if arguments.rest else []
+    if signature.vararg:
+        extra = arguments.positional[len(named) :]
+        bound.append((signature.vararg, machine.sequence(extra + rest, syntax, exact=not rest)))
+    if signature.kwarg:
+        pairs: list[tuple[Value, Value]] = [(Const(name), value) for name, value in keywords.items()]
+        bound.append((signature.kwarg, machine.table(pairs + [(ANY_KEY, value) for value in rest], syntax)))
+    for parameter, value in bound:
+        machine.store(machine.variable(machine.frame, parameter.arg), value, parameter)

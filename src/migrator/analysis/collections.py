@@ -1,0 +1,222 @@
+"""Lists, tuples and dicts: indexing, iteration, unpacking and their methods."""
+
+import ast
+
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.trace import Mark, Store
+from migrator.analysis.values import (
+    ANY_KEY,
+    NONE,
+    TENSOR_KINDS,
+    Cell,
+    Const,
+    Items,
+    Kind,
+    Method,
+    Node,
+    Object,
+    Role,
+    Sequence,
+    Table,
+    Value,
+    join,
+    nodes_in,
+    options,
+    present,
+)
+
+CONTENT = "[]"
+
+
+def keys_for(key: Value) -> list[Value]:
+    """The dict entries that a key may mean."""
+    return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
+
+
+def known(value: Value) -> Value:
+    return value if options(value) else Object()
+
+
+def items_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
+    found = [_items(machine, option, syntax) for option in options(iterable) if option != NONE]
+    joined = join(found)
+    return joined if isinstance(joined, Items) else Items((), False)
+
+
+def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
+    match iterable:
+        case Sequence():
+            return iterable.items
+        case Table():
+            return Items(tuple(Object() if key is ANY_KEY else key for key in iterable.entries), False)
+        case Node(kind=Kind.THREADS):
+            return Items((iterable,), False)
+        case Node() if iterable.kind in TENSOR_KINDS:
+            return Items((machine.part(iterable, syntax),), False)
+        case Object(role=Role.SHAPE):
+            return Items((Object(role=Role.DIMENSION),), False)
+    return Items((Object(),), False)
+
+
+def element_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Value:
+    return known(join(items_of(machine, iterable, syntax).values))
+
+
+def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.AST) -> list[Value]:
+    starred = any(isinstance(target, ast.Starred) for target in targets)
+    rows: list[list[Value]] = []
+    for option in options(value):
+        if isinstance(option, Sequence) and option.items.exact and not starred:
+            if len(option.items.values) == len(targets):
+                rows.append(list(option.items.values))
+        elif option != NONE:
+            rows.append([element_of(machine, option, syntax) for _ in targets])
+    columns = [join(column) for column in zip(*rows, strict=True)] or [Object() for _ in targets]
+    return [
+        machine.sequence([column], syntax, exact=False) if isinstance(target, ast.Starred) else column
+        for target, column in zip(targets, columns, strict=True)
+    ]
+
+
+def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
+    owner, index = machine.evaluate(syntax.value), machine.evaluate(syntax.slice)
+    results = [_subscript(machine, option, index, syntax) for option in options(owner) if option != NONE]
+    value = known(present(join(result for result, _ in results)))
+    return machine.load(results[0][1] if len(results) == 1 else None, syntax, value)
+
+
+def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscript) -> tuple[Value, Cell | None]:
+    sliced = isinstance(syntax.slice, ast.Slice)
+    match owner:
+        case Sequence(items=Items(values, exact)):
+            if sliced:
+                bounds = _bounds(syntax.slice) if exact else None
+                return machine.sequence(values[bounds] if bounds else values, syntax, exact=bool(bounds)), None
+            if exact and isinstance(index, Const) and isinstance(index.value, int):
+                return join(values[index.value :][:1]), owner.content
+            return join(values), None
+        case Table(entries=entries):
+            cells = _entries(owner, index)
+            return join(cell.value for cell in cells), entries.get(index) if len(cells) == 1 else None
+        case Node() if owner.kind in TENSOR_KINDS:
+            if owner.structured and not sliced and not isinstance(syntax.slice, ast.Tuple):
+                return machine.part(owner, syntax), None
+            return machine.node(Kind.TENSOR, syntax, [owner, *nodes_in(index)]), None
+        case Object(role=Role.SHAPE):
+            return Object(role=Role.SHAPE if sliced else Role.DIMENSION), None
+        case Object(cls=None):
+            cell = owner.fields.get(CONTENT)
+            held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
+            return join(held), None
+        case Object():
+            getter = machine.attribute(owner, "__getitem__", syntax)
+            return machine.call(getter, Arguments([index]), syntax), None
+    return Object(), None
+
+
+def _bounds(index: ast.expr) -> slice | None:
+    assert isinstance(index, ast.Slice)
+    try:
+        return slice(*(ast.literal_eval(part) if part else None for part in (index.lower, index.upper, index.step)))
+    except ValueError:
+        return None
+
+
+def _entries(table: Table, index: Value) -> list[Cell]:
+    keys = keys_for(index)
+    return [cell for key, cell in table.entries.items() if key in keys or key is ANY_KEY or ANY_KEY in keys]
+
+
+def store_item(machine: Machine, owner: Value, index: Value, value: Value, syntax: ast.AST) -> None:
+    owners = options(owner)
+    for option in owners:
+        match option:
+            case Table():
+                keys = keys_for(index)
+                for key in keys:
+                    cell = option.entries.setdefault(key, Cell(option, CONTENT, option.born.start))
+                    machine.store(cell, value, syntax, weak=key is ANY_KEY or len(keys) * len(owners) > 1)
+            case Sequence(items=Items(values, exact)):
+                position = index.value if isinstance(index, Const) else None
+                if exact and isinstance(position, int) and 0 <= position < len(values):
+                    changed = Items((*values[:position], value, *values[position + 1 :]), True)
+                else:
+                    changed = Items((*values, value), False)
+                machine.store(option.content, changed, syntax, weak=len(owners) > 1)
+            case Object():
+                machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
+
+
+def mark_cumulative(machine: Machine, since: int) -> None:
+    for event in machine.trace.events[since:]:
+        if isinstance(event, Store):
+            event.repeatable = False
+
+
+def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
+    receiver = method.receiver
+    if isinstance(receiver, Sequence):
+        return _list_method(machine, receiver, method.name, arguments, syntax)
+    assert isinstance(receiver, Table)
+    return _dict_method(machine, receiver, method.name, arguments, syntax)
+
+
+def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    values, exact = receiver.items.values, receiver.items.exact
+    given = arguments.positional
+    match name:
+        case "append" | "add" if given:
+            changed = Items((*values, given[0]), exact)
+        case "extend" | "update" if given:
+            added = items_of(machine, given[0], syntax)
+            changed = Items(values + added.values, exact and added.exact)
+        case "insert" | "appendleft" | "put":
+            changed = Items((*values, *given[-1:]), False)
+        case "pop" | "popleft" | "remove" | "reverse" | "sort" | "clear":
+            changed = Items(values, False)
+        case "copy":
+            return machine.sequence(values, syntax, exact=exact)
+        case _:
+            return Object()
+    machine.store(receiver.content, changed, syntax, repeatable=False)
+    return known(join(values)) if name.startswith("pop") else NONE
+
+
+def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Value, Value]]:
+    """What `dict(source)` would hold."""
+    pairs: list[tuple[Value, Value]] = []
+    for option in options(source):
+        if isinstance(option, Table):
+            pairs += [(key, cell.value) for key, cell in option.entries.items() if options(cell.value)]
+        elif option != NONE:
+            for item in items_of(machine, option, syntax).values:
+                key, value = unpack(machine, item, [ast.Name("key"), ast.Name("value")], syntax)
+                pairs += [(entry, value) for entry in keys_for(key)]
+    return pairs
+
+
+def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    given = arguments.positional
+    pairs = [(Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)]
+    match name:
+        case "items" | "iteritems":
+            return machine.sequence([machine.sequence(pair, syntax) for pair in pairs], syntax, exact=False)
+        case "values" | "itervalues":
+            return machine.sequence([value for _, value in pairs], syntax, exact=False)
+        case "keys" | "iterkeys":
+            return machine.sequence([key for key, _ in pairs], syntax, exact=False)
+        case "copy":
+            return machine.table(pairs_of(machine, receiver, syntax), syntax)
+        case "get" | "pop" | "setdefault" if given:
+            found = join([*(cell.value for cell in _entries(receiver, given[0])), given[1] if given[1:] else NONE])
+            if name != "get":
+                store_item(machine, receiver, given[0], found, syntax)
+            return present(found)
+        case "update":
+            added = [pair for source in given for pair in pairs_of(machine, source, syntax)]
+            for key, value in [*added, *((Const(key), value) for key, value in arguments.keywords.items())]:
+                store_item(machine, receiver, key, value, syntax)
+            return NONE
+        case "clear":
+            machine.note(Mark.IMPURE, syntax)
+    return Object()

@@ -1,0 +1,29 @@
+"""Enters the context managers that change what later TensorFlow calls mean."""
+
+import ast
+from contextlib import ExitStack
+
+from migrator.analysis.machine import Machine
+from migrator.analysis.values import Const, Kind, Node, Value, options
+
+
+def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
+    value = machine.evaluate(expression)
+    for context in [option for option in options(value) if isinstance(option, Node)][:1]:
+        if context.kind is Kind.SESSION:
+            machine.anchor(expression)
+            machine.sessions.append(context)
+            stack.callback(machine.sessions.remove, context)
+        if context.kind is Kind.GRAPH or (context.kind is Kind.SESSION and context.name != "as_default"):
+            stack.callback(setattr, machine, "graph", machine.graph)
+            machine.graph = context.graph or context
+        if context.kind is Kind.SCOPE:
+            name = context.details["name"]
+            machine.scope_names.append(name.value if isinstance(name, Const) and isinstance(name.value, str) else None)
+            machine.open_scopes.append(context)
+            stack.callback(machine.scope_names.pop)
+            stack.callback(machine.open_scopes.pop)
+        if context.name == "control_dependencies":
+            stack.callback(setattr, machine, "controls", machine.controls)
+            machine.controls = [*machine.controls, *context.inputs] if context.inputs else []
+    return value

@@ -1,0 +1,258 @@
+"""Models the attributes and methods of TensorFlow objects."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+
+from migrator.analysis import pipelines, sessions, tensorflow
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.trace import Mark, MethodUse
+from migrator.analysis.values import NONE, TENSOR_KINDS, Const, Kind, Method, Node, Object, Role, Value, nodes_in
+
+PLAIN_ATTRIBUTES = frozenset(
+    "dtype trainable device state_size output_size output_types output_shapes output_classes element_spec "
+    "original_name_scope reuse last_checkpoints history".split()
+)
+VARIABLE_LISTS = frozenset("variables weights trainable_variables trainable_weights global_variables".split())
+TENSOR_PARTS = frozenset("c h indices values dense_shape".split())
+GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
+
+
+def _record(machine: Machine, receiver: Node, name: str, syntax: ast.AST) -> None:
+    if isinstance(syntax, ast.expr):
+        machine.trace.methods[syntax].append(MethodUse(machine.frame, machine.at, machine.time, receiver, name))
+
+
+def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Value:
+    _record(machine, owner, name, syntax)
+    kind = owner.kind
+    if kind is Kind.CONFIG:
+        return owner
+    if name in ("graph", "graph_def") and owner.graph:
+        return owner.graph
+    if name == "shape" and kind in TENSOR_KINDS:
+        return Object(role=Role.SHAPE)
+    if name == "name":
+        if kind is Kind.VARIABLE:
+            machine.trace.store_users.append(syntax)
+        elif kind in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) and not owner.inside_dataset:
+            return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
+        return Object()
+    if name in PLAIN_ATTRIBUTES:
+        return Object()
+    if name == "op" and kind in TENSOR_KINDS:
+        return owner
+    if name == "initializer" and kind is Kind.VARIABLE:
+        return machine.node(Kind.INITIALIZER, syntax, [owner], name="one")
+    if name == "initializer" and kind is Kind.ITERATOR:
+        bound = [node for cell in owner.cells.get("dataset", []) for node in nodes_in(machine.load(cell, syntax))]
+        return _effect(machine, [owner, *bound], syntax, "restart")
+    if kind in TENSOR_KINDS and name in TENSOR_PARTS:
+        return machine.part(owner, syntax)
+    if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
+        return tensorflow.variable_list(machine, syntax)
+    if kind is Kind.LAYER and name in ("kernel", "bias"):
+        return machine.node(Kind.VARIABLE, syntax, name="listed")
+    if kind is Kind.SUPERVISOR and name in ("saver", "summary_writer", "coord", "global_step"):
+        made = {"saver": Kind.SAVER, "summary_writer": Kind.WRITER, "coord": Kind.OTHER, "global_step": Kind.VARIABLE}
+        return machine.node(made[name], syntax, name="listed")
+    if kind is Kind.OPTIMIZER and name.startswith("_"):
+        return machine.block("MG201", syntax, f"`{name}` is private to the optimizer", "Keep the value in a variable.")
+    return Method(owner, name)
+
+
+def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) -> Node:
+    made = machine.node(Kind.OPERATION, syntax, inputs, name=name)
+    made.root = made.effect = True
+    return made
+
+
+def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name in ("eval", "run"):
+        return sessions.evaluate_call(machine, arguments, syntax)
+    if name == "get_shape":
+        return Object(role=Role.SHAPE)
+    if name.startswith(("assign", "scatter_")):
+        return tensorflow.assignment(machine, replace(arguments, positional=[receiver, *arguments.positional]), syntax)
+    if name in ("load", "numpy"):
+        machine.trace.loads.append(machine.at)
+        return Object()
+    if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
+        return machine.part(receiver, syntax)
+    known = ("set_shape", "read_value", "value", "initialized_value", "stack", "write", "read", "unstack", "size", "get")
+    if name in known or name in ("gather", "scatter", "concat", "pop", "append", "__call__"):
+        return machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
+    return None
+
+
+def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    match name:
+        case "run":
+            return sessions.run_call(machine, receiver, syntax)
+        case "as_default":
+            view = machine.node(Kind.SESSION, syntax, name=name)
+            view.graph, view.whole = receiver.graph, receiver
+            return view
+        case "close":
+            return NONE
+        case "should_stop":
+            return Object()
+    return machine.block("MG204", syntax, f"`{name}` evaluates the graph in a way that has no TensorFlow 2 equal",
+                         "Use plain `run` calls.")  # fmt: skip
+
+
+def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "as_default":
+        return receiver
+    if name == "finalize":
+        return NONE
+    if name in ("get_tensor_by_name", "get_operation_by_name") and isinstance(syntax, ast.expr):
+        outer, machine.graph = machine.graph, receiver
+        found = sessions.by_name(machine, arguments.get(0, "name") or NONE, syntax)
+        machine.graph = outer
+        return found
+    return machine.block("MG203", syntax, f"`{name}` looks into the graph", GRAPH_ADVICE)
+
+
+def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "compute_gradients":
+        machine.trace.store_users.append(syntax)
+        pair = [tensorflow.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
+        return machine.sequence([machine.sequence(pair, syntax)], syntax, exact=False)
+    if name == "minimize":
+        machine.note(Mark.GRADIENT, syntax)
+    if name in ("minimize", "apply_gradients"):
+        made = _effect(machine, [receiver, *arguments.nodes()], syntax, name)
+        made.label = tensorflow.label_for(machine, arguments.keywords.get("name"))
+        return made
+    return None
+
+
+def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    match name:
+        case "apply":
+            machine.note(Mark.CREATES_STATE, syntax)
+            return _effect(machine, [receiver, *arguments.nodes()], syntax, name)
+        case "average":
+            return machine.node(Kind.VARIABLE, syntax, name="listed")
+        case "variables_to_restore" | "average_name":
+            return Object()
+    return None
+
+
+def _output(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "restore":
+        machine.trace.loads.append(machine.at)
+    machine.note(Mark.IMPURE, syntax)
+    known = "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen get_logdir"
+    return Object() if name in known.split() else None
+
+
+def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "zero_state":
+        made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name=name)
+        made.structured = True
+        return made
+    if name not in ("__call__", "apply"):
+        return None
+    if receiver.kind is Kind.TEMPLATE:
+        machine.note(Mark.CREATES_STATE, syntax)
+        wrapped = receiver.details["wraps"]
+        return machine.call(getattr(wrapped, "items").values[1], arguments, syntax)  # noqa: B009
+    traits = {"variables", "writes:update_ops"} if "Norm" in receiver.name else {"variables"}
+    given = replace(arguments, positional=[*arguments.positional, receiver])
+    return tensorflow.apply(machine, "rnn" if receiver.kind is Kind.CELL else name, frozenset(traits), given, syntax)
+
+
+def _function(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    made = machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
+    made.root = made.draws = name == "sample"
+    return made
+
+
+def _queue(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    made = machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
+    made.root, made.pulls = True, name.startswith("dequeue")
+    made.effect = name.startswith(("enqueue", "close", "insert"))
+    return made
+
+
+def _dataset(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name in ("make_one_shot_iterator", "make_initializable_iterator"):
+        return pipelines.iterator(machine, name.removeprefix("make_").removesuffix("_iterator"), [receiver], syntax)
+    return pipelines.dataset(machine, name, replace(arguments, positional=[receiver, *arguments.positional]), syntax)
+
+
+def _iterator(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    match name:
+        case "get_next":
+            made = machine.node(Kind.TENSOR, syntax, [receiver], name=name)
+            made.root = made.pulls = True
+            return made
+        case "make_initializer":
+            return _effect(machine, [receiver, *arguments.nodes()], syntax, "restart")
+        case "string_handle":
+            return machine.node(Kind.TENSOR, syntax, name=name)
+    return None
+
+
+def _reader(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    return pipelines.read(machine, receiver, name, arguments, syntax) if name in ("read", "read_up_to") else None
+
+
+def _producer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    return pipelines.dequeue(machine, receiver, name, syntax) if name in ("dequeue", "dequeue_many") else None
+
+
+def _supervisor(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name in ("managed_session", "prepare_or_wait_for_session"):
+        machine.anchor(syntax)
+        made = machine.node(Kind.SESSION, syntax, name=name)
+        made.graph = receiver.graph
+        return made
+    if name == "start_queue_runners":
+        return machine.node(Kind.THREADS, syntax)
+    return Object() if name in ("should_stop", "request_stop", "stop", "summary_computed") else None
+
+
+def _scope(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    machine.note(Mark.USES_NAMES, syntax)
+    return tensorflow.variable_list(machine, syntax) if name in VARIABLE_LISTS else Object()
+
+
+def _plain(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if receiver.name == "keras":
+        made = machine.node(Kind.OTHER, syntax, name="keras")
+        if any(node.kind is not Kind.OTHER and node.kind is not Kind.DATASET for node in arguments.nodes()):
+            made.details["on_graph"] = Const(True)
+        return made
+    return Object()
+
+
+Handler = Callable[[Machine, Node, str, Arguments, ast.AST], Value | None]
+HANDLERS: dict[Kind, Handler] = {
+    **dict.fromkeys([*TENSOR_KINDS, Kind.OPERATION, Kind.INITIALIZER], _tensor),
+    **dict.fromkeys([Kind.SAVER, Kind.WRITER], _output),
+    **dict.fromkeys([Kind.LAYER, Kind.CELL, Kind.TEMPLATE], _layer),
+    **dict.fromkeys([Kind.REGULARIZER, Kind.DISTRIBUTION], _function),
+    **dict.fromkeys([Kind.QUEUE, Kind.TABLE], _queue),
+    Kind.SESSION: _session,
+    Kind.GRAPH: _graph,
+    Kind.OPTIMIZER: _optimizer,
+    Kind.EMA: _average,
+    Kind.DATASET: _dataset,
+    Kind.ITERATOR: _iterator,
+    Kind.READER: _reader,
+    Kind.PRODUCER: _producer,
+    Kind.SUPERVISOR: _supervisor,
+    Kind.SCOPE: _scope,
+}
+
+
+def call_method(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    _record(machine, receiver, name, syntax)
+    result = HANDLERS.get(receiver.kind, _plain)(machine, receiver, name, arguments, syntax)
+    if result is None:
+        what = receiver.kind.name.lower()
+        return machine.block("MG201", syntax, f"the {what} method `{name}` has no TensorFlow 2 equal")
+    return result

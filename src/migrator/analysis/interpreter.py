@@ -1,0 +1,155 @@
+"""Runs a program abstractly, from each of its entry modules, and then the functions that nothing called."""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from migrator.analysis import attributes, calls, collections, expressions, statements
+from migrator.analysis.machine import Arguments, Flow, Machine, Settings
+from migrator.analysis.syntax import has_call, parameters
+from migrator.analysis.trace import Frame, Trace
+from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value
+from migrator.project.imports import Imports
+from migrator.project.module import Module
+
+MAX_ROUNDS = 4
+
+
+class Interpreter(Machine):
+    def evaluate(self, expression: ast.expr) -> Value:
+        start = self.time
+        value = expressions.evaluate(self, expression)
+        self.spans[expression] = (start, self.time)
+        self.trace.values[expression].append((self.at, value))
+        return value
+
+    def execute(self, block: Iterable[ast.stmt]) -> Flow:
+        for statement in block:
+            with self.occurrence(statement):
+                flow = statements.execute(self, statement)
+            if flow is not Flow.NEXT:
+                return flow
+        return Flow.NEXT
+
+    def call(self, callee: Value, arguments: Arguments, syntax: ast.AST, *, direct: bool = False) -> Value:
+        return calls.call(self, callee, arguments, syntax, direct)
+
+    def attribute(self, owner: Value, name: str, syntax: ast.expr) -> Value:
+        return attributes.read(self, owner, name, syntax)
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        self.trace.targets[target].append((self.at, value))
+        match target:
+            case ast.Name(id=name):
+                cell = expressions.find_cell(self, name, writing=True)
+                assert cell
+                self.store(cell, value, target)
+            case ast.Attribute(value=owner, attr=name):
+                attributes.write(self, self.evaluate(owner), name, value, target)
+            case ast.Subscript(value=owner, slice=index):
+                collections.store_item(self, self.evaluate(owner), self.evaluate(index), value, target)
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                for part, held in zip(targets, collections.unpack(self, value, targets, target), strict=True):
+                    self.assign(part, held)
+            case ast.Starred(value=inner):
+                self.assign(inner, value)
+
+    def run_all(self, entries: Sequence[Module]) -> None:
+        for entry in entries:
+            self.run_entry(entry)
+        started = {entry.path for entry in entries} | self.inert
+        while self.main_blocks:
+            frame, guard, graph = self.main_blocks.pop(0)
+            if frame.module.path not in started:
+                started |= {frame.module.path}
+                self.run_main_block(frame, guard, graph)
+
+    def run_entry(self, module: Module) -> None:
+        self.loaded, self.flags_parsed = {}, False
+        frame = self.frame = self.loaded[module.path] = Frame(module, module.tree, None, None)
+        with self.inside(frame), self.occurrence(ast.Pass(), root=True):
+            self._start_afresh()
+            self.execute(module.tree.body)
+
+    def run_main_block(self, frame: Frame, guard: ast.If, graph: Node) -> None:
+        """The `__main__` block of a module that was only imported."""
+        self.frame, self.flags_parsed = frame, False
+        with self.undone(), self.occurrence(ast.Pass(), root=True), self.occurrence(guard):
+            self.sessions, self.graph = [], graph
+            self.execute(guard.body)
+
+    def _start_afresh(self) -> None:
+        self.sessions = []
+        self.graph = self.node(Kind.GRAPH, self.at.statement, name="default")
+
+    def run_unused(self) -> None:
+        """Calls each function that no entry reached, with unknown arguments, so that all code is converted."""
+        self.speculating = True
+        while unused := [f for s, f in self.functions.items() if s not in self.called and f.closure.module.path not in self.inert]:
+            mentioned = {name for function in unused for name in _names_in(function)}
+            # Callers go before the functions that they call, and constructors before methods.
+            for function in sorted(unused, key=lambda f: (_name(f) in mentioned, _name(f) != "__init__")):
+                if function.syntax not in self.called:
+                    self._run_unused(function)
+
+    def _run_unused(self, function: Function) -> None:
+        self.frame = function.closure
+        with self.occurrence(ast.Expr(ast.Constant("unused")), root=True):
+            arguments, syntax = Arguments(rest=Object()), function.syntax
+            owner = function.owner if function.binding == "instance" else None
+            if owner and _name(function) == "__init__":
+                self._start_afresh()
+                self.call(owner, arguments, syntax)
+            elif owner and parameters(syntax.args):
+                instance, self.graph = self.instances.get(owner.syntax, (Object(owner, self.at), self.graph))
+                self.instances[owner.syntax] = (instance, self.graph)
+                self.call(Partial(function, (instance,)), arguments, syntax)
+            else:
+                with self.undone():
+                    self.call(function, arguments, syntax)
+        self.called.add(syntax)
+
+
+def _name(function: Function) -> str:
+    return "" if isinstance(function.syntax, ast.Lambda) else function.syntax.name
+
+
+def _names_in(function: Function) -> set[str]:
+    found = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(function.syntax)}
+    return found - {_name(function), "__init__"}
+
+
+def interpret(entries: Sequence[Module], modules: Mapping[Path, Module], imports: Imports, inert: frozenset[Path], settings: Settings) -> Trace:
+    """`inert` modules can't reach TensorFlow, so calls into them with plain arguments are not followed."""
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        if not rounds_left:
+            settings = replace(settings, unfolded=_all_choices(modules.values()))
+        machine = Interpreter(modules, imports, inert, settings)
+        machine.run_all(entries)
+        skipped = _skipped_branches(machine.trace)
+        if not skipped:
+            machine.run_unused()
+            skipped = _skipped_branches(machine.trace)
+        if not skipped:
+            break
+        settings = replace(settings, unfolded=settings.unfolded | skipped)
+    return machine.trace
+
+
+def _all_choices(modules: Iterable[Module]) -> frozenset[ast.AST]:
+    return frozenset(node for module in modules for node in ast.walk(module.tree) if isinstance(node, ast.If | ast.IfExp))
+
+
+def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
+    """The tests with a branch that never ran. A user may flip the switch, so that branch has to convert too."""
+    skipped = set()
+    for choice, taken in trace.folded.items():
+        assert isinstance(choice, ast.If | ast.IfExp)
+        if len(taken) == 1:
+            branch = choice.orelse if True in taken else choice.body
+            for part in branch if isinstance(branch, list) else [branch]:
+                if not isinstance(part, ast.Raise) and (has_call(part) or any(isinstance(n, ast.Attribute) for n in ast.walk(part))):
+                    skipped |= {node for node in ast.walk(choice) if isinstance(node, ast.If | ast.IfExp) and node not in trace.folded}
+                    skipped.add(choice)
+    return frozenset(skipped)

@@ -1,0 +1,361 @@
+"""Models Python's built-in functions and the libraries other than TensorFlow."""
+
+import ast
+import re
+from collections.abc import Callable
+
+from migrator.analysis import sessions
+from migrator.analysis.collections import CONTENT, element_of, items_of, pairs_of
+from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.syntax import dotted_name
+from migrator.analysis.trace import Mark
+from migrator.analysis.values import (
+    MISSING,
+    NONE,
+    TENSOR_KINDS,
+    Class,
+    Const,
+    External,
+    Function,
+    Kind,
+    Method,
+    Object,
+    Partial,
+    Property,
+    RecordType,
+    Role,
+    Sequence,
+    Super,
+    Table,
+    Value,
+    is_opaque,
+    join,
+    may_be_missing,
+    nodes_in,
+    options,
+)
+
+PURE = re.compile(
+    r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
+    r"|os\.path\.|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\."
+)
+PURE_METHODS = frozenset(
+    "format split rsplit join get keys values items startswith endswith lower upper strip lstrip rstrip replace find "
+    "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
+    "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo".split()
+)
+MUTATING_METHODS = frozenset("append extend insert pop remove sort fill resize update clear add".split())
+# These look at a tensor without evaluating it, or only keep it.
+INSPECTS = re.compile(r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)")
+LIBRARIES_ON_TF1 = frozenset(
+    "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
+    "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines".split()
+)
+
+Model = Callable[[Machine, Arguments, ast.AST], Value]
+MODELS: dict[str, Model] = {}
+
+
+def models(*names: str) -> Callable[[Model], Model]:
+    def register(model: Model) -> Model:
+        MODELS.update({name if "." in name else f"builtins.{name}": model for name in names})
+        return model
+
+    return register
+
+
+def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    name = name.replace("six.moves.", "builtins.")
+    if name in MODELS and (arguments.all() or name.endswith(("super", "dict", "list", "Dict", "deque", "set"))):
+        return MODELS[name](machine, arguments, syntax)
+    handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
+    if handed and not INSPECTS.match(name):
+        code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
+        machine.block(code, syntax, f"a TensorFlow 1 object is handed to `{name}`, which is not converted with it",
+                      "Build this part with TensorFlow's own operations.")  # fmt: skip
+    if name.endswith("random.shuffle") and arguments.positional:
+        _mutate(machine, arguments.positional[0], syntax)
+    _call_back(machine, arguments, syntax)
+    if not PURE.match(name):
+        machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """A call of something that the analysis lost track of, such as a parameter of an unused function."""
+    method = syntax.func if isinstance(syntax, ast.Call) and isinstance(syntax.func, ast.Attribute) else None
+    name = method.attr if method else ""
+    if method and isinstance(syntax, ast.Call):
+        receiver = machine.value_of(method.value)
+        if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
+            return ran
+        if name in MUTATING_METHODS:
+            _mutate(machine, receiver, syntax, join(arguments.positional[-1:]))
+            return Object()
+        if name in ("get_shape", "with_rank"):
+            return Object(role=Role.SHAPE)
+    tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
+    if tensors and name not in PURE_METHODS and name not in ("info", "debug", "warning", "write"):
+        if not machine.speculating:
+            machine.block("MG204", syntax, "a tensor is handed to a function that can't be followed",
+                          "Call the function by its name, not through a lookup made at run time.")  # fmt: skip
+        return machine.node(Kind.TENSOR, syntax, tensors)
+    _call_back(machine, arguments, syntax)
+    if name not in PURE_METHODS:
+        machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+def _mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISSING) -> None:
+    for option in options(target):
+        if isinstance(option, Object):
+            machine.store(machine.field(option, CONTENT), added, syntax, repeatable=False, weak=True)
+        elif isinstance(option, Sequence):
+            machine.store(option.content, option.items, syntax, repeatable=False)
+
+
+def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
+    for value in arguments.all():
+        if any(isinstance(option, Function | Partial) for option in options(value)):
+            _repeatedly(machine, value, Arguments(rest=Object()), syntax)
+
+
+def _repeatedly(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST) -> Value:
+    results: list[Value] = []
+
+    def once() -> Flow:
+        results.append(machine.call(callee, arguments, syntax))
+        return Flow.NEXT
+
+    machine.repeat(once, at_least_once=True)
+    return join(results)
+
+
+def _first(arguments: Arguments) -> Value:
+    return arguments.positional[0] if arguments.positional else arguments.rest or NONE
+
+
+@models("list", "tuple", "iter")
+def _copy(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if not arguments.all():
+        return machine.sequence([], syntax)
+    items = items_of(machine, _first(arguments), syntax)
+    return machine.sequence(items.values, syntax, exact=items.exact)
+
+
+@models("set", "frozenset", "reversed", "sorted", "collections.deque")
+def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    values = items_of(machine, _first(arguments), syntax).values
+    if "key" in arguments.keywords and values:
+        _repeatedly(machine, arguments.keywords["key"], Arguments([join(values)]), syntax)
+    return machine.sequence(values, syntax, exact=False)
+
+
+@models("max", "min", "next")
+def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    picked = element_of(machine, _first(arguments), syntax) if len(arguments.positional) == 1 else Object()
+    if "key" in arguments.keywords:
+        _repeatedly(machine, arguments.keywords["key"], Arguments([picked]), syntax)
+    if isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next":
+        machine.note(Mark.IMPURE, syntax)
+    return picked if nodes_in(picked) or isinstance(picked, Sequence) else Object()
+
+
+@models("zip", "izip", "zip_longest", "itertools.product", "itertools.izip", "itertools.zip_longest")
+def _zip(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if arguments.rest:
+        # zip(*rows): one sequence for each column of the rows.
+        columns = items_of(machine, arguments.rest, syntax)
+        made = [machine.sequence([column], syntax, exact=False) for column in columns.values]
+        return machine.sequence(made, syntax, exact=columns.exact)
+    row = machine.sequence([element_of(machine, value, syntax) for value in arguments.positional], syntax)
+    return machine.sequence([row], syntax, exact=False)
+
+
+@models("enumerate")
+def _enumerate(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    row = machine.sequence([Object(), element_of(machine, _first(arguments), syntax)], syntax)
+    return machine.sequence([row], syntax, exact=False)
+
+
+@models("itertools.chain", "itertools.cycle", "tqdm.tqdm")
+def _chain(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    parts = [*arguments.positional, *([arguments.rest] if arguments.rest else [])]
+    return machine.sequence([element_of(machine, part, syntax) for part in parts], syntax, exact=False)
+
+
+@models("map", "filter")
+def _map(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    elements = [element_of(machine, value, syntax) for value in arguments.positional[1:]]
+    mapped = _repeatedly(machine, _first(arguments), Arguments(elements), syntax)
+    filtering = isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "filter"
+    return machine.sequence(elements if filtering else [mapped], syntax, exact=False)
+
+
+@models("reduce", "functools.reduce")
+def _reduce(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if len(arguments.positional) < 2:
+        return Object()
+    element = element_of(machine, arguments.positional[1], syntax)
+    return _repeatedly(machine, _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax)
+
+
+@models("sum", "abs", "pow", "operator.add", "operator.mul", "operator.sub", "operator.neg", "numpy.sum")
+def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if len(arguments.positional) == 2 and isinstance(arguments.positional[1], Sequence):
+        return machine.sequence([element_of(machine, element_of(machine, _first(arguments), syntax), syntax)], syntax, exact=False)
+    tensors = arguments.nodes()
+    return machine.node(Kind.TENSOR, syntax, tensors) if tensors else Object()
+
+
+@models("dict", "collections.OrderedDict", "collections.defaultdict")
+def _dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    sources = [value for value in arguments.positional if not isinstance(value, External | Function)]
+    pairs = [pair for source in sources for pair in pairs_of(machine, source, syntax)]
+    return machine.table([*pairs, *((Const(key), value) for key, value in arguments.keywords.items())], syntax)
+
+
+@models("six.iteritems", "six.itervalues", "six.iterkeys")
+def _dict_view(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name = (dotted_name(syntax.func) or "").rpartition(".")[2] if isinstance(syntax, ast.Call) else "items"
+    tables = [option for option in options(_first(arguments)) if isinstance(option, Table)]
+    return machine.call(join(Method(table, name) for table in tables), Arguments(), syntax)
+
+
+@models("copy.copy", "copy.deepcopy")
+def _same(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Object() if is_opaque(_first(arguments)) else _first(arguments)
+
+
+@models("argparse.Namespace", "types.SimpleNamespace")
+def _namespace(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = Object(born=machine.at)
+    for name, value in arguments.keywords.items():
+        machine.preset(machine.field(made, name), value)
+    return made
+
+
+@models("collections.namedtuple")
+def _record_type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    fields = arguments.get(1, "field_names") or NONE
+    if isinstance(fields, Const) and isinstance(fields.value, str):
+        return RecordType(tuple(fields.value.replace(",", " ").split()))
+    names = items_of(machine, fields, syntax)
+    known = tuple(str(name.value) for name in names.values if isinstance(name, Const))
+    return RecordType(known) if names.exact and len(known) == len(names.values) else Object()
+
+
+@models("functools.partial")
+def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Partial(_first(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
+
+
+@models("functools.wraps", "isinstance", "callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
+def _looks_only(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return External("builtins.callable") if isinstance(_first(arguments), Function) else Object()
+
+
+@models("property", "functools.cached_property")
+def _property(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Property(_first(arguments))
+
+
+@models("staticmethod", "classmethod")
+def _rebind(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    function = _first(arguments)
+    if isinstance(function, Function):
+        function.binding = "static" if "static" in ast.unparse(syntax) else "class"
+    return function
+
+
+@models("type")
+def _type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return join(option.cls if isinstance(option, Object) and option.cls else Object() for option in options(_first(arguments)))
+
+
+@models("super")
+def _super(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    frame = next((scope for scope in machine.frame.scopes() if scope.function and scope.function.owner), None)
+    if len(arguments.positional) == 2 and isinstance(arguments.positional[0], Class):
+        return Super(arguments.positional[0], arguments.positional[1])
+    if frame and frame.function and frame.function.owner and frame.receiver:
+        return Super(frame.function.owner, frame.receiver)
+    return Object()
+
+
+def _attribute_name(arguments: Arguments) -> str | None:
+    name = arguments.get(1, "name")
+    return name.value if isinstance(name, Const) and isinstance(name.value, str) else None
+
+
+def _holds_tensorflow(owner: Value) -> bool:
+    return any(
+        (isinstance(option, External) and option.name.startswith("tensorflow"))
+        or (isinstance(option, Object) and any(nodes_in(cell.value) for cell in option.fields.values()))
+        for option in options(owner)
+    )
+
+
+@models("getattr")
+def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, owner = _attribute_name(arguments), _first(arguments)
+    on_library = any(isinstance(option, External) for option in options(owner))
+    if (name is None or on_library) and _holds_tensorflow(owner):
+        return machine.block("MG202", syntax, "this attribute is chosen at run time",
+                             "Look it up in a dict that lists the choices.")  # fmt: skip
+    if name is None or not isinstance(syntax, ast.expr):
+        return Object()
+    return join([machine.attribute(owner, name, syntax), *arguments.positional[2:]])
+
+
+@models("setattr")
+def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, value = _attribute_name(arguments), arguments.get(2, "value") or NONE
+    if name is None and nodes_in(value):
+        return machine.block("MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict.")
+    for owner in options(_first(arguments)):
+        if isinstance(owner, Object):
+            machine.store(machine.field(owner, name or CONTENT), value, syntax)
+    return NONE
+
+
+@models("hasattr")
+def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, owner = _attribute_name(arguments), _first(arguments)
+    if name and isinstance(owner, Object) and name in owner.fields and isinstance(syntax, ast.expr) and owner.cls:
+        cell = owner.fields[name]
+        machine.load(cell, syntax, Object())
+        if not may_be_missing(cell.value):
+            return Const(True)
+    if name and isinstance(owner, Object) and owner.cls and name.startswith("_") and name not in owner.fields:
+        return Const(False)
+    return Object()
+
+
+@models("eval", "exec")
+def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    literals = [node.value for node in ast.walk(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    words = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
+    for scope in machine.frame.scopes():
+        for name, cell in scope.cells.items():
+            named = any(name.startswith(word) for word in words)
+            if named and (_holds_tensorflow(cell.value) or nodes_in(cell.value)):
+                return machine.block("MG202", syntax, "graph code is built from text at run time",
+                                     "Write it as plain code, with lists or dicts in place of computed names.")  # fmt: skip
+    machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+@models("threading.Thread", "multiprocessing.Process")
+def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    given = items_of(machine, arguments.keywords.get("args", NONE), syntax)
+    passed = Arguments(list(given.values)) if given.exact else Arguments(rest=join(given.values) if given.values else None)
+    _repeatedly(machine, arguments.keywords.get("target", NONE), passed, syntax)
+    machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+@models("absl.app.run")
+def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.flags_parsed = True
+    return machine.call(arguments.get(0, "main") or NONE, Arguments([Object()]), syntax)

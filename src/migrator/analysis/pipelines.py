@@ -1,0 +1,221 @@
+"""Models input pipelines: producers, readers, batches, datasets and iterators."""
+
+import ast
+from collections.abc import Callable
+
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.sessions import fetch_items
+from migrator.analysis.syntax import argument, has_starred
+from migrator.analysis.trace import Frame, Mark, Site, Source
+from migrator.analysis.values import (
+    NONE,
+    Const,
+    Function,
+    Kind,
+    Node,
+    Object,
+    Partial,
+    Sequence,
+    Table,
+    Value,
+    ancestors,
+    join,
+    nodes_in,
+    options,
+    varies,
+    walk,
+)
+
+Model = Callable[[Machine, Arguments, ast.AST], Value]
+ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
+
+
+def _source(machine: Machine, name: str, syntax: ast.AST, shape: Value) -> Source | None:
+    """A new source whose element has the structure of `shape`."""
+    if not isinstance(syntax, ast.Call) or has_starred(syntax):
+        machine.block("MG206", syntax, "the arguments of this input stage can't be followed", "Spell them out.")
+        return None
+    machine.anchor(syntax)
+    source = Source(machine.at, machine.frame, syntax, machine.time, name, NONE)
+    whole = machine.node(Kind.TENSOR, syntax, name=name)
+    whole.root, whole.pulls, whole.source, whole.inputs = True, True, source, ()
+    source.element = _mirror(machine, shape, whole, syntax)
+    machine.trace.sources.append(source)
+    return source
+
+
+def _mirror(machine: Machine, shape: Value, whole: Node, syntax: ast.AST) -> Value:
+    match options(shape):
+        case (Sequence(items=items), *_):
+            return machine.sequence([_mirror(machine, item, whole, syntax) for item in items.values], syntax, exact=items.exact)
+        case (Table(entries=entries), *_):
+            return machine.table([(key, _mirror(machine, cell.value, whole, syntax)) for key, cell in entries.items()], syntax)
+    part = machine.part(whole, syntax)
+    part.structured = isinstance(shape, Node) and shape.structured
+    return part
+
+
+def _require_fixed(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
+    if varies(node for node in arguments.nodes() if node.kind is not Kind.PRODUCER):
+        machine.block("MG206", syntax, "this queue is filled from tensors that change from run to run", ADVICE)
+
+
+def _producer(name: str) -> Model:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        _require_fixed(machine, arguments, syntax)
+        machine.anchor(syntax)
+        return machine.node(Kind.PRODUCER, syntax, name=name)
+
+    return model
+
+
+def _slices(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    _require_fixed(machine, arguments, syntax)
+    given = arguments.get(0, "tensor_list")
+    count = len(given.items.values) if isinstance(given, Sequence) and given.items.exact else 0
+    source = _source(machine, "slices", syntax, machine.sequence([NONE] * (count or 1), syntax, exact=bool(count)))
+    return source.element if source else Object()
+
+
+def _reader(name: str) -> Model:
+    return lambda machine, arguments, syntax: machine.node(Kind.READER, syntax, name=name)
+
+
+def read(machine: Machine, reader: Node, method: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    queues = nodes_in(arguments.get(0, "queue") or NONE)
+    if not machine.speculating and (not queues or any(queue.kind is not Kind.PRODUCER for queue in queues)):
+        return machine.block("MG206", syntax, "this reader is not fed by an input producer", ADVICE)
+    source = _source(machine, method, syntax, machine.sequence([NONE, NONE], syntax))
+    if source is None:
+        return Object()
+    source.reader, source.upstream = reader, queues[0] if queues else None
+    return source.element
+
+
+def dequeue(machine: Machine, producer: Node, method: str, syntax: ast.AST) -> Value:
+    source = _source(machine, method, syntax, NONE)
+    if source is None:
+        return Object()
+    source.upstream = producer
+    return source.element
+
+
+def _batch(name: str) -> Model:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        given = arguments.get(0, "tensors") or NONE
+        fetch = argument(syntax, 0, "tensors") if isinstance(syntax, ast.Call) else None
+        if fetch is None or not nodes_in(given):
+            return machine.block("MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE)
+        site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
+        source = _source(machine, name, syntax, _unwrapped(given))
+        if source is None:
+            return Object()
+        site.stage = source
+        source.sites.append(site)
+        machine.trace.sites.append(site)
+        return source.element
+
+    return model
+
+
+def _unwrapped(tensors: Value) -> Value:
+    """A batch of a list of one tensor is that tensor, not a list."""
+    is_single = isinstance(tensors, Sequence) and tensors.items.exact and len(tensors.items.values) == 1
+    return tensors.items.values[0] if isinstance(tensors, Sequence) and is_single else tensors
+
+
+def _batch_join(name: str) -> Model:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        given = arguments.get(0, "tensors_list") or NONE
+        wholes = {node.whole for node in nodes_in(given)}
+        members = [whole.source for whole in wholes if whole and whole.source and whole.source.name == "returned"]
+        if not isinstance(given, Sequence) or not members or len(members) < len(wholes):
+            return machine.block("MG206", syntax, "each joined list has to be the result of one reading function", ADVICE)
+        for whole in wholes:
+            assert whole and whole.source
+            whole.source.joined, whole.root, whole.pulls = True, False, False
+        source = _source(machine, name, syntax, _unwrapped(given.items.values[0]))
+        if source is None:
+            return Object()
+        source.members = members
+        return source.element
+
+    return model
+
+
+def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
+    """Makes a source of a call whose whole result is computed from pipelines that the function itself opens."""
+    sources = machine.trace.sources
+    if not (machine.settings.fuse_returns and sources and sources[-1].time >= frame.start and frame.direct and frame.returns):
+        return None
+    for occurrence, value in frame.returns:
+        leaves = [found for found in walk(value) if not isinstance(found, Sequence | Table)]
+        if not leaves or not all(isinstance(leaf, Node) and leaf.kind is Kind.TENSOR for leaf in leaves):
+            return None
+        roots = [node for node in ancestors(nodes_in(value)) if (node.root and not node.draws) or node.kind is Kind.VARIABLE]
+        if not roots or not all(root.source and root.time >= frame.start for root in roots):
+            return None
+        assert isinstance(occurrence.statement, ast.Return)
+    source = _source(machine, "returned", frame.call or frame.syntax, join(value for _, value in frame.returns))
+    if source is None:
+        return None
+    for occurrence, _ in frame.returns:
+        assert isinstance(occurrence.statement, ast.Return) and occurrence.statement.value
+        fetch = occurrence.statement.value
+        site = Site(occurrence, frame, fetch, occurrence.end - 1, fetch, fetch_items(machine, fetch), stage=source)
+        machine.trace.anchors.append((occurrence, occurrence.statement))
+        source.sites.append(site)
+        machine.trace.sites.append(site)
+    return source.element
+
+
+def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
+    """A dataset depends on the outer tensors that its functions use; what they build belongs to the dataset."""
+    inputs, start = arguments.nodes(), len(machine.trace.nodes)
+    machine.dataset_depth += 1
+    for value in [] if name.endswith("from_generator") else arguments.all():
+        if any(isinstance(option, Function | Partial) for option in options(value)):
+            element = machine.node(Kind.TENSOR, syntax)
+            element.structured = True
+            machine.call(value, Arguments(rest=element), syntax)
+    machine.dataset_depth -= 1
+    built = machine.trace.nodes[start:]
+    inputs += [outer for node in built for outer in node.inputs if not outer.inside_dataset]
+    return machine.node(Kind.DATASET, syntax, inputs, name=name)
+
+
+def iterator(machine: Machine, name: str, inputs: list[Node], syntax: ast.AST) -> Node:
+    machine.note(Mark.CREATES_STATE, syntax)
+    made = machine.node(Kind.ITERATOR, syntax, name=name)
+    if varies(inputs):
+        # Only starting the iterator needs the tensors that its dataset is made from.
+        binding = machine.node(Kind.TENSOR, syntax, inputs, name="bound dataset")
+        made.cells["dataset"] = [machine.cell(made, "dataset")]
+        machine.store(made.cells["dataset"][0], binding, syntax)
+    else:
+        machine.anchor(syntax)
+    return made
+
+
+def _iterator(name: str) -> Model:
+    return lambda machine, arguments, syntax: iterator(machine, name, arguments.nodes(), syntax)
+
+
+def _from_handle(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.node(Kind.ITERATOR, syntax, nodes_in(arguments.get(0, "string_handle") or NONE), name="handle")
+    made.details["by_handle"] = Const(True)
+    return made
+
+
+MODELS: dict[str, Model] = {
+    **{f"train.{name}": _producer(name) for name in ("string_input_producer", "range_input_producer", "input_producer")},
+    **{f"{name}Reader": _reader(name) for name in ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile")},
+    **{f"train.{name}": _batch(name) for name in ("batch", "shuffle_batch")},
+    **{f"train.{name}": _batch_join(name) for name in ("batch_join", "shuffle_batch_join")},
+    "train.slice_input_producer": _slices,
+    "train.match_filenames_once": lambda machine, arguments, syntax: machine.node(Kind.TENSOR, syntax),
+    "data.make_one_shot_iterator": _iterator("one_shot"),
+    "data.make_initializable_iterator": _iterator("initializable"),
+    "data.Iterator.from_structure": lambda machine, arguments, syntax: iterator(machine, "from_structure", [], syntax),
+    "data.Iterator.from_string_handle": _from_handle,
+}

@@ -1,0 +1,55 @@
+"""Splits a group of modules into programs: sets of entry modules that share code which uses TensorFlow."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrator.project.imports import Imports
+from migrator.project.module import Module
+
+IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)\b.*\b(?:tensorflow|tf_slim)\b", re.MULTILINE)
+RUNS = re.compile(r"\b(?:sess|session)\w*\.run\(|\bfeed_dict\b")
+
+
+@dataclass(frozen=True)
+class Program:
+    entries: tuple[Module, ...]
+    modules: dict[Path, Module]
+    inert: frozenset[Path]
+
+    @property
+    def active(self) -> list[Module]:
+        return [module for path, module in self.modules.items() if path not in self.inert]
+
+
+def _closure(path: Path, imports: Imports) -> set[Path]:
+    found, pending = set[Path](), [path]
+    while pending:
+        current = pending.pop()
+        if current not in found:
+            found.add(current)
+            pending.extend(imports.imports_of(current))
+    return found
+
+
+def find_programs(modules: Sequence[Module], imports: Imports) -> list[Program]:
+    by_path = {module.path: module for module in sorted(modules, key=lambda module: module.path)}
+    direct = {path for path, module in by_path.items() if IMPORTS_TENSORFLOW.search(module.text)}
+    shared = direct | {path for path, module in by_path.items() if RUNS.search(module.text)}
+    closures = {path: _closure(path, imports) & by_path.keys() for path in by_path}
+    inert = frozenset(path for path, closure in closures.items() if not closure & shared)
+    groups: list[tuple[list[Path], set[Path]]] = []
+    # The module that imports most comes first, so that a cycle of imports gets an entry too.
+    for path in sorted(by_path, key=lambda path: -len(closures[path])):
+        if not closures[path] & direct or any(path in members for _, members in groups):
+            continue
+        entries, members = [path], set(closures[path])
+        for group in [group for group in groups if group[1] & members & shared]:
+            groups.remove(group)
+            entries, members = group[0] + entries, group[1] | members
+        groups.append((entries, members))
+    return [
+        Program(tuple(by_path[path] for path in sorted(entries)), {path: by_path[path] for path in sorted(members)}, inert & members)
+        for entries, members in groups
+    ]

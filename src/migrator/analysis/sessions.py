@@ -1,0 +1,196 @@
+"""Models sessions and graphs, and records each run with what it fetches and feeds."""
+
+import ast
+import re
+from collections.abc import Callable
+
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.syntax import argument, has_starred, last_word
+from migrator.analysis.trace import Feed, Fetch, Site
+from migrator.analysis.values import (
+    NONE,
+    Const,
+    Container,
+    Kind,
+    Node,
+    Object,
+    Table,
+    Value,
+    is_opaque,
+    may_be_missing,
+    nodes_in,
+    options,
+    walk,
+)
+
+SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
+UNUSED_ADVICE = "Nothing in the program calls this function. Remove it, or call it."
+
+
+def _session(name: str) -> Callable[[Machine, Arguments, ast.AST], Value]:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        machine.anchor(syntax)
+        target = arguments.get(0, "target") or arguments.keywords.get("master")
+        if target and target != Const(""):
+            machine.block("MG208", syntax, "the session runs on a cluster", "Port it to tf.distribute by hand.")
+        made = machine.node(Kind.SESSION, syntax, name=name)
+        graphs = [node for node in arguments.nodes() if node.kind is Kind.GRAPH]
+        made.graph = graphs[0] if graphs else machine.graph
+        if name == "InteractiveSession":
+            machine.sessions.append(made)
+            machine.graph = made.graph
+        if name == "MonitoredTrainingSession":
+            machine.trace.store_users.append(syntax)
+            made.inputs = tuple(node for node in arguments.nodes() if node.name == "NanTensorHook")
+        return made
+
+    return model
+
+
+def _default_session(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return machine.sessions[-1] if machine.sessions else machine.node(Kind.SESSION, syntax, name="unknown")
+
+
+def _reset_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.anchor(syntax)
+    machine.graph = machine.node(Kind.GRAPH, syntax, name="reset")
+    return NONE
+
+
+def _graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.anchor(syntax)
+    return machine.node(Kind.GRAPH, syntax, name="Graph")
+
+
+def _config(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.node(Kind.CONFIG, syntax)
+    made.details.update(arguments.keywords)
+    return made
+
+
+def _initializer(name: str) -> Callable[[Machine, Arguments, ast.AST], Value]:
+    return lambda machine, arguments, syntax: machine.node(Kind.INITIALIZER, syntax, arguments.nodes(), name=name)
+
+
+def _supervisor(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.anchor(syntax)
+    made = machine.node(Kind.SUPERVISOR, syntax)
+    made.details["logdir"] = arguments.keywords.get("logdir", NONE)
+    if made.details["logdir"] != NONE:
+        machine.trace.store_users.append(syntax)
+    return made
+
+
+def _nan_hook(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.node(Kind.CONFIG, syntax, name="NanTensorHook")
+    made.details["watched"] = arguments.get(0, "loss_tensor") or NONE
+    return made
+
+
+MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
+    "Session": _session("Session"),
+    "InteractiveSession": _session("InteractiveSession"),
+    "train.MonitoredTrainingSession": _session("MonitoredTrainingSession"),
+    "train.Supervisor": _supervisor,
+    "train.NanTensorHook": _nan_hook,
+    "get_default_session": _default_session,
+    "Graph": _graph,
+    "get_default_graph": lambda machine, arguments, syntax: machine.graph,
+    "reset_default_graph": _reset_graph,
+    "ConfigProto GPUOptions RunOptions RunMetadata": _config,
+    "global_variables_initializer initialize_all_variables": _initializer("global"),
+    "local_variables_initializer initialize_local_variables": _initializer("local"),
+    "variables_initializer initialize_variables": _initializer("listed"),
+    "tables_initializer initialize_all_tables": _initializer("tables"),
+    "train.Coordinator": lambda machine, arguments, syntax: machine.node(Kind.COORDINATOR, syntax),
+    "train.start_queue_runners": lambda machine, arguments, syntax: machine.node(Kind.THREADS, syntax),
+    "train.global_step": lambda machine, arguments, syntax: Object(),
+}
+
+
+def fetch_items(machine: Machine, expression: ast.expr) -> list[Fetch]:
+    """The members of a literal list, tuple or dict of fetches; any other expression is one fetch."""
+    match expression:
+        case ast.List(elts=items) | ast.Tuple(elts=items) if not any(isinstance(i, ast.Starred) for i in items):
+            return [fetch for item in items for fetch in fetch_items(machine, item)]
+        case ast.Dict(keys=keys, values=items) if all(isinstance(key, ast.Constant) for key in keys):
+            return [fetch for item in items for fetch in fetch_items(machine, item)]
+    value = machine.value_of(expression)
+    if isinstance(expression, ast.Constant) and isinstance(expression.value, str):
+        start = machine.time
+        return [Fetch(expression, by_name(machine, Const(expression.value), expression), start, machine.time)]
+    return [Fetch(expression, value, *machine.spans.get(expression, (machine.time, machine.time)))]
+
+
+def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
+    text = name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
+    label = text.removesuffix(":0")
+    found = [node for node in machine.trace.nodes if label and node.label == label and node.graph is machine.graph]
+    if len(found) != 1:
+        return machine.block("MG203", syntax, "a tensor is looked up by a name that the code does not spell out",
+                             "Keep the tensor in a variable, and use that.")  # fmt: skip
+    return machine.load(None, syntax, found[0])
+
+
+def run(machine: Machine, session: Node | None, syntax: ast.AST, fetch: ast.expr | None, feed: ast.expr | None) -> Value:
+    if not isinstance(syntax, ast.Call) or fetch is None or has_starred(syntax):
+        return machine.block("MG204", syntax, "the arguments of this run can't be followed", "Spell them out.")
+    machine.anchor(syntax)
+    site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
+    for item in site.fetches:
+        held = [found for found in walk(item.value) if not isinstance(found, Container) and found != NONE]
+        if not all(isinstance(found, Node) for found in held):
+            advice = UNUSED_ADVICE if machine.speculating else "Fetch the tensors by the variables that hold them."
+            return machine.block("MG204", item.syntax, "what is fetched here can't be traced to the code that builds it", advice)
+    if feed is not None:
+        _read_feeds(machine, site, feed)
+    machine.trace.sites.append(site)
+    return Object()
+
+
+def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
+    if isinstance(feed, ast.Dict) and None not in feed.keys:
+        pairs = zip(filter(None, feed.keys), feed.values, strict=True)
+        site.feeds = [Feed(machine.value_of(key), True, key, value) for key, value in pairs]
+    else:
+        site.literal_feed = False
+        choices = options(machine.value_of(feed))
+        tables = [choice for choice in choices if isinstance(choice, Table)]
+        if any(not isinstance(choice, Table) and choice != NONE for choice in choices):
+            site.feeds.append(Feed(Object(), False))
+        for table in tables:
+            entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]
+            site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
+    for index, entry in enumerate(site.feeds):
+        if isinstance(entry.key, Const) and entry.key != NONE:
+            named = by_name(machine, entry.key, entry.key_syntax or feed)
+            site.feeds[index] = Feed(named, entry.certain, entry.key_syntax, entry.value_syntax)
+        elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):
+            advice = UNUSED_ADVICE if machine.speculating else "Key the feed dict by the placeholders themselves."
+            machine.block("MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice)
+
+
+def run_call(machine: Machine, session: Node | None, syntax: ast.AST) -> Value:
+    if not isinstance(syntax, ast.Call) or not isinstance(syntax.func, ast.Attribute) or syntax.func.attr != "run":
+        return machine.block("MG204", syntax, "`run` is called through another name", "Call it on the session.")
+    return run(machine, session, syntax, argument(syntax, 0, "fetches"), argument(syntax, 1, "feed_dict"))
+
+
+def evaluate_call(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """`tensor.eval(...)` and `operation.run(...)`."""
+    if not isinstance(syntax, ast.Call) or not isinstance(syntax.func, ast.Attribute):
+        return run(machine, None, syntax, None, None)
+    given = nodes_in(arguments.get(1, "session") or NONE) or machine.sessions[-1:]
+    return run(machine, given[0] if given else None, syntax, syntax.func.value, argument(syntax, 0, "feed_dict"))
+
+
+def unknown_receiver(machine: Machine, syntax: ast.Call, arguments: Arguments) -> Value | None:
+    """A run on a session that the analysis did not see being made. None if this is some other call."""
+    assert isinstance(syntax.func, ast.Attribute)
+    method, keywords = syntax.func.attr, arguments.keywords
+    if method == "run" and (SESSION_NAME.fullmatch(last_word(syntax.func.value)) or arguments.nodes()):
+        return run_call(machine, None, syntax)
+    evaluates = method == "eval" and ("torch" not in machine.frame.module.text) and not arguments.positional
+    if evaluates or (method in ("run", "eval") and ("feed_dict" in keywords or "session" in keywords)):
+        return evaluate_call(machine, arguments, syntax)
+    return None

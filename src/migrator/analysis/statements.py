@@ -1,0 +1,134 @@
+"""Executes statements abstractly. Both sides of a branch run unless its test is known."""
+
+import ast
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from migrator.analysis import collections, contexts, definitions, importing, truth
+from migrator.analysis.machine import Flow, Machine
+from migrator.analysis.operators import binary
+from migrator.analysis.syntax import is_main_guard
+from migrator.analysis.values import NONE, Items, Object, Sequence, nodes_in, options
+
+
+def execute(machine: Machine, statement: ast.stmt) -> Flow:
+    match statement:
+        case ast.Expr(value=value):
+            machine.evaluate(value)
+        case ast.Assign(targets=targets, value=value):
+            result = machine.evaluate(value)
+            for target in targets:
+                machine.assign(target, result)
+        case ast.AnnAssign(target=target, value=ast.expr() as value):
+            machine.assign(target, machine.evaluate(value))
+        case ast.AugAssign():
+            _augment(machine, statement)
+        case ast.Return(value=returned):
+            result = machine.evaluate(returned) if returned else NONE
+            machine.frame.returns.append((machine.at, result))
+            return Flow.EXIT
+        case ast.If():
+            return _branch(machine, statement)
+        case ast.For() | ast.AsyncFor():
+            return _for(machine, statement)
+        case ast.While():
+            return _while(machine, statement)
+        case ast.With() | ast.AsyncWith():
+            with ExitStack() as stack:
+                for item in statement.items:
+                    entered = contexts.enter(machine, item.context_expr, stack)
+                    if item.optional_vars:
+                        machine.assign(item.optional_vars, entered)
+                return machine.execute(statement.body)
+        case ast.Try() | ast.TryStar():
+            return _try(machine, statement)
+        case ast.Match(subject=subject, cases=cases):
+            machine.evaluate(subject)
+            return machine.branch([*(partial(machine.execute, case.body) for case in cases), lambda: Flow.NEXT])
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            definitions.define_function(machine, statement)
+        case ast.ClassDef():
+            definitions.define_class(machine, statement)
+        case ast.Import():
+            importing.import_modules(machine, statement)
+        case ast.ImportFrom():
+            importing.import_names(machine, statement)
+        case ast.Break() | ast.Continue():
+            return Flow.JUMP
+        case ast.Raise() | ast.Assert():
+            for part in ast.iter_child_nodes(statement):
+                if isinstance(part, ast.expr):
+                    machine.evaluate(part)
+            return Flow.EXIT if isinstance(statement, ast.Raise) else Flow.NEXT
+        case ast.Delete(targets=targets):
+            for target in targets:
+                machine.evaluate(target)
+    return Flow.NEXT
+
+
+def _augment(machine: Machine, statement: ast.AugAssign) -> None:
+    old, operand = machine.evaluate(statement.target), machine.evaluate(statement.value)
+    lists = [option for option in options(old) if isinstance(option, Sequence)]
+    if lists and isinstance(statement.op, ast.Add):
+        for grown in lists:
+            added = collections.items_of(machine, operand, statement)
+            items = Items(grown.items.values + added.values, grown.items.exact and added.exact)
+            machine.store(grown.content, items, statement, repeatable=False, weak=len(lists) > 1)
+        return
+    result = binary(machine, statement.op, old, operand, statement)
+    start = machine.time
+    machine.assign(statement.target, result)
+    if not nodes_in(result):
+        collections.mark_cumulative(machine, start)
+
+
+def _branch(machine: Machine, statement: ast.If) -> Flow:
+    if is_main_guard(statement) and machine.frame.is_module:
+        if machine.frame.caller is None:
+            return machine.execute(statement.body)
+        machine.main_blocks.append((machine.frame, statement, machine.graph))
+        return machine.execute(statement.orelse)
+    known = truth.decide(machine, statement, statement.test)
+    if known is not None:
+        return machine.execute(statement.body if known else statement.orelse)
+    return machine.branch([partial(machine.execute, statement.body), partial(machine.execute, statement.orelse)])
+
+
+def _for(machine: Machine, statement: ast.For | ast.AsyncFor) -> Flow:
+    iterable = machine.evaluate(statement.iter)
+
+    def iteration() -> Flow:
+        machine.assign(statement.target, collections.element_of(machine, iterable, statement.iter))
+        return machine.execute(statement.body)
+
+    machine.repeat(iteration)
+    return _maybe(machine, partial(machine.execute, statement.orelse)) if statement.orelse else Flow.NEXT
+
+
+def _while(machine: Machine, statement: ast.While) -> Flow:
+    def iteration() -> Flow:
+        machine.evaluate(statement.test)
+        return machine.execute(statement.body)
+
+    machine.repeat(iteration)
+    return _maybe(machine, partial(machine.execute, statement.orelse)) if statement.orelse else Flow.NEXT
+
+
+def _maybe(machine: Machine, run: Callable[[], Flow]) -> Flow:
+    return machine.branch([run, lambda: Flow.NEXT])
+
+
+def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
+    def handle(handler: ast.ExceptHandler) -> Flow:
+        if handler.type:
+            machine.evaluate(handler.type)
+        if handler.name:
+            machine.store(machine.variable(machine.frame, handler.name), Object(), handler)
+        return machine.execute(handler.body)
+
+    flow = machine.execute(statement.body)
+    succeed = partial(machine.execute, statement.orelse) if flow is Flow.NEXT else lambda: flow
+    outcome = machine.branch([succeed, *(partial(handle, handler) for handler in statement.handlers)])
+    final = machine.execute(statement.finalbody)
+    return outcome if final is Flow.NEXT else final

@@ -1,0 +1,52 @@
+"""Turns the dotted names of imported things into TensorFlow 1 symbols."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from migrator import tfapi
+
+PREFIX = re.compile(r"tensorflow(?:_core)?(\.compat\.v1)?(?:\.|$)")
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """`spelling` is the part of the name that means `symbol`; `rest` holds the attributes read from it."""
+
+    symbol: tfapi.Symbol | None
+    spelling: str
+    rest: tuple[str, ...]
+    through_v1: bool
+
+    @property
+    def name(self) -> str:
+        return ".".join([self.symbol.name if self.symbol else self.spelling, *self.rest])
+
+    @property
+    def is_module(self) -> bool:
+        return not self.rest and (not self.spelling or bool(self.symbol and self.symbol.is_module))
+
+
+@cache
+def resolve(dotted: str) -> Resolved | None:
+    """None for a name outside TensorFlow, or under `compat.v2`."""
+    prefix = PREFIX.match(dotted)
+    if not prefix or dotted.startswith("tensorflow.compat.v2"):
+        return None
+    parts = dotted[prefix.end() :].split(".")
+    for count in range(len(parts), 0, -1):
+        symbol = tfapi.lookup(".".join(parts[:count]))
+        if symbol and (count == len(parts) or not symbol.is_module):
+            return Resolved(symbol, ".".join(parts[:count]), tuple(parts[count:]), bool(prefix[1]))
+    return Resolved(None, ".".join(parts), (), bool(prefix[1]))
+
+
+@cache
+def canonical(spelling: str) -> str:
+    """The one name that all spellings of a symbol share."""
+    resolved = resolve(f"tensorflow.{spelling}")
+    return resolved.name if resolved else spelling
+
+
+def canonical_set(spellings: str) -> frozenset[str]:
+    return frozenset(map(canonical, spellings.split()))

@@ -1,0 +1,352 @@
+"""Models calls of TensorFlow's functions, mostly from the traits that the symbol table gives them."""
+
+import ast
+from collections.abc import Callable
+from functools import cache
+
+from migrator.analysis import pipelines, sessions
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.trace import Mark
+from migrator.analysis.values import (
+    NONE,
+    Const,
+    External,
+    Function,
+    Kind,
+    Method,
+    Node,
+    Object,
+    Partial,
+    Role,
+    Value,
+    nodes_in,
+    varies,
+    walk,
+)
+
+Model = Callable[[Machine, Arguments, ast.AST], Value]
+
+OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
+VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
+# What these return is a Python tuple, list or dict of tensors.
+STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k")
+PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
+
+
+def owns(value: External) -> bool:
+    return value.name.startswith("tensorflow") and value.name.partition(".")[0] in ("tensorflow", "tensorflow_core")
+
+
+def is_module(value: External) -> bool:
+    resolved = resolve(value.name)
+    return resolved is not None and resolved.is_module
+
+
+def is_flags(value: External) -> bool:
+    return value.name.endswith("flags.FLAGS")
+
+
+def exports(package: str, name: str) -> bool:
+    resolved = resolve(f"{package}.{name}")
+    return resolved is not None and resolved.symbol is not None
+
+
+def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
+    if owns(value) or value.name.startswith("numpy."):
+        machine.trace.symbols[syntax] = (machine.frame.module, value.name)
+    return value
+
+
+def is_subclass(instance: Object) -> bool:
+    bases = instance.cls.external_bases() if instance.cls else []
+    return any(isinstance(base, External) and owns(base) for base in bases)
+
+
+def call_subclass(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> Value:
+    """Calls a layer or cell that the program derives from TensorFlow's."""
+    assert isinstance(syntax, ast.expr)
+    machine.note(Mark.CREATES_STATE, syntax)
+    if not isinstance(build := machine.attribute(instance, "build", syntax), Method):
+        machine.call(build, Arguments([Object(role=Role.SHAPE)]), syntax)
+    return machine.call(machine.attribute(instance, "call", syntax), arguments, syntax)
+
+
+def inherited_method(machine: Machine, instance: Object, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    if name in ("add_variable", "add_weight"):
+        return new_variable(machine, arguments, syntax)
+    if name == "__init__" or not (arguments.nodes() or name == "zero_state"):
+        return Object()
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes())
+    made.structured = name == "zero_state"
+    return made
+
+
+def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    resolved = resolve(callee.name)
+    if resolved is None:
+        return machine.node(Kind.TENSOR, syntax, arguments.nodes())
+    if direct and isinstance(syntax, ast.Call):
+        machine.trace.calls[syntax] = (machine.frame.module, callee.name)
+    if model := _models().get(resolved.name):
+        return model(machine, arguments, syntax)
+    if resolved.name.startswith("data.") and "Dataset" in resolved.name:
+        return pipelines.dataset(machine, resolved.name, arguments, syntax)
+    if resolved.name.startswith("keras."):
+        return _keras(machine, resolved, arguments, syntax)
+    traits = resolved.symbol.traits if resolved.symbol else frozenset[str]()
+    return apply(machine, resolved.name, traits, arguments, syntax)
+
+
+def _keras(machine: Machine, resolved: Resolved, arguments: Arguments, syntax: ast.AST) -> Value:
+    if ".layers." in resolved.name or ".models." in resolved.name or resolved.name.count(".") == 1:
+        return machine.node(Kind.OTHER, syntax, name="keras")
+    return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object()
+
+
+def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST) -> Value:
+    """The result of a call that `traits` describe."""
+    if "store" in traits or "variable_list" in traits:
+        machine.trace.store_users.append(syntax)
+    if "impure" in traits:
+        machine.note(Mark.IMPURE, syntax)
+    if kind := next((OBJECT_KINDS[trait] for trait in traits if trait in OBJECT_KINDS), None):
+        return _new_object(machine, kind, name, arguments, syntax)
+    if "scope" in traits:
+        return _scope(machine, name, arguments, syntax)
+    if "variable" in traits:
+        return new_variable(machine, arguments, syntax)
+    if "variable_list" in traits:
+        return variable_list(machine, syntax)
+    if "regularizer" in traits:
+        return machine.node(Kind.REGULARIZER, syntax)
+    if "python" in traits or "impure" in traits:
+        return Object()
+    inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
+    if not name.endswith(PYTHON_CALLBACKS):
+        inputs += run_callbacks(machine, arguments, inputs, syntax)
+    for trait in traits:
+        if trait.startswith("reads:"):
+            inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
+    made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
+    made.draws, made.structured = "random" in traits, any(word in name for word in STRUCTURED)
+    made.effect = "effect" in traits and ("assert" not in name.lower() or varies(inputs))
+    made.root = made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
+    made.root |= bool(traits & {"random", "variables", "metric", "named"})
+    made.label = label_for(machine, arguments.keywords.get("name"))
+    if traits & {"variables", "metric"}:
+        machine.note(Mark.CREATES_STATE, syntax)
+        machine.trace.store_users.append(syntax)
+    if "named" in traits:
+        made.details["tag"] = arguments.get(0, "name") or NONE
+        made.details["scoped"] = Const(bool(machine.scope_names))
+    for trait in traits:
+        if trait.startswith("writes:"):
+            write_collection(machine, trait.removeprefix("writes:"), made, syntax)
+    if "metric" in traits:
+        made.effect, made.details["deferred"] = True, Const(True)
+        return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
+    return made
+
+
+def label_for(machine: Machine, name: Value | None) -> str:
+    """The name that TensorFlow 1 gives to a tensor, where literals decide it."""
+    if isinstance(name, Const) and isinstance(name.value, str) and None not in machine.scope_names:
+        return "/".join([*filter(None, machine.scope_names), name.value])
+    return ""
+
+
+def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST) -> list[Node]:
+    """Calls the functions handed to TensorFlow, such as activations and the branches of a `cond`."""
+    results: list[Node] = []
+    for value in arguments.all():
+        for found in walk(value):
+            is_layer = isinstance(found, External) and _makes_variables(found)
+            is_cell = isinstance(found, Object) and is_subclass(found)
+            if is_layer or is_cell or isinstance(found, Function | Partial):
+                given = machine.node(Kind.TENSOR, syntax, inputs)
+                given.root = True
+                results += nodes_in(machine.call(found, Arguments(rest=given), syntax))
+            elif isinstance(found, Node) and "wraps" in found.details:
+                results += run_callbacks(machine, Arguments([found.details["wraps"]]), inputs, syntax)
+    return results
+
+
+def _makes_variables(value: External) -> bool:
+    resolved = resolve(value.name)
+    return bool(resolved and resolved.symbol and "variables" in resolved.symbol.traits)
+
+
+def _new_object(machine: Machine, kind: Kind, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
+    made = machine.node(kind, syntax, inputs, name=name)
+    made.details["wraps"] = machine.sequence(arguments.all(), syntax)
+    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE):
+        machine.note(Mark.CREATES_STATE, syntax)
+    if kind in (Kind.SAVER, Kind.WRITER, Kind.QUEUE, Kind.TABLE):
+        machine.note(Mark.IMPURE, syntax)
+        machine.anchor(syntax)
+    if kind in (Kind.SAVER, Kind.EMA):
+        machine.trace.store_users.append(syntax)
+    return made
+
+
+def _scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
+    machine.note(Mark.USES_NAMES, syntax)
+    made = machine.node(Kind.SCOPE, syntax, arguments.nodes(), name=name)
+    made.details["name"] = Const("") if name.endswith("arg_scope") else arguments.get(0, "name") or NONE
+    return made
+
+
+def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    machine.note(Mark.CREATES_STATE, syntax)
+    machine.trace.store_users.append(syntax)
+    inputs = [node for node in arguments.nodes() if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)]
+    return machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
+
+
+def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.note(Mark.CREATES_STATE, syntax)
+    if "collections" in arguments.keywords or len(arguments.positional) > 2:
+        machine.trace.store_users.append(syntax)
+    initial = arguments.get(0, "initial_value") or arguments.rest or NONE
+    made = machine.node(Kind.VARIABLE, syntax, nodes_in(initial), name="Variable")
+    made.label = label_for(machine, arguments.keywords.get("name"))
+    return made
+
+
+def variable_list(machine: Machine, syntax: ast.AST) -> Value:
+    machine.trace.store_users.append(syntax)
+    machine.note(Mark.USES_NAMES, syntax)
+    return machine.sequence([machine.node(Kind.VARIABLE, syntax, name="listed")], syntax, exact=False)
+
+
+def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -> None:
+    cell = machine.cell(machine.graph, key)
+    machine.graph.cells.setdefault(key, []).append(cell)
+    machine.store(cell, value, syntax)
+
+
+def read_collection(machine: Machine, key: str, syntax: ast.AST) -> list[Node]:
+    assert isinstance(syntax, ast.expr)
+    cells = machine.graph.cells.get(key, [])
+    return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
+
+
+def _collection_key(key: Value | None) -> str:
+    match key:
+        case Const(str(text)):
+            return text
+        case External(name):
+            return name.rpartition(".")[2].lower()
+    return "*"
+
+
+def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.trace.store_users.append(syntax)
+    added = nodes_in(arguments.get(1, "value") or NONE)
+    if any(node.kind is not Kind.VARIABLE for node in added):
+        entry = machine.node(Kind.TENSOR, syntax, added, name="add_to_collection")
+        entry.root = True
+        write_collection(machine, _collection_key(arguments.get(0, "name")), entry, syntax)
+    return NONE
+
+
+def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    key = _collection_key(arguments.get(0, "key"))
+    keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
+    held = [node for name in keys for node in read_collection(machine, name, syntax)]
+    if key.endswith(VARIABLE_COLLECTIONS) or not (held or key in ("update_ops", "regularization_losses", "summaries")):
+        return variable_list(machine, syntax)
+    machine.trace.store_users.append(syntax)
+    made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
+    made.root, made.effect = True, key == "update_ops"
+    made.details["scope"] = arguments.get(1, "scope") or NONE
+    return machine.sequence([made], syntax, exact=False)
+
+
+def _placeholder(name: str) -> Model:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        default = nodes_in(arguments.get(0, "input") or NONE) if name == "placeholder_with_default" else []
+        if varies(default):
+            return machine.node(Kind.TENSOR, syntax, default, name=name)
+        machine.anchor(syntax)
+        made = machine.node(Kind.PLACEHOLDER, syntax, name=name)
+        made.root, made.label = True, label_for(machine, arguments.get(2, "name"))
+        return made
+
+    return model
+
+
+def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    for node in nodes_in(arguments.get(1, "xs") or NONE):
+        # A constant has to be part of the step for a gradient to reach it.
+        node.root |= node.kind is Kind.TENSOR and not varies([node])
+    return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
+
+
+def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    machine.note(Mark.GRADIENT, syntax)
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="gradients")
+    made.root, made.details["optional"] = True, Const(True)
+    return made
+
+
+def assignment(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="assign")
+    made.root = made.effect = True
+    return made
+
+
+def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    members = arguments.nodes()
+    starts = [member for member in members if member.kind is Kind.INITIALIZER]
+    if starts and len(starts) < len(members):
+        machine.block("MG205", syntax, "initializers are grouped with other operations", "Run them separately.")
+    return machine.node(Kind.INITIALIZER if starts else Kind.OPERATION, syntax, members, name="group")
+
+
+def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
+
+
+def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.flags_parsed = True
+    assert isinstance(syntax, ast.expr)
+    main = arguments.get(0, "main") or machine.load(list(machine.frame.scopes())[-1].cells.get("main"), syntax)
+    return machine.call(main, Arguments([Object()]), syntax)
+
+
+def _state_tuple(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.sequence([arguments.get(0, "c") or Object(), arguments.get(1, "h") or Object()], syntax)
+    made.names = ("c", "h")
+    return made
+
+
+def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Object(role=Role.SHAPE)
+
+
+def _variable_scope_now(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return _scope(machine, "get_variable_scope", Arguments(), syntax)
+
+
+@cache
+def _models() -> dict[str, Model]:
+    table: dict[str, Model] = {
+        "Variable": _plain_variable,
+        "add_to_collection": _add_to_collection,
+        "get_collection get_collection_ref": _get_collection,
+        "gradients": _gradients,
+        "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
+        "group no_op": _group,
+        "control_dependencies": _control_dependencies,
+        "app.run": _app_run,
+        "nn.rnn_cell.LSTMStateTuple": _state_tuple,
+        "TensorShape": _shape,
+        "get_variable_scope": _variable_scope_now,
+        **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},
+        **sessions.MODELS,
+        **pipelines.MODELS,
+    }
+    return {canonical(name): model for names, model in table.items() for name in names.split()}

@@ -1,0 +1,242 @@
+"""The record of an abstract run: every statement executed, and what it read, wrote and built.
+
+Time is a position in `Trace.events`, so the events of an occurrence are one slice of that list.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from migrator.analysis.values import Cell, Function, Kind, Node, Object, Value
+from migrator.project.module import Module
+
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+
+
+class Blocker(Exception):
+    """The program can't be converted because of the code at `syntax`."""
+
+    def __init__(self, code: str, module: Module, syntax: ast.AST, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.code, self.module, self.syntax, self.message, self.advice = code, module, syntax, message, advice
+
+
+@dataclass(eq=False)
+class Frame:
+    """One activation of a module, class body, function, lambda or comprehension."""
+
+    module: Module
+    syntax: ast.AST
+    lexical: Frame | None
+    caller: Occurrence | None
+    local_names: frozenset[str] = frozenset()
+    global_names: frozenset[str] = frozenset()
+    function: Function | None = None
+    call: ast.AST | None = None
+    calling_frame: Frame | None = None
+    direct: bool = False
+    shift: int = 0
+    receiver: Object | None = None
+    start: int = 0
+    end: int = 0
+    cells: dict[str, Cell] = field(default_factory=dict)
+    returns: list[tuple[Occurrence, Value]] = field(default_factory=list)
+    yields: list[Value] = field(default_factory=list)
+    star_imports: list[str] = field(default_factory=list)
+
+    @property
+    def is_module(self) -> bool:
+        return self.lexical is None
+
+    @property
+    def body(self) -> Frame:
+        """The nearest frame that has statements: lambdas and comprehensions have none."""
+        frame = self
+        while isinstance(frame.syntax, ast.expr) and frame.lexical:
+            frame = frame.lexical
+        return frame
+
+    def scopes(self) -> Iterator[Frame]:
+        """The frames whose names are visible here, innermost first."""
+        frame: Frame | None = self
+        while frame:
+            if frame is self or not isinstance(frame.syntax, ast.ClassDef):
+                yield frame
+            frame = frame.lexical
+
+
+@dataclass(eq=False)
+class Occurrence:
+    """One execution of a statement. `parent` is the compound statement around it, or the one that called."""
+
+    statement: ast.stmt
+    frame: Frame
+    parent: Occurrence | None
+    start: int
+    end: int = 0
+    children: list[Occurrence] = field(default_factory=list)
+
+    @property
+    def module(self) -> Module:
+        return self.frame.module
+
+    def ancestry(self) -> Iterator[Occurrence]:
+        current: Occurrence | None = self
+        while current:
+            yield current
+            current = current.parent
+
+    def enclosing(self) -> list[Occurrence]:
+        """This statement and the compound statements around it in the same function, innermost first."""
+        return [occurrence for occurrence in self.ancestry() if occurrence.frame is self.frame]
+
+    @property
+    def speculative(self) -> bool:
+        """Whether this ran only because the analysis called a function that the program never calls."""
+        return isinstance(list(self.ancestry())[-1].statement, ast.Expr)
+
+    def loops(self) -> set[Occurrence]:
+        return {above for above in self.ancestry() if isinstance(above.statement, LOOPS) and above is not self}
+
+    def covers(self, time: int) -> bool:
+        return self.start <= time < self.end
+
+
+@dataclass(eq=False, slots=True)
+class Load:
+    at: Occurrence
+    frame: Frame
+    syntax: ast.expr
+    time: int
+    cell: Cell | None
+    value: Value
+    writers: tuple[Store, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Store:
+    """`repeatable` is false for changes that add up, such as `+=` and `append`."""
+
+    at: Occurrence
+    frame: Frame
+    syntax: ast.AST
+    time: int
+    cell: Cell
+    value: Value
+    repeatable: bool
+
+
+class Mark(Enum):
+    """Other things that code does, which matter if it is to run again."""
+
+    IMPURE = auto()
+    CREATES_STATE = auto()
+    USES_NAMES = auto()
+    GRADIENT = auto()
+    END = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Note:
+    at: Occurrence
+    frame: Frame
+    syntax: ast.AST
+    time: int
+    mark: Mark
+
+
+Event = Load | Store | Note | Node
+
+
+@dataclass(eq=False)
+class Fetch:
+    """An expression whose value a run or an input stage asks for, and the events of evaluating it."""
+
+    syntax: ast.expr
+    value: Value
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Feed:
+    key: Value
+    certain: bool
+    key_syntax: ast.expr | None = None
+    value_syntax: ast.expr | None = None
+
+
+@dataclass(eq=False)
+class Site:
+    """A place that evaluates tensors: a run or, with `stage`, the input of a batch or of a returned dataset."""
+
+    at: Occurrence
+    frame: Frame
+    syntax: ast.expr
+    time: int
+    fetch: ast.expr
+    fetches: list[Fetch]
+    session: Node | None = None
+    feed_syntax: ast.expr | None = None
+    feeds: list[Feed] = field(default_factory=list)
+    literal_feed: bool = True
+    stage: Source | None = None
+
+
+@dataclass(eq=False)
+class Source:
+    """A call that gives one element of an input pipeline at each run; it becomes a dataset."""
+
+    at: Occurrence
+    frame: Frame
+    syntax: ast.Call
+    time: int
+    name: str
+    element: Value
+    upstream: Node | None = None
+    reader: Node | None = None
+    sites: list[Site] = field(default_factory=list)
+    members: list[Source] = field(default_factory=list)
+    joined: bool = False
+
+
+@dataclass(eq=False)
+class MethodUse:
+    """A method call or attribute read on a TensorFlow object, which a rule may have to rewrite."""
+
+    frame: Frame
+    at: Occurrence
+    time: int
+    receiver: Node
+    name: str
+
+
+@dataclass
+class Trace:
+    events: list[Event] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    roots: list[Occurrence] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    anchors: list[tuple[Occurrence, ast.AST]] = field(default_factory=list)
+    blockers: list[Blocker] = field(default_factory=list)
+    loads: list[Occurrence] = field(default_factory=list)
+    values: dict[ast.AST, list[tuple[Occurrence, Value]]] = field(default_factory=lambda: defaultdict(list))
+    occurrences: dict[ast.stmt, list[Occurrence]] = field(default_factory=lambda: defaultdict(list))
+    targets: dict[ast.AST, list[tuple[Occurrence, Value]]] = field(default_factory=lambda: defaultdict(list))
+    symbols: dict[ast.expr, tuple[Module, str]] = field(default_factory=dict)
+    calls: dict[ast.Call, tuple[Module, str]] = field(default_factory=dict)
+    methods: dict[ast.expr, list[MethodUse]] = field(default_factory=lambda: defaultdict(list))
+    dimension_values: dict[ast.Attribute, Module] = field(default_factory=dict)
+    comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
+    store_users: list[ast.AST] = field(default_factory=list)
+    folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    flags_read_early: bool = False
+
+    def of_kind(self, *kinds: Kind) -> list[Node]:
+        return [node for node in self.nodes if node.kind in kinds]

@@ -1,0 +1,357 @@
+"""The abstract values that the interpreter computes with."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from migrator.analysis.trace import Frame, Occurrence, Source, Store
+
+MAX_CONSTANTS = 4
+
+
+class Value:
+    """Base of all abstract values."""
+
+
+@dataclass(frozen=True)
+class Const(Value):
+    value: object
+
+
+@dataclass(frozen=True)
+class External(Value):
+    """Something imported from outside the project, by its dotted name."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Missing(Value):
+    """No value: an unbound name, an absent key, or the result of code that would raise."""
+
+
+MISSING = Missing()
+NONE = Const(None)
+
+
+@dataclass(eq=False)
+class Cell:
+    """One storage place: a variable, an attribute, a dict entry or the content of a list."""
+
+    owner: Value | Frame | None
+    name: str
+    born: int
+    value: Value = MISSING
+    writers: tuple[Store, ...] = ()
+    stores: list[Store] = field(default_factory=list)
+    history: list[tuple[int, Value]] = field(default_factory=list)
+
+    def at(self, time: int) -> Value:
+        return next((value for moment, value in reversed(self.history) if moment <= time), MISSING)
+
+
+class Role(Enum):
+    PLAIN = auto()
+    SHAPE = auto()
+    DIMENSION = auto()
+
+
+@dataclass(eq=False)
+class Object(Value):
+    """An instance of one of the program's classes or, without `cls`, any Python value that is not modelled."""
+
+    cls: Class | None = None
+    born: Occurrence | None = None
+    role: Role = Role.PLAIN
+    fields: dict[str, Cell] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Items(Value):
+    """The content of a sequence: its items in order if `exact`, else the values that it may hold."""
+
+    values: tuple[Value, ...]
+    exact: bool
+
+
+@dataclass(eq=False)
+class Container(Value):
+    born: Occurrence
+    syntax: ast.AST
+
+
+@dataclass(eq=False)
+class Sequence(Container):
+    content: Cell
+    names: tuple[str, ...] = ()
+
+    @property
+    def items(self) -> Items:
+        held = self.content.value
+        if isinstance(held, Items):
+            return held
+        # A branch that was rolled back may have made this sequence.
+        first = self.content.history[0][1]
+        assert isinstance(first, Items)
+        return first
+
+
+@dataclass(eq=False)
+class Table(Container):
+    """A dict. Keys that are not modelled share the entry `ANY_KEY`."""
+
+    entries: dict[Value, Cell] = field(default_factory=dict)
+
+
+ANY_KEY = Object()
+
+
+@dataclass(eq=False)
+class Function(Value):
+    syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    closure: Frame
+    defined: Occurrence
+    defaults: dict[str, Value]
+    owner: Class | None = None
+    binding: str = "instance"
+
+
+@dataclass(eq=False)
+class Class(Value):
+    syntax: ast.ClassDef
+    body: Frame
+    bases: tuple[Value, ...]
+
+    def lineage(self) -> list[Class]:
+        found = [self]
+        for base in self.bases:
+            for option in options(base):
+                if isinstance(option, Class):
+                    inherited = option.lineage()
+                    found = [cls for cls in found if cls not in inherited] + inherited
+        return found
+
+    def external_bases(self) -> list[Value]:
+        return [base for cls in self.lineage() for base in cls.bases if not isinstance(base, Class)]
+
+
+@dataclass(frozen=True)
+class Partial(Value):
+    """A callable with its first arguments filled in: a bound method or a `functools.partial`."""
+
+    callee: Value
+    positional: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True)
+class Method(Value):
+    """A method of a built-in or TensorFlow object."""
+
+    receiver: Value
+    name: str
+
+
+@dataclass(frozen=True)
+class Property(Value):
+    getter: Value
+
+
+@dataclass(frozen=True)
+class Super(Value):
+    after: Class
+    receiver: Value
+
+
+@dataclass(frozen=True)
+class RecordType(Value):
+    """What `collections.namedtuple` returns."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Namespace(Value):
+    """A module of the project, or a folder that acts as a package."""
+
+    frame: Frame | None
+    folder_importer: Frame
+    dotted: str
+    level: int
+    children: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Union(Value):
+    members: tuple[Value, ...]
+
+
+class Kind(Enum):
+    """What a TensorFlow object is."""
+
+    TENSOR = auto()
+    OPERATION = auto()
+    PLACEHOLDER = auto()
+    VARIABLE = auto()
+    INITIALIZER = auto()
+    METRIC = auto()
+    SESSION = auto()
+    GRAPH = auto()
+    CONFIG = auto()
+    COORDINATOR = auto()
+    THREADS = auto()
+    SUPERVISOR = auto()
+    PRODUCER = auto()
+    READER = auto()
+    DATASET = auto()
+    ITERATOR = auto()
+    SCOPE = auto()
+    OPTIMIZER = auto()
+    EMA = auto()
+    SAVER = auto()
+    WRITER = auto()
+    CELL = auto()
+    LAYER = auto()
+    TEMPLATE = auto()
+    DISTRIBUTION = auto()
+    REGULARIZER = auto()
+    QUEUE = auto()
+    TABLE = auto()
+    OTHER = auto()
+
+
+TENSOR_KINDS = frozenset({Kind.TENSOR, Kind.PLACEHOLDER, Kind.VARIABLE, Kind.METRIC})
+
+
+@dataclass(eq=False)
+class Node(Value):
+    """A TensorFlow object. A `root` has a new value at each run, whatever its inputs."""
+
+    kind: Kind
+    at: Occurrence
+    syntax: ast.AST
+    time: int
+    graph: Node | None
+    name: str = ""
+    inputs: tuple[Node, ...] = ()
+    root: bool = False
+    effect: bool = False
+    draws: bool = False
+    pulls: bool = False
+    label: str = ""
+    structured: bool = False
+    inside_dataset: bool = False
+    whole: Node | None = None
+    source: Source | None = None
+    details: dict[str, Value] = field(default_factory=dict)
+    cells: dict[str, list[Cell]] = field(default_factory=dict)
+
+
+def options(value: Value) -> tuple[Value, ...]:
+    """The alternatives that a value stands for, without `MISSING`."""
+    members = value.members if isinstance(value, Union) else (value,)
+    return tuple(member for member in members if member is not MISSING)
+
+
+def may_be_missing(value: Value) -> bool:
+    return value is MISSING or (isinstance(value, Union) and MISSING in value.members)
+
+
+def is_opaque(value: Value) -> bool:
+    return isinstance(value, Object) and value.cls is None
+
+
+def join(values: Iterable[Value]) -> Value:
+    """The value that stands for any of `values`."""
+    given = list(dict.fromkeys(values))
+    if len(given) == 1:
+        return given[0]
+    contents = [value for value in given if isinstance(value, Items)]
+    if contents:
+        return _join_items(contents)
+    members = list(dict.fromkeys(m for value in given for m in (value.members if isinstance(value, Union) else (value,))))
+    if sum(isinstance(member, Const) for member in members) > MAX_CONSTANTS:
+        members = [member for member in members if not isinstance(member, Const) or member == NONE] + [Object()]
+    opaque = [member for member in members if isinstance(member, Object) and member.cls is None]
+    if len(opaque) > 1:
+        richest = max(opaque, key=lambda member: (member.role is not Role.PLAIN, len(member.fields)))
+        members = [member for member in members if member is richest or not is_opaque(member)]
+    if not members:
+        return MISSING
+    return members[0] if len(members) == 1 else Union(tuple(members))
+
+
+def present(value: Value) -> Value:
+    """`value` on the paths where it exists."""
+    return join(options(value)) if may_be_missing(value) else value
+
+
+def _join_items(contents: list[Items]) -> Items:
+    if all(items.exact for items in contents) and len({len(items.values) for items in contents}) == 1:
+        return Items(tuple(join(column) for column in zip(*(items.values for items in contents), strict=True)), True)
+    return Items(tuple(dict.fromkeys(value for items in contents for value in items.values)), False)
+
+
+def content_cells(container: Value) -> list[Cell]:
+    match container:
+        case Sequence():
+            return [container.content]
+        case Table():
+            return list(container.entries.values())
+    return []
+
+
+def walk(value: Value, *, ever: bool = False) -> Iterator[Value]:
+    """`value`'s alternatives and all that its containers hold: now or, with `ever`, at any time."""
+    pending, seen = [value], set[int]()
+    while pending:
+        current = pending.pop()
+        if id(current) in seen or current is MISSING:
+            continue
+        seen.add(id(current))
+        match current:
+            case Union(members) | Items(members):
+                pending.extend(reversed(members))
+                continue
+            case Sequence() if not ever:
+                pending.append(current.items)
+            case Container():
+                for cell in reversed(content_cells(current)):
+                    pending.extend([held for _, held in cell.history] if ever else [cell.value])
+            case Partial(callee, positional, keywords):
+                pending.extend([callee, *positional, *(held for _, held in keywords)])
+            case Method(Node() as receiver):
+                pending.append(receiver)
+        yield current
+
+
+def nodes_in(value: Value, *, ever: bool = False) -> list[Node]:
+    if isinstance(value, Node):
+        return [value]
+    return [found for found in walk(value, ever=ever) if isinstance(found, Node)]
+
+
+def has_kind(value: Value, *kinds: Kind) -> bool:
+    return any(isinstance(option, Node) and option.kind in kinds for option in options(value))
+
+
+def ancestors(nodes: Iterable[Node], stop: frozenset[Node] = frozenset()) -> set[Node]:
+    """`nodes` and all that they are computed from. A variable's initial value is not part of reading it."""
+    found: set[Node] = set()
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            if node not in stop and node.kind not in (Kind.VARIABLE, Kind.METRIC):
+                pending.extend(node.inputs)
+    return found
+
+
+def varies(nodes: Iterable[Node]) -> bool:
+    return any(node.root or node.kind is Kind.VARIABLE for node in ancestors(nodes))

@@ -1,0 +1,147 @@
+"""Sorts statements into those that stay where they are and those that may move into steps.
+
+A statement is *open* if it holds something that must happen once, in place: a placeholder, a session, a run. A
+function with an open statement is a *builder*. The other statements of builders are *leaves*; a leaf moves, or stays,
+as a whole, with every function that it calls.
+"""
+
+import ast
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from migrator.analysis.syntax import FUNCTIONS, leaves_early
+from migrator.analysis.trace import Frame, Occurrence, Store, Trace
+from migrator.analysis.values import Kind, Node, Object, Value, walk
+from migrator.staging.requests import Choices
+
+
+class Layout:
+    def __init__(self, trace: Trace, varying: frozenset[Node], choices: Choices) -> None:
+        self.trace, self.varying, self.choices = trace, varying, choices
+        self.computed = [n for n in trace.nodes if n in varying and not n.whole and n.kind is not Kind.PLACEHOLDER and not n.source]
+        self._times = [node.time for node in self.computed]
+        self.open: set[ast.stmt] = set()
+        self.builders: set[ast.AST] = set()
+        self.frames_of: dict[ast.AST, list[Frame]] = defaultdict(list)
+        self.called_by: dict[Occurrence | None, list[Frame]] = defaultdict(list)
+        for frame in trace.frames:
+            self.frames_of[frame.syntax].append(frame)
+            self.called_by[frame.caller].append(frame)
+        self.activations = Counter((frame.syntax, frame.receiver) for frame in trace.frames)
+        self._levels: dict[Occurrence, Occurrence] = {}
+        self._bearing: dict[int, bool] = {}
+        self._find_open_statements()
+
+    def computed_in(self, start: int, end: int) -> list[Node]:
+        return self.computed[bisect_left(self._times, start) : bisect_left(self._times, end)]
+
+    def level(self, occurrence: Occurrence) -> Occurrence:
+        """The leaf that an occurrence belongs to or, if there is none, the nearest open statement."""
+        if occurrence not in self._levels:
+            self._levels[occurrence] = next(above for above in occurrence.ancestry() if self._is_level(above))
+        return self._levels[occurrence]
+
+    def is_open(self, occurrence: Occurrence) -> bool:
+        return occurrence.statement in self.open
+
+    def leaves(self) -> Iterator[Occurrence]:
+        pending = self.trace.roots[::-1]
+        while pending:
+            occurrence = pending.pop()
+            if self.is_open(occurrence):
+                pending.extend(child for child in reversed(occurrence.children) if self._is_level(child))
+            else:
+                yield occurrence
+
+    def bears(self, value: Value) -> bool:
+        """Whether a value is, or ever holds, something that varies from run to run."""
+        if isinstance(value, Node):
+            return value in self.varying
+        if isinstance(value, Object) and not value.fields:
+            return False
+        if id(value) not in self._bearing:
+            self._bearing[id(value)] = False
+            self._bearing[id(value)] = any(self._bears_itself(found) for found in walk(value, ever=True))
+        return self._bearing[id(value)]
+
+    def _bears_itself(self, value: Value) -> bool:
+        if isinstance(value, Object) and value.born and value.fields:
+            # An object that a step makes afresh stands or falls with that step.
+            made_by = self.level(value.born)
+            held = (store.value for cell in value.fields.values() for store in cell.stores)
+            return self.is_unit(made_by) and any(map(self.bears, held))
+        return value in self.varying if isinstance(value, Node) else False
+
+    def is_unit(self, occurrence: Occurrence) -> bool:
+        return occurrence.statement in self.unit_statements
+
+    def _is_level(self, occurrence: Occurrence) -> bool:
+        parent = occurrence.parent
+        return parent is None or (self.is_open(parent) and occurrence.frame.syntax in self.builders)
+
+    def _open(self, first: Occurrence) -> None:
+        pending = [first]
+        while pending:
+            occurrence = pending.pop()
+            if occurrence.statement not in self.open:
+                self.open.add(occurrence.statement)
+                pending += [same.parent for same in self.trace.occurrences[occurrence.statement] if same.parent]
+                pending += self._become_builder(occurrence.frame.syntax)
+
+    def _become_builder(self, syntax: ast.AST) -> list[Occurrence]:
+        if syntax in self.builders:
+            return []
+        self.builders.add(syntax)
+        return [frame.caller for frame in self.frames_of[syntax] if frame.caller]
+
+    def _split(self, function: ast.AST) -> None:
+        for caller in self._become_builder(function):
+            self._open(caller)
+
+    def _find_open_statements(self) -> None:
+        for occurrence in [*self.trace.roots, *(at for at, _ in self.trace.anchors)]:
+            self._open(occurrence)
+        for frame in self.trace.frames:
+            if frame.is_module and self.computed_in(frame.start, frame.end):
+                self._split(frame.syntax)
+        count = -1
+        while count != len(self.open):
+            count = len(self.open)
+            receivers = {frame.receiver for frame in self.trace.frames if frame.syntax in self.builders} - {None}
+            for leaf in list(self.leaves()):
+                if self.computed_in(leaf.start, leaf.end):
+                    self._open_if_needed(leaf, receivers)
+            for occurrence in [at for statement in self.open for at in self.trace.occurrences[statement]]:
+                for frame in self.called_by[occurrence]:
+                    if frame.syntax in self.choices.opened:
+                        self._split(frame.syntax)
+        computing = (leaf for leaf in self.leaves() if self.computed_in(leaf.start, leaf.end))
+        self.unit_statements = ({leaf.statement for leaf in computing} | self.choices.promoted) - self.open
+
+    def _open_if_needed(self, leaf: Occurrence, receivers: set[Object | None]) -> None:
+        statement = leaf.statement
+        if statement in self.choices.opened or leaves_early(statement) or self._is_plain_with(leaf):
+            self._open(leaf)
+        for frame in self.called_by[leaf]:
+            if isinstance(frame.syntax, FUNCTIONS) and (frame.syntax in self.choices.opened or self._is_builder_method(leaf, frame, receivers)):
+                self._split(frame.syntax)
+
+    def _is_plain_with(self, leaf: Occurrence) -> bool:
+        """A scope or device block is looked into, so that its statements can go to different steps."""
+        if not isinstance(leaf.statement, ast.With) or leaf.statement in self.choices.closed:
+            return False
+        body = [child for child in leaf.children if child.frame is leaf.frame]
+        header = self.trace.events[leaf.start : body[0].start]
+        return not any(isinstance(e, Node) and (e in self.varying or e.name == "control_dependencies") for e in header)
+
+    def _is_builder_method(self, leaf: Occurrence, frame: Frame, receivers: set[Object | None]) -> bool:
+        """A method that fills in an object whose graph is run from elsewhere, such as `_build_model`."""
+        if frame.receiver not in receivers or not frame.direct or self.activations[frame.syntax, frame.receiver] > 1:
+            return False
+        if getattr(frame.syntax, "name", "") == "__init__":
+            return bool(self.computed_in(frame.start, frame.end))
+        if not self.choices.split or not isinstance(leaf.statement, ast.Expr) or leaf.statement.value is not frame.call:
+            return False
+        stores = (event for event in self.trace.events[frame.start : frame.end] if isinstance(event, Store))
+        return any(store.cell.owner is frame.receiver and store.value in self.varying for store in stores)

@@ -1,0 +1,109 @@
+"""The parts of a plan."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from migrator.analysis.trace import Fetch, Frame, Load, Occurrence, Site, Source
+from migrator.analysis.values import Cell, Node, Object, Value
+
+Owner = Frame | Object
+
+
+@dataclass(eq=False)
+class Slot:
+    """A value that passes between pieces of code: a unit's output or, with no unit, placeholders."""
+
+    name: str
+    value: Value
+    unit: Unit | None = None
+    key: str = ""
+    cell: Cell | None = None
+    placeholders: frozenset[Node] = frozenset()
+    kept: bool = False
+
+
+@dataclass(eq=False)
+class Code:
+    """A piece of code that runs inside steps.
+
+    Inputs and outputs are keyed by the text that the code calls them, such as `self.logits`; `mentions` gives the
+    places where that text stands. `after` holds the units that it needs through objects and collections.
+    """
+
+    at: Occurrence
+    frame: Frame
+    syntax: ast.AST
+    start: int
+    end: int
+    inputs: dict[str, Slot] = field(default_factory=dict)
+    outputs: dict[str, Slot] = field(default_factory=dict)
+    mentions: dict[ast.AST, str] = field(default_factory=dict)
+    after: set[Unit] = field(default_factory=set)
+    fixed_reads: list[Load] = field(default_factory=list)
+    helper_reads: list[Load] = field(default_factory=list)
+    seeds: dict[str, Load] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Unit(Code):
+    """One execution of a statement that moves into steps. With `source`, it unpacks that source's element."""
+
+    source: Source | None = None
+    merged_into: Unit | None = None
+    stateful: bool = False
+    built: bool = False
+    section: Section | None = None
+
+    @property
+    def statement(self) -> ast.stmt:
+        return self.at.statement
+
+
+@dataclass(eq=False)
+class Section:
+    """Neighbouring statements that the same steps need. It becomes a function, unless one step takes it in."""
+
+    statements: list[ast.stmt]
+    units: dict[Frame, list[Unit]] = field(default_factory=dict)
+    is_method: bool = False
+    inline: bool = False
+    name: str = ""
+    parameters: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+
+    @property
+    def all_units(self) -> list[Unit]:
+        return [unit for units in self.units.values() for unit in units]
+
+    @property
+    def built(self) -> bool:
+        return any(unit.built for unit in self.all_units)
+
+    @property
+    def stateful(self) -> bool:
+        return any(unit.stateful for unit in self.all_units)
+
+    @property
+    def is_source(self) -> bool:
+        return self.all_units[0].source is not None
+
+
+@dataclass(eq=False)
+class Run:
+    """One execution of a site, or of one choice of what it fetches: the code and inputs that it needs."""
+
+    site: Site
+    items: list[tuple[Fetch, Code]]
+    selector: Slot | None = None
+    units: list[Unit] = field(default_factory=list)
+    parameters: list[Slot] = field(default_factory=list)
+    optional: set[Slot] = field(default_factory=set)
+    checks: list[Slot] = field(default_factory=list)
+    host: Owner | None = None
+
+    @property
+    def is_eager(self) -> bool:
+        """Whether the fetch can simply be evaluated where it stands."""
+        return not self.units and not self.parameters and not self.site.stage

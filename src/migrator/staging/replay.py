@@ -1,0 +1,176 @@
+"""Finds what would go wrong if a unit ran again later: Python effects, and reads of values that change.
+
+Graph-building code ran once. In a step it is traced at the first call, perhaps several times.
+"""
+
+import ast
+from collections import Counter
+from dataclasses import dataclass, field
+
+from migrator.analysis.collections import CONTENT
+from migrator.analysis.syntax import parents_in, path_root
+from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
+from migrator.analysis.values import Cell, Const, Kind, Node, Object, Value, content_cells, options
+from migrator.project.module import Module
+from migrator.staging.links import Links
+from migrator.staging.model import Code, Run, Unit
+from migrator.staging.requests import cannot_split
+
+
+@dataclass
+class Replay:
+    """`once` holds expressions to evaluate only at build time, and `guarded` such statements.
+
+    `snapshots` holds reads whose value is to be put aside where the unit stood. True means that it needs a copy.
+    """
+
+    once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
+    guarded: dict[ast.stmt, Module] = field(default_factory=dict)
+    snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
+
+
+def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:
+    """The cell that a read goes to, and the cells that hold the content of what it gets."""
+    content: list[Cell] = []
+    for value in options(load.value):
+        content += content_cells(value)
+        if isinstance(value, Object) and CONTENT in value.fields:
+            content.append(value.fields[CONTENT])
+    return [load.cell] if load.cell and not isinstance(load.syntax, ast.Subscript) else [], content
+
+
+def find_replay(links: Links, runs: list[Run]) -> Replay:
+    replay, trace = Replay(), links.layout.trace
+    sites: dict[Unit, list[Occurrence]] = {}
+    for run in runs:
+        for unit in run.units:
+            sites.setdefault(unit, []).append(run.site.at)
+    tags = Counter(node.details["tag"] for node in trace.nodes if "tag" in node.details)
+    notes = [event for event in trace.events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE]
+    optimizers = {node.syntax for node in trace.of_kind(Kind.OPTIMIZER, Kind.EMA, Kind.ITERATOR)}
+    last_variable = max((note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0)
+    listing = set(trace.store_users)
+    for unit in links.units.values():
+        if unit.source:
+            continue
+        for event in trace.events[unit.start : unit.end]:
+            match event:
+                case Note(mark=Mark.CREATES_STATE):
+                    unit.stateful = True
+                case Note(mark=Mark.IMPURE):
+                    _only_once(links, replay, unit, event)
+                case Store() if _is_outside(links, unit, event):
+                    _protect_store(links, replay, unit, event)
+                case Node(details={"tag": tag, "scoped": scoped}):
+                    unit.stateful |= scoped == Const(True) or not isinstance(tag, Const) or tags[tag] > 1
+                case Node(name="listed" | "get_collection") if event.syntax in listing:
+                    unit.stateful |= last_variable > unit.end and event.details.get("scope") is not None or event.name == "listed" and last_variable > unit.end
+    for unit in links.units.values():
+        _protect_reads(links, replay, unit, sites.get(unit, []))
+    for unit in links.units.values():
+        unit.built = unit.stateful
+    return replay
+
+
+def _is_outside(links: Links, unit: Unit, store: Store) -> bool:
+    """Whether the unit changes plain Python state that outlives it."""
+    if store.cell.born >= unit.start or store.syntax in unit.mentions or isinstance(store.cell.owner, Node):
+        return False
+    if store.cell.owner is unit.frame and store.frame is unit.frame:
+        return False
+    owner = store.cell.owner
+    return not links.layout.bears(store.value) and not (isinstance(owner, Value) and links.layout.bears(owner))
+
+
+def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) -> None:
+    unit.stateful = True
+    statement, module = event.at.statement, event.frame.module
+    is_whole = isinstance(statement, ast.Expr) and statement.value is event.syntax
+    if is_whole or (isinstance(event, Store) and not isinstance(event.syntax, ast.Call)):
+        if links.layout.computed_in(event.at.start, event.at.end) and not is_whole:
+            raise cannot_split(event.at, statement, "this statement both builds graph code and changes Python state")
+        replay.guarded[statement] = module
+    elif isinstance(event.syntax, ast.expr):
+        replay.once[event.syntax] = (module, False)
+
+
+def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
+    unit.stateful = True
+    overwritten = any(other.time > store.time and other.syntax is not store.syntax for other in store.cell.stores)
+    if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
+        # What the statement creates is needed again at each replay, if only to keep the names in step.
+        creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in links.layout.trace.events[store.at.start : store.at.end])
+        if creates and store.repeatable and not overwritten:
+            return
+        if creates:
+            raise cannot_split(store.at, store.at.statement, "this statement both creates a variable and changes Python state",
+                               "Assign the variable to a name first.")  # fmt: skip
+        _only_once(links, replay, unit, store)
+
+
+def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occurrence]) -> bool:
+    horizon = max((site.end for site in sites), default=0)
+    loops = {loop for site in sites for loop in site.loops()} - code.at.loops()
+    return any(
+        store.time > since and (store.time < max(horizon, code.end) or bool(loops & store.at.loops())) and not (store.at.speculative and not code.at.speculative)
+        for store in stores
+    )
+
+
+def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
+    for load in [*unit.fixed_reads, *unit.helper_reads]:
+        if any(above.statement in replay.guarded for above in load.at.enclosing()) or _within(load, replay):
+            continue
+        own, content = cells_of(load)
+        rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
+        refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if cell.born < unit.start)
+        if not rebound and not refilled:
+            continue
+        expression = _whole_read(links, load) if refilled else load.syntax
+        if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
+            continue
+        needs_copy = refilled and expression is load.syntax
+        changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
+        if load in unit.fixed_reads and path_root(expression) and not changed_inside and load.frame is unit.frame and _is_outer_path(unit, expression):
+            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy
+        elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
+            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled
+        else:
+            unit.stateful = True
+            replay.once[expression] = (load.frame.module, needs_copy)
+
+
+def _is_outer_path(unit: Unit, expression: ast.expr) -> bool:
+    root = path_root(expression)
+    return root is not None and root.id not in unit.outputs
+
+
+def _within(load: Load, replay: Replay) -> bool:
+    parents = parents_in(load.frame.module.tree)
+    node: ast.AST = load.syntax
+    while isinstance(node, ast.expr | ast.keyword):
+        node = parents[node]
+        if node in replay.once:
+            return True
+    return False
+
+
+def _stale(cell: Cell, load: Load, unit: Unit, sites: list[Occurrence], replay: Replay) -> bool:
+    skipped = (store for store in cell.stores if unit.start <= store.time and store.at.statement in replay.guarded)
+    is_own_output = isinstance(cell.owner, Frame) and any(slot.cell is cell for slot in unit.outputs.values())
+    outside = [store for store in cell.stores if not (is_own_output and store.time < unit.end)]
+    return changes_later(outside, unit, load.time, sites) or any(store.time < load.time for store in skipped)
+
+
+def _whole_read(links: Links, load: Load) -> ast.expr:
+    """The read together with the subscripts and method calls that pick something out of its value."""
+    parents = parents_in(load.frame.module.tree)
+    expression = load.syntax
+    while True:
+        parent = parents[expression]
+        picks = isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is expression
+        calls = isinstance(parent, ast.Call) and isinstance(expression, ast.Attribute) and parent.func is expression and expression is not load.syntax
+        if not (picks or calls) or any(links.layout.bears(value) for _, value in links.layout.trace.values.get(parent, ())):
+            return expression
+        assert isinstance(parent, ast.expr)
+        expression = parent

@@ -1,0 +1,65 @@
+"""Ways in which planning asks to start again."""
+
+import ast
+from dataclasses import dataclass, field
+
+from migrator.analysis.trace import Blocker, Occurrence
+from migrator.project.module import Module
+
+SPLIT_ADVICE = "Build this part of the graph in a function that takes its tensors as arguments and returns its results."
+
+
+@dataclass(frozen=True)
+class Hoist:
+    """Give an expression a statement and a name of its own."""
+
+    module: Module
+    syntax: ast.expr
+    name: str
+
+
+@dataclass(frozen=True)
+class Separate:
+    """Give a statement lines of its own."""
+
+    module: Module
+    syntax: ast.stmt
+
+
+@dataclass(frozen=True)
+class Reshape:
+    """Turn `x.set_shape(s)` into an assignment, so that the shape travels with the value."""
+
+    module: Module
+    syntax: ast.Call
+
+
+Preparation = Hoist | Separate | Reshape
+
+
+class Prepare(Exception):
+    """The source has to be rearranged, with no change in meaning, and analysed again."""
+
+    def __init__(self, requests: list[Preparation]) -> None:
+        super().__init__()
+        self.requests = requests
+
+
+class Replan(Exception):
+    """`Choices` has changed, so the plan has to be made again from the same analysis."""
+
+
+@dataclass
+class Choices:
+    """What the planner has learned so far. With `split`, it takes apart the calls and branches that it can."""
+
+    split: bool
+    opened: set[ast.AST] = field(default_factory=set)
+    closed: set[ast.AST] = field(default_factory=set)
+    promoted: set[ast.stmt] = field(default_factory=set)
+    resident: set[ast.AST] = field(default_factory=set)
+    deferred: set[ast.AST] = field(default_factory=set)
+
+
+def cannot_split(at: Occurrence, syntax: ast.AST, message: str, advice: str = SPLIT_ADVICE) -> Blocker:
+    return Blocker("MG205", at.module, syntax, message, advice)

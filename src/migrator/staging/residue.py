@@ -1,0 +1,185 @@
+"""Finds what the code that stays in place still needs of the units: shapes, feed keys, variables.
+
+Those units are *built*: traced once where they stood, which binds their names to specs. All other tensors are gone
+from the code that stays.
+"""
+
+import ast
+from bisect import bisect_right
+
+from migrator.analysis.syntax import parents_in
+from migrator.analysis.trace import Load
+from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, nodes_in, options, walk
+from migrator.staging.links import Links
+from migrator.staging.model import Run, Slot, Unit
+from migrator.staging.requests import cannot_split
+
+PASSING = (ast.List, ast.Tuple, ast.Starred, ast.keyword)
+FILLING = frozenset({"append", "extend", "insert", "update"})
+
+
+class Residue:
+    def __init__(self, links: Links, runs: list[Run]) -> None:
+        self.links, self.layout = links, links.layout
+        self.kept: set[int] = set()
+        self.inspected: set[Node] = set()
+        self.selectors = {run.selector for run in runs if run.selector}
+        self._chosen = {id(found) for slot in self.selectors for found in walk(slot.value)}
+        self.kept |= self._chosen
+        self._followed = {frame.call for frame in self.layout.trace.frames if frame.function and frame.direct}
+        self._records = {syntax for syntax, seen in self.layout.trace.values.items() if isinstance(syntax, ast.Call) and any(
+            isinstance(value, Container) and value.syntax is syntax and getattr(value, "names", True) and not isinstance(syntax.func, ast.Attribute)
+            and ast.unparse(syntax.func) not in ("zip", "enumerate", "sorted", "reversed", "map", "filter", "list", "tuple", "set") for _, value in seen)}  # fmt: skip
+        spans = [(unit.start, unit.end) for unit in links.units.values()]
+        spans += [(fetch.start, fetch.end) for run in runs for fetch, _ in run.items if not run.is_eager and not _is_pipeline(links, fetch.syntax)]
+        self._spans = sorted(span for span in spans if span[0] < span[1])
+        self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds if passes_by_position(run)}
+        self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
+        self.static_loads = [e for e in self.layout.trace.events if isinstance(e, Load) and not self.moves(e.time)]
+        for load in self.static_loads:
+            if self.layout.bears(load.value) and self._is_use(load):
+                self.keep_read(load)
+            else:
+                self._keep_fixed(load, None)
+        for code in [*links.units.values(), *(code for run in runs for _, code in run.items)]:
+            for load in [*code.fixed_reads, *code.helper_reads, *code.seeds.values()]:
+                self._keep_fixed(load, code if isinstance(code, Unit) else None)
+        for run in runs:
+            for slot in run.parameters:
+                self.keep(slot)
+            if not passes_by_position(run):
+                self.inspected.update(node for feed in run.site.feeds for node in nodes_in(feed.key))
+                self.inspected.update(node for slot in run.parameters for node in slot.placeholders)
+
+    def moves(self, time: int) -> bool:
+        """Whether the event at `time` belongs to code that goes into a step."""
+        index = bisect_right(self._spans, (time, float("inf"))) - 1
+        return index >= 0 and time < self._spans[index][1]
+
+    def _is_use(self, load: Load) -> bool:
+        """False where the value is only handed on: assigned, returned, collected or passed to the program's own code."""
+        parents, values = parents_in(load.frame.module.tree), self.layout.trace.values
+        node: ast.AST = load.syntax
+        while node not in self._consumed:
+            parent = parents[node]
+            held = [value for _, value in values.get(parent, ())]
+            match parent:
+                case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return() | ast.Expr() | ast.Lambda() | ast.Delete():
+                    return False
+                case ast.Dict(keys=keys) if node in keys:
+                    return True
+                case ast.Call(func=ast.Attribute(attr=name, value=receiver)) if name in FILLING and node is not parent.func:
+                    return not any(isinstance(value, Container) for _, value in values.get(receiver, ()))
+                case ast.Call() if node is not parent.func:
+                    if parent in self._followed or _is_hook(held):
+                        return False
+                    if parent not in self._records:
+                        return True
+                case ast.Attribute() | ast.Subscript() if parent.value is node:
+                    if isinstance(parent.ctx, ast.Store) or any(isinstance(v, Method) and v.name in FILLING for v in held):
+                        return isinstance(load.value, Object)
+                    if any(isinstance(value, Method) for value in held):
+                        return True
+                    if not any(map(self.layout.bears, held)):
+                        return not isinstance(load.value, Container) or self.links.find(load) is not None
+                case ast.IfExp(test=test) if node is test:
+                    return True
+                case _ if not isinstance(parent, (*PASSING, ast.Dict, ast.IfExp, ast.BinOp)):
+                    return True
+            node = parent
+        return False
+
+    def keep_read(self, load: Load) -> None:
+        self.inspected.update(nodes_in(load.value, ever=True))
+        slot = self.links.find(load)
+        if slot:
+            self.keep(slot)
+        self.keep_value(load.value, linked=slot is not None)
+        for writer in load.writers if slot is None else ():
+            if unit := self.links.unit_of(writer.at, writer.time):
+                self._keep_cell(unit, load)
+
+    def keep_value(self, value: Value, *, linked: bool = False) -> None:
+        for found in walk(value, ever=True):
+            if id(found) in self._chosen:
+                continue
+            self.kept.add(id(found))
+            slot = None if linked else self.links.by_value.get(id(found))
+            if slot:
+                self.keep(slot)
+            elif isinstance(found, Node) and found.whole and not linked:
+                self.keep_value(found.whole)
+
+    def keep(self, slot: Slot) -> None:
+        if slot.unit and not slot.kept and slot not in self.selectors:
+            slot.kept = slot.unit.built = True
+            self.keep_value(slot.value, linked=True)
+
+    def _keep_cell(self, unit: Unit, load: Load) -> None:
+        unit.built = True
+        for slot in unit.outputs.values():
+            if slot.cell is load.cell:
+                self.keep(slot)
+
+    def _keep_fixed(self, load: Load, reader: Unit | None) -> None:
+        """A variable or Python value that a unit defines reaches other code through that unit's build."""
+        if self.layout.bears(load.value) and reader is None and self.moves(load.time) is False:
+            return
+        if self.layout.bears(load.value):
+            self.keep_read(load)
+        for writer in load.writers:
+            unit = self.links.unit_of(writer.at, writer.time)
+            if unit and unit is not reader and not unit.at.covers(load.time):
+                self._keep_cell(unit, load)
+
+    def keep_inputs(self, unit: Unit, within: list[Unit]) -> None:
+        """Building a unit takes the specs of its inputs."""
+        for slot in unit.inputs.values():
+            if slot in self.selectors:
+                raise cannot_split(unit.at, unit.statement, "a tensor that is chosen at run time is also needed to create variables")
+            if slot.unit not in within:
+                self.keep(slot)
+        for earlier in unit.after:
+            earlier.built = True
+
+    def is_gone(self, value: Value) -> bool:
+        """Whether a varying value has no place in the code that stays."""
+        if id(value) in self.kept or not self.layout.bears(value):
+            return False
+        if isinstance(value, Node):
+            return value.kind is not Kind.PLACEHOLDER
+        slot = self.links.by_value.get(id(value))
+        return slot is not None and not slot.kept
+
+
+def _is_hook(values: list[Value]) -> bool:
+    return any(isinstance(option, Node) and option.kind is Kind.CONFIG for value in values for option in options(value))
+
+
+def _is_pipeline(links: Links, syntax: ast.AST) -> bool:
+    return any(source.syntax is syntax for source in links.layout.trace.sources)
+
+
+def feed_for(run: Run, slot: Slot) -> ast.expr | None:
+    """The expression that a literal feed dict gives for a parameter."""
+    for feed in run.site.feeds:
+        keys = options(feed.key)
+        same = feed.key is slot.value or (all(not isinstance(v, Container) for v in (*keys, *options(slot.value))) and set(nodes_in(feed.key)) == set(nodes_in(slot.value)))
+        if same:
+            return feed.value_syntax
+    return None
+
+
+def passes_by_position(run: Run) -> bool:
+    """Whether the step can be called with plain arguments, and not with the feed dict."""
+    if not run.site.literal_feed or (run.selector and run.site.feeds):
+        return False
+    given = {feed_for(run, slot) for slot in run.parameters}
+    needed = {node for slot in run.parameters for node in nodes_in(slot.value, ever=True)}
+    for feed in run.site.feeds:
+        assert feed.value_syntax
+        if feed.value_syntax not in given:
+            calls = any(isinstance(node, ast.Call) for node in ast.walk(feed.value_syntax))
+            if calls and not run.is_eager or any(node in needed or node.whole for node in nodes_in(feed.key)):
+                return False
+    return True

@@ -1,0 +1,186 @@
+"""Works out, for each run, the units that it needs and the inputs that it takes. Needs the links."""
+
+import ast
+from collections.abc import Iterator
+
+from migrator.analysis.syntax import FUNCTIONS, last_word
+from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.staging.links import Links
+from migrator.staging.model import Code, Run, Slot, Unit
+from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.variation import outermost
+
+
+def find_runs(links: Links) -> list[Run]:
+    runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
+    links.finish()
+    for run in runs:
+        _close(links, run)
+    replan = [_check_effects(links, run) for run in runs]
+    if any(replan):
+        raise Replan
+    return runs
+
+
+def _runs_at(links: Links, site: Site) -> Iterator[Run]:
+    choosing = [(fetch, slots) for fetch in site.fetches if not site.stage and (slots := _alternatives(links, fetch))]
+    if len(choosing) > 1:
+        raise Blocker("MG204", site.at.module, site.syntax, "several of the fetches are chosen at run time", "Use one run for each choice.")
+    items = []
+    for fetch in site.fetches:
+        code = Code(site.at, site.frame, fetch.syntax, fetch.start, fetch.end)
+        is_passed_on = site.stage and any(source.syntax is fetch.syntax for source in links.layout.trace.sources)
+        if not is_passed_on and not (choosing and fetch is choosing[0][0]):
+            links.link(code)
+        items.append((fetch, code))
+    if not choosing:
+        yield Run(site, items)
+        return
+    chosen, slots = choosing[0]
+    for slot in slots:
+        key = ast.unparse(chosen.syntax)
+        code = Code(site.at, site.frame, chosen.syntax, chosen.end, chosen.end, {key: slot}, mentions={chosen.syntax: key})
+        variant = (Fetch(chosen.syntax, slot.value, chosen.start, chosen.end), code)
+        yield Run(site, [variant if fetch is chosen else (fetch, other) for fetch, other in items], selector=slot)
+
+
+def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
+    """The outputs among which the program picks a fetch at run time, if it does."""
+    events = links.layout.trace.events[fetch.start : fetch.end]
+    load = events[-1] if events and isinstance(events[-1], Load) and events[-1].syntax is fetch.syntax else None
+    if not isinstance(fetch.value, Union) or links.layout.computed_in(fetch.start, fetch.end) or (load and links.find(load)):
+        return []
+    slots = [links.find_value(option) for option in options(fetch.value) if option != NONE]
+    found = [slot for slot in slots if slot and slot.unit and not slot.unit.source]
+    return found if len(found) == len(slots) > 1 else []
+
+
+def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
+    """The computed tensors that a site overrides, and whether it certainly does."""
+    fed: dict[Slot, bool] = {}
+    for feed in site.feeds:
+        nodes = nodes_in(feed.key)
+        if all(node.kind is Kind.PLACEHOLDER for node in nodes):
+            continue
+        slot = links.find_value(feed.key) or next(filter(None, (_holder(links, node) for node in nodes)), None)
+        if slot is None or slot.unit is None:
+            message = "the tensor fed here is built inside a function, where a step can't replace it"
+            raise Blocker("MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead.")
+        fed[slot] = fed.get(slot, False) or feed.certain
+    return fed
+
+
+def _holder(links: Links, node: Node) -> Slot | None:
+    whole: Node | None = node
+    while whole:
+        if slot := links.find_value(whole):
+            return slot
+        whole = whole.whole
+    return next((slot for slot in links.by_value.values() if outermost(node) in nodes_in(slot.value)), None)
+
+
+def _close(links: Links, run: Run) -> None:
+    fed = _fed_slots(links, run.site)
+    for hook in run.site.session.inputs if run.site.session else ():
+        watched = links.find_value(hook.details["watched"])
+        if watched is None:
+            raise cannot_split(hook.at, hook.syntax, "the tensor that this hook watches can't be followed")
+        run.checks.append(watched)
+    needed: set[Unit] = set()
+    parameters: set[Slot] = set()
+    pending: list[Code] = [code for _, code in run.items]
+    pending.append(Code(run.site.at, run.site.frame, run.site.syntax, 0, 0, dict(zip(map(str, range(99)), run.checks, strict=False))))
+    while pending:
+        code = pending.pop()
+        wanted = set(code.after)
+        for slot in code.inputs.values():
+            if slot.unit is None or slot in fed:
+                parameters.add(slot)
+            if slot.unit and not fed.get(slot):
+                wanted.add(slot.unit)
+        for unit in {unit.merged_into or unit for unit in wanted} - needed:
+            needed.add(unit)
+            pending.append(unit)
+    run.optional = {slot for slot in parameters if slot.unit in needed and not fed[slot]}
+    run.parameters = sorted(parameters, key=lambda slot: (slot in run.optional, min(node.time for node in nodes_in(slot.value, ever=True)), slot.name))
+    run.units = _in_order(links, needed)
+    if run.site.stage and run.parameters:
+        raise Blocker("MG206", run.site.at.module, run.site.syntax, "what is batched here depends on a placeholder", "Apply it after the batch.")
+    loops = run.site.at.loops()
+    for unit in run.units:
+        own = [above for above in unit.at.ancestry() if above.frame.receiver is None or above.frame is unit.frame]
+        repeated = [a for a in (unit.at.enclosing() if unit.frame.receiver else own)[1:] if isinstance(a.statement, LOOPS)]
+        if not set(repeated) <= loops:
+            raise cannot_split(unit.at, repeated[0].statement, "this loop creates inputs or runs, and also builds graph code that is run after it")
+
+
+def _in_order(links: Links, units: set[Unit]) -> list[Unit]:
+    """Program order, but updates go last: what is fetched beside an update is computed before it."""
+    late: set[Unit] = set()
+    ordered = sorted(units, key=lambda unit: unit.start)
+    for unit in ordered:
+        needs = unit.after | {slot.unit for slot in unit.inputs.values() if slot.unit}
+        if needs & late or is_update(links, unit):
+            late.add(unit)
+    return sorted(ordered, key=lambda unit: unit in late)
+
+
+def is_deferred(links: Links, node: Node) -> bool:
+    return "deferred" in node.details or node.syntax in links.layout.choices.deferred
+
+
+def is_update(links: Links, unit: Unit) -> bool:
+    nodes = links.layout.computed_in(unit.start, unit.end)
+    return any(node.effect and not is_deferred(links, node) and "assert" not in node.name.lower() for node in nodes)
+
+
+def _check_effects(links: Links, run: Run) -> bool:
+    """A unit may compute more than a run asks for, but must not update or consume more. True to plan again."""
+    fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
+    asked = [node for fetch, _ in run.items for node in nodes_in(fetch.value)]
+    wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
+    changed = False
+    for unit in run.units:
+        if unit.source and not any(node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted):
+            changed |= _separate_source(links, run, unit, wanted)
+        nodes = links.layout.computed_in(unit.start, unit.end)
+        reached = {node.syntax for node in nodes if node in wanted}
+        for node in nodes:
+            if (node.effect or node.pulls) and node.syntax not in reached and not is_deferred(links, node):
+                changed |= _separate(links, unit, node)
+    return changed
+
+
+def _separate_source(links: Links, run: Run, source: Unit, wanted: set[Node]) -> bool:
+    for unit in run.units:
+        if any(slot.unit is source for slot in unit.inputs.values()) and _open(links, unit, unit.start):
+            return True
+    raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
+
+
+def _open(links: Links, unit: Unit, time: int) -> bool:
+    choices = links.layout.choices
+    frames = [f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time]
+    candidates = [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
+    if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
+        choices.closed.remove(unit.statement)
+        candidates = [unit.statement]
+    if choices.split and candidates:
+        choices.opened.update(candidates)
+        return True
+    return False
+
+
+def _separate(links: Links, unit: Unit, node: Node) -> bool:
+    """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
+    if _open(links, unit, node.time):
+        return True
+    statement = node.at.statement
+    is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
+    has_users = any(node in other.inputs for other in links.layout.trace.nodes)
+    if node.effect and is_whole and not has_users and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing()):
+        links.layout.choices.deferred.add(node.syntax)
+        return True
+    action = "update" if node.effect else "read of an input"
+    raise cannot_split(node.at, node.syntax, f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it")

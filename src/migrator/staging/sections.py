@@ -1,0 +1,175 @@
+"""Groups neighbouring units that the same steps need. Each group is written once, as a function."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes
+from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
+from migrator.analysis.values import nodes_in
+from migrator.staging.links import Links
+from migrator.staging.model import Run, Section, Unit
+from migrator.staging.requests import Replan
+from migrator.staging.residue import Residue
+from migrator.staging.runs import is_update
+
+Users = dict[ast.stmt, frozenset[Hashable]]
+
+
+def signature(run: Run) -> Hashable:
+    """Runs with the same signature can share one step."""
+    inputs = tuple((slot.name, slot in run.optional) for slot in run.parameters)
+    fetches = tuple(ast.dump(fetch.syntax) if not isinstance(fetch.syntax, ast.Name | ast.Attribute) or not code.inputs else
+                    tuple((slot.name, slot.unit and slot.unit.statement) for slot in code.inputs.values()) for fetch, code in run.items)  # fmt: skip
+    return tuple(unit.statement for unit in run.units), inputs, fetches, run.site.stage and run.site.syntax
+
+
+def find_users(runs: list[Run]) -> Users:
+    users: dict[ast.stmt, set[Hashable]] = defaultdict(set)
+    for run in runs:
+        identity = hash(signature(run))
+        frames = list(dict.fromkeys(unit.frame for unit in run.units))
+        for unit in run.units:
+            users[unit.statement].add((identity, frames.index(unit.frame)))
+    return defaultdict(frozenset, {statement: frozenset(found) for statement, found in users.items()})
+
+
+def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
+    """A `with` block whose statements all go the same way moves as a whole, header and all."""
+    layout = links.layout
+    anchored = {above.statement for at, _ in layout.trace.anchors for above in at.ancestry()}
+    anchored |= {above.statement for f in layout.trace.frames if f.syntax in layout.builders and f.caller for above in f.caller.ancestry()}
+    apart = {slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit}
+    by_statement = _by_statement(links)
+    closing = set()
+    for block in layout.open - anchored - layout.choices.opened - layout.choices.closed:
+        inner = [node for node in own_nodes([block]) if isinstance(node, ast.stmt) and node is not block]
+        units = [unit for statement in inner for unit in by_statement.get(statement, ())]
+        if not isinstance(block, ast.With) or not units or any(isinstance(s, ast.Return) or s in apart for s in inner):
+            continue
+        needs = {users[unit.statement] for unit in units}
+        if len(needs) > 1 or len({is_update(links, unit) for unit in units}) > 1 and not any(needs):
+            continue
+        staying = [s for s in inner if s not in by_statement and s not in layout.open and _is_leaf(links, s)]
+        if not staying or _rebinds(units[0].frame, staying) or all(_only_passes_on(links, s) for s in staying):
+            closing.add(block)
+    if closing:
+        layout.choices.closed |= closing
+        raise Replan
+
+
+def _is_leaf(links: Links, statement: ast.stmt) -> bool:
+    return any(links.layout.level(at) is at for at in links.layout.trace.occurrences[statement])
+
+
+def _only_passes_on(links: Links, statement: ast.stmt) -> bool:
+    seen = links.layout.trace.values.get(statement.value, []) if isinstance(statement, ast.Assign) else []
+    return bool(seen) and all(links.layout.bears(value) for _, value in seen)
+
+
+def _rebinds(frame: Frame, statements: list[ast.stmt]) -> bool:
+    """Whether the function reuses the names of these statements, as layer after layer does with `weights`."""
+    own = {name for node in own_nodes(statements) for name in names_bound_by(node)}
+    return any(len({store.syntax for store in frame.cells[name].stores}) > 1 for name in own if name in frame.cells)
+
+
+def _by_statement(links: Links) -> dict[ast.stmt, list[Unit]]:
+    grouped: dict[ast.stmt, list[Unit]] = defaultdict(list)
+    for unit in sorted(links.units.values(), key=lambda unit: unit.start):
+        grouped[unit.statement].append(unit)
+    return dict(grouped)
+
+
+class Grouping:
+    def __init__(self, links: Links, residue: Residue, runs: list[Run], users: Users) -> None:
+        self.links, self.layout, self.residue, self.users = links, links.layout, residue, users
+        self.by_statement = _by_statement(links)
+        self.alone = {slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit}
+        self.holding_units = {above.statement for unit in links.units.values() for above in unit.at.ancestry()}
+        self.holding_units |= {above.statement for run in runs for above in run.site.at.ancestry()}
+
+    def sections(self) -> list[Section]:
+        """Building one section needs the specs of others, which may split them, so this repeats until it settles."""
+        while True:
+            state = self._state()
+            scopes = dict.fromkeys(units[0].frame.syntax for units in self.by_statement.values())
+            found = [section for scope in scopes for section in self._in_scope(scope)]
+            for section in reversed(found):
+                for units in section.units.values():
+                    for unit in units:
+                        unit.section = section
+                    for unit in units if section.built and not section.is_source else ():
+                        self.residue.keep_inputs(unit, units)
+            if state == self._state():
+                return found
+
+    def _state(self) -> int:
+        return len(self.residue.kept) + sum(unit.built for unit in self.links.units.values())
+
+    def _flatten(self, block: list[ast.stmt]) -> Iterator[ast.stmt | None]:
+        """Statements in order, with None wherever control may enter or leave."""
+        for statement in block:
+            inner = blocks_of(statement) if statement in self.layout.open else []
+            if not inner or isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                yield statement
+            for nested in inner if not isinstance(statement, ast.FunctionDef | ast.ClassDef) else ():
+                edge = [] if self._is_transparent(statement) else [None]
+                yield from [*edge, *self._flatten(nested), *edge]
+
+    def _is_transparent(self, statement: ast.stmt) -> bool:
+        """A scope can be dropped from code that names nothing."""
+        inside = [unit for node in own_nodes([statement]) if isinstance(node, ast.stmt) for unit in self.by_statement.get(node, ())]
+        runs = any(site.at.statement in set(own_nodes([statement])) for site in self.layout.trace.sites)
+        return isinstance(statement, ast.With) and not runs and not any(unit.stateful for unit in inside)
+
+    def _in_scope(self, scope: ast.AST) -> Iterator[Section]:
+        group: list[ast.stmt] = []
+        between: list[ast.stmt] = []
+        for statement in [*self._flatten(getattr(scope, "body")), None]:  # noqa: B009
+            if statement is not None and statement not in self.by_statement:
+                between.append(statement)
+                continue
+            if group and (statement is None or not self._joins(group, between, statement)):
+                yield self._section(group)
+                group = []
+            between = []
+            group += [statement] if statement else []
+
+    def _section(self, statements: list[ast.stmt]) -> Section:
+        section = Section(statements)
+        for statement in statements:
+            for unit in self.by_statement[statement]:
+                section.units.setdefault(unit.frame, []).append(unit)
+        return section
+
+    def _joins(self, group: list[ast.stmt], between: list[ast.stmt], statement: ast.stmt) -> bool:
+        last, new = self.by_statement[group[-1]][0], self.by_statement[statement][0]
+        if self.users[group[-1]] != self.users[statement] or last.source or new.source or {group[-1], statement} & self.alone:
+            return False
+        if is_update(self.links, last) and not is_update(self.links, new) and self.users[statement]:
+            return False
+        if not between:
+            return True
+        members = [unit for member in group for unit in self.by_statement[member]]
+        passed = (at for other in between for at in self.layout.trace.occurrences[other])
+        return not any(self._interrupts(at, members) for at in passed)
+
+    def _interrupts(self, at: Occurrence, members: list[Unit]) -> bool:
+        """Whether a statement that stays in place must come after the units before it."""
+        if at.statement in self.holding_units:
+            return True
+        ordered = any(unit.stateful for unit in members)
+        for event in self.layout.trace.events[at.start : at.end]:
+            if isinstance(event, Note) and event.mark is not Mark.END and ordered:
+                return True
+            if isinstance(event, Load):
+                writers = {self.links.unit_of(writer.at, writer.time) for writer in event.writers}
+                made = {self.links.unit_of(node.at, node.time) for node in nodes_in(event.value) if id(node) in self.residue.kept}
+                needs = made | (set() if self.residue.is_gone(event.value) else writers)
+                if needs.intersection(members):
+                    return True
+            if isinstance(event, Store) and any(unit.built for unit in members):
+                key = ast.unparse(event.syntax) if isinstance(event.syntax, ast.expr) else ""
+                if any(key in unit.inputs or key in unit.outputs for unit in members):
+                    return True
+        return False

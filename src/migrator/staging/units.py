@@ -1,0 +1,134 @@
+"""Makes units of the leaves that compute what varies, and lists what each one defines."""
+
+import ast
+
+from migrator.analysis.syntax import last_word, parents_in, path_root
+from migrator.analysis.trace import Blocker, Occurrence, Source, Store
+from migrator.analysis.values import Node, Sequence, Table
+from migrator.staging.layout import Layout
+from migrator.staging.model import Slot, Unit
+from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, cannot_split
+
+
+def contains(outer: ast.AST, inner: ast.AST, tree: ast.Module) -> bool:
+    parents: dict[ast.AST, ast.AST] = parents_in(tree)
+    current: ast.AST | None = inner
+    while current is not None and current is not outer:
+        current = parents.get(current)
+    return current is outer
+
+
+def find_units(layout: Layout) -> dict[Occurrence, Unit]:
+    _require_own_statements(layout)
+    units = {}
+    for leaf in layout.leaves():
+        if layout.is_unit(leaf):
+            if isinstance(leaf.frame.syntax, ast.ClassDef) or isinstance(leaf.statement, ast.ClassDef | ast.FunctionDef):
+                raise cannot_split(leaf, leaf.statement, "graph code runs while a class or function is being defined")
+            units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)
+    for source in layout.trace.sources:
+        if isinstance(source.at.statement, ast.Assign) and not source.joined:
+            units[source.at] = Unit(source.at, source.at.frame, source.at.statement, source.time, source.at.end, source=source)
+    for unit in units.values():
+        _find_outputs(layout, unit)
+    return units
+
+
+def _find_outputs(layout: Layout, unit: Unit) -> None:
+    for store in layout.trace.events[unit.start : unit.end]:
+        if isinstance(store, Store) and store.frame is unit.frame and _is_output(layout, unit, store):
+            key = ast.unparse(store.syntax)
+            unit.mentions[store.syntax] = key
+            unit.outputs[key] = Slot(last_word(store.syntax), store.cell.at(unit.end - 1), unit, key, store.cell)
+
+
+def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:
+    """Outputs become local variables. Other stores stay as they are, and reach their readers through the object."""
+    if isinstance(store.syntax, ast.Name):
+        return True
+    root = path_root(store.syntax)
+    if root is None or store.syntax in layout.choices.resident or not layout.bears(store.value):
+        return False
+    owner = store.cell.owner
+    if isinstance(owner, Sequence) or (isinstance(owner, Table) and not isinstance(getattr(store.syntax, "slice", None), ast.Constant)):
+        return False
+    born = getattr(owner, "born", None)
+    return not (isinstance(born, Occurrence) and layout.is_unit(layout.level(born)))
+
+
+def _require_own_statements(layout: Layout) -> None:
+    """Asks for graph code that is mixed into an open statement to be moved to a statement of its own."""
+    trace = layout.trace
+    spans = [(fetch.start, fetch.end, site.at) for site in trace.sites for fetch in site.fetches]
+    fetched = {node for start, end, _ in spans for node in layout.computed_in(start, end)}
+    anchored = {syntax for _, syntax in trace.anchors}
+    anchored |= {frame.call for frame in trace.frames if frame.syntax in layout.builders and frame.call}
+    requests: list[Preparation] = []
+    for node in layout.computed:
+        level = layout.level(node.at)
+        if layout.is_open(level) and node not in fetched and level.parent:
+            requests.append(_hoist(level, _expression_in(level, node), anchored))
+        elif node.name == "set_shape" and level is node.at and isinstance(level.statement, ast.Expr):
+            assert isinstance(node.syntax, ast.Call)
+            requests.append(Reshape(level.module, node.syntax))
+    requests += [request for source in trace.sources if (request := _misplaced(source, layout))]
+    if requests:
+        raise Prepare(requests)
+
+
+def _expression_in(level: Occurrence, node: Node) -> ast.AST:
+    """The part of an open statement whose evaluation built `node`."""
+    syntax = node.syntax
+    for occurrence in node.at.ancestry():
+        if occurrence is level:
+            break
+        syntax = occurrence.frame.call or syntax
+    if not contains(level.statement, syntax, level.module.tree):
+        raise cannot_split(node.at, node.syntax, "a lambda builds graph code in a statement that also creates inputs or runs")
+    return syntax
+
+
+def _hoist(level: Occurrence, syntax: ast.AST, anchored: set[ast.AST]) -> Hoist:
+    def holds_anchor(expression: ast.AST) -> ast.AST | None:
+        return next((inner for inner in ast.walk(expression) if inner in anchored and inner is not expression), None)
+
+    parents = parents_in(level.module.tree)
+    inner = holds_anchor(syntax)
+    if inner is None and syntax not in anchored:
+        while isinstance(parent := parents[syntax], ast.expr) and parent not in anchored and not holds_anchor(parent):
+            if isinstance(parent, ast.Tuple | ast.Dict | ast.List):
+                break
+            syntax = parent
+    chosen = inner or syntax
+    is_whole = isinstance(level.statement, ast.Assign | ast.Expr) and chosen is level.statement.value
+    if not isinstance(chosen, ast.expr) or is_whole:
+        raise cannot_split(level, syntax, "graph code can't be separated from the inputs or runs in this statement")
+    return Hoist(level.module, chosen, suggest_name(level, chosen))
+
+
+def suggest_name(at: Occurrence, expression: ast.expr) -> str:
+    parent = parents_in(at.module.tree)[expression]
+    if isinstance(parent, ast.keyword) and parent.arg:
+        return parent.arg
+    if isinstance(parent, ast.Dict) and expression in parent.values:
+        key = parent.keys[parent.values.index(expression)]
+        if isinstance(key, ast.Constant) and isinstance(key.value, str) and key.value.isidentifier():
+            return key.value
+    word = last_word(expression)
+    if word in ("reshape", "cast") and isinstance(expression, ast.Call) and expression.args:
+        return last_word(expression.args[0])
+    named = {"minimize": "train_op", "apply_gradients": "train_op", "get_next": "element", "placeholder": "inputs"}
+    return named.get(word) or ("iterator" if word.endswith("iterator") else f"{word.strip('_').lower()}_result")
+
+
+def _misplaced(source: Source, layout: Layout) -> Hoist | None:
+    statement = source.at.statement
+    if source.joined or (isinstance(statement, ast.Assign) and statement.value is source.syntax and len(statement.targets) == 1):
+        return None
+    passed_on = any(site.fetch is source.syntax and site.at is source.at and site.stage for site in layout.trace.sites)
+    if passed_on and isinstance(statement, ast.Return):
+        return None
+    if source.frame is not source.at.frame or isinstance(statement, ast.Expr | ast.Assign) and statement.value is source.syntax:
+        message = "this input stage is not assigned to a name of its own"
+        raise Blocker("MG206", source.at.module, source.syntax, message, "Assign its result in a plain statement.")
+    return Hoist(source.at.module, source.syntax, "batch" if "batch" in source.name else "element")

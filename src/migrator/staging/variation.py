@@ -1,0 +1,49 @@
+"""Finds the TensorFlow objects whose value can differ from one run to the next. Needs only the trace."""
+
+from collections import defaultdict
+
+from migrator.analysis.trace import Blocker, Trace
+from migrator.analysis.values import Kind, Node, ancestors, nodes_in
+
+FIXED_KINDS = frozenset(
+    {Kind.VARIABLE, Kind.METRIC, Kind.INITIALIZER, Kind.SESSION, Kind.GRAPH, Kind.CONFIG, Kind.SAVER, Kind.WRITER}
+)
+READERS_OF_VARIABLES = frozenset({Kind.TENSOR, Kind.OPERATION, Kind.DISTRIBUTION})
+
+
+def outermost(node: Node) -> Node:
+    while node.whole:
+        node = node.whole
+    return node
+
+
+def varying_nodes(trace: Trace) -> frozenset[Node]:
+    fed = {outermost(node) for site in trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
+    initial = _initial_values(trace, fed)
+    varying: set[Node] = set()
+    for node in trace.nodes:
+        if node.kind is Kind.VARIABLE and any(given in varying for given in node.inputs):
+            message = "this variable starts from a tensor that depends on a feed, or that is also fetched"
+            raise Blocker("MG205", node.at.module, node.syntax, message, "Start it from a fixed value and assign to it.")
+        if node.kind in FIXED_KINDS or node.inside_dataset or node in initial:
+            continue
+        reads = node.kind in READERS_OF_VARIABLES and any(i.kind in (Kind.VARIABLE, Kind.METRIC) for i in node.inputs)
+        if node.root or reads or node in fed or any(given in varying for given in node.inputs):
+            varying.add(node)
+    return frozenset(varying)
+
+
+def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
+    """Tensors that serve only to start variables are computed once, even the random ones."""
+    candidates = ancestors(given for variable in trace.of_kind(Kind.VARIABLE) for given in variable.inputs)
+    fetched = {node for site in trace.sites for fetch in site.fetches for node in nodes_in(fetch.value)}
+    consumers = defaultdict(list)
+    for node in trace.nodes:
+        for given in node.inputs:
+            consumers[given].append(node)
+    initial: set[Node] = set()
+    for node in sorted(candidates, key=lambda node: -node.time):
+        excluded = node.kind is Kind.PLACEHOLDER or node.pulls or node.effect or node in fetched or node in fed
+        if not excluded and all(user.kind is Kind.VARIABLE or user in initial for user in consumers[node]):
+            initial.add(node)
+    return initial
