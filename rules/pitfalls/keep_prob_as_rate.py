@@ -6,7 +6,7 @@ import re
 from migrator.rules.pitfalls.view import Hits, View, argument
 
 CODE = "MG308"
-TRIGGER = r"[dD]ropout\w*\(.*(?i:keep)|rate\s*=.*(?i:keep)"
+TRIGGER = r"ropout\w*\([^)]*(?:\)[^)\n]*)*(?i:keep)"
 ADVICE = "Pass `1 - keep_prob`."
 
 KEEP_NAME = re.compile(r"(?:[\w.]*[._])?p?keep(?:_?(?:prob|rate|ratio)\w*|_\w+)?", re.IGNORECASE)

@@ -5,7 +5,7 @@ import ast
 from migrator.rules.pitfalls.view import Hits, View, argument, method
 
 CODE = "MG303"
-TRIGGER = r"\.shuffle\(\s*(?:buffer_size\s*=\s*)?(?:0|\w+\s*[,)])"
+TRIGGER = r"\.shuffle(?<!random\.shuffle)\(\s*(?:buffer_size\s*=\s*)?(?:0|\w+\s*[,)])"
 ADVICE = "Give the number of elements to mix, or leave the call out."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.compat.names import moved
+from migrator.compat.names import MNIST_LOADER, SUPPORT, exists, moved
 from migrator.compat.rewriting import LEGACY_KERAS, bindings, rewrite
 from migrator.findings import Finding
 from migrator.project.parsing import parse
@@ -24,6 +24,7 @@ class Port:
     texts: dict[Path, str] = field(default_factory=dict)
     packages: tuple[str, ...] = ()
     blockers: Sequence[Finding] = ()
+    support_pieces: frozenset[str] = frozenset()
 
 
 def port(texts: Mapping[Path, str]) -> Port:
@@ -34,13 +35,14 @@ def port(texts: Mapping[Path, str]) -> Port:
     legacy_keras = any(NEEDS_KERAS.search(text) for text in texts.values())
     new = {path: rewrite(texts[path], names, legacy_keras=legacy_keras) for path, names in bound.items()}
     packages = ["tf-keras"] * legacy_keras + ["tf-slim"] * any("tf_slim" in text for text in new.values())
-    return Port({**texts, **new}, tuple(packages))
+    loads_mnist = any((moved(full) or "").startswith(SUPPORT) for names in bound.values() for full in names.values())
+    return Port({**texts, **new}, tuple(packages), support_pieces=frozenset([MNIST_LOADER] * loads_mnist))
 
 
 def _gone(path: Path, tree: ast.Module, bound: Mapping[str, str]) -> Iterator[Finding]:
     reported = set()
     for node, name in _uses(tree, bound):
-        if moved(name) is None and name not in reported:
+        if not exists(name) and name not in reported:
             reported.add(name)
             message = f"`{name}` is gone from TensorFlow 2, and compat.v1 has nothing in its place"
             yield Finding(path, node.lineno, node.col_offset + 1, "MG201", message, "Replace it by hand.")

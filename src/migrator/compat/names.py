@@ -2,8 +2,12 @@
 
 import re
 
+from migrator import tfapi
+
 V1 = "tensorflow.compat.v1"
 SLIM = "tf_slim"
+SUPPORT = "tf2_support"
+MNIST_LOADER = "read_data_sets"
 
 _CELLS = r"Basic(?:LSTM|RNN)Cell|(?:GRU|LSTM|MultiRNN|RNN)Cell|LSTMStateTuple|(?:Device|Dropout|Residual)Wrapper"
 _NOT_IN_SLIM = r"\w*(?:column|embed|target|bow_encoder|feature)\w*"
@@ -29,6 +33,7 @@ MOVES = [
             r"\.contrib\.data\.(map_and_batch|parallel_interleave|shuffle_and_repeat|bucket_by_sequence_length)",
             rf"{V1}.data.experimental.\1",
         ),
+        (rf"\.examples\.tutorials\.mnist\.input_data(?=$|\.{MNIST_LOADER})", SUPPORT),
         (r"\.(?:contrib|examples|models|estimator|python\.(?:estimator|keras|layers))", None),
         (r"\.(?:python|core|keras|compat\.v2)", r"\g<0>"),
         ("", V1),
@@ -44,3 +49,16 @@ def moved(name: str) -> str | None:
         if found := pattern.match(name):
             return new and found.expand(new) + name[found.end() :]
     return name
+
+
+def exists(name: str) -> bool:
+    """Whether the name works after its move. compat.v1 has what 1.15 had, and not what left before that."""
+    new = moved(name)
+    if new is None or not new.startswith(f"{V1}."):
+        return new is not None
+    parts = new.removeprefix(f"{V1}.").split(".")
+    for length in range(1, len(parts) + 1):
+        symbol = tfapi.lookup(".".join(parts[:length]))
+        if symbol is None or not symbol.is_module:
+            return symbol is not None or parts[length - 1].startswith(("_", "*"))
+    return True

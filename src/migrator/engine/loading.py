@@ -27,7 +27,7 @@ class Loaded:
         if not self.ported(finding.path):
             return finding
         source, text = self.group.sources[finding.path], self.modules[finding.path].text
-        line = python2.line_map(source.text, text)(finding.line)
+        line = python2.original_line(source.text, text, finding.line)
         if source.lines[line - 1 : line] == text.split("\n")[finding.line - 1 : finding.line]:
             end_line = finding.end_line and finding.end_line + line - finding.line
             return replace(finding, line=line, end_line=end_line)

@@ -47,6 +47,8 @@ def decide(conversion: Conversion, loaded: Loaded, options: Options, claimed: se
             blockers = [*map(loaded.in_original, compat.port(modules).blockers), *blockers]
         else:
             status, texts, packages = Status.COMPAT, port.texts, port.packages
+            pieces |= port.support_pieces
+            folders = tuple({*folders, *(path.parent for path in conversion.entries or conversion.paths)})
     ported = {path for path in related if loaded.ported(path)}
     if status is not Status.LEFT:
         texts = {path: loaded.modules[path].text for path in ported if path in own or path not in claimed} | texts

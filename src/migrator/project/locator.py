@@ -58,6 +58,9 @@ class Locator:
         """Every file that the requests execute: the modules, their packages, and submodules imported by name."""
         files: set[str] = set()
         for request in requests:
+            top = request.dotted.partition(".")[0]
+            if not request.level and (top in NEVER_LOCAL or top not in self._by_name):
+                continue
             prefix = f"{request.dotted}." if request.dotted else ""
             for dotted in (request.dotted, *(prefix + name for name in request.names)):
                 if found := self._find(importer, dotted, request.level):

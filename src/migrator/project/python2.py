@@ -5,7 +5,7 @@ import difflib
 import functools
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 from migrator.errors import SourceError
@@ -47,17 +47,25 @@ def port_names(text: str) -> str:
     return str(_tool(False, True).refactor_string(text, "<module>"))
 
 
-def line_map(original: str, ported: str) -> Callable[[int], int]:
-    """Takes a line of the ported text to the line of the original that it came from."""
+def original_line(original: str, ported: str, line: int) -> int:
+    """The line of the original that a line of the ported text came from."""
     old, new = original.split("\n"), ported.split("\n")
     if len(old) == len(new):
-        return lambda line: line
-    origins = [
-        min(start + offset, max(start, end - 1)) + 1
-        for _, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes()
-        for offset in range(new_end - new_start)
-    ]
-    return lambda line: origins[min(line, len(origins)) - 1]
+        return line
+    for tag, start, end, new_start, new_end in _alignment(original, ported):
+        if new_start < line <= new_end:
+            if tag == "equal":
+                return start + line - new_start
+            scores = [
+                difflib.SequenceMatcher(None, each.strip(), new[line - 1].strip()).ratio() for each in old[start:end]
+            ]
+            return start + 1 + (scores.index(max(scores)) if scores else 0)
+    return line
+
+
+@functools.lru_cache(maxsize=8)
+def _alignment(original: str, ported: str) -> Sequence[tuple[str, int, int, int, int]]:
+    return difflib.SequenceMatcher(None, original.split("\n"), ported.split("\n")).get_opcodes()
 
 
 def divisions(module: Module) -> list[ast.BinOp | ast.AugAssign]:

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from migrator import api, compat
+from migrator.bundle import support_text
 from migrator.errors import SourceError
 from migrator.project import parsing
 from migrator.project.discovery import discover
-from migrator.project.groups import find_groups
+from migrator.project.groups import SUPPORT_FILE, find_groups
 from migrator.project.source import Source
 from migrator.report.text import concise
 from migrator.report.words import Paint
@@ -50,7 +51,10 @@ def through_compat(script: Path) -> tuple[dict[Path, bytes], dict[str, str]]:
         details = tuple(concise(locate(blocker, sources[blocker.path]), Paint()) for blocker in port.blockers)
         raise Unavailable("the original can't run on TensorFlow 2; give --tf1-python", details)
     environment = {compat.LEGACY_KERAS: "1"} if "tf-keras" in port.packages else {}
-    return {path: sources[path].render(text) for path, text in port.texts.items()}, environment
+    files = {path: sources[path].render(text) for path, text in port.texts.items()}
+    if port.support_pieces:
+        files[script.with_name(SUPPORT_FILE)] = support_text(port.support_pieces, None).encode()
+    return files, environment
 
 
 def _sources(script: Path) -> tuple[dict[Path, Source], set[Path]]:

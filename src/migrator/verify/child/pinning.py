@@ -83,12 +83,15 @@ def _pin_order() -> None:
     ) -> Any:
         return data_flow_ops.FIFOQueue(capacity, dtypes, shapes, names, **rest)
 
-    enqueue = queue_input._enqueue
+    def unshuffled(dataset: Any, *args: Any, **named: Any) -> Any:
+        shuffle(dataset, *args, **named)  # So that a wrong argument still fails.
+        return dataset
+
+    enqueue, shuffle = queue_input._enqueue, dataset_ops.DatasetV2.shuffle
     queue_input._enqueue = lambda queue, tensors, threads, *rest: enqueue(queue, tensors, 1, *rest)
     data_flow_ops.RandomShuffleQueue = in_order
     gen_random_ops.random_shuffle = lambda value, *_, **__: tf.identity(value)
-    for kind in (dataset_ops.DatasetV1, dataset_ops.DatasetV2):
-        kind.shuffle = lambda self, *_, **__: self
+    dataset_ops.DatasetV1.shuffle = dataset_ops.DatasetV2.shuffle = unshuffled
 
 
 def _pin_python() -> None:

@@ -1,0 +1,48 @@
+"""Each fixture converts to its reviewed text, which prints on TensorFlow 2 what the original printed on 1.15."""
+
+import re
+
+import pytest
+from fixture_case import all_fixtures, code_in
+
+from migrator import api
+
+NOT_NATIVE = re.compile(
+    rb"^[^#\n]*(?:compat\.v1|tensorflow\.python|tensorflow\.contrib|(?:import|from) migrator|tf\.(?:Graph|Session)\()",
+    re.MULTILINE,
+)
+
+
+def fixtures(*, declined):
+    chosen = [fixture for fixture in all_fixtures() if fixture.declined == declined]
+    return pytest.mark.parametrize("fixture", chosen, ids=[fixture.name for fixture in chosen])
+
+
+def as_text(code):
+    return {name: content.decode(errors="backslashreplace") for name, content in code.items()}
+
+
+@fixtures(declined=False)
+def test_converts_and_prints_the_same(fixture, tmp_path, tf2):
+    copy = fixture.copy(tmp_path)
+    result = api.write(api.fix(copy))
+    assert not result.errors
+    assert [program.blockers for program in result.programs if program.blockers] == []
+    code = code_in(copy)
+    assert as_text(code) == as_text(code_in(fixture.folder / "after")), "see scripts/fixtures.py refresh"
+    assert [name for name, content in code.items() if NOT_NATIVE.search(content)] == []
+
+    again = api.fix(copy)
+    assert (again.changes, again.programs) == ([], ())
+    assert fixture.fault(fixture.run(tf2, copy)) is None
+
+
+@fixtures(declined=True)
+def test_is_declined_with_a_reason(fixture, tmp_path):
+    copy = fixture.copy(tmp_path)
+    result = api.write(api.fix(copy))
+    assert not result.errors
+    left = result.having(api.Status.LEFT)
+    assert left, "it converts now; see scripts/fixtures.py refresh"
+    assert all(blocker.code.startswith("MG2") and blocker.message for program in left for blocker in program.blockers)
+    assert api.fix(copy).changes == []
