@@ -22,7 +22,24 @@ SKIPPED = {
     *["app.flags", "flags", "experimental.numpy"],
 }
 # Not public, or not loaded with the package, but often imported.
-EXTRA_TF1_MODULES = ["contrib.data", "contrib.distributions", "contrib.eager", "contrib.framework", "contrib.framework.python.ops", "contrib.layers", "contrib.layers.python.layers", "contrib.layers.python.layers.layers", "contrib.layers.python.layers.initializers", "contrib.layers.python.layers.regularizers", "contrib.learn", "contrib.learn.preprocessing", "contrib.learn.python.learn.datasets.mnist", "contrib.legacy_seq2seq", "contrib.linalg", "contrib.lookup", "contrib.losses", "contrib.metrics", "contrib.nn", "contrib.opt", "contrib.rnn", "contrib.seq2seq", "contrib.slim", "contrib.slim.initializers", "contrib.slim.losses", "contrib.training", "contrib.util", "examples.tutorials.mnist.input_data", "python.framework.constant_op", "python.framework.dtypes", "python.framework.errors", "python.framework.ops", "python.framework.random_seed", "python.framework.sparse_tensor", "python.framework.tensor_shape", "python.framework.tensor_util", "python.layers.base", "python.layers.convolutional", "python.layers.core", "python.layers.normalization", "python.layers.pooling", "python.ops.array_ops", "python.ops.check_ops", "python.ops.clip_ops", "python.ops.control_flow_ops", "python.ops.data_flow_ops", "python.ops.embedding_ops", "python.ops.functional_ops", "python.ops.init_ops", "python.ops.linalg_ops", "python.ops.math_ops", "python.ops.nn", "python.ops.nn_impl", "python.ops.nn_ops", "python.ops.random_ops", "python.ops.rnn", "python.ops.rnn_cell", "python.ops.rnn_cell_impl", "python.ops.sparse_ops", "python.ops.state_ops", "python.ops.tensor_array_ops", "python.ops.variable_scope", "python.ops.variables", "python.platform.app", "python.platform.gfile", "python.platform.tf_logging", "python.training.moving_averages", "python.training.optimizer", "python.training.saver", "python.training.training", "python.util.compat", "python.util.nest"]
+EXTRA_TF1_MODULES = """
+    contrib.data contrib.distributions contrib.eager contrib.framework contrib.framework.python.ops contrib.layers
+    contrib.layers.python.layers contrib.layers.python.layers.layers contrib.layers.python.layers.initializers
+    contrib.layers.python.layers.regularizers contrib.learn contrib.learn.preprocessing
+    contrib.learn.python.learn.datasets.mnist contrib.legacy_seq2seq contrib.linalg contrib.lookup contrib.losses
+    contrib.metrics contrib.nn contrib.opt contrib.rnn contrib.seq2seq contrib.slim contrib.slim.initializers
+    contrib.slim.losses contrib.training contrib.util examples.tutorials.mnist.input_data python.framework.constant_op
+    python.framework.dtypes python.framework.errors python.framework.ops python.framework.random_seed
+    python.framework.sparse_tensor python.framework.tensor_shape python.framework.tensor_util python.layers.base
+    python.layers.convolutional python.layers.core python.layers.normalization python.layers.pooling
+    python.ops.array_ops python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops python.ops.data_flow_ops
+    python.ops.embedding_ops python.ops.functional_ops python.ops.init_ops python.ops.linalg_ops python.ops.math_ops
+    python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.random_ops python.ops.rnn python.ops.rnn_cell
+    python.ops.rnn_cell_impl python.ops.sparse_ops python.ops.state_ops python.ops.tensor_array_ops
+    python.ops.variable_scope python.ops.variables python.platform.app python.platform.gfile
+    python.platform.tf_logging python.training.moving_averages python.training.optimizer python.training.saver
+    python.training.training python.util.compat python.util.nest
+"""
 CLASSES_WITH_LISTED_MEMBERS = ("data.Dataset", "data.Iterator", "data.TFRecordDataset", "data.TextLineDataset")
 
 
@@ -80,7 +97,7 @@ def list_api(tf1_names):
 
     values = dict(walk(tf))
     if tf1_names is None:
-        for path in EXTRA_TF1_MODULES:
+        for path in EXTRA_TF1_MODULES.split():
             try:
                 module = importlib.import_module("tensorflow." + path)
             except ImportError:

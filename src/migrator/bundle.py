@@ -142,7 +142,9 @@ def _library() -> _Library:
             text, end = "".join(lines[end : node.end_lineno]).lstrip("\n"), node.end_lineno or end
             match node:
                 case ast.Import(names=names):
-                    library.imports.update({a.asname or a.name: _Import(a.name, None, a.asname) for a in names})
+                    for alias in names:
+                        bound = alias.asname or alias.name.partition(".")[0]
+                        library.imports[bound] = _Import(alias.name, None, alias.asname)
                 case ast.ImportFrom(module=str(source), names=names, level=0):
                     library.imports.update({a.name: _Import(source, a.name, None) for a in names})
                 case ast.FunctionDef(name=name) | ast.ClassDef(name=name):

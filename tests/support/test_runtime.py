@@ -6,31 +6,12 @@ import concurrent.futures
 import numpy as np
 import pytest
 
-tf = pytest.importorskip("tensorflow")
-
-from migrator.support.blocks import block  # noqa: E402
-from migrator.support.collected import (  # noqa: E402
-    add_to_collection,
-    get_collection,
-    global_variables,
-    trainable_variables,
-)
-from migrator.support.gradients import gradients  # noqa: E402
-from migrator.support.optimizers import AdamOptimizer, GradientDescentOptimizer  # noqa: E402
-from migrator.support.scopes import name_scope, variable_scope  # noqa: E402
-from migrator.support.specs import input_spec, sparse_input_spec  # noqa: E402
-from migrator.support.steps import step_function, step_method  # noqa: E402
-from migrator.support.store import VariableStore, first_call, once, reset_store  # noqa: E402
-from migrator.support.templates import make_template  # noqa: E402
-from migrator.support.variables import get_variable, initialize_variables, variable  # noqa: E402
+from support.harness import support, tf
 
 
-@pytest.fixture(autouse=True, params=["traced", "eager"])
-def mode(request):
-    reset_store()
-    tf.config.run_functions_eagerly(request.param == "eager")
-    yield request.param
-    tf.config.run_functions_eagerly(False)
+@pytest.fixture(autouse=True)
+def fresh_store(mode):
+    support.reset_store()
 
 
 def names(variables):
@@ -38,37 +19,37 @@ def names(variables):
 
 
 def test_a_replay_finds_the_variables_of_the_build():
-    shared = make_template("shared", lambda x: x * get_variable("w", initializer=2.0))
+    shared = support.make_template("shared", lambda x: x * support.get_variable("w", initializer=2.0))
     calls = []
 
-    @block
+    @support.block
     def model(x):
-        once(lambda: calls.append("once"))
-        if first_call():
+        support.once(lambda: calls.append("once"))
+        if support.first_call():
             calls.append("first")
         for _ in range(2):
-            with name_scope("layer"):
+            with support.name_scope("layer"):
                 initial = tf.random.normal([x.shape[1], 3], stddev=0.1) + tf.concat([tf.ones([1]), [1.0, 1.0]], 0)
-                x = tf.matmul(x, variable(initial)) + variable(lambda: initial[0] * 0)  # noqa: B023
-        with variable_scope(None, "shared"):
+                x = tf.matmul(x, support.variable(initial)) + support.variable(lambda: initial[0] * 0)  # noqa: B023
+        with support.variable_scope(None, "shared"):
             return shared(shared(x))
 
-    x = input_spec(tf.float32, [None, 2])
+    x = support.input_spec(tf.float32, [None, 2])
     assert model.build(x).get_shape().as_list() == [None, 3]
-    step = step_function(x)(lambda x: model(x))
-    first, _, second, *_ = global_variables()
+    step = support.step_function(x)(lambda x: model(x))
+    first, _, second, *_ = support.global_variables()
     np.testing.assert_allclose(step([[1, 2]]), 4 * np.array([[1, 2]]) @ first.numpy() @ second.numpy(), rtol=1e-5)
     assert step(np.ones((5, 2))).shape == (5, 3)
     expected = ["layer/Variable", "layer/Variable_1", "layer_1/Variable", "layer_1/Variable_1", "shared/shared/w"]
-    assert names(global_variables()) == [f"{name}:0" for name in expected]
+    assert names(support.global_variables()) == [f"{name}:0" for name in expected]
     assert calls == ["once", "first"]
     before = first.numpy()
-    initialize_variables()
+    support.initialize_variables()
     assert not np.array_equal(before, first.numpy())
 
 
 def test_a_replay_cannot_create_a_variable():
-    model = block(lambda name: get_variable(name, [1]))
+    model = support.block(lambda name: support.get_variable(name, [1]))
     model.build("a")
     with pytest.raises(ValueError, match="Variable b was not created"):
         model("b")
@@ -77,9 +58,12 @@ def test_a_replay_cannot_create_a_variable():
 def test_results_keep_their_structure():
     pair = collections.namedtuple("pair", "c h")
     counter = tf.Variable(0)
-    state, sparse = pair(input_spec(tf.float32), input_spec(tf.int64, name="h")), sparse_input_spec(tf.float32)
+    state, sparse = (
+        pair(support.input_spec(tf.float32), support.input_spec(tf.int64, name="h")),
+        support.sparse_input_spec(tf.float32),
+    )
 
-    @step_function(state, sparse)
+    @support.step_function(state, sparse)
     def step(state, sparse):
         return {"count": counter, "rest": [tf.group(counter.assign_add(1)), state, sparse, tf.constant("a")]}
 
@@ -94,7 +78,7 @@ def test_results_keep_their_structure():
 
 def test_an_assigned_argument_does_not_share_memory_with_the_caller():
     var = tf.Variable(tf.zeros([64]))
-    step = step_function(input_spec(tf.float32))(lambda x: tf.group(var.assign(x)))
+    step = support.step_function(support.input_spec(tf.float32))(lambda x: tf.group(var.assign(x)))
     for array in [np.ones(64, np.float32) for _ in range(20)]:
         step(array)
         array[:] = 5
@@ -102,7 +86,9 @@ def test_an_assigned_argument_does_not_share_memory_with_the_caller():
 
 
 def test_missing_arguments_and_wrong_shapes():
-    @step_function(input_spec(tf.float32, [2]), input_spec(None, [], default=3.0), input_spec(tf.float32))
+    @support.step_function(
+        support.input_spec(tf.float32, [2]), support.input_spec(None, [], default=3.0), support.input_spec(tf.float32)
+    )
     def step(x, scale, shift=None):
         return x * scale + (0 if shift is None else shift)
 
@@ -115,7 +101,7 @@ def test_missing_arguments_and_wrong_shapes():
 def test_what_depends_on_a_missing_input_is_left_out(mode):
     table, count = tf.Variable([[1.0], [2.0]]), tf.Variable(0.0)
 
-    @step_function(input_spec(tf.float32, [None]), input_spec(tf.int32, [None], "ids"))
+    @support.step_function(support.input_spec(tf.float32, [None]), support.input_spec(tf.int32, [None], "ids"))
     def step(x, ids):
         rows = tf.nn.dropout(tf.gather(table, ids), 0.5)
         tf.debugging.assert_equal(tf.shape(ids), tf.shape(x))
@@ -128,46 +114,50 @@ def test_what_depends_on_a_missing_input_is_left_out(mode):
     assert [value.tolist() for value in step([1, 2])] == [[3, 4], 1]
     assert [value.tolist() for value in step([1, 2])] == [[4, 5], 2]
     if mode == "traced":
-        needs_it = step_function(input_spec(tf.float32, [], "rate"))(lambda rate: [count.assign(rate), 1][1])
+        needs_it = support.step_function(support.input_spec(tf.float32, [], "rate"))(
+            lambda rate: [count.assign(rate), 1][1]
+        )
         with pytest.raises(tf.errors.InvalidArgumentError, match="must feed a value for the input rate"):
             needs_it()
 
 
 def test_collected_tensors_belong_to_their_step():
-    @block
+    @support.block
     def model(x):
-        with variable_scope("m", regularizer=tf.reduce_sum):
-            add_to_collection("losses", x * get_variable("w", initializer=3.0))
+        with support.variable_scope("m", regularizer=tf.reduce_sum):
+            support.add_to_collection("losses", x * support.get_variable("w", initializer=3.0))
 
-    total = block(lambda: tf.add_n(get_collection("losses") + get_collection("regularization_losses")))
-    x = input_spec(tf.float32, [])
+    total = support.block(
+        lambda: tf.add_n(support.get_collection("losses") + support.get_collection("regularization_losses"))
+    )
+    x = support.input_spec(tf.float32, [])
     model.build(x)
     assert total.build().shape == []
-    step = step_function(x)(lambda x: (model(x), total())[1])
+    step = support.step_function(x)(lambda x: (model(x), total())[1])
     assert [step(1), step(2)] == [6, 9]
 
 
 def test_an_optimizer_in_a_block_keeps_its_state_and_takes_the_new_rate():
-    w = variable(1.0, name="w")
-    train = block(lambda loss, rate: AdamOptimizer(rate).minimize(loss))
-    rate = input_spec(tf.float32, [])
-    train.build(input_spec(tf.float32, []), rate)
-    assert names(global_variables()) == ["w:0"]
-    step = step_function(rate)(lambda rate: (train(w * w, rate), w)[1])
+    w = support.variable(1.0, name="w")
+    train = support.block(lambda loss, rate: support.AdamOptimizer(rate).minimize(loss))
+    rate = support.input_spec(tf.float32, [])
+    train.build(support.input_spec(tf.float32, []), rate)
+    assert names(support.global_variables()) == ["w:0"]
+    step = support.step_function(rate)(lambda rate: (train(w * w, rate), w)[1])
     values = [step(0.0), step(0.1)]
     assert values == pytest.approx([1.0, 0.9])
-    assert names(global_variables()) == ["w:0", "beta1_power:0", "beta2_power:0", "w/Adam:0", "w/Adam_1:0"]
-    initialize_variables()
+    assert names(support.global_variables()) == ["w:0", "beta1_power:0", "beta2_power:0", "w/Adam:0", "w/Adam_1:0"]
+    support.initialize_variables()
     assert [step(0.0), step(0.1)] == values
 
 
 def test_plain_variables_are_trained_and_second_gradients_work():
     a, b = tf.Variable(1.0), tf.Variable(2.0)
-    optimizer = GradientDescentOptimizer(0.1)
+    optimizer = support.GradientDescentOptimizer(0.1)
 
-    @step_function(input_spec(tf.float32, []))
+    @support.step_function(support.input_spec(tf.float32, []))
     def step(x):
-        curvature = gradients(gradients(b * a * x**3, x)[0], x)[0]
+        curvature = support.gradients(support.gradients(b * a * x**3, x)[0], x)[0]
         pairs = optimizer.compute_gradients(curvature)
         return curvature, [grad for grad, _ in pairs], optimizer.apply_gradients(pairs), a
 
@@ -177,19 +167,19 @@ def test_plain_variables_are_trained_and_second_gradients_work():
 def test_methods_bind_to_their_instance_and_its_store_in_any_thread():
     class Model:
         def __init__(self, start):
-            self.x = input_spec(tf.float32, [])
-            with VariableStore().as_default():
+            self.x = support.input_spec(tf.float32, [])
+            with support.VariableStore().as_default():
                 self.forward.build(self.x, start)
 
-        @block
+        @support.block
         def forward(self, x, start=None):
-            return x * get_variable("w", initializer=start)
+            return x * support.get_variable("w", initializer=start)
 
-        @step_method(lambda self: [self.x])
+        @support.step_method(lambda self: [self.x])
         def predict(self, x):
-            return self.forward(x), len(trainable_variables())
+            return self.forward(x), len(support.trainable_variables())
 
     models = [Model(2.0), Model(3.0)]
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda model: model.predict(2), models * 2)) == [(4, 1), (6, 1)] * 2
-    assert global_variables() == []
+    assert support.global_variables() == []

@@ -65,8 +65,8 @@ class ExponentialMovingAverage:
     def _place_of(self, tensor: Any) -> Any:
         """A tensor is new in each trace, so it is known by the order in which its block or step mentions it."""
         visit, step = _context.visit, _context.step
-        notes = visit.counts if visit else step.collections if step else vars(self)
-        seen: Any = notes.setdefault(self._slots, [])  # type: ignore[call-overload]
+        notes: dict[Any, Any] = visit.counts if visit else step.collections if step else vars(self)
+        seen = notes.setdefault(self._slots, [])
         if not any(tensor is known for known in seen):
             seen.append(tensor)
         return id(visit.recorded) if visit else 0, next(index for index, known in enumerate(seen) if known is tensor)

@@ -22,7 +22,7 @@ def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
     if isinstance(value, tf.Operation):
         return tf.no_op()
     if isinstance(value, tf.IndexedSlices) and tf.is_symbolic_tensor(value.values):
-        parts = (value.values, value.indices, value.dense_shape)
+        parts = [value.values, value.indices, value.dense_shape]
         return tf.IndexedSlices(*(_fresh_input(part, made) for part in parts))
     spec = _spec_of(value)
     if not isinstance(spec, (tf.TensorSpec, tf.SparseTensorSpec)):

@@ -1,4 +1,4 @@
-"""An iterator that can start again, on the same dataset or another, without the steps that read it being traced anew."""
+"""An iterator that can start again, on the same dataset or another, without retracing the steps that read it."""
 
 import contextlib
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from .lifting import _lift
-from .store import _building, first_call, once
+from .store import _building, _context, first_call, once
 
 
 class DataIterator:
@@ -66,4 +66,6 @@ class DataIterator:
 
     def get_next(self, name: Any = None) -> Any:
         parts = tf.raw_ops.IteratorGetNext(iterator=self._handle, **self._flat)
+        if _context.step is not None and _context.step.tape is not None:
+            _context.step.tape.watch([part for part in parts if part.dtype.is_floating])
         return tf.nest.pack_sequence_as(self.element_spec, list(parts), expand_composites=True)

@@ -510,7 +510,7 @@ class BatchNormalization(Layer):
         weights = (self.gamma, self.beta, self.moving_mean, self.moving_variance)
         momentum, epsilon = self._arguments["momentum"], self._arguments["epsilon"]
         outputs, updates = _normalize(inputs, weights, self._axes, training, momentum, epsilon, self._fused)
-        for update in updates:
+        for update in updates if self.trainable else ():
             _collect(GraphKeys.UPDATE_OPS, _Entry(_naming().prefix, compute=update))
         return outputs
 

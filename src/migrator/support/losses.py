@@ -1,5 +1,6 @@
 """Weighted losses. By default they average over the elements whose weight isn't zero, and join a collection."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -48,7 +49,7 @@ def compute_weighted_loss(
     loss = weighted = tf.cast(losses, tf.float32) * weights
     if reduction != Reduction.NONE:
         loss = tf.reduce_sum(weighted)
-    counted = {
+    counted: dict[str, Callable[[], Any]] = {
         Reduction.MEAN: lambda: weights,
         Reduction.SUM_BY_NONZERO_WEIGHTS: lambda: tf.cast(weights != 0, tf.float32),
         Reduction.SUM_OVER_BATCH_SIZE: lambda: 1.0,

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 def div(x: Any, y: Any, name: str | None = None) -> Any:
     """Python 2's division: rounds down for integers."""
-    x = tf.convert_to_tensor(x, y.dtype if tf.is_tensor(y) and not tf.is_tensor(x) else None)
+    x = tf.convert_to_tensor(x)
     y = tf.convert_to_tensor(y, x.dtype)
     return x // y if x.dtype.is_integer else x / y
 

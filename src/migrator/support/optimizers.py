@@ -16,18 +16,14 @@ def _setting(value: Any, dtype: Any) -> Any:
     return tf.cast(tf.convert_to_tensor(value() if callable(value) else value), dtype)
 
 
-class Optimizer:
+class _Optimizer:
     """The base class. A subclass names its kernels and gives their arguments."""
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
     _kernel = ""
-    _has_slots = True
-    _counters: tuple[str, ...] = ()
 
     def __init__(self, use_locking: bool, name: str, **settings: Any) -> None:
-        naming = _naming()
-        counters = {key: naming.unique(naming.prefix + key) for key in self._counters}
-        self._slots = once(lambda: _Slots(name, counters, self._has_slots))
+        self._name = name
         self._use_locking, self._settings = use_locking, settings
         self._older = {id(entry.value) for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)}
 
@@ -101,16 +97,10 @@ class Optimizer:
         return tf.group(updates)
 
     def get_name(self) -> str:
-        return self._slots.name
-
-    def get_slot(self, var: Any, name: str) -> Any:
-        return self._slots.made.get((var.ref(), name))
-
-    def get_slot_names(self) -> list[str]:
-        return sorted({key for owner, key in self._slots.made if owner is not None})
+        return self._name
 
     def variables(self) -> list[Any]:
-        return sorted(self._slots.made.values(), key=lambda var: var.name)
+        return []
 
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
         return {key: _setting(value, dtype) for key, value in self._settings.items()}
@@ -132,14 +122,33 @@ class Optimizer:
         return []
 
 
+class _SlottedOptimizer(_Optimizer):
+    """An optimizer that has variables of its own."""
+
+    _counters: tuple[str, ...] = ()
+
+    def __init__(self, use_locking: bool, name: str, **settings: Any) -> None:
+        super().__init__(use_locking, name, **settings)
+        naming = _naming()
+        counters = {key: naming.unique(naming.prefix + key) for key in self._counters}
+        self._slots = once(lambda: _Slots(name, counters))
+
+    def get_slot(self, var: Any, name: str) -> Any:
+        return self._slots.made.get((var.ref(), name))
+
+    def get_slot_names(self) -> list[str]:
+        return sorted({key for owner, key in self._slots.made if owner is not None})
+
+    def variables(self) -> list[Any]:
+        return sorted(self._slots.made.values(), key=lambda var: var.name)
+
+
 def _sum_repeated_rows(values: Any, indices: Any) -> tuple[Any, Any]:
     rows, positions = tf.unique(indices)
     return tf.math.unsorted_segment_sum(values, positions, tf.shape(rows)[0]), rows
 
 
-class GradientDescentOptimizer(Optimizer):
-    _has_slots = False
-
+class GradientDescentOptimizer(_Optimizer):
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name, lr=learning_rate)
         self._learning_rate = learning_rate
@@ -151,7 +160,7 @@ class GradientDescentOptimizer(Optimizer):
         return tf.raw_ops.ResourceScatterSub(resource=var.handle, indices=indices, updates=grad * settings["lr"])
 
 
-class MomentumOptimizer(Optimizer):
+class MomentumOptimizer(_SlottedOptimizer):
     _kernel = "Momentum"
 
     def __init__(
@@ -169,7 +178,7 @@ class MomentumOptimizer(Optimizer):
         return {"accum": self._slots.slot(var, "momentum").handle, "use_nesterov": self._use_nesterov}
 
 
-class AdamOptimizer(Optimizer):
+class AdamOptimizer(_SlottedOptimizer):
     _kernel = "Adam"
     _counters = ("beta1_power", "beta2_power")
 
@@ -223,7 +232,7 @@ class LazyAdamOptimizer(AdamOptimizer):
         return tf.raw_ops.ResourceScatterSub(resource=var.handle, indices=rows, updates=change)
 
 
-class AdagradOptimizer(Optimizer):
+class AdagradOptimizer(_SlottedOptimizer):
     _kernel = "Adagrad"
 
     def __init__(
@@ -240,7 +249,7 @@ class AdagradOptimizer(Optimizer):
         return {"accum": self._slots.slot(var, "accumulator", self._start).handle}
 
 
-class AdadeltaOptimizer(Optimizer):
+class AdadeltaOptimizer(_SlottedOptimizer):
     _kernel = "Adadelta"
 
     def __init__(
@@ -258,7 +267,7 @@ class AdadeltaOptimizer(Optimizer):
         return {key: self._slots.slot(var, key).handle for key in ("accum", "accum_update")}
 
 
-class RMSPropOptimizer(Optimizer):
+class RMSPropOptimizer(_SlottedOptimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -280,7 +289,7 @@ class RMSPropOptimizer(Optimizer):
         return state | {"mom": self._slots.slot(var, "momentum").handle}
 
 
-class FtrlOptimizer(Optimizer):
+class FtrlOptimizer(_SlottedOptimizer):
     _kernel = "Ftrl"
 
     def __init__(
@@ -307,9 +316,8 @@ class FtrlOptimizer(Optimizer):
         return {"accum": accum.handle, "linear": self._slots.slot(var, "linear").handle}
 
 
-class ProximalGradientDescentOptimizer(Optimizer):
+class ProximalGradientDescentOptimizer(_Optimizer):
     _kernel = "ProximalGradientDescent"
-    _has_slots = False
 
     def __init__(
         self,
@@ -326,7 +334,7 @@ class ProximalGradientDescentOptimizer(Optimizer):
         return tf.raw_ops.ResourceApplyProximalGradientDescent(var=var.handle, delta=grad, **settings)
 
 
-class ProximalAdagradOptimizer(Optimizer):
+class ProximalAdagradOptimizer(_SlottedOptimizer):
     _kernel = "ProximalAdagrad"
 
     def __init__(
@@ -346,7 +354,7 @@ class ProximalAdagradOptimizer(Optimizer):
         return {"accum": self._slots.slot(var, "accumulator", self._start).handle}
 
 
-class AdagradDAOptimizer(Optimizer):
+class AdagradDAOptimizer(_SlottedOptimizer):
     _kernel = "AdagradDA"
 
     def __init__(

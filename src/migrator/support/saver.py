@@ -91,12 +91,12 @@ class Saver:
         save_debug_info: bool = False,
     ) -> str:
         """Writes a checkpoint and returns its path."""
-        path = os.fspath(save_path)
+        path: str = os.fspath(save_path)
         if global_step is not None:
             path += f"-{int(global_step):08d}" if self._pad else f"-{int(global_step)}"
         values = {name: value for slots in self._optimizers for name, value in (slots.restored or {}).items()}
         values |= self._slots() | self._variables
-        if any(slots.expected and not slots.made and not slots.restored for slots in self._optimizers):
+        if any(not slots.made and not slots.restored for slots in self._optimizers):
             values[_UNSTARTED] = True
         tensors = [tf.convert_to_tensor(value) for value in values.values()]
         tf.raw_ops.SaveV2(prefix=path, tensor_names=list(values), shape_and_slices=[""] * len(values), tensors=tensors)

@@ -370,7 +370,7 @@ def slim_batch_norm(
                 done = [update() for update in updates]
             with tf.control_dependencies(done):
                 outputs = tf.identity(outputs)
-        else:
+        elif trainable or not like_core_layer:
             for key in tf.nest.flatten(updates_collections):
                 for update in updates:
                     _collect(key, _Entry(_naming().prefix, compute=update))

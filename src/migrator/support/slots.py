@@ -12,9 +12,9 @@ from .variables import _create_variable, variable_name
 class _Slots:
     """The state of one optimizer, which all replays of its block share."""
 
-    def __init__(self, name: str, counters: dict[str, str], expected: bool = True) -> None:
+    def __init__(self, name: str, counters: dict[str, str]) -> None:
         scope = _naming().scope
-        self.name, self.counters, self.expected = name, counters, expected
+        self.name, self.counters = name, counters
         self.prefix = f"{scope.name}/" if scope is not None and scope.name else ""
         self.store = current_store()
         self.made: dict[tuple[Any, str], Any] = {}

@@ -68,6 +68,8 @@ def _plain_arguments(
             if index != 0 or not positional or not order:
                 return None
             new = order[0]
+        if new != old and text == "None":
+            continue
         if old in rule.get("wrap", {}):
             text = _substitute(rule["wrap"][old], {old: text})
         if new in present:

@@ -22,7 +22,7 @@ def tf1_rows() -> dict[str, str]:
 
 
 def tf2_entry(dotted: str) -> str | None:
-    """'.' for a module, '?' for what has no known signature, otherwise the parameters; None if there is no such name."""
+    """'.' for a module, '?' for what has no known signature, otherwise the parameters; None if it isn't there."""
     entry: str | None = table("tf2.json")["symbols"].get(dotted.removeprefix("tf."))
     return entry
 
