@@ -183,3 +183,23 @@ def test_methods_bind_to_their_instance_and_its_store_in_any_thread():
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda model: model.predict(2), models * 2)) == [(4, 1), (6, 1)] * 2
     assert support.global_variables() == []
+
+
+def test_strings_and_booleans_can_be_given():
+    specs = support.input_spec(tf.string), support.input_spec(tf.bool, [])
+    step = support.step_function(*specs)(lambda text, flag: (text, flag))
+    assert step("é", 1) == ("é".encode(), True)
+    assert step([b"a", "b"], False)[0].tolist() == [b"a", b"b"]
+
+
+def test_a_replay_sees_the_variables_that_its_build_saw():
+    support.variable(1.0, name="early")
+
+    @support.block
+    def count():
+        support.apply_updates()
+        return len(support.trainable_variables()), len(support.local_variables())
+
+    count.build()
+    support.variable(1.0, name="late")
+    assert support.step_function()(lambda: count())() == (1, 0)

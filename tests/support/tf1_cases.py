@@ -165,7 +165,8 @@ def core_layers(tf):
     with tf.variable_scope("net", regularizer=tf.contrib.layers.l1_l2_regularizer(0.01, 0.02)):
         outputs = [
             layers.dense(x, 2, "tanh", kernel_regularizer=l2, activity_regularizer=l2), shared(shared(x)),
-            layers.dense(layers.flatten(x), 1, name="head"), layers.dense(layers.flatten(x), 1, name="head", reuse=True),
+            layers.dense(layers.flatten(x), 1, name="head"),
+            layers.dense(layers.flatten(x), 1, name="head", reuse=True),
             layers.Dense(2, name="shared", use_bias=False)(x), layers.conv2d(x, 2, 3, 2, "same", activation=tf.nn.relu),
             layers.conv2d(x, 1, (2, 1), dilation_rate=2), layers.conv1d(x[0], 2, 2), layers.conv3d(x[None], 1, 2),
             layers.conv2d_transpose(x, 1, 3, 2), layers.conv2d_transpose(x, 1, 3, 2, "same"),
@@ -233,7 +234,8 @@ def losses(tf):
     return [
         losses.mean_squared_error(hot, x, rows), losses.absolute_difference(hot, x), losses.log_loss(hot, tf.abs(x)),
         losses.huber_loss(hot, x, delta=0.5), losses.hinge_loss(hot, x), losses.cosine_distance(hot, x, 1),
-        losses.sigmoid_cross_entropy(hot, x, label_smoothing=0.2), losses.softmax_cross_entropy(hot, x, rows[:, 0], 0.1),
+        losses.sigmoid_cross_entropy(hot, x, label_smoothing=0.2),
+        losses.softmax_cross_entropy(hot, x, rows[:, 0], 0.1),
         losses.sparse_softmax_cross_entropy([[0], [1], [1]], x, rows), losses.mean_squared_error(hot, x, 0.0),
         tf.contrib.layers.apply_regularization(tf.contrib.layers.l2_regularizer(0.5), [x]), losses.get_total_loss(),
         [losses.compute_weighted_loss(x, rows, reduction=reduction) for reduction in reductions],
@@ -342,14 +344,16 @@ def rewritten_calls(tf):
     samples = ([0], [[0.5]], [0.3])
     return [
         tf.argmax(x, dimension=1), tf.arg_max(x, 1), tf.arg_min(x, dimension=0), tf.argmin(x, 1, "n", None, tf.int32),
-        tf.reduce_sum(x, reduction_indices=[1], keep_dims=True), tf.reduce_mean(x, 0, True, "n"), tf.norm(x, keep_dims=True),
+        tf.reduce_sum(x, reduction_indices=[1], keep_dims=True), tf.reduce_mean(x, 0, True, "n"),
+        tf.norm(x, keep_dims=True),
         tf.to_float([1]), tf.to_int32(x * 3), tf.to_int64(x=x), tf.to_double(x, "n"), tf.div(7, 2), tf.div(x, 2),
         tf.div(2.0, x), tf.floor_div(x, 0.3), tf.mod(-7, 3), tf.where([True, False], x, -x), tf.where(x > 0),
         tf.where_v2([True, False, True], x, 0.0), tf.expand_dims(x, dim=0), tf.squeeze(image, squeeze_dims=[0]),
         tf.gather(x, [1], None, "n", 1), tf.transpose(x, [1, 0], "n"), tf.pad(x, [[1, 0], [0, 0]], "CONSTANT", "n", 3),
         tf.shape(x, "n", tf.int64), tf.zeros_like(tensor=x, optimize=False), tf.boolean_mask(x, [True, False], "n"),
         tf.count_nonzero(x, reduction_indices=1), tf.confusion_matrix([0, 1], [1, 1], 2, tf.int64), tf.diag([1, 2]),
-        tf.batch_gather(x, [[2], [0]]), tf.reverse_sequence(x, [2, 3], seq_dim=1), tf.multinomial(x, 2, 1, "n", tf.int32),
+        tf.batch_gather(x, [[2], [0]]), tf.reverse_sequence(x, [2, 3], seq_dim=1),
+        tf.multinomial(x, 2, 1, "n", tf.int32),
         tf.sparse_to_dense([1, 2], [4], 1.0, 0.5), tf.setdiff1d([1, 2, 3], [2])[0], tf.string_split(["a b,c"], ", "),
         tf.batch_to_space(tf.space_to_batch(image, [[0, 0]] * 2, 2), [[0, 0]] * 2, 2), tf.depth_to_space(image, 2, "n"),
         tf.extract_image_patches(image, ksizes=window, strides=window, rates=[1] * 4, padding="VALID"),
@@ -360,15 +364,18 @@ def rewritten_calls(tf):
         tf.py_func(lambda v: -v, [x], [tf.float32])[0], nn.dropout(x, 0.6), nn.dropout(x, keep_prob=tf.constant(0.6)),
         nn.dropout(x, rate=0.6), loss, nn.l2_normalize(x, dim=1), nn.in_top_k(x, [0, 0], 1),
         nn.softmax_cross_entropy_with_logits_v2(labels, x, dim=1), nn.moments(x, [0], None, "n", True),
-        nn.weighted_cross_entropy_with_logits(targets=labels, logits=x, pos_weight=2), nn.xw_plus_b(x, data(3, 1), [1.0]),
+        nn.weighted_cross_entropy_with_logits(targets=labels, logits=x, pos_weight=2),
+        nn.xw_plus_b(x, data(3, 1), [1.0]),
         nn.sigmoid_cross_entropy_with_logits(None, labels, x), nn.relu_layer(x, data(3, 1), [1.0]),
         nn.conv2d(image, filter=kernel, strides=window, padding="SAME", use_cudnn_on_gpu=True),
         nn.conv1d(value=image[0], filters=kernel[0], stride=2, padding="SAME"), nn.convolution(image, kernel, "VALID"),
         nn.conv2d_transpose(value=image[..., :1], filter=kernel, output_shape=[1, 8, 8, 4], strides=window),
         nn.depthwise_conv2d(image, kernel, [1] * 4, "SAME", rate=[2, 2]), nn.pool(image, [2, 2], "AVG", "SAME"),
         nn.separable_conv2d(image, kernel, kernel[:1, :1], window, "SAME"), nn.crelu(x, "n", 0),
-        nn.max_pool(value=image, ksize=window, strides=window, padding="SAME"), nn.avg_pool(image, window, window, "SAME"),
-        nn.dilation2d(image, kernel[..., 0], window, [1] * 4, "SAME"), nn.embedding_lookup(x, [1], "mod", "n", True, 0.5),
+        nn.max_pool(value=image, ksize=window, strides=window, padding="SAME"),
+        nn.avg_pool(image, window, window, "SAME"),
+        nn.dilation2d(image, kernel[..., 0], window, [1] * 4, "SAME"),
+        nn.embedding_lookup(x, [1], "mod", "n", True, 0.5),
         nn.erosion2d(image, kernel[..., 0], window, [1] * 4, "SAME"), nn.fused_batch_norm(image, [1.0] * 4, [0.0] * 4),
         nn.embedding_lookup_sparse(data(3, 2), sparse, None, combiner="sum"),
         nn.batch_norm_with_global_normalization(image, *[tf.fill([4], 0.5)] * 4, 0.1, True),
@@ -390,7 +397,7 @@ def gradients(tf):
     x, unused = tf.Variable(data(2, 3)), tf.Variable(1.0)
     loss = tf.nn.softmax_cross_entropy_with_logits(labels=tf.nn.softmax(x), logits=x * 2)
     first = tf.gradients([loss, x * x], [x, unused], [tf.constant([1.0, 2.0]), None])
-    return first, tf.gradients(first[0], x)
+    return first[0], tf.constant(first[1] is None), tf.gradients(first[0], x)
 
 
 @case

@@ -72,7 +72,7 @@ class block:
                 result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
                 results.append(_replace_leaves(_spec_of, result))
 
-        with _entered(visit=_Visit(self._recorded, replaying=False), step=None):
+        with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):
             tf.function(trace, autograph=False).get_concrete_function()
         if outer is not None:
             outer.recorded.setdefault(block, []).append((self._start, self._recorded, naming.fork(), results[0]))

@@ -71,7 +71,7 @@ def add_to_collections(names: Any, value: Any) -> None:
 
 def _entries(key: Any, scope: str | None) -> list[_Entry]:
     stored = current_store().collections.get(key, [])
-    entries = stored[: once(lambda: len(stored))]  # a replay sees no more than its build saw
+    entries = stored[: once(lambda: len(stored), key)]  # a replay sees no more than its build saw
     if _context.step is not None:
         entries = [entry for entry in entries if not entry.from_build] + _context.step.collections.get(key, [])
     if scope is not None:

@@ -33,16 +33,18 @@ def _spread(spec: Any, value: Any, into: list[Any]) -> None:
 
 
 def _caster(spec: Any) -> Callable[[Any], Any]:
-    dtype, numpy_dtype = spec.dtype, spec.dtype.as_numpy_dtype
+    numpy_dtype, dtype_code = spec.dtype.as_numpy_dtype, spec.dtype.as_datatype_enum
+    with tf.init_scope():
+        eager_tensor = type(tf.constant(0))  # several times quicker to call than tf.constant
     accepted: set[tuple[int, ...]] = set()
 
     def cast(value: Any) -> Any:
-        array = np.asarray(value, numpy_dtype)
+        array = np.array(value, numpy_dtype)  # a copy, because the tensor shares its memory
         if array.shape not in accepted:
             if not spec.shape.is_compatible_with(array.shape):
                 raise ValueError(f"Cannot feed value of shape {array.shape} for an input of shape {spec.shape}")
             accepted.add(array.shape)
-        return tf.constant(array, dtype)
+        return eager_tensor(array, "", dtype_code)
 
     return cast
 
@@ -129,7 +131,7 @@ class _Step:
             has_value = tf.is_tensor(spec) and not _is_sparse(spec) and not tf.is_symbolic_tensor(spec)
             return spec if has_value else unfed(spec)
 
-        with _entered(store=self._store, naming=self._naming.fork(), visit=None, step=call):
+        with _entered(store=self._store, naming=self._naming.fork(), visit=None, step=call, building=False):
             arguments = _map_nest(fill, self._specs)
             flags = _pack(self._specs, list(given))
             for index, parameter in enumerate(self._signature.parameters.values()):
@@ -165,10 +167,11 @@ class _Step:
         whole = tf.function(step, autograph=False).get_concrete_function(*specs)
         traced = _without_ops(whole, unneeded, specs) if unneeded else whole
         # Calling the concrete function itself would match the arguments to its signature all over again.
-        call_flat, captured, tensor_type = traced.inference_fn.call_flat, traced.captured_inputs, tf.Tensor
+        function, captured, tensor_type = traced.inference_fn, traced.captured_inputs, tf.Tensor
+        execute, name, count = function._bound_context.call_function, function.name, len(traced.outputs)
 
         def call(tensors: list[Any], keep_alive: Any = (whole, traced)) -> Any:
-            outputs = iter(call_flat(*tensors, *captured) or ())
+            outputs = iter(execute(name, tensors + captured, count) or ())
             return _map_nest(lambda leaf: next(outputs).numpy() if isinstance(leaf, tensor_type) else leaf, layout)
 
         return call

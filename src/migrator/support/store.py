@@ -80,6 +80,7 @@ class _Context(threading.local):
     naming: _Naming | None = None
     visit: _Visit | None = None
     step: _StepCall | None = None
+    building = False
 
 
 _context = _Context()
@@ -114,15 +115,18 @@ def first_call() -> bool:
 
 
 def _building() -> bool:
-    return _context.visit is not None and _context.step is None and not tf.executing_eagerly()
+    return _context.building and not tf.executing_eagerly()
 
 
-def once(make: Callable[[], _T]) -> _T:
-    """Calls `make` when a block is built. Replays of the block get the same result without the call."""
+def once(make: Callable[[], _T], topic: Any = None) -> _T:
+    """Calls `make` when a block is built. Replays of the block get the same result without the call.
+
+    Calls are matched up by their order among those with the same code and `topic`.
+    """
     visit = _context.visit
     if visit is None:
         return make()
-    key = getattr(make, "__code__", make)
+    key = getattr(make, "__code__", make), topic
     results: list[_T] = visit.recorded.setdefault(key, [])
     if visit.replaying and results:
         index = visit.counts.get(key, 0)
