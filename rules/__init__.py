@@ -1,1 +1,20 @@
-"""Rules: one module per TensorFlow 1 idea."""
+"""Rules: one module per TensorFlow 1 idea. Each has `apply(rewrite)`, which edits or raises `Blocker`."""
+
+# A later rule's edit of a piece of code wraps an earlier rule's, and `session_runs` moves code with all its edits.
+ORDER = (
+    "checkpoints",
+    "graphs",
+    "coordinators",
+    "variables",
+    "dataset_iterators",
+    "placeholders",
+    "tensor_habits",
+    "numpy_names",
+    "session_runs",
+    "queue_runners",
+    "erased_values",
+    "symbols",
+    "build_time_python",
+    "handed_names",
+    "emptied_functions",
+)

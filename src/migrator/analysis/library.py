@@ -250,9 +250,14 @@ def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Partial(_first(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
 
 
-@models("functools.wraps", "isinstance", "callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
+@models("isinstance", "callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
 def _looks_only(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return External("builtins.callable") if isinstance(_first(arguments), Function) else Object()
+    return Object()
+
+
+@models("functools.wraps")
+def _wraps(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return External("copy.copy")
 
 
 @models("property", "functools.cached_property")

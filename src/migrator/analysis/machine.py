@@ -186,6 +186,7 @@ class Machine:
         graph = None if kind is Kind.GRAPH else self.graph
         made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
         made.inside_dataset = self.dataset_depth > 0
+        made.effect = any("deferred" in given.details for given in made.inputs)
         self.trace.events.append(made)
         self.trace.nodes.append(made)
         return made

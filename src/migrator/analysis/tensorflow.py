@@ -130,7 +130,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
     made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
     made.draws, made.structured = "random" in traits, any(word in name for word in STRUCTURED)
-    made.effect = "effect" in traits and ("assert" not in name.lower() or varies(inputs))
+    made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
     made.root = made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     made.label = label_for(machine, arguments.keywords.get("name"))

@@ -1,0 +1,1 @@
+"""Edits to source text. What no edit touches keeps its bytes."""

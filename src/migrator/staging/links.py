@@ -228,7 +228,7 @@ class Links:
         outer = [writer for writer in load.writers if writer.time < code.start]
         writers = [self.unit_of(writer.at, writer.time) for writer in outer]
         is_variable = isinstance(cell.owner, Frame)
-        if not outer:
+        if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
             return
         if all(writers) and not is_variable:
             self._reside(code, outer)

@@ -70,8 +70,6 @@ class Section:
     is_method: bool = False
     inline: bool = False
     name: str = ""
-    parameters: list[str] = field(default_factory=list)
-    results: list[str] = field(default_factory=list)
 
     @property
     def all_units(self) -> list[Unit]:

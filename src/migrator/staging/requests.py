@@ -16,6 +16,7 @@ class Hoist:
     module: Module
     syntax: ast.expr
     name: str
+    members: int = 0
 
 
 @dataclass(frozen=True)

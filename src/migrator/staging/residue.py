@@ -11,7 +11,7 @@ from migrator.analysis.syntax import parents_in
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, nodes_in, options, walk
 from migrator.staging.links import Links
-from migrator.staging.model import Run, Slot, Unit
+from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import cannot_split
 
 PASSING = (ast.List, ast.Tuple, ast.Starred, ast.keyword)
@@ -35,15 +35,17 @@ class Residue:
         self._spans = sorted(span for span in spans if span[0] < span[1])
         self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds if passes_by_position(run)}
         self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
-        self.static_loads = [e for e in self.layout.trace.events if isinstance(e, Load) and not self.moves(e.time)]
+        methods = {run.site.syntax.func for run in runs if isinstance(run.site.syntax, ast.Call) and not run.site.stage}
+        loads = (event for event in self.layout.trace.events if isinstance(event, Load))
+        self.static_loads = [load for load in loads if not self.moves(load.time) and load.syntax not in methods]
         for load in self.static_loads:
-            if self.layout.bears(load.value) and self._is_use(load):
+            if not self.layout.bears(load.value):
+                self._keep_writers(load, [])
+            elif self._is_use(load):
                 self.keep_read(load)
-            else:
-                self._keep_fixed(load, None)
-        for code in [*links.units.values(), *(code for run in runs for _, code in run.items)]:
-            for load in [*code.fixed_reads, *code.helper_reads, *code.seeds.values()]:
-                self._keep_fixed(load, code if isinstance(code, Unit) else None)
+        for run in runs:
+            for _, code in run.items:
+                self.keep_fixed_reads(code, [])
         for run in runs:
             for slot in run.parameters:
                 self.keep(slot)
@@ -121,15 +123,19 @@ class Residue:
             if slot.cell is load.cell:
                 self.keep(slot)
 
-    def _keep_fixed(self, load: Load, reader: Unit | None) -> None:
+    def keep_fixed_reads(self, code: Code, within: list[Unit]) -> None:
         """A variable or Python value that a unit defines reaches other code through that unit's build."""
-        if self.layout.bears(load.value) and reader is None and self.moves(load.time) is False:
-            return
-        if self.layout.bears(load.value):
-            self.keep_read(load)
+        for load in [*code.fixed_reads, *code.seeds.values()]:
+            if self.layout.bears(load.value):
+                self.keep_read(load)
+            self._keep_writers(load, within)
+        for load in code.helper_reads:
+            self._keep_writers(load, [])
+
+    def _keep_writers(self, load: Load, within: list[Unit]) -> None:
         for writer in load.writers:
             unit = self.links.unit_of(writer.at, writer.time)
-            if unit and unit is not reader and not unit.at.covers(load.time):
+            if unit and unit not in within and not unit.at.covers(load.time):
                 self._keep_cell(unit, load)
 
     def keep_inputs(self, unit: Unit, within: list[Unit]) -> None:

@@ -98,6 +98,7 @@ class Grouping:
                 for units in section.units.values():
                     for unit in units:
                         unit.section = section
+                        self.residue.keep_fixed_reads(unit, units)
                     for unit in units if section.built and not section.is_source else ():
                         self.residue.keep_inputs(unit, units)
             if state == self._state():

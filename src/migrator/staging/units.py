@@ -131,4 +131,6 @@ def _misplaced(source: Source, layout: Layout) -> Hoist | None:
     if source.frame is not source.at.frame or isinstance(statement, ast.Expr | ast.Assign) and statement.value is source.syntax:
         message = "this input stage is not assigned to a name of its own"
         raise Blocker("MG206", source.at.module, source.syntax, message, "Assign its result in a plain statement.")
-    return Hoist(source.at.module, source.syntax, "batch" if "batch" in source.name else "element")
+    is_spread = isinstance(parents_in(source.at.module.tree)[source.syntax], ast.Starred)
+    members = len(source.element.items.values) if is_spread and isinstance(source.element, Sequence) and source.element.items.exact else 0
+    return Hoist(source.at.module, source.syntax, "batch" if "batch" in source.name else "element", members)

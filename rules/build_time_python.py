@@ -1,0 +1,36 @@
+"""Python effects in graph-building code happened once. In a step they are guarded so that they still do."""
+
+import ast
+from functools import partial
+
+from migrator.analysis.syntax import blocks_of, parents_in
+from migrator.edits.editor import Editor, indent
+from migrator.staging.rewrite import Rewrite
+
+
+def apply(rewrite: Rewrite) -> None:
+    replay = rewrite.plan.replay
+    for statement, module in replay.guarded.items():
+        editor = rewrite.editor(module)
+        editor.require_own_lines(statement)
+        block = next(block for block in blocks_of(parents_in(module.tree)[statement]) if statement in block)
+        previous = block[block.index(statement) - 1] if block.index(statement) else None
+        continues = previous in replay.guarded and previous and previous.end_lineno == statement.lineno - 1 and statement not in rewrite.plan.layout.unit_statements and previous not in rewrite.plan.layout.unit_statements
+        header = "" if continues else f"if {rewrite.piece(module, 'first_call')}():\n{editor.indentation(statement)}"
+        editor.replace(statement, partial(_guarded, editor, statement, header))
+    for expression, (module, needs_copy) in replay.once.items():
+        parents = parents_in(module.tree)
+        outer: ast.AST = parents[expression]
+        while outer not in replay.once and not isinstance(outer, ast.stmt):
+            outer = parents[outer]
+        if outer not in replay.once and outer not in replay.guarded:
+            editor = rewrite.editor(module)
+            editor.replace(expression, partial(_once, editor, rewrite.piece(module, "once"), expression, needs_copy))
+
+
+def _guarded(editor: Editor, statement: ast.stmt, header: str) -> str:
+    return header + indent(editor.render(statement), editor.step)
+
+
+def _once(editor: Editor, piece: str, expression: ast.expr, needs_copy: bool) -> str:
+    return f"{piece}(lambda: {editor.render(expression)}{'.copy()' * needs_copy})"

@@ -1,0 +1,36 @@
+"""Savers and summary writers no longer take a session or a graph."""
+
+import ast
+
+from migrator.analysis.syntax import parents_in
+from migrator.analysis.values import Kind, has_kind
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+
+def apply(rewrite: Rewrite) -> None:
+    for kind, names in ((Kind.SAVER, ("save", "restore")), (Kind.SUPERVISOR, ("summary_computed",))):
+        for module, call, _, _ in rewrite.methods(kind, *names):
+            _drop(rewrite, module, call, 0, "sess")
+    for module, call, _, _ in rewrite.methods(Kind.VARIABLE, "load"):
+        _drop(rewrite, module, call, 1, "session")
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        if resolved.name == "summary.FileWriter":
+            _drop(rewrite, module, call, 1 if len(call.args) == 2 else -1, "graph", "graph_def")
+    for module, call, _, _ in rewrite.methods(Kind.WRITER, "add_graph", "add_run_metadata"):
+        if isinstance(statement := parents_in(module.tree)[call], ast.Expr):
+            rewrite.editor(module).remove(statement)
+    for module, call, _ in rewrite.calls("train.global_step"):
+        step, editor = [*call.args, *(keyword.value for keyword in call.keywords)][-1], rewrite.editor(module)
+        if all(has_kind(value, Kind.VARIABLE) for value in rewrite.values(step)):
+            editor.replace(call, lambda editor=editor, step=step: f"int({editor.render(step)})")  # type: ignore[misc]
+        else:
+            rewrite.claimed.discard(call.func)
+
+
+def _drop(rewrite: Rewrite, module: Module, call: ast.Call, position: int, *names: str) -> None:
+    given: list[ast.AST] = [call.args[position]] if 0 <= position < len(call.args) else []
+    for member in given or [keyword for keyword in call.keywords if keyword.arg in names]:
+        rewrite.editor(module).drop(call, member)
+        rewrite.claimed.update(ast.walk(member))
+        rewrite.replaced.add(member)

@@ -1,0 +1,52 @@
+"""Removes the polling of a coordinator that only looked after queue runners, and ports the training supervisors."""
+
+import ast
+
+from migrator.analysis.syntax import argument, parents_in
+from migrator.analysis.trace import Blocker
+from migrator.analysis.values import Kind
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module, call, _, use in rewrite.methods(Kind.COORDINATOR, "should_stop"):
+        if use.receiver in rewrite.plan.lifetimes.erased:
+            _assume(rewrite, module, call, False)
+    for module, call, method, use in rewrite.methods(Kind.SUPERVISOR, "managed_session", "prepare_or_wait_for_session"):
+        editor = rewrite.editor(module)
+        is_managed = use.name == "managed_session"
+        if use.receiver not in rewrite.plan.lifetimes.erased:
+            text = f"{editor.original(method.value)}.{'managed' if is_managed else 'start'}()"
+        else:
+            # The supervisor ended the block quietly when the data ran out.
+            rewrite.needs[module].lines.add("import contextlib")
+            text = f"contextlib.suppress({rewrite.tf(module)}.errors.OutOfRangeError)"
+        rewrite.claimed.add(call)
+        rewrite.replaced.add(call)
+        statement = parents_in(module.tree)[call]
+        if isinstance(statement, ast.Assign):
+            rewrite.claimed.add(statement)
+        editor.replace(statement if isinstance(statement, ast.Assign) else call, text)
+    for module, call, _ in rewrite.calls("train.Supervisor", "train.MonitoredTrainingSession"):
+        rewrite.claimed.discard(call.func)
+        for name in ("init_fn", "scaffold", "init_feed_dict"):
+            if argument(call, -1, name):
+                raise Blocker("MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop.")
+
+
+def _assume(rewrite: Rewrite, module: Module, test: ast.expr, value: bool) -> None:
+    """Simplifies the code around a test whose value is now known."""
+    editor, parent = rewrite.editor(module), parents_in(module.tree)[test]
+    rewrite.replaced.add(test)
+    match parent:
+        case ast.UnaryOp(op=ast.Not()):
+            _assume(rewrite, module, parent, not value)
+        case ast.Compare(ops=[operator], comparators=[ast.Constant(value=bool(other))]):
+            _assume(rewrite, module, parent, (value == other) == isinstance(operator, ast.Is | ast.Eq))
+        case ast.BoolOp(op=operator, values=[left, right]) if value == isinstance(operator, ast.And):
+            editor.replace(parent, lambda: editor.render(right if left is test else left))
+        case ast.If(orelse=[]) if not value:
+            editor.remove(parent)
+        case _:
+            editor.replace(test, str(value))

@@ -1,0 +1,233 @@
+"""Removes what has no counterpart: sessions, configs, first initializers, and tensors that now live in steps."""
+
+import ast
+from collections import defaultdict
+
+from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_starred, own_nodes, parameters, parents_in
+from migrator.analysis.trace import Blocker, Frame, Store
+from migrator.analysis.values import Node
+from migrator.project.module import Module
+from migrator.staging.erasure import Erasure
+from migrator.staging.rewrite import Rewrite
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def apply(rewrite: Rewrite) -> None:
+    eraser = _Eraser(rewrite)
+    eraser.drop_parameters()
+    eraser.drop_results()
+    for module in rewrite.program.modules.values():
+        if module.path not in rewrite.program.inert or any(frame.module is module and frame.function for frame in rewrite.trace.frames):
+            eraser.erase_block(module, module.tree.body)
+    eraser.require_no_tests()
+
+
+class _Eraser:
+    def __init__(self, rewrite: Rewrite) -> None:
+        self.rewrite, self.erasure, self.trace = rewrite, Erasure(rewrite.plan), rewrite.trace
+        self.frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
+        for frame in self.trace.frames:
+            if frame.function:
+                self.frames_at[frame.call].append(frame)
+        self.runs = {site.syntax: site for site in self.trace.sites if not site.stage}
+        self.tests: list[tuple[Module, ast.stmt, ast.AST]] = []
+
+    def _does_work(self, expression: ast.AST) -> bool:
+        calls = (node for node in ast.walk(expression) if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at))
+        return next(calls, None) is not None
+
+    def _argument(self, frame: Frame, parameter: ast.arg) -> ast.AST | None:
+        assert isinstance(frame.call, ast.Call) and isinstance(frame.syntax, FUNCTIONS)
+        named = [*frame.syntax.args.posonlyargs, *frame.syntax.args.args]
+        position = named.index(parameter) - frame.shift if parameter in named else -1
+        if 0 <= position < len(frame.call.args):
+            return frame.call.args[position]
+        return next((keyword for keyword in frame.call.keywords if keyword.arg == parameter.arg), None)
+
+    def drop_parameters(self) -> None:
+        """Drops a parameter, and its arguments, if it only ever gets what is gone and every call of it is in sight."""
+        given: dict[ast.arg, list[Store]] = defaultdict(list)
+        for event in self.trace.events:
+            if isinstance(event, Store) and isinstance(event.syntax, ast.arg):
+                given[event.syntax].append(event)
+        candidates: dict[ast.arg, list[Frame]] = {}
+        for parameter, stores in given.items():
+            function = stores[0].frame.syntax
+            frames = [store.frame for store in stores]
+            is_plain = isinstance(function, FUNCTIONS) and parameter in [*function.args.args, *function.args.kwonlyargs] and not function.decorator_list[1:]
+            in_sight = all(frame.direct and isinstance(frame.call, ast.Call) and not has_starred(frame.call) for frame in frames)
+            if is_plain and in_sight and self.erasure.all_gone([(store.at, store.value) for store in stores]):
+                arguments = [self._argument(frame, parameter) for frame in frames]
+                reads = [n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == parameter.arg and isinstance(n.ctx, ast.Load)]
+                replaced = all(n in self.erasure.moved or self.erasure.is_gone(n) for n in reads)
+                if replaced and not any(argument and self._does_work(argument) for argument in arguments):
+                    candidates[parameter] = frames
+        while unmatched := [p for p, frames in candidates.items() if not all(self._all_agree(frame, p, candidates) for frame in frames)]:
+            del candidates[unmatched[0]]
+        for parameter, frames in candidates.items():
+            assert isinstance(frames[0].syntax, FUNCTIONS)
+            self.rewrite.editor(frames[0].module).drop(frames[0].syntax, parameter)
+            for frame in frames:
+                if (argument := self._argument(frame, parameter)) and frame.calling_frame:
+                    assert isinstance(frame.call, ast.Call)
+                    self.rewrite.editor(frame.calling_frame.module).drop(frame.call, argument)
+
+    def _all_agree(self, frame: Frame, parameter: ast.arg, candidates: dict[ast.arg, list[Frame]]) -> bool:
+        """A call that may reach several functions can lose an argument only if all of them lose the parameter."""
+        argument = self._argument(frame, parameter)
+        return argument is None or all(
+            isinstance(other.syntax, FUNCTIONS) and any(p in candidates and self._argument(other, p) is argument for p in parameters(other.syntax.args))
+            for other in self.frames_at[frame.call]
+        )
+
+    def drop_results(self) -> None:
+        """Drops the gone members of returned tuples where every caller unpacks them, and adds the names handed up."""
+        wiring = self.rewrite.wiring
+        for function, frames in self.rewrite.plan.layout.frames_of.items():
+            if isinstance(function, FUNCTIONS) and function in self.rewrite.plan.layout.builders:
+                self._rewrite_results(function, frames, wiring.results.get(function, []))
+
+    def _rewrite_results(self, function: Function, frames: list[Frame], added: list[str]) -> None:
+        editor = self.rewrite.editor(frames[0].module)
+        returns = [node for node in own_nodes(function.body) if isinstance(node, ast.Return)]
+        callers = {frame.caller.statement: frame for frame in frames if frame.caller and frame.caller.parent}
+        tuples = [node.value for node in returns if isinstance(node.value, ast.Tuple)]
+        unpacks = {s: s.targets[0] for s, f in callers.items() if isinstance(s, ast.Assign) and s.value is f.call and isinstance(s.targets[0], ast.Tuple)}
+        is_flat = bool(returns and callers) and len(tuples) == len(returns) and len(unpacks) == len(callers) and len({len(t.elts) for t in [*tuples, *unpacks.values()]}) == 1
+        is_flat &= all(len({other.syntax for other in self.frames_at[frame.call]}) == 1 for frame in callers.values())
+        kept = [i for i in range(len(tuples[0].elts)) if not all(self.erasure.is_gone(t.elts[i]) for t in tuples)] if is_flat else []
+        is_void = all(node.value is None or (self.erasure.is_gone(node.value) and not self._does_work(node.value)) for node in returns)
+        if not added and (not is_flat or not kept or len(kept) == len(tuples[0].elts)):
+            return
+
+        def parts(whole: ast.expr | None) -> list[ast.expr]:
+            return [] if whole is None or is_void else [whole.elts[i] for i in kept] if is_flat and isinstance(whole, ast.Tuple) else [whole]
+
+        def listing(module: Module, members: list[ast.expr], extra: list[str]) -> str:
+            texts = [self.rewrite.editor(module).render(member) for member in members]
+            return ", ".join([f"({text})" if isinstance(m, ast.Tuple) and text[0] != "(" else text for m, text in zip(members, texts, strict=True)] + extra)
+
+        unbound = [name for name in added if any(not self._always_bound(frame, name, node) for frame in frames[:1] for node in returns or [None])]
+        for name in unbound:
+            editor.change(function.body[ast.get_docstring(function) is not None]).before.append(f"{name} = None")
+        padding = [] if is_void else ["None"]
+        for node in returns:
+            self.rewrite.claimed.add(node)
+            editor.replace(node, lambda node=node: "return " + listing(editor.module, parts(node.value), padding * (node.value is None) + added))  # type: ignore[misc]
+        if added and not isinstance(function.body[-1], ast.Return):
+            editor.change(function.body[-1]).after.append(lambda: "return " + ", ".join(padding + added))
+        for statement, frame in callers.items():
+            assert isinstance(statement, ast.Assign | ast.Expr) and frame.caller
+            module, names = frame.caller.module, [self.rewrite.wiring.targets[statement][name] for name in added]
+            target = statement.targets[0] if isinstance(statement, ast.Assign) else None
+            self.rewrite.claimed.add(statement)
+            extra = ["_"] * (target is None and not is_void) + names
+            self.rewrite.editor(module).replace(statement, lambda m=module, t=target, e=extra, s=statement: f"{listing(m, parts(t), e)} = {self.rewrite.editor(m).render(s.value)}")  # type: ignore[misc]
+
+    def _always_bound(self, frame: Frame, name: str, at: ast.Return | None) -> bool:
+        homes = self.rewrite.wiring.defined_at[frame.syntax, name]
+        parents = parents_in(frame.module.tree)
+
+        def branches(node: ast.AST) -> set[ast.AST]:
+            found = set()
+            while (node := parents[node]) is not frame.syntax:
+                found |= {node} if isinstance(node, ast.If) else set()
+            return found
+
+        return all(branches(home) <= (branches(at) if at else set()) and (at is None or home.lineno <= at.lineno) for home in homes)
+
+    def erase_block(self, module: Module, block: list[ast.stmt]) -> None:
+        for statement in block:
+            if statement in self.rewrite.claimed or not self._erase_statement(module, statement):
+                for child in ast.iter_child_nodes(statement):
+                    if isinstance(child, ast.expr | ast.arguments):
+                        self._erase_expression(module, child, statement)
+                for inner in blocks_of(statement):
+                    self.erase_block(module, inner)
+
+    def _erase_statement(self, module: Module, statement: ast.stmt) -> bool:
+        """True if nothing in the statement needs a further look."""
+        editor, gone = self.rewrite.editor(module), self.erasure.is_gone
+        match statement:
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value) | ast.Expr(value=value):
+                targets = getattr(statement, "targets", None) or [getattr(statement, "target", value)]
+                on_gone = all(isinstance(t, ast.Attribute | ast.Subscript) and gone(t.value) for t in targets)
+                called_on = value.func.value if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) else None
+                chore = isinstance(statement, ast.Expr) and called_on is not None and gone(called_on)
+                if (gone(value) or on_gone or chore) and not self._does_work(value):
+                    editor.remove(statement)
+                    return True
+                if gone(value) and not isinstance(statement, ast.Expr):
+                    editor.replace(statement, lambda: editor.render(value))
+                if isinstance(statement, ast.Assign) and isinstance(value, ast.Tuple) and isinstance(targets[0], ast.Tuple) and len(value.elts) == len(targets[0].elts):
+                    for target, member in zip(targets[0].elts, value.elts, strict=True):
+                        if gone(member) and not self._does_work(member):
+                            editor.drop(targets[0], target)
+                            editor.drop(value, member)
+            case ast.Return(value=ast.expr() as value) if gone(value) and not self._does_work(value):
+                function = parents_in(module.tree)[statement]
+                if isinstance(function, FUNCTIONS) and len(function.body) > 1 and not function.decorator_list:
+                    editor.remove(statement)
+                else:
+                    editor.replace(value, "None")
+                return True
+            case ast.Delete(targets=targets) if all(map(gone, targets)):
+                editor.remove(statement)
+                return True
+            case ast.For(iter=iterable) if gone(iterable):
+                editor.remove(statement)
+                return True
+            case ast.With(items=items):
+                self._erase_contexts(module, statement, items)
+        return False
+
+    def _erase_contexts(self, module: Module, statement: ast.With, items: list[ast.withitem]) -> None:
+        editor = self.rewrite.editor(module)
+        staying = [item for item in items if not self.erasure.is_gone(item.context_expr) or item.context_expr in self.rewrite.claimed]
+        for item in items:
+            if item in staying:
+                self._erase_expression(module, item.context_expr, statement)
+            elif self._does_work(item.context_expr):
+                editor.change(statement).before.append(lambda item=item: editor.render(item.context_expr))  # type: ignore[misc]
+        if not staying:
+            editor.change(statement).unwrapped = True
+        elif staying != items or any(item.optional_vars and self.erasure.is_gone(item.optional_vars) for item in items):
+
+            def text(item: ast.withitem) -> str:
+                named = item.optional_vars and not self.erasure.is_gone(item.optional_vars)
+                return editor.render(item.context_expr) + (f" as {editor.render(item.optional_vars)}" if named and item.optional_vars else "")
+
+            start, end = editor.span(items[0].context_expr)[0], editor.span(items[-1].optional_vars or items[-1].context_expr)[1]
+            editor.replace_span(start, end, lambda: ", ".join(map(text, staying)))
+
+    def _erase_expression(self, module: Module, node: ast.AST, statement: ast.stmt) -> None:
+        editor = self.rewrite.editor(module)
+        if node in self.runs:
+            site = self.runs[node]
+            inside = [feed.value_syntax for feed in site.feeds] if site.literal_feed else [site.feed_syntax]
+            for part in filter(None, [*inside, site.fetch]):
+                self._erase_expression(module, part, statement)
+            return
+        is_load = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store)
+        if is_load and node not in self.rewrite.claimed and self.erasure.is_gone(node) and not self._does_work(node):
+            parent = parents_in(module.tree)[node]
+            if isinstance(parent, ast.List) and any(isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)):
+                editor.drop(parent, node)
+            elif isinstance(parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute):
+                self.tests.append((module, statement, node))
+            editor.replace(node, "None")
+            self.rewrite.claimed.update(ast.walk(node))
+            return
+        for child in ast.iter_child_nodes(node) if node not in self.rewrite.replaced else ():
+            self._erase_expression(module, child, statement)
+
+    def require_no_tests(self) -> None:
+        for module, statement, node in self.tests:
+            editor = self.rewrite.editor(module)
+            inner = [inner for block in blocks_of(statement) for inner in block]
+            if inner and all(map(editor.is_void, inner)):
+                editor.remove(statement)
+            elif not editor.is_void(statement):
+                raise Blocker("MG205", module, node, f"`{ast.unparse(node)}` is looked at here, and has no counterpart in TensorFlow 2",
+                              "Remove this use of it.")  # fmt: skip

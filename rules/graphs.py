@@ -1,0 +1,70 @@
+"""Graphs, devices and session settings. A graph is left only where it keeps two sets of variables apart."""
+
+import ast
+
+from migrator.analysis.syntax import argument, parents_in
+from migrator.analysis.trace import Blocker
+from migrator.analysis.values import Const, Kind, Value, has_kind
+from migrator.staging.rewrite import Rewrite
+
+MODE_SWITCHES = ("disable_v2_behavior", "disable_eager_execution", "enable_eager_execution", "disable_resource_variables",
+                 "enable_resource_variables", "enable_v2_behavior")  # fmt: skip
+STORE_PIECES = {"Graph": "VariableStore", "get_default_graph": "current_store", "reset_default_graph": "reset_store"}
+SETTINGS = {
+    "allow_growth": "allow_growth",
+    "per_process_gpu_memory_fraction": "memory_fraction",
+    "intra_op_parallelism_threads": "intra_op_threads",
+    "inter_op_parallelism_threads": "inter_op_threads",
+}
+
+
+def apply(rewrite: Rewrite) -> None:
+    keeps = rewrite.plan.lifetimes.keeps_graphs
+    for module, call, name in rewrite.calls(*MODE_SWITCHES, *STORE_PIECES):
+        statement = parents_in(module.tree)[call]
+        if keeps and name in STORE_PIECES:
+            rewrite.editor(module).replace(call.func, rewrite.piece(module, STORE_PIECES[name]))
+        elif isinstance(statement, ast.Expr):
+            rewrite.editor(module).remove(statement)
+    for module, call, _, _ in rewrite.methods(Kind.GRAPH, "finalize"):
+        if isinstance(statement := parents_in(module.tree)[call], ast.Expr):
+            rewrite.editor(module).remove(statement)
+    if keeps:
+        _enter_graphs_of_sessions(rewrite)
+    _keep_settings(rewrite)
+
+
+def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
+    for module, call, name in rewrite.calls("Session", "InteractiveSession"):
+        graph, editor = argument(call, 1, "graph"), rewrite.editor(module)
+        if graph and isinstance(parents_in(module.tree)[call], ast.withitem):
+            rewrite.claimed.add(call)
+            rewrite.replaced.add(call)
+            editor.replace(call, lambda editor=editor, graph=graph: f"{editor.render(graph)}.as_default()")  # type: ignore[misc]
+        elif graph and name == "InteractiveSession":
+            raise Blocker("MG205", module, call, "this session changes the default graph", "Use `with graph.as_default()`.")
+    for session in rewrite.trace.of_kind(Kind.SESSION):
+        item = parents_in(session.at.module.tree).get(session.syntax)
+        entered = [at for at, syntax in rewrite.trace.anchors if syntax is not session.syntax and isinstance(at.statement, ast.With) and session in rewrite.values(syntax)]
+        if entered and session.name == "Session" and session.graph and session.graph.name == "Graph" and not isinstance(item, ast.withitem):
+            raise Blocker("MG205", entered[0].module, entered[0].statement, "this session changes the default graph", "Use `with graph.as_default()`.")
+    for module, attribute, _ in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
+        rewrite.claimed.add(attribute)
+        rewrite.replaced.add(attribute)
+        user = parents_in(module.tree)[attribute]
+        if isinstance(user, ast.Attribute) and user.attr == "as_default":
+            raise Blocker("MG205", module, attribute, "the graph is reached through its session", "Keep the graph in a variable.")
+        rewrite.editor(module).replace(attribute, "None")
+
+
+def _keep_settings(rewrite: Rewrite) -> None:
+    """Memory and thread settings must be made before TensorFlow starts, so they go to the top of the module."""
+    found: dict[str, Value] = {}
+    configs = [config for config in rewrite.trace.of_kind(Kind.CONFIG) if not config.at.speculative]
+    for config in configs:
+        found |= {SETTINGS[key]: value for key, value in config.details.items() if key in SETTINGS and not has_kind(value, Kind.CONFIG)}
+    literal = {name: value.value for name, value in found.items() if isinstance(value, Const) and value.value}
+    if literal:
+        module = configs[0].at.module
+        settings = ", ".join(f"{name}={value!r}" for name, value in literal.items())
+        rewrite.needs[module].calls.append(f"{rewrite.piece(module, 'configure_devices')}({settings})")

@@ -1,0 +1,35 @@
+"""Names that NumPy has removed since TensorFlow 1's day, and that have an exact equal."""
+
+import ast
+from collections.abc import Iterator
+
+from migrator.analysis.trace import Trace
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+BUILTINS = {"numpy.float": "float", "numpy.int": "int", "numpy.bool": "bool", "numpy.object": "object", "numpy.str": "str"}
+RENAMED = {"numpy.Inf": "inf", "numpy.NaN": "nan", "numpy.float_": "float64", "numpy.product": "prod", "numpy.mat": "asmatrix",
+           "numpy.infty": "inf", "numpy.round_": "round", "numpy.alltrue": "all", "numpy.string_": "bytes_"}  # fmt: skip
+
+
+def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module, ast.Attribute, str]]:
+    for syntax, (module, name) in trace.symbols.items():
+        if isinstance(syntax, ast.Attribute) and (name in BUILTINS or name in RENAMED):
+            yield module, syntax, name
+    for module in modules:
+        for node in ast.walk(module.tree) if "string(" in module.text else ():
+            match node:
+                case ast.Call(func=ast.Attribute(attr="tostring") as method, args=[], keywords=[]):
+                    yield module, method, "tostring"
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module, attribute, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
+        if name in BUILTINS and BUILTINS[name] not in _rebound(module):
+            rewrite.editor(module).replace(attribute, BUILTINS[name])
+        elif name not in BUILTINS:
+            rewrite.editor(module).rename_attribute(attribute, RENAMED.get(name, "tobytes"))
+
+
+def _rebound(module: Module) -> set[str]:
+    return {node.id for node in ast.walk(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

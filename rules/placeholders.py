@@ -1,0 +1,55 @@
+"""Turns each placeholder into the spec of a step's input."""
+
+import ast
+from functools import partial
+
+from migrator.analysis.syntax import argument, has_starred
+from migrator.analysis.trace import Blocker
+from migrator.analysis.values import Kind
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+DTYPE_NAMES = {"float": "float32", "double": "float64", "int": "int32"}
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module, call, name in rewrite.calls("placeholder", "placeholder_with_default", "sparse_placeholder"):
+        if has_starred(call):
+            raise Blocker("MG204", module, call, "the arguments of this placeholder can't be followed", "Spell them out.")
+        nodes = [value for value in rewrite.values(call)]
+        editor = rewrite.editor(module)
+        if name == "sparse_placeholder":
+            editor.replace(call.func, rewrite.piece(module, "sparse_input_spec"))
+        elif name == "placeholder":
+            is_key = any(node in rewrite.plan.residue.inspected for node in nodes)
+            callee = rewrite.piece(module, "input_spec") if is_key else f"{rewrite.tf(module)}.TensorSpec"
+            editor.replace(call, partial(_spec, rewrite, module, call, callee, is_key))
+        else:
+            is_input = all(getattr(node, "kind", None) is Kind.PLACEHOLDER for node in nodes)
+            callee = rewrite.piece(module, "input_spec") if is_input else f"{rewrite.tf(module)}.convert_to_tensor"
+            editor.replace(call, partial(_with_default, rewrite, module, call, callee, is_input))
+    for module, call, _, _ in rewrite.methods(Kind.GRAPH, "get_tensor_by_name"):
+        if all(getattr(value, "kind", None) is Kind.PLACEHOLDER for value in rewrite.values(call)):
+            rewrite.replaced.add(call)
+            rewrite.editor(module).replace(call, partial(rewrite.editor(module).render, call.args[0]))
+
+
+def _spec(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, dtype_first: bool) -> str:
+    editor = rewrite.editor(module)
+    dtype, shape, name = (argument(call, index, key) for index, key in enumerate(("dtype", "shape", "name")))
+    dtype_text = editor.render(dtype) if dtype else "None"
+    if isinstance(dtype, ast.Constant) and isinstance(dtype.value, str) and dtype.value.isidentifier():
+        dtype_text = f"{rewrite.tf(module)}.{DTYPE_NAMES.get(dtype.value, dtype.value)}"
+    shape_text = editor.render(shape) if shape else "None"
+    parts = [dtype_text, *([shape_text] if shape else [])] if dtype_first else [shape_text, dtype_text]
+    return f"{callee}({', '.join(parts + ([f'name={editor.render(name)}'] if name else []))})"
+
+
+def _with_default(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, is_input: bool) -> str:
+    editor = rewrite.editor(module)
+    default, shape, name = (argument(call, index, key) for index, key in enumerate(("input", "shape", "name")))
+    assert default and shape
+    if not is_input:
+        return f"{callee}({editor.render(default)})"
+    named = f", name={editor.render(name)}" if name else ""
+    return f"{callee}(None, {editor.render(shape)}{named}, default={editor.render(default)})"

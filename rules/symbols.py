@@ -1,0 +1,147 @@
+"""Renames what moved, and changes the arguments of calls whose signature or defaults changed."""
+
+import ast
+from functools import partial
+
+from migrator import tfapi
+from migrator.analysis.mentions import Mention, mentions, no_equal
+from migrator.analysis.syntax import dotted_name, has_starred, parents_in
+from migrator.edits import lists
+from migrator.staging.rewrite import Rewrite
+
+
+def apply(rewrite: Rewrite) -> None:
+    for mention in mentions(rewrite.trace):
+        if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not rewrite.means_tf1(mention):
+            continue
+        parent = parents_in(mention.module.tree)[mention.syntax]
+        if mention.resolved.is_module:
+            _module(rewrite, mention, parent)
+        elif isinstance(parent, ast.Call) and parent.func is mention.syntax and not mention.resolved.rest:
+            _call(rewrite, mention, parent)
+        else:
+            _value(rewrite, mention)
+
+
+def _is_removed(rewrite: Rewrite, mention: Mention) -> bool:
+    """Whether the mention is in code that another rule took out."""
+    parents, editor = parents_in(mention.module.tree), rewrite.editor(mention.module)
+    node: ast.AST = mention.syntax
+    while node in parents:
+        node = parents[node]
+        change = editor.changes.get(node) if isinstance(node, ast.stmt) else None
+        if change and change.removed and not change.moved:
+            # A reader's settings move to where it reads.
+            return not any(source.reader and source.reader.at.statement is node and mention.syntax is not getattr(source.reader.syntax, "func", None) for source in rewrite.trace.sources)
+        if isinstance(node, ast.withitem) and editor.change(parents[node]).unwrapped:  # type: ignore[arg-type]
+            return True
+    return False
+
+
+def _module(rewrite: Rewrite, mention: Mention, parent: ast.AST) -> None:
+    """An alias such as `slim = tf.contrib.slim` goes, as its uses are renamed in full."""
+    editor, target = rewrite.editor(mention.module), mention.resolved.symbol.target if mention.resolved.symbol else "tf"
+    if isinstance(parent, ast.Assign) and all(isinstance(name, ast.Name) for name in parent.targets):
+        editor.remove(parent)
+    elif target:
+        editor.replace(mention.syntax, rewrite.dotted(mention.module, target))
+    else:
+        raise no_equal(mention)
+
+
+def _spelled(rewrite: Rewrite, mention: Mention, target: str) -> str:
+    """The new name, or the author's own spelling where that still works."""
+    written = dotted_name(mention.syntax) or ""
+    is_same = target == f"tf.{mention.resolved.spelling}" and not mention.resolved.through_v1
+    if is_same and rewrite.is_imported(mention):
+        return written
+    return ".".join([rewrite.dotted(mention.module, target), *mention.resolved.rest])
+
+
+def _value(rewrite: Rewrite, mention: Mention) -> None:
+    symbol, module = mention.resolved.symbol, mention.module
+    rest = "".join(f".{name}" for name in mention.resolved.rest)
+    if symbol is None:
+        if mention.resolved.through_v1 or not tfapi.exists_in_tf2(mention.resolved.spelling):
+            raise no_equal(mention)
+        return
+    if symbol.name.startswith("app.flags.FLAGS") and (rewrite.trace.flags_read_early or "__flags" in module.text or "_parse_flags" in module.text):
+        text = rewrite.piece(module, "LAZY_FLAGS") + symbol.name.removeprefix("app.flags.FLAGS") + rest
+    elif symbol.name == "Variable" and not _is_called_elsewhere(rewrite, mention):
+        text = rewrite.dotted(module, "tf.Variable") + rest
+    elif symbol.target and (symbol.same_call or rest or not (symbol.params or symbol.piece)):
+        text = _spelled(rewrite, mention, symbol.target)
+    elif symbol.piece:
+        text = rewrite.piece(module, symbol.piece) + rest
+    elif symbol.target and (text := _as_lambda(rewrite, mention, symbol)):
+        pass
+    else:
+        raise no_equal(mention)
+    if text != dotted_name(mention.syntax):
+        rewrite.editor(module).replace(mention.syntax, text)
+
+
+def _is_called_elsewhere(rewrite: Rewrite, mention: Mention) -> bool:
+    return any(resolved.name == "Variable" and "Variable" not in ast.unparse(call.func) for call, (_, resolved) in rewrite.resolved_calls.items())
+
+
+def _as_lambda(rewrite: Rewrite, mention: Mention, symbol: tfapi.Symbol) -> str:
+    """A function that is only handed around keeps its target if the calls made through it need no change."""
+    calls = [call for call, (_, resolved) in rewrite.resolved_calls.items() if resolved.name == symbol.name and call.func not in rewrite.trace.symbols]
+    for positional, keywords in [(["x"], {}), *(([ast.unparse(a) for a in c.args], {k.arg or "": ast.unparse(k.value) for k in c.keywords}) for c in calls)]:
+        changed = tfapi.rewrite_call(symbol, positional, keywords, False)
+        if not changed or not changed.callee or changed.arguments != [*((None, text) for text in positional), *keywords.items()]:
+            return ""
+    return _spelled(rewrite, mention, symbol.target or "")
+
+
+def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
+    symbol, module = mention.resolved.symbol, mention.module
+    editor = rewrite.editor(module)
+    if symbol is None:
+        _value(rewrite, mention)
+        return
+    if symbol.name == "app.run":
+        _app_run(rewrite, mention, call)
+        return
+    positional = [editor.original(arg) for arg in call.args]
+    keywords = {keyword.arg: editor.original(keyword.value) for keyword in call.keywords if keyword.arg}
+    changed = tfapi.rewrite_call(symbol, positional, keywords, has_starred(call))
+    if changed is None:
+        raise no_equal(mention, call if symbol.target or symbol.piece else None)
+    callee = rewrite.piece(module, changed.piece) if changed.piece else _spelled(rewrite, mention, changed.callee or "")
+    if callee != dotted_name(call.func):
+        editor.replace(call.func, callee)
+    if changed.arguments != [*((None, text) for text in positional), *keywords.items()]:
+        if has_starred(call):
+            raise no_equal(mention, call)
+        tf = rewrite.tf(module) if any(tfapi.TF_ALIAS in text for _, text in changed.arguments) else ""
+        found, opening = lists.members(editor, call)
+        start, end = (found[0][1], found[-1][2]) if found else (opening - 1, opening)
+        editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
+
+
+def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> str:
+    editor, symbol = rewrite.editor(mention.module), mention.resolved.symbol
+    assert symbol
+
+    def text(node: ast.expr) -> str:
+        needs_brackets = isinstance(node, ast.Tuple | ast.NamedExpr | ast.Yield) and editor.original(node)[0] != "("
+        return f"({editor.render(node)})" if needs_brackets else editor.render(node)
+
+    positional, keywords = [text(arg) for arg in call.args], {keyword.arg or "": text(keyword.value) for keyword in call.keywords}
+    changed = tfapi.rewrite_call(symbol, positional, keywords, False)
+    assert changed
+    texts: list[str | None] = [(f"{name}=" if name else "") + value.replace(tfapi.TF_ALIAS, tf) for name, value in changed.arguments]
+    return "(" * (not call.args and not call.keywords) + lists.joined(editor, call, texts)
+
+
+def _app_run(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
+    """absl refuses flags that it doesn't know, where TensorFlow's wrapper passed them on."""
+    module, editor = mention.module, rewrite.editor(mention.module)
+    if any("argv" in other.text.replace("main(argv", "").replace("unused_argv", "") or "argparse" in other.text for other in rewrite.program.active):
+        editor.replace(call.func, rewrite.piece(module, "run_app"))
+    else:
+        editor.replace(call.func, rewrite.dotted(module, "absl.app.run"))
+    if not call.args and "main" not in (keyword.arg for keyword in call.keywords):
+        editor.append(call, "main=main" if call.keywords else "main")

@@ -1,0 +1,124 @@
+"""Variables: their creation, assignment, names and initializers."""
+
+import ast
+from functools import partial
+
+from migrator.analysis.syntax import argument, has_starred, parents_in
+from migrator.analysis.trace import Blocker, Site
+from migrator.analysis.values import Kind, Node, Value, ancestors, nodes_in, options
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+# What only TensorFlow 1's constructor takes.
+OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource"})
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module, call, _ in rewrite.calls("Variable"):
+        is_plain = len(call.args) < 3 and not OLD_KEYWORDS & {keyword.arg for keyword in call.keywords}
+        plain = is_plain and not rewrite.plan.lifetimes.uses_store
+        rewrite.editor(module).replace(call.func, f"{rewrite.tf(module)}.Variable" if plain else rewrite.piece(module, "variable"))
+    for module, call, name in rewrite.calls("assign", "assign_add", "assign_sub"):
+        target, value = argument(call, 0, "ref"), argument(call, 1, "value")
+        if isinstance(target, ATOMS) and value and not has_starred(call) and not argument(call, 2, "validate_shape"):
+            rewrite.editor(module).replace(call, partial(_method_call, rewrite.editor(module), target, name, value))
+        else:
+            rewrite.claimed.discard(call.func)
+    for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "initialized_value", "load"):
+        rewrite.editor(module).rename_attribute(attribute, "assign" if attribute.attr == "load" else "read_value")
+    for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "op"):
+        parent = parents_in(module.tree)[attribute]
+        if isinstance(parent, ast.Attribute) and parent.attr == "name":
+            editor = rewrite.editor(module)
+            editor.replace(parent, partial(_applied, editor, rewrite.piece(module, "variable_name"), attribute.value))
+    for kind in (Kind.TENSOR, Kind.OPERATION):
+        for module, attribute, _ in rewrite.attributes(kind, "op"):
+            rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
+    _initializers(rewrite)
+
+
+def _method_call(editor: Editor, target: ast.expr, name: str, value: ast.expr) -> str:
+    return f"{editor.render(target)}.{name}({editor.render(value)})"
+
+
+def _applied(editor: Editor, callee: str, *operands: ast.expr) -> str:
+    return f"{callee}({', '.join(map(editor.render, operands))})"
+
+
+def _initializers(rewrite: Rewrite) -> None:
+    restarts = rewrite.plan.lifetimes.restarts
+    needed = {node.syntax: node for node in restarts}
+    sites = {site.syntax: site for site in rewrite.trace.sites if any(_starts(fetch.value) for fetch in site.fetches)}
+    inline = {fetch.syntax for site in sites.values() for fetch in site.fetches} if not rewrite.plan.lifetimes.keeps_graphs else set()
+    for syntax, node in needed.items():
+        rewrite.replaced.add(syntax)
+        rewrite.claimed.update(ast.walk(syntax.func) if isinstance(syntax, ast.Call) else ())
+        rewrite.editor(node.at.module).replace(syntax, _restart(rewrite, node, syntax in inline, set(needed)))
+    for site in sites.values():
+        _replace_run(rewrite, site, set(needed), inline)
+    if restarts:
+        _draw_again(rewrite)
+
+
+def _starts(value: Value) -> list[Node]:
+    return [node for node in nodes_in(value) if node.kind is Kind.INITIALIZER]
+
+
+def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> "partial[str]":
+    """An initializer is a function. Where it is made only to be run at once, it is a plain call."""
+    module, syntax = node.at.module, node.syntax
+    editor = rewrite.editor(module)
+    if node.name == "group":
+        assert isinstance(syntax, ast.Call)
+        members = [m for arg in syntax.args for m in getattr(arg, "elts", [arg]) if any(n.syntax in needed for v in rewrite.values(m) for n in _starts(v))]
+        return partial(lambda: ("" if now else "lambda: ") + f"({', '.join(f'{editor.render(m)}()' for m in members)})")
+    if node.name == "local":
+        return partial(_applied, editor, rewrite.piece(module, "initialize_local_variables" if now else "local_initializer"))
+    piece = rewrite.piece(module, "initialize_variables" if now else "initializer")
+    if isinstance(syntax, ast.Attribute):
+        return partial(lambda: f"{piece}([{editor.render(syntax.value)}])")
+    assert isinstance(syntax, ast.Call)
+    return partial(_applied, editor, piece, *filter(None, [argument(syntax, 0, "var_list") if node.name == "listed" else None]))
+
+
+def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set[ast.expr]) -> None:
+    module = site.frame.module
+    editor, statement = rewrite.editor(module), parents_in(module.tree)[site.syntax]
+    others = [fetch for fetch in site.fetches if len(_starts(fetch.value)) < len(nodes_in(fetch.value))]
+    if any(rewrite.plan.layout.bears(fetch.value) for fetch in others):
+        raise Blocker("MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately.")
+    calls: list[partial[str]] = []
+    for fetch in site.fetches:
+        if any(node.syntax in needed for value in rewrite.values(fetch.syntax) for node in _starts(value)):
+            if not all(isinstance(option, Node) for option in options(fetch.value)):
+                calls.append(partial(_applied, editor, rewrite.piece(module, "called"), fetch.syntax))
+            else:
+                calls.append(partial(lambda item, suffix: editor.render(item) + suffix, fetch.syntax, "" if fetch.syntax in needed and fetch.syntax in inline else "()"))
+    if isinstance(statement, ast.Expr) and not calls:
+        editor.remove(statement)
+    separator = "\n" + editor.indentation(site.syntax) if isinstance(statement, ast.Expr) and editor.owns_lines(statement) else " or "
+    editor.replace(site.syntax, lambda: separator.join(call() for call in calls) or "None")
+    rewrite.claimed.update(fetch.syntax for fetch in site.fetches)
+
+
+def _draw_again(rewrite: Rewrite) -> None:
+    """Each restart draws new random initial values, so they become functions."""
+    for node in {node.syntax: node for node in rewrite.trace.of_kind(Kind.VARIABLE)}.values():
+        draws = [drawn for drawn in ancestors(node.inputs) if drawn.draws]
+        if draws and isinstance(node.syntax, ast.Call) and len(node.inputs) == 1:
+            _defer(rewrite, node.inputs[0].at.module, node, draws)
+
+
+def _defer(rewrite: Rewrite, module: Module, variable: Node, draws: list[Node]) -> None:
+    initial = variable.inputs[0]
+    inside = set(ast.walk(initial.syntax))
+    is_only_use = not any(initial in other.inputs for other in rewrite.trace.nodes if other is not variable)
+    if not is_only_use or not all(draw.syntax in inside for draw in draws):
+        raise Blocker("MG205", module, draws[0].syntax, "this random initial value has to be drawn again each time the variables are initialized",
+                      "Write the whole expression inside the variable's constructor.")  # fmt: skip
+    if initial.syntax not in rewrite.claimed:
+        rewrite.claimed.add(initial.syntax)
+        editor = rewrite.editor(module)
+        rewrite.late.append(lambda: editor.replace(initial.syntax, lambda: f"lambda: {editor.render(initial.syntax)}"))

@@ -1,0 +1,217 @@
+"""Edits whole statements: removes, inserts, moves and unwraps them, together with their comments."""
+
+import ast
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call
+from migrator.edits import lists
+from migrator.edits.lists import ListChange, Listing
+from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
+from migrator.project.module import CELL_MARKER, Module
+
+# Marks on lines of their own: a statement was here, or one or two blank lines belong here.
+GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"
+SPACING = re.compile(f"^(?:[ \\t]*\\n)*(?:[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n(?:[ \\t]*\\n)*)+", re.MULTILINE)
+FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|#\s*%%|# In\[|#\s*[-=#*~_]{{4}}")
+
+
+def indent(text: str, prefix: str) -> str:
+    return "\n".join(prefix + line if line.strip() else line for line in text.split("\n"))
+
+
+def dedent(text: str, prefix: str) -> str:
+    return "\n".join(line.removeprefix(prefix) for line in text.split("\n"))
+
+
+@dataclass
+class Change:
+    before: list[Text] = field(default_factory=list)
+    after: list[Text] = field(default_factory=list)
+    removed: bool = False
+    moved: bool = False
+    unwrapped: bool = False
+    keeps_comments_above: bool = False
+
+
+class Editor(Spans):
+    """Inserted text starts at column 0 and has no final newline; the editor indents it to fit."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.changes: dict[ast.stmt, Change] = {}
+        self.list_changes: dict[Listing, ListChange] = {}
+        self._must_own: list[ast.stmt] = []
+
+    @cached_property
+    def step(self) -> str:
+        """The file's own unit of indentation."""
+        compound = (s for s in self.module.tree.body if blocks_of(s) and blocks_of(s)[0][0].lineno > s.lineno)
+        found = Counter(self.indentation(blocks_of(statement)[0][0]) for statement in compound)
+        return (found.most_common(1)[0][0] if found else "") or "    "
+
+    @cached_property
+    def quote(self) -> str:
+        return '"' if self.text.count('"') > self.text.count("'") else "'"
+
+    def change(self, statement: ast.stmt) -> Change:
+        return self.changes.setdefault(statement, Change())
+
+    def remove(self, statement: ast.stmt, *, moved: bool = False) -> None:
+        change = self.change(statement)
+        change.removed, change.moved = True, change.moved or moved
+
+    def drop(self, listing: Listing, member: ast.AST) -> None:
+        self.list_changes.setdefault(listing, ListChange()).dropped.add(member)
+
+    def append(self, listing: Listing, text: Text) -> None:
+        self.list_changes.setdefault(listing, ListChange()).added.append(text)
+
+    def rename_attribute(self, attribute: ast.Attribute, name: str) -> None:
+        end = self.span(attribute)[1]
+        self.replace_span(end - len(attribute.attr), end, name)
+
+    def require_own_lines(self, statement: ast.stmt) -> None:
+        self._must_own.append(statement)
+
+    def indentation(self, statement: ast.AST) -> str:
+        line = self.source_lines[vars(statement)["lineno"] - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    def owns_lines(self, statement: ast.stmt) -> bool:
+        start, end = self.span(statement)
+        before = self.text[self.line_starts[statement.lineno - 1] : start]
+        after = self.text[end : self.text.index("\n", end)].strip().removeprefix(";").strip()
+        return not before.strip() and (not after or after.startswith("#"))
+
+    def _first_line(self, statement: ast.stmt) -> int:
+        return min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])
+
+    def _comment_line(self, statement: ast.stmt) -> int:
+        """The first of the comment lines that stand directly above a statement."""
+        line = self._first_line(statement)
+        while line > 1 and (above := self.source_lines[line - 2].strip()).startswith("#") and not FIXED_COMMENT.match(above):
+            if self.text[self.line_starts[line - 1] - 1] == STRING_BREAK or above.endswith(('"""', "'''")):
+                break
+            line -= 1
+        return line
+
+    def _line_end(self, statement: ast.stmt) -> int:
+        return self.line_starts[statement.end_lineno or statement.lineno]
+
+    def moved_text(self, statement: ast.stmt, code: str | None = None) -> str:
+        """A statement as it is now, with its comments, ready to be put somewhere else."""
+        comments = self.text[self.line_starts[self._comment_line(statement) - 1] : self.line_starts[statement.lineno - 1]]
+        trailing = self.text[self.span(statement)[1] : self._line_end(statement) - 1].replace(";", "", 1)
+        prefix = self.indentation(statement)
+        text = comments + prefix + (self.render(statement) if code is None else code) + trailing * ("#" in trailing)
+        return dedent(text, prefix)
+
+    def follows_blank(self, statement: ast.stmt) -> bool:
+        line = self._comment_line(statement)
+        return line > 1 and not self.source_lines[line - 2].strip()
+
+    def is_void(self, statement: ast.stmt) -> bool:
+        """Whether nothing at all will stand in the statement's place."""
+        change = self.changes.get(statement)
+        if change is None or change.before or change.after:
+            return False
+        return change.removed or (change.unwrapped and all(map(self.is_void, blocks_of(statement)[0])))
+
+    def clear_empty_blocks(self, statement: ast.AST) -> None:
+        """Removes the compound statements that edits have emptied, innermost first."""
+        blocks = blocks_of(statement)
+        for inner in (inner for block in blocks for inner in block):
+            self.clear_empty_blocks(inner)
+        empty = [block for block in blocks if all(map(self.is_void, block))]
+        if not empty or not isinstance(statement, ast.stmt) or isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            return
+        header = [node for node in ast.iter_child_nodes(statement) if isinstance(node, ast.expr)]
+        if len(empty) == len(blocks) and not any(map(has_call, header)) and not isinstance(statement, ast.While):
+            if not any(item.optional_vars and self._is_read_later(item.optional_vars, statement) for item in getattr(statement, "items", ())):
+                self.remove(statement)
+        elif isinstance(statement, ast.Try) and not statement.handlers and statement.finalbody in empty:
+            self.change(statement).unwrapped = True
+
+    def _is_read_later(self, target: ast.expr, statement: ast.stmt) -> bool:
+        name, unwrapped = ast.unparse(target), statement in self.changes and self.changes[statement].unwrapped
+        return not unwrapped and name != "scope" and re.search(rf"\b{re.escape(name)}\b", self.text[self._line_end(statement) :]) is not None
+
+    def _fill_empty_blocks(self) -> None:
+        for statement in ast.walk(self.module.tree):
+            if not isinstance(statement, ast.stmt):
+                continue
+            for index, block in enumerate(blocks_of(statement)):
+                if not all(map(self.is_void, block)) or (index == 0 and self.change(statement).unwrapped):
+                    continue
+                clause = self._clause_line(block)
+                if block in (getattr(statement, "orelse", None), getattr(statement, "finalbody", None)):
+                    start = self.line_starts[(block[0].lineno if self.original(block[0]).startswith("elif") else clause) - 1]
+                    self.replace_span(start, self._line_end(block[-1]), "")
+                else:
+                    self.change(block[0]).before.append("pass")
+
+    def _clause_line(self, block: list[ast.stmt]) -> int:
+        """The last line of the header above a block."""
+        line = self._first_line(block[0]) - 1
+        while not self.source_lines[line - 1].strip() or self.source_lines[line - 1].lstrip().startswith("#"):
+            line -= 1
+        return line
+
+    def _statement_text(self, statement: ast.stmt, change: Change, start: int) -> str:
+        prefix, code_start, end = self.indentation(statement), self.line_starts[self._first_line(statement) - 1], self._line_end(statement)
+        comments = self.text[start:code_start]
+        if change.removed or change.unwrapped:
+            following = self.source_lines[statement.end_lineno or 0].strip() if end < len(self.text) else ""
+            heads_more = following and not following.startswith("#") and self.text[end:].startswith(prefix + following[0])
+            stays = not change.moved and (heads_more or change.after) if change.removed else "session" not in comments.lower()
+            body = (comments if stays else "") + GAP + "\n"
+        else:
+            body = comments + self.render_span(code_start, end)
+        if change.unwrapped and not change.removed:
+            block = blocks_of(statement)[0]
+            inner = self.render_span(self.line_starts[self._clause_line(block)], self._line_end(block[-1]))
+            inner_prefix = self.indentation(block[0])
+            body += "".join(prefix + line.removeprefix(inner_prefix) if line.startswith(inner_prefix) and line.strip() else line
+                            for line in re.findall(r"[^\n]*\n", inner))  # fmt: skip
+        before, after = ("".join(indent(resolve(text), prefix) + "\n" for text in texts) for texts in (change.before, change.after))
+        if change.keeps_comments_above:
+            return comments + before + body.removeprefix(comments) + after
+        return before + body + after
+
+    def _seal_lists(self) -> None:
+        for listing, change in self.list_changes.items():
+            lists.apply(self, listing, change)
+        self.list_changes = {}
+
+    def cramped(self) -> list[ast.stmt]:
+        """The edited statements that share a line with other code."""
+        touched = (s for s, change in self.changes.items() if change != Change())
+        inner = (blocks_of(s)[0][0] for s, change in self.changes.items() if change.unwrapped)
+        return [statement for statement in [*touched, *inner, *self._must_own] if not self.owns_lines(statement)]
+
+    def seal(self) -> None:
+        """Ends editing. Moved code may be quoted from another module, so all editors are sealed before any result."""
+        self._seal_lists()
+        self._fill_empty_blocks()
+        for statement, change in self.changes.items():
+            if change != Change():
+                start = self.line_starts[self._comment_line(statement) - 1]
+                self.replace_span(start, self._line_end(statement), partial(self._statement_text, statement, change, start))
+
+    def result(self) -> str:
+        text = self.render_span(0, len(self.text))
+        return SPACING.sub(_space, text).replace(STRING_BREAK, "\n")
+
+
+def _space(found: re.Match[str]) -> str:
+    """Keeps the widest of the gaps that meet where a statement was removed or a definition added."""
+    runs = re.split(f"[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n", found[0])
+    wanted = 2 if TWO_BLANKS in found[0] else int(BLANK in found[0])
+    previous = found.string[: found.start()].rstrip("\n").rpartition("\n")[2]
+    if found.end() == len(found.string) or not found.start() or re.search(r":\s*(#.*)?$", previous) and not previous.lstrip().startswith("#"):
+        return ""
+    widest = max(runs, key=lambda run: run.count("\n"))
+    return widest if widest.count("\n") >= wanted else "\n" * wanted

@@ -1,0 +1,76 @@
+"""Replaces spans of a module's text. Replacements nest, and are computed last, so one can quote another."""
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from migrator.project.module import Module
+
+Text = str | Callable[[], str]
+
+# Stands for a line end inside a string literal, so that indenting code leaves the string alone.
+STRING_BREAK = "\ue000"
+STRINGS_AND_COMMENTS = re.compile(
+    r"""\#[^\n]*|\"\"\"(?:[^\\]|\\.)*?\"\"\"|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL
+)
+
+
+def resolve(text: Text) -> str:
+    return text if isinstance(text, str) else text()
+
+
+@dataclass(eq=False)
+class Edit:
+    start: int
+    end: int
+    order: int
+    text: Text
+    active: bool = False
+
+
+class Spans:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.source_lines = module.text.split("\n")
+        self.line_starts = [0, *accumulate(len(line) + 1 for line in self.source_lines)]
+        self.text = STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), module.text)
+        self._edits: list[Edit] = []
+        self._starts: list[int] = []
+
+    def offset(self, line: int, byte_column: int) -> int:
+        text = self.source_lines[line - 1]
+        column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))
+        return self.line_starts[line - 1] + column
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        position = vars(node)
+        return self.offset(position["lineno"], position["col_offset"]), self.offset(position["end_lineno"], position["end_col_offset"])
+
+    def original(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def replace(self, node: ast.AST, text: Text) -> None:
+        """Inside `text`, `render(node)` gives the node with the earlier edits only."""
+        self.replace_span(*self.span(node), text)
+
+    def replace_span(self, start: int, end: int, text: Text) -> None:
+        self._edits.append(Edit(start, end, len(self._edits), text))
+
+    def render(self, node: ast.AST) -> str:
+        return self.render_span(*self.span(node))
+
+    def render_span(self, start: int, end: int) -> str:
+        if len(self._starts) != len(self._edits):
+            self._edits.sort(key=lambda edit: (edit.start, -edit.end, -edit.order))
+            self._starts = [edit.start for edit in self._edits]
+        parts, position = [], start
+        for edit in self._edits[bisect_left(self._starts, start) : bisect_left(self._starts, end)]:
+            if edit.start >= position and edit.end <= end and not edit.active:
+                edit.active = True
+                parts += [self.text[position : edit.start], resolve(edit.text)]
+                edit.active, position = False, edit.end
+        return "".join([*parts, self.text[position:end]])

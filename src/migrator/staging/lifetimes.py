@@ -1,0 +1,128 @@
+"""Decides what is left of sessions, graphs, initializers and coordinators, and checks what depends on their lifetime."""
+
+import ast
+from dataclasses import dataclass
+
+from migrator.analysis.trace import Blocker, Mark, Note, Occurrence, Site, Trace
+from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in
+from migrator.staging.model import Run, Unit
+from migrator.staging.variation import outermost
+
+COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
+
+
+@dataclass(frozen=True)
+class Lifetimes:
+    """`erased` holds the objects that have no counterpart; `restarts` the initializers that really reset something."""
+
+    uses_store: bool
+    keeps_graphs: bool
+    restarts: frozenset[Node]
+    erased: frozenset[Node]
+
+
+def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
+    restarts = _restarts(trace)
+    made_in_steps = any(node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful) for node in trace.nodes)
+    uses_store = bool(trace.store_users or restarts or made_in_steps)
+    keeps_graphs = uses_store and _has_several_graphs(trace)
+    _require_one_session_per_input(runs)
+    _require_separate_variables(trace)
+    kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
+    erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
+    erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
+    erased |= {node for node in trace.of_kind(Kind.COORDINATOR, Kind.SUPERVISOR) if _only_does_chores(trace, node)}
+    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased))
+
+
+def _only_does_chores(trace: Trace, node: Node) -> bool:
+    uses = [(syntax, use) for syntax, found in trace.methods.items() for use in found if use.receiver is node]
+    if node.kind is Kind.SUPERVISOR:
+        return node.details["logdir"] == NONE and all(use.name == "managed_session" for _, use in uses)
+    polling = {loop for _, use in uses if use.name == "should_stop" for loop in {use.at, *use.at.loops()}}
+    for syntax, use in uses:
+        given = syntax.args + [keyword.value for keyword in syntax.keywords] if isinstance(syntax, ast.Call) else []
+        if use.name not in COORDINATOR_CHORES or (use.name == "request_stop" and (given or polling & use.at.loops())):
+            return False
+        if use.name == "join" and given and not all(nodes_in(value) for _, value in trace.values[given[0]]):
+            return False
+    return not any(other.kind is not Kind.THREADS and node in other.inputs for other in trace.nodes)
+
+
+def _has_several_graphs(trace: Trace) -> bool:
+    stateful = {event.syntax for event in trace.events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE}
+    graphs = {node.graph for node in trace.nodes if node.syntax in stateful and node.graph}
+    explicit = [graph for graph in graphs if graph.name != "default"]
+    roots = [list(graph.at.ancestry())[-1] for graph in graphs]
+    return any(graph.at.loops() or graph.at.frame.receiver or graph.at.speculative for graph in explicit) or len(set(roots)) < len(roots)
+
+
+def _starts(site: Site) -> list[Node]:
+    fetched = [node for fetch in site.fetches for node in nodes_in(fetch.value) if node.kind is Kind.INITIALIZER]
+    return [node for node in ancestors(fetched) if node.kind is Kind.INITIALIZER and node.name not in ("group", "tables")]
+
+
+def _restarts(trace: Trace) -> set[Node]:
+    """Variables start initialized, so only an initializer that can run after a change has anything to do."""
+    changes: list[tuple[Occurrence, Node | None, bool]] = [(at, None, False) for at in trace.loads]
+    for site in trace.sites:
+        effects = [node for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value)) if node.effect]
+        changes += [(site.at, node.graph, "deferred" in node.details) for node in effects if node.name not in ("restart", "group")]
+    variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
+    needed: set[Node] = set()
+    for site in trace.sites:
+        for start in _starts(site):
+            root, loops = list(site.at.ancestry())[-1], site.at.loops()
+            subjects = [node for node in start.inputs or variables if node.graph is start.graph]
+            for at, graph, is_local in changes:
+                if graph not in (None, start.graph) or (start.name in ("global", "local") and is_local != (start.name == "local")):
+                    continue
+                earlier = at.start < site.time and (root.covers(at.start) or site.at.speculative) and any(v.time < at.end for v in subjects)
+                again = any(not loop.covers(v.time) for loop in loops & at.loops() for v in subjects)
+                if earlier or again:
+                    needed.add(start)
+    for node in trace.of_kind(Kind.INITIALIZER):
+        if needed.intersection(node.inputs):
+            needed.add(node)
+    return needed
+
+
+def _require_one_session_per_input(runs: list[Run]) -> None:
+    """A new session starts every queue and one-shot iterator from the beginning."""
+    readers: dict[tuple[Node, Occurrence], Node] = {}
+    for run in runs:
+        session = run.site.session and outermost(run.site.session)
+        pulls = [node for node in ancestors(n for fetch, _ in run.items for n in nodes_in(fetch.value)) if node.pulls]
+        for pull in pulls if session and not run.site.at.speculative else ():
+            assert session
+            origin = pull.inputs[0] if pull.inputs else pull
+            reopened = readers.setdefault((origin, list(run.site.at.ancestry())[-1]), session) is not session or session.at.loops() - origin.at.loops()
+            if reopened and (origin.source or origin.name == "one_shot"):
+                raise Blocker("MG206", session.at.module, session.syntax, "several sessions read the same input, each from its start",
+                              "Build the input pipeline anew for each session.")  # fmt: skip
+
+
+def _require_separate_variables(trace: Trace) -> None:
+    """Two sessions that are open on one graph each have their own copy of its variables."""
+    order: dict[Node | None, list[Node]] = {}
+    for site in trace.sites:
+        if site.session is None or site.at.speculative or not any(_starts(site)) and not any(
+            node.kind is Kind.VARIABLE or node.root and node.kind is not Kind.PLACEHOLDER and not node.draws and not node.pulls
+            for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value))
+        ):
+            continue
+        session = outermost(site.session)
+        used = order.setdefault(session.graph, [])
+        shares = session in used[:-1] and used[-1] is not session
+        if shares and _overlap(trace, site, used[-1]):
+            raise Blocker("MG205", session.at.module, session.syntax, "two open sessions keep separate copies of the same variables",
+                          "Give each session a graph of its own.")  # fmt: skip
+        if session not in used[-1:]:
+            used.append(session)
+
+
+def _overlap(trace: Trace, site: Site, other: Node) -> bool:
+    """Whether the other session also started or changed the variables that this run uses."""
+    used = {node for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value)) if node.kind is Kind.VARIABLE or node.root}
+    theirs = [s for s in trace.sites if s.session and outermost(s.session) is other and s.time < site.time]
+    return any(start.time > min((node.time for node in used), default=start.time) for s in theirs for start in _starts(s))

@@ -1,0 +1,75 @@
+"""Hands out names that clash with none of the author's."""
+
+import ast
+import builtins
+import itertools
+import keyword
+from collections import defaultdict
+from collections.abc import Container, Hashable, Iterable, Sequence
+from functools import cached_property
+
+from migrator.analysis.syntax import names_bound_by, own_nodes
+from migrator.analysis.trace import Frame
+from migrator.project.module import Module
+
+
+def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
+    choices = [wanted] if isinstance(wanted, str) else list(wanted)
+    numbered = (f"{choices[0]}_{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name))
+
+
+def names_in(tree: ast.AST) -> set[str]:
+    found: set[str] = set()
+    for node in ast.walk(tree):
+        found.update([node.id] if isinstance(node, ast.Name) else names_bound_by(node))
+    return found
+
+
+class Names:
+    def __init__(self, modules: Iterable[Module]) -> None:
+        self.modules = list(modules)
+        self._given: dict[ast.AST, set[str]] = defaultdict(set)
+        self.given_globals: set[str] = set()
+        self._parameters: dict[ast.AST, dict[str, Hashable]] = defaultdict(dict)
+
+    @cached_property
+    def everywhere(self) -> set[str]:
+        """Every variable name in the program: `import *` can carry a global to any of its modules."""
+        return {name for module in self.modules for name in names_in(module.tree)}
+
+    @cached_property
+    def _attributes(self) -> set[str]:
+        nodes = [node for module in self.modules for node in ast.walk(module.tree)]
+        members = (node for cls in nodes if isinstance(cls, ast.ClassDef) for node in own_nodes(cls.body))
+        on_self = {n.attr for n in nodes if isinstance(n, ast.Attribute) and (isinstance(n.ctx, ast.Store) or ast.unparse(n.value) == "self")}
+        return on_self | {name for member in members for name in names_bound_by(member)}
+
+    def attribute(self, wanted: str | Sequence[str]) -> str:
+        name = first_free([wanted, f"_{wanted}"] if isinstance(wanted, str) else wanted, self._attributes)
+        self._attributes.add(name)
+        return name
+
+    def local(self, frame: Frame, wanted: str | Sequence[str], same_as: ast.AST | None = None) -> str:
+        """A new name in a function or module. It may be one that the function `same_as` was given for the same thing."""
+        scope = frame.body.syntax
+        if frame.body.is_module:
+            others = {name for given_in, given in self._given.items() if given_in is not same_as for name in given}
+            name = first_free(wanted, self.everywhere | self.given_globals | others | set(dir(builtins)))
+            self.given_globals.add(name)
+        else:
+            outer = {name for around in frame.body.scopes() for name in self._given[around.syntax]}
+            name = first_free(wanted, names_in(scope) | outer | self.given_globals | set(dir(builtins)))
+        self._given[scope].add(name)
+        return name
+
+    def parameter(self, frames: list[Frame], wanted: str, key: Hashable) -> str:
+        """A new parameter for these functions. It may hide a global of the same name if it stands for that global."""
+        taken = {name for frame in frames for name in frame.local_names | self._given[frame.syntax]}
+        taken |= {name for frame in frames for name, other in self._parameters[frame.syntax].items() if other != key}
+        if key != ("read", wanted):
+            taken |= {name for frame in frames for name in names_in(frame.syntax)}
+        name = first_free(wanted, taken)
+        for frame in frames:
+            self._parameters[frame.syntax][name] = key
+        return name

@@ -1,0 +1,60 @@
+"""Makes the plan for a program from its trace."""
+
+from dataclasses import dataclass
+
+from migrator.analysis.trace import Blocker, Trace
+from migrator.analysis.values import Node
+from migrator.staging.layout import Layout
+from migrator.staging.lifetimes import Lifetimes, find_lifetimes
+from migrator.staging.links import Links
+from migrator.staging.model import Run, Section
+from migrator.staging.replay import Replay, find_replay
+from migrator.staging.requests import Choices, Replan
+from migrator.staging.residue import Residue
+from migrator.staging.runs import find_runs
+from migrator.staging.sections import Grouping, Users, close_scopes, find_users
+from migrator.staging.units import find_units
+from migrator.staging.variation import varying_nodes
+
+MAX_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    links: Links
+    runs: list[Run]
+    users: Users
+    sections: list[Section]
+    residue: Residue
+    replay: Replay
+    lifetimes: Lifetimes
+
+
+def make_plan(trace: Trace, *, split: bool) -> Plan:
+    """Raises `Blocker`, or `Prepare` when the source has to be rearranged first."""
+    choices = Choices(split)
+    # A program with no inputs and no runs is a library of helpers, which works eagerly as it stands.
+    is_staged = trace.sites or trace.sources or any(node.name.endswith("placeholder") for node in trace.nodes)
+    varying = varying_nodes(trace) if is_staged else frozenset[Node]()
+    for _ in range(MAX_ROUNDS):
+        try:
+            return _attempt(Layout(trace, varying, choices))
+        except Replan:
+            continue
+    first = next(at for root in trace.roots for at in root.children)
+    raise Blocker("MG205", first.module, first.statement, "the graph code of this program can't be divided into steps")
+
+
+def _attempt(layout: Layout) -> Plan:
+    links = Links(layout, find_units(layout))
+    for unit in sorted(links.units.values(), key=lambda unit: unit.start):
+        links.link(unit)
+    runs = find_runs(links)
+    users = find_users(runs)
+    close_scopes(links, runs, users)
+    replay = find_replay(links, runs)
+    residue = Residue(links, runs)
+    sections = Grouping(links, residue, runs, users).sections()
+    lifetimes = find_lifetimes(layout.trace, runs, list(links.units.values()))
+    return Plan(layout, links, runs, users, sections, residue, replay, lifetimes)

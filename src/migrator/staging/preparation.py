@@ -1,0 +1,170 @@
+"""Rearranges TensorFlow 1 source, with no change in meaning, into the shape that planning needs."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from migrator import tfapi
+from migrator.analysis.syntax import blocks_of, dotted_name, parents_in, path_root, statement_of
+from migrator.analysis.trace import Blocker
+from migrator.edits.editor import Editor, dedent
+from migrator.project.module import Module
+from migrator.staging.names import first_free, names_in
+from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape
+
+CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
+INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
+PROBES_VERSION = re.compile(r"\btry:|hasattr\(tf|dir\(tf\)|tf\.__version__")
+
+
+def _reparsed(editor: Editor) -> Module:
+    editor.seal()
+    text = editor.result()
+    return Module(editor.module.path, text, ast.parse(text))
+
+
+def inline_optimizers(module: Module) -> Iterator[Preparation]:
+    """An optimizer is made once, but `minimize` is called at each step."""
+    for node in ast.walk(module.tree) if INLINE_OPTIMIZER.search(module.text) else ():
+        match node:
+            case ast.Attribute(value=ast.Call(func=callee) as made, attr="minimize" | "apply_gradients" | "apply"):
+                name = dotted_name(callee) or ""
+                statement = statement_of(module.tree, node)
+                if name.endswith(("Optimizer", "MovingAverage")) and _can_hoist(module, made):
+                    targets = getattr(statement, "targets", [])
+                    stem = re.sub(r"_?(train_op|train_step|train|op|optim|optimizer|solver|step)$", "", _target_name(targets))
+                    word = "optimizer" if name.endswith("Optimizer") else "averages"
+                    yield Hoist(module, made, f"{stem}_{word}".lstrip("_") if len(stem) > 0 and stem not in ("self", "training") else word)
+
+
+def _target_name(targets: list[ast.expr]) -> str:
+    return (dotted_name(targets[0]) or "").rpartition(".")[2].strip("_") if targets else ""
+
+
+def _can_hoist(module: Module, expression: ast.AST) -> bool:
+    parents = parents_in(module.tree)
+    while not isinstance(expression, ast.stmt):
+        expression = parents[expression]
+        if isinstance(expression, CONDITIONAL):
+            return False
+    line = module.text.split("\n")[expression.lineno - 1]
+    return not line.lstrip().startswith("elif")
+
+
+def prepared(module: Module, requests: list[Preparation]) -> Module:
+    editor = Editor(module)
+    statements = {statement_of(module.tree, request.syntax) for request in requests}
+    if cramped := [statement for statement in statements if not editor.owns_lines(statement)]:
+        return _separated(editor, cramped)
+    taken: dict[ast.AST, set[str]] = {}
+    for request in sorted(dict.fromkeys(requests), key=lambda request: (request.syntax.end_lineno, request.syntax.end_col_offset)):
+        if isinstance(request, Hoist):
+            _hoist(editor, request, taken)
+        elif isinstance(request, Reshape):
+            _reshape(editor, request.syntax)
+    return _reparsed(editor)
+
+
+def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> None:
+    module, expression = editor.module, request.syntax
+    if not _can_hoist(module, expression):
+        raise Blocker("MG205", module, expression, "this expression has to be a statement of its own", SPLIT_ADVICE)
+    statement = statement_of(module.tree, expression)
+    scope: ast.AST = statement
+    while not isinstance(scope, ast.FunctionDef | ast.Module):
+        scope = parents_in(module.tree)[scope]
+    names = taken.setdefault(scope, names_in(scope))
+    # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
+    reads = [node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == request.name]
+    reuses = isinstance(statement, ast.Return) and len(reads) == 1 and reads[0] in ast.walk(expression) and isinstance(expression, ast.Call) and expression.args[:1] == reads
+    name = request.name if reuses else first_free([request.name, *(["opt"] if request.name == "optimizer" else [])], names)
+    names.add(name)
+    if request.members:
+        name = ", ".join(first_free(f"{name}_{index}", names) for index in range(request.members))
+    text = dedent(editor.render(expression), editor.indentation(statement))
+    is_open = "\n" in text and not isinstance(expression, ast.Dict | ast.List | ast.ListComp) and not _parses(text)
+    editor.change(statement).before.append(f"{name} = ({text})" if is_open else f"{name} = {text}")
+    editor.change(statement).keeps_comments_above = True
+    parent = parents_in(module.tree)[expression]
+    if isinstance(parent, ast.Attribute):
+        editor.replace(parent, f"{name}.{parent.attr}")
+    else:
+        editor.replace(parent if request.members else expression, name)
+
+
+def _parses(text: str) -> bool:
+    try:
+        ast.parse(text, mode="eval")
+    except SyntaxError:
+        return False
+    return True
+
+
+def _reshape(editor: Editor, call: ast.Call) -> None:
+    assert isinstance(call.func, ast.Attribute)
+    shape = [*call.args, *(keyword.value for keyword in call.keywords)][0]
+    alias = next((found[1] for found in [re.search(r"import tensorflow(?:\.compat\.v1)? as (\w+)", editor.text)] if found), None)
+    if path_root(call.func.value) is None or alias is None:
+        raise Blocker("MG205", editor.module, call, "the tensor whose shape is set here can't be followed", "Assign tf.ensure_shape's result instead.")
+    target = editor.original(call.func.value)
+    editor.replace(call, f"{target} = {alias}.ensure_shape({target}, {editor.original(shape)})")
+
+
+def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
+    """Puts each statement of a line with semicolons, or after a colon, on a line of its own."""
+    parents, done = parents_in(editor.module.tree), set()
+    for statement in statements:
+        parent = parents[statement]
+        block = next(block for block in blocks_of(parent) if statement in block)
+        first_start = editor.span(block[0])[0]
+        is_inline = bool(editor.text[editor.line_starts[block[0].lineno - 1] : first_start].strip())
+        prefix = editor.indentation(parent) + editor.step if is_inline else editor.indentation(block[0])
+        for previous, current in zip([None, *block], block, strict=False):
+            start = editor.span(current)[0]
+            shares = is_inline if previous is None else previous.end_lineno == current.lineno
+            if shares and current not in done and (is_inline or statement.lineno in (current.lineno, getattr(previous, "lineno", 0))):
+                done.add(current)
+                gap_start = editor.span(previous)[1] if previous else len(editor.text[:start].rstrip())
+                editor.replace_span(gap_start, start + 1, f"\n{prefix}{editor.text[start]}")
+    return _reparsed(editor)
+
+
+def without_version_probes(module: Module) -> Module:
+    """Keeps the branch that 1.15 takes where code asks which TensorFlow it has."""
+    if not PROBES_VERSION.search(module.text):
+        return module
+    editor = Editor(module)
+    for node in ast.walk(module.tree):
+        taken = _taken_branch(node)
+        if taken is not None and isinstance(node, ast.stmt) and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
+            if taken and not editor.owns_lines(taken[0]):
+                continue
+            editor.remove(node, moved=True)
+            editor.change(node).after.extend(editor.moved_text(statement) for statement in taken)
+    return _reparsed(editor) if editor.changes else module
+
+
+def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
+    match node:
+        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body):
+            if not _all_exist(body[:1]):
+                return handler.body
+            return body if _all_exist(body) and not _all_exist(handler.body) else None
+        case ast.If(test=test, body=body, orelse=orelse) if (name := _probed_name(test)):
+            return body if tfapi.lookup(name) else orelse
+    return None
+
+
+def _probed_name(test: ast.expr) -> str | None:
+    match test:
+        case ast.Compare(left=ast.Constant(value=str(name)), ops=[ast.In()], comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])]):
+            return name
+        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if "eager" not in name:
+            return name
+    return None
+
+
+def _all_exist(block: list[ast.stmt]) -> bool:
+    names = (dotted_name(node) or "" for statement in block for node in ast.walk(statement))
+    parts = [name.split(".")[1:3] for name in names if name.startswith("tf.")]
+    return all(tfapi.lookup(part[0]) and (not part[1:] or not tfapi.lookup(part[0]).is_module or tfapi.lookup(".".join(part))) for part in parts)  # type: ignore[union-attr]

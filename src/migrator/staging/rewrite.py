@@ -1,0 +1,137 @@
+"""What a rule works with: the facts about a program, and the means to edit it and to report."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from migrator.analysis.mentions import Mention, mentions
+from migrator.analysis.programs import Program
+from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.syntax import names_bound_by, own_nodes, path_root
+from migrator.analysis.trace import MethodUse, Trace
+from migrator.analysis.values import Kind, Value
+from migrator.edits.editor import Editor
+from migrator.edits.imports import SUPPORT_MODULE, Needs
+from migrator.project.module import Module
+from migrator.staging.names import Names, first_free, names_in
+from migrator.staging.plan import Plan
+from migrator.staging.wiring import Wiring
+
+TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
+
+
+class Rewrite:
+    def __init__(self, program: Program, trace: Trace, plan: Plan) -> None:
+        self.program, self.trace, self.plan = program, trace, plan
+        self.names = Names(program.modules.values())
+        self.wiring = Wiring(plan.links, self.names)
+        self.editors: dict[Module, Editor] = {}
+        self.needs: dict[Module, Needs] = defaultdict(Needs)
+        self.pieces: set[str] = set()
+        self.claimed: set[ast.AST] = set()
+        self.replaced: set[ast.AST] = set()
+        self.inputs: dict[ast.expr, str] = {}
+        self.dataset_names: dict[ast.stmt, tuple[str, bool]] = {}
+        self.late: list[Callable[[], None]] = []
+        self._imported: dict[Module, set[str]] = {}
+        self._aliases: dict[Module, str] = {}
+
+    def editor(self, module: Module) -> Editor:
+        if module not in self.editors:
+            self.editors[module] = Editor(module)
+        return self.editors[module]
+
+    def tf(self, module: Module) -> str:
+        """The module's name for TensorFlow, which is imported if need be."""
+        if module not in self._aliases:
+            self._aliases[module] = _tensorflow_alias(module) or self._import_tensorflow(module)
+        return self._aliases[module]
+
+    def _import_tensorflow(self, module: Module) -> str:
+        meanings = {name for syntax, (home, name) in self.trace.symbols.items() if home is module and getattr(syntax, "id", "") == "tf"}
+        alias = "tf" if meanings or "tf" not in names_in(module.tree) else "tensorflow"
+        self.needs[module].lines.add("import tensorflow" + " as tf" * (alias == "tf"))
+        return alias
+
+    def piece(self, module: Module, name: str) -> str:
+        """How the module refers to a piece of tf2_support.py."""
+        self.pieces.add(name)
+        if name in self.names.everywhere:
+            self.needs[module].lines.add(f"import {SUPPORT_MODULE}")
+            return f"{SUPPORT_MODULE}.{name}"
+        self.needs[module].pieces.add(name)
+        return name
+
+    def dotted(self, module: Module, name: str) -> str:
+        """How the module refers to a name under `tf` or `absl`."""
+        package, _, rest = name.partition(".")
+        if package == "tf":
+            return f"{self.tf(module)}.{rest}".rstrip(".")
+        member, dot, tail = rest.partition(".")
+        alias = member if self._is_free_for(module, member) else first_free(f"absl_{member}", self.names.everywhere)
+        self.needs[module].lines.add(f"from absl import {member}" + f" as {alias}" * (alias != member))
+        return alias + dot + tail
+
+    def _is_free_for(self, module: Module, name: str) -> bool:
+        """Whether a name is unused, or only ever means the TensorFlow module of that name."""
+        if name not in names_in(module.tree):
+            return True
+        bindings = [store for frame in self.trace.frames if frame.module is module and name in frame.cells for store in frame.cells[name].stores]
+        return bool(bindings) and all(getattr(store.value, "name", "").endswith(f".{name}") for store in bindings)
+
+    def means_tf1(self, mention: Mention) -> bool:
+        """A name that both versions have means TF1's, unless the program already runs on 2 through `compat.v1`."""
+        return mention.resolved.through_v1 or self._is_written_for_tf1
+
+    @cached_property
+    def _is_written_for_tf1(self) -> bool:
+        found = mentions(self.trace)
+        switched = any(mention.resolved.name.startswith("disable_") for mention in found)
+        return any(m.is_tf1_only and not m.resolved.through_v1 for m in found) or (bool(self.trace.sites) and not switched)
+
+    def is_imported(self, mention: Mention) -> bool:
+        """Whether the name that a mention starts with comes straight from an import that TensorFlow 2 still has."""
+        root = path_root(mention.syntax)
+        imports = (node for node in ast.walk(mention.module.tree) if isinstance(node, ast.Import | ast.ImportFrom))
+        if mention.module not in self._imported:
+            self._imported[mention.module] = {name for node in imports for alias in node.names for name in names_bound_by(alias)
+                                              if (getattr(node, "module", None) or alias.name).startswith("tensorflow")}  # fmt: skip
+        return root is not None and (root.id in self._imported[mention.module] or root.id == "tf")
+
+    def calls(self, *spellings: str) -> Iterator[tuple[Module, ast.Call, str]]:
+        """The calls of these symbols, with the spelling that matched. No other rule will rename them."""
+        wanted = {canonical(spelling): spelling for spelling in spellings}
+        for call, (module, resolved) in self.resolved_calls.items():
+            if resolved.name in wanted:
+                self.claimed.add(call.func)
+                yield module, call, wanted[resolved.name]
+
+    @cached_property
+    def resolved_calls(self) -> dict[ast.Call, tuple[Module, Resolved]]:
+        return {call: (module, found) for call, (module, name) in self.trace.calls.items() if (found := resolve(name))}
+
+    def methods(self, kind: Kind, *names: str) -> Iterator[tuple[Module, ast.Call, ast.Attribute, MethodUse]]:
+        """The calls of these methods on objects of one kind."""
+        for syntax, uses in self.trace.methods.items():
+            use = next((use for use in uses if use.receiver.kind is kind and use.name in names), None)
+            if use and isinstance(syntax, ast.Call) and isinstance(syntax.func, ast.Attribute):
+                yield use.frame.module, syntax, syntax.func, use
+
+    def attributes(self, kind: Kind, *names: str) -> Iterator[tuple[Module, ast.Attribute, MethodUse]]:
+        for syntax, uses in self.trace.methods.items():
+            use = next((use for use in uses if use.receiver.kind is kind and use.name in names), None)
+            if use and isinstance(syntax, ast.Attribute):
+                yield use.frame.module, syntax, use
+
+    def values(self, syntax: ast.AST) -> list[Value]:
+        return [value for _, value in self.trace.values.get(syntax, ())]
+
+
+def _tensorflow_alias(module: Module) -> str | None:
+    for node in sorted((n for n in own_nodes(module.tree.body) if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno):
+        for alias in node.names:
+            full = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+            if full == "tensorflow" or (full in TENSORFLOW_MODULES and alias.asname == "tf"):
+                return alias.asname or "tensorflow"
+    return None

@@ -1,0 +1,218 @@
+"""Finds, or lays, a way from one piece of code to a name defined in another: by a path, a result or a parameter."""
+
+import ast
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from migrator.analysis.syntax import FUNCTIONS, last_word
+from migrator.analysis.trace import Frame, Occurrence
+from migrator.analysis.values import Cell, Const, Items, Namespace, Object, Sequence, Table, Value, options
+from migrator.project.module import Module
+from migrator.staging.links import Links
+from migrator.staging.model import Owner
+from migrator.staging.names import Names
+from migrator.staging.requests import Hoist, Prepare, cannot_split
+
+MAX_DEPTH = 4
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A name that the statement `at` defines in a frame, or as an attribute of an instance."""
+
+    name: str
+    owner: Owner
+    at: Occurrence
+
+
+@dataclass(frozen=True)
+class View:
+    """What code in `frame` sees at `time`. A new method sees the frame's `self`, but none of its other locals."""
+
+    frame: Frame
+    time: int
+    as_method: bool = False
+
+
+def self_name(frame: Frame) -> str:
+    assert isinstance(frame.syntax, FUNCTIONS)
+    return [*frame.syntax.args.posonlyargs, *frame.syntax.args.args][0].arg
+
+
+def call_stack(frame: Frame) -> list[Frame]:
+    """The frames with statements that are running while `frame` is, innermost first."""
+    stack = []
+    current: Frame | None = frame
+    while current:
+        stack.append(current.body)
+        current = current.calling_frame or (current.caller.frame if current.caller else None)
+    return list(dict.fromkeys(stack))
+
+
+class Wiring:
+    def __init__(self, links: Links, names: Names) -> None:
+        self.links, self.layout, self.names = links, links.layout, names
+        self.parameters: dict[Function, dict[Hashable, str]] = defaultdict(dict)
+        self.arguments: dict[ast.Call, dict[str, str]] = defaultdict(dict)
+        self.results: dict[Function, list[str]] = defaultdict(list)
+        self.targets: dict[ast.stmt, dict[str, str]] = defaultdict(dict)
+        self.attributes: dict[ast.stmt, dict[str, str]] = defaultdict(dict)
+        self.imports: dict[ast.ImportFrom, set[str]] = defaultdict(set)
+        self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
+        self.modules: dict[ast.AST, Module] = {}
+        self._frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
+        for frame in self.layout.trace.frames:
+            self._frames_at[frame.call].append(frame)
+
+    def can_own(self, frame: Frame) -> bool:
+        """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
+        if frame.receiver is None or self.layout.activations[frame.syntax, frame.receiver] > 1 or not frame.caller:
+            return False
+        born = frame.receiver.born
+        return frame.caller.loops() <= (born.loops() if born else set())
+
+    def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
+        """The shortest expression, in the code that stays in place, that gives a value."""
+        pending: deque[tuple[str, Cell, int]] = deque()
+        seen: set[object] = set()
+        for scope in view.frame.scopes():
+            hidden = view.as_method and scope is view.frame
+            visible = {name: cell for name, cell in scope.cells.items() if name not in seen and (not hidden or name == self_name(scope))}
+            pending.extend((name, cell, 0) for name, cell in visible.items())
+            seen.update(() if hidden else scope.local_names, visible)
+        while pending:
+            text, cell, depth = pending.popleft()
+            value = cell.at(view.time)
+            if not self._stays(cell, view.time):
+                continue
+            if isinstance(value, Items):
+                found = (f"{text}[{index}]" for index, item in enumerate(value.values) if value.exact and matches(item))
+                if path := next(found, None):
+                    return path
+            elif matches(value):
+                return text
+            elif depth < MAX_DEPTH and len(choices := [o for o in options(value) if not isinstance(o, Const)]) == 1 and id(choices[0]) not in seen:
+                seen.add(id(choices[0]))
+                pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0]))
+        return None
+
+    def _stays(self, cell: Cell, time: int) -> bool:
+        store = next((store for store in reversed(cell.stores) if store.time <= time), None)
+        unit = self.links.unit_of(store.at, store.time) if store else None
+        return unit is None or (unit.built and all(slot.kept for slot in unit.outputs.values() if slot.cell is cell))
+
+    def direct(self, thing: Thing, view: View, *, dry_run: bool = False) -> str | None:
+        owner = thing.owner
+        if isinstance(owner, Object):
+            path = self.path_to(view, lambda value: [o for o in options(value) if not isinstance(o, Const)] == [owner])
+            return path and f"{path}.{thing.name}"
+        if owner in view.frame.scopes():
+            return None if view.as_method and owner is view.frame else thing.name
+        if not owner.is_module:
+            return None
+        if path := self.path_to(view, lambda value: isinstance(value, Namespace) and value.frame is owner):
+            return f"{path}.{thing.name}"
+        return self._import(thing, owner, list(view.frame.scopes())[-1], dry_run)
+
+    def _import(self, thing: Thing, origin: Frame, importer: Frame, dry_run: bool) -> str | None:
+        for statement in importer.module.tree.body:
+            if isinstance(statement, ast.ImportFrom) and statement.module:
+                occurrences = self.layout.trace.occurrences[statement]
+                is_origin = origin.module.path.stem == statement.module.rpartition(".")[2]
+                if is_origin and any(at.frame is importer and thing.at.end <= at.end for at in occurrences):
+                    if statement.names[0].name != "*" and not dry_run:
+                        self.imports[statement].add(thing.name)
+                        self.modules[statement] = importer.module
+                    return thing.name
+        return None
+
+    def reach(self, thing: Thing, view: View, blame: Occurrence, purpose: Hashable = None) -> str:
+        """An expression for `thing`, after adding the results and parameters that carry it to `view`."""
+        stack = call_stack(view.frame)
+        while not (text := self.direct(thing, view)):
+            owner = thing.owner
+            if view.as_method and owner is view.frame:
+                return f"{self_name(view.frame)}.{self.on_self(thing).name}"
+            if isinstance(owner, Object) or owner.is_module or owner in stack:
+                key = purpose if purpose and len(self.layout.frames_of[view.frame.syntax]) > 1 else (thing.name, thing.at.statement)
+                return self.hand_down(view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
+            thing = self._hand_up(thing, owner)
+        return text
+
+    def on_self(self, thing: Thing) -> Thing:
+        """Also keeps a local of a method on its `self`."""
+        frame = thing.at.frame
+        assert frame.receiver
+        kept = self.attributes[thing.at.statement]
+        if thing.name not in kept:
+            kept[thing.name] = self.names.attribute(thing.name)
+        self.modules[thing.at.statement] = frame.module
+        return Thing(kept[thing.name], frame.receiver, thing.at)
+
+    def _hand_up(self, thing: Thing, frame: Frame) -> Thing:
+        if self.can_own(frame):
+            return self.on_self(thing)
+        function = frame.syntax
+        if not isinstance(function, FUNCTIONS) or frame.caller is None or frame.yields:
+            raise cannot_split(thing.at, thing.at.statement, "what this builds can't be handed to the code that runs it")
+        self.defined_at[function, thing.name].add(thing.at.statement)
+        if thing.name not in self.results[function]:
+            self.results[function].append(thing.name)
+            self.modules[function] = frame.module
+            for activation in self.layout.frames_of[function]:
+                if activation.caller and activation.caller.parent:
+                    self._receive(activation, thing.name)
+        return Thing(self.targets[frame.caller.statement][thing.name], frame.caller.frame, frame.caller)
+
+    def _receive(self, frame: Frame, name: str) -> None:
+        at = frame.caller
+        assert at and frame.call
+        statement = at.statement
+        others = {other.syntax for other in self._frames_at[frame.call]}
+        if not frame.direct or frame.calling_frame is not at.frame or len(others) > 1 or getattr(frame.syntax, "name", "") == "__init__":
+            raise cannot_split(at, frame.call, "what this call builds can't be handed to the code that runs it")
+        if not (isinstance(statement, ast.Assign | ast.Expr) and statement.value is frame.call):
+            assert isinstance(frame.call, ast.expr)
+            raise Prepare([Hoist(at.module, frame.call, last_word(frame.call).strip("_") + "_result")])
+        if name not in self.targets[statement]:
+            self.targets[statement][name] = self.names.local(at.frame, name, same_as=frame.syntax)
+            self.modules[statement] = at.module
+
+    def hand_down(self, frame: Frame, key: Hashable, name: str, resolve: Callable[[Frame], str | None], blame: Occurrence) -> str:
+        """Adds a parameter to the function around `frame`, and to its callers, up to one where `resolve` answers."""
+        callable_scopes = (scope for scope in frame.scopes() if isinstance(scope.syntax, FUNCTIONS) and scope.direct)
+        scope = next(callable_scopes, None)
+        if scope is None or scope.calling_frame is None or not isinstance(scope.call, ast.Call):
+            raise cannot_split(blame, blame.statement, f"`{name}` can't be handed to this code, which is called indirectly")
+        caller, call = scope.calling_frame, scope.call
+        given = resolve(caller) or self.hand_down(caller, key, name, resolve, blame)
+        functions = {other.syntax: other for other in self._frames_at[call]}
+        existing = next((self.parameters[f][key] for f in functions if isinstance(f, FUNCTIONS) and key in self.parameters[f]), None)
+        parameter = existing or self.names.parameter(list(functions.values()), name, key)
+        for function, other in functions.items():
+            if not isinstance(function, FUNCTIONS) or not other.direct or self.parameters[function].setdefault(key, parameter) != parameter:
+                raise cannot_split(blame, call, f"`{name}` can't be handed down through this call")
+            self.modules[function] = other.module
+        if self.arguments[call].setdefault(parameter, given) != given:
+            raise cannot_split(scope.caller or blame, call, "this call is made with different tensors at different times")
+        self.modules[call] = caller.module
+        return parameter
+
+
+def _members(value: Value) -> list[tuple[str, Cell]]:
+    match value:
+        case Object(fields=fields):
+            return [(f".{name}", cell) for name, cell in fields.items() if name.isidentifier() and cell.stores and not _is_private(name)]
+        case Namespace(frame=Frame(cells=cells)):
+            return [(f".{name}", cell) for name, cell in cells.items()]
+        case Table(entries=entries):
+            return [(f"[{key.value!r}]", cell) for key, cell in entries.items() if isinstance(key, Const)]
+        case Sequence():
+            return [("", value.content)]
+    return []
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")

@@ -1,0 +1,48 @@
+"""Lists a program's uses of TensorFlow 1 as findings: one for each name in each file."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from migrator.analysis.mentions import Mention
+from migrator.analysis.trace import Trace
+from migrator.analysis.values import Kind
+from migrator.project.module import Module
+
+# A pattern of canonical names, the code that reports them, and what takes their place.
+KINDS = (
+    (r"(Interactive)?Session|.*_(graph|session|behavior|execution)$|Graph$|ConfigProto|GPUOptions|train\.(Supervisor|Monitored|\w+Hook)", "MG101",
+     "Call a tf.function in place of each run."),
+    (r".*placeholder", "MG102", "Make it a parameter of a tf.function."),
+    (r".*(producer|Reader|Queue|queue_runners|filenames_once)$|train\.(shuffle_)?batch", "MG103", "Use a tf.data pipeline."),
+    (r"data\.", "MG104", "Iterate over the dataset."),
+    (r".*(Optimizer|_decay|MovingAverage)|gradients|losses\.|metrics\.", "MG105", "Use tf.GradientTape and an optimizer with the same update rule."),
+    (r".*(variable|Variable|_scope|collection|GraphKeys|assign|global_step|_initializer)", "MG106", "Create tf.Variable objects once and keep them."),
+    (r"layers\.|contrib\.(layers|slim|rnn|.*seq2seq)|nn\..*rnn", "MG107", "Use layers with the same defaults and variable names."),
+    (r"train\.Saver", "MG108", "Save and restore the variables by name."),
+    (r"summary\.|Summary", "MG109", "Write the same tags and values without a session."),
+)  # fmt: skip
+
+Use = tuple[Module, ast.AST, str, str, str]
+
+
+def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
+    seen: set[tuple[Module, str]] = set()
+    for mention in found:
+        name, symbol = mention.resolved.name, mention.resolved.symbol
+        if mention.is_tf1_only and not mention.resolved.is_module and (mention.module, name) not in seen:
+            seen.add((mention.module, name))
+            moved = ("MG110", f"Use `{symbol.target}`." if symbol and symbol.target else "Use its TensorFlow 2 counterpart.")
+            code, advice = next(((code, advice) for pattern, code, advice in KINDS if re.match(pattern, name)), moved)
+            prefix = "tf.compat.v1." if mention.resolved.through_v1 else "tf."
+            yield mention.module, mention.syntax, code, f"`{prefix}{mention.resolved.spelling}` is TensorFlow 1 only", advice
+    for syntax, method_uses in trace.methods.items():
+        use = method_uses[0]
+        if use.receiver.kind is Kind.DATASET and use.name.startswith("make_") and (use.frame.module, use.name) not in seen:
+            seen.add((use.frame.module, use.name))
+            yield use.frame.module, syntax, "MG104", f"`{use.name}` is TensorFlow 1 only", "Iterate over the dataset."
+    reported = {module for module, _ in seen}
+    for site in trace.sites if seen else ():
+        if site.frame.module not in reported:
+            reported.add(site.frame.module)
+            yield site.frame.module, site.syntax, "MG101", "this evaluates a TensorFlow 1 graph", KINDS[0][2]

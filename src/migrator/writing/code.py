@@ -1,0 +1,170 @@
+"""Turns units and fetches into lines of a body: the author's text, with paths such as `self.x` made variables."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
+from migrator.analysis.trace import Frame, Load, Store
+from migrator.analysis.values import Kind, Node, options
+from migrator.project.module import Module
+from migrator.staging.model import Code, Section, Unit
+from migrator.staging.requests import cannot_split
+from migrator.staging.rewrite import Rewrite
+from migrator.staging.wiring import self_name
+from migrator.writing.bodies import Line, Variables
+
+
+def is_operation(value: object) -> bool:
+    return isinstance(value, Node) and value.kind is Kind.OPERATION
+
+
+class CodeWriter:
+    def __init__(self, rewrite: Rewrite) -> None:
+        self.rewrite, self.plan = rewrite, rewrite.plan
+        self.fixed: dict[ast.AST, str] = {}
+        self.seeds: dict[tuple[ast.AST, str], str] = {}
+        self.handed: dict[ast.AST, dict[str, str]] = defaultdict(dict)
+        self._current: dict[ast.AST, str] = {}
+        self._threaded: Variables = {}
+        self._watched: set[ast.AST] = set()
+        self._snapshots: dict[Hashable, str] = {}
+
+    def watch(self, module: Module, node: ast.AST) -> None:
+        """Lets `renamed` change how a node is written."""
+        if node not in self._watched:
+            self._watched.add(node)
+            editor = self.rewrite.editor(module)
+            editor.replace(node, lambda: self._current.get(node) or editor.render(node))
+
+    def threaded(self, key: str) -> str:
+        """The variable for a tensor that the code being written hands down to a helper."""
+        return self._threaded.get(key, "None")
+
+    @contextmanager
+    def renamed(self, texts: dict[ast.AST, str], variables: Variables) -> Iterator[None]:
+        outer = self._current, self._threaded
+        self._current, self._threaded = texts, variables
+        try:
+            yield
+        finally:
+            self._current, self._threaded = outer
+
+    def settle_fixed_reads(self, section: Section) -> None:
+        """Decides how a section gets the values that don't vary: as they are, from `self`, or from a snapshot."""
+        for units in section.units.values():
+            for unit in units:
+                snapshots = self.plan.replay.snapshots.get(unit.statement, {})
+                for load in unit.fixed_reads:
+                    if not self._link_within(unit, load, units) and not self._inside(load.syntax, snapshots):
+                        self._settle(section, unit, load, load.syntax, changes=False, copy=False)
+                for expression, copy in snapshots.items():
+                    root = path_root(expression)
+                    load = next((load for load in unit.fixed_reads if load.syntax is root), None)
+                    if load and root not in unit.mentions:
+                        self._settle(section, unit, load, expression, changes=True, copy=copy)
+                for key, load in unit.seeds.items():
+                    self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=False)
+
+    def _inside(self, node: ast.AST, snapshots: dict[ast.expr, bool]) -> bool:
+        return any(node is inner for expression in snapshots for inner in ast.walk(expression))
+
+    def _link_within(self, unit: Unit, load: Load, units: list[Unit]) -> bool:
+        """A value that an earlier statement of the same section defines is a local variable there."""
+        writers = [self.plan.links.unit_of(writer.at, writer.time) for writer in load.writers]
+        for writer in reversed(writers):
+            for key, slot in writer.outputs.items() if writer and writer in units and writer is not unit else ():
+                if slot.cell is load.cell:
+                    unit.inputs[key], unit.mentions[load.syntax] = slot, key
+                    return True
+        return False
+
+    def _settle(self, section: Section, unit: Unit, load: Load, expression: ast.expr, *, changes: bool, copy: bool) -> None:
+        is_local = load.cell is not None and load.cell.owner is unit.frame
+        needs_self = section.is_method and is_local and isinstance(expression, ast.Name) and expression.id != self_name(unit.frame)
+        if (changes or needs_self) and expression not in self.fixed:
+            stored = None if changes else _stored_on_self(unit.frame, load)
+            text = self.rewrite.editor(unit.at.module).original(expression)
+            self.fixed[expression] = stored or self._snapshot(section, unit, load, text, copy=copy, word=last_word(expression))
+            self.watch(unit.at.module, expression)
+
+    def _snapshot(self, section: Section, unit: Unit, load: Load, text: str, *, copy: bool, word: str = "") -> str:
+        plain = text.isidentifier() and not copy
+        key = (unit.frame.syntax, text, section.is_method, tuple(w.syntax for w in load.writers) if plain else unit.statement)
+        if key not in self._snapshots:
+            word = word or last_word(load.syntax)
+            if section.is_method:
+                name = f"{self_name(unit.frame)}.{self.rewrite.names.attribute(word)}"
+            else:
+                name = self.rewrite.names.local(unit.frame, [f"{word}_{number}" for number in range(1, 99)])
+            self._snapshots[key] = name
+            self.rewrite.editor(unit.at.module).change(unit.statement).before.append(f"{name} = {text}" + ".copy()" * copy)
+        return self._snapshots[key]
+
+    def reserved_in(self, code: Code, mentions: dict[ast.AST, str], renames: dict[ast.AST, str]) -> set[str]:
+        """The names that the code goes on using for other things."""
+        found: set[str] = set()
+        pending = [code.syntax]
+        while pending:
+            node = pending.pop()
+            if node in renames:
+                found.add(renames[node].partition(".")[0])
+            elif node not in mentions:
+                found.update([node.id] if isinstance(node, ast.Name) else names_bound_by(node))
+                pending.extend(ast.iter_child_nodes(node))
+        return found
+
+    def unit_line(self, activations: list[Unit], inputs: dict[str, Hashable], outputs: dict[str, Hashable]) -> Line:
+        unit = activations[0]
+        statement, editor = unit.statement, self.rewrite.editor(unit.at.module)
+        mentions = {node: key for other in activations for node, key in other.mentions.items()}
+        for node in mentions:
+            self.watch(unit.at.module, node)
+        slots = {key: slot for other in activations for key, slot in other.outputs.items()}
+        self._require_plain_targets(unit, mentions)
+        is_plain = isinstance(statement, ast.Assign | ast.AnnAssign)
+        is_update = isinstance(statement, ast.Assign) and len(slots) == 1 and all(
+            is_operation(slot.value) or all(getattr(option, "effect", False) for option in options(slot.value)) for slot in slots.values()
+        ) and statement.targets[0] in mentions  # fmt: skip
+
+        def write(reads: Variables, writes: Variables) -> str:
+            stores = reads | writes
+            texts = {node: (reads if is_plain and isinstance(getattr(node, "ctx", None), ast.Load) else stores).get(key, "None") for node, key in mentions.items()}
+            with self.renamed(self.fixed | texts, reads):
+                if is_update and not writes:
+                    assert isinstance(statement, ast.Assign)
+                    return editor.moved_text(statement, editor.render(statement.value))
+                return editor.moved_text(statement)
+
+        certain = certainly_assigned([statement])
+        initial = {key: "None" for key in outputs if key not in certain and key not in inputs and _is_read_after(self, slots[key])}
+        initial |= {key: self.seeds[statement, key] for key in outputs if (statement, key) in self.seeds and key not in inputs}
+        names = {key: slot.name for key, slot in slots.items()}
+        reserved = self.reserved_in(unit, mentions, self.fixed) | {text.partition(".")[0] for text in initial.values()}
+        return Line(write, inputs, outputs, names, initial, reserved, not is_plain, is_update, statement)
+
+    def _require_plain_targets(self, unit: Unit, mentions: dict[ast.AST, str]) -> None:
+        """A function or import inside a moved statement can't be used by the code that stays."""
+        for event in self.plan.layout.trace.events[unit.start : unit.end]:
+            if isinstance(event, Store) and event.cell.owner is event.frame is unit.frame and event.syntax not in mentions:
+                readers = (e for e in self.plan.layout.trace.events[unit.end :] if isinstance(e, Load) and event in e.writers)
+                if reader := next(readers, None):
+                    raise cannot_split(reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move")
+
+
+def _is_read_after(writer: CodeWriter, slot: object) -> bool:
+    codes = [*writer.plan.links.units.values(), *(code for run in writer.plan.runs for _, code in run.items)]
+    return getattr(slot, "kept", False) or any(slot in code.inputs.values() for code in codes)
+
+
+def _stored_on_self(frame: Frame, load: Load) -> str | None:
+    """The attribute that already holds a local, as after `self.rate = rate`."""
+    assert frame.receiver and load.cell
+    for name, cell in frame.receiver.fields.items():
+        if len(cell.stores) == 1 and len(load.cell.stores) == 1 and cell.stores[0].frame is frame and cell.stores[0].time < load.time:
+            statement = cell.stores[0].at.statement
+            is_copy = isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Name) and statement.value.id == load.cell.name
+            if is_copy and len(cell.stores[0].at.enclosing()) == 1:
+                return f"{self_name(frame)}.{name}"
+    return None

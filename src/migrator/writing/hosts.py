@@ -1,0 +1,199 @@
+"""Chooses where each step is defined: in which class or function, and before or after which statement."""
+
+import ast
+from dataclasses import dataclass
+
+from migrator.analysis.syntax import parents_in
+from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
+from migrator.analysis.values import Const, Container, Object, Value, nodes_in, options
+from migrator.staging.model import Code, Run, Section, Slot, Unit
+from migrator.staging.replay import cells_of
+from migrator.staging.requests import cannot_split
+from migrator.staging.rewrite import Rewrite
+from migrator.staging.wiring import Thing, View, call_stack
+
+
+@dataclass(frozen=True)
+class Host:
+    """A step is a local of `view.frame` or, if `view.as_method`, a method of that frame's object."""
+
+    view: View
+    statement: ast.stmt
+    before: bool
+    renames: dict[ast.AST, str]
+
+
+def is_method(rewrite: Rewrite, section: Section) -> bool:
+    """Code that only its own function runs stays a local function there."""
+    if not all(rewrite.wiring.can_own(frame) for frame in section.units):
+        return False
+    units = set(section.all_units)
+    sites = [(run.site.frame, unit.frame) for run in rewrite.plan.runs for unit in run.units if unit in units]
+    runs_here = any(frame in run.site.frame.scopes() for run in rewrite.plan.runs for frame in section.units if not run.is_eager)
+    return any(frame not in site.scopes() for site, frame in sites) or not (sites or runs_here)
+
+
+def matches_input(slot: Slot, value: Value) -> bool:
+    if value is slot.value:
+        return True
+    mine, theirs = options(slot.value), options(value)
+    if any(isinstance(option, Container | Object) for option in (*mine, *theirs)):
+        return [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
+    return bool(nodes_in(value)) and set(nodes_in(value)) == set(nodes_in(slot.value))
+
+
+def owner_thing(unit: Unit) -> Thing:
+    section = unit.section
+    assert section
+    owner = unit.frame.receiver if section.is_method else unit.frame
+    assert owner
+    return Thing(section.name, owner, section.units[unit.frame][-1].at)
+
+
+class HostFinder:
+    def __init__(self, rewrite: Rewrite, run: Run) -> None:
+        self.rewrite, self.run, self.site, self.wiring = rewrite, run, run.site, rewrite.wiring
+        self.stack = [frame for frame in call_stack(run.site.frame) if not isinstance(frame.syntax, ast.ClassDef)]
+        self.reads = [load for _, code in run.items for load in code.fixed_reads]
+        self.ready = max([0, *(unit.end for unit in run.units), *(self._defined(slot) for slot in run.parameters)])
+        self.volatile = any(self._is_volatile(code) for _, code in run.items)
+
+    def _defined(self, slot: Slot) -> int:
+        return slot.unit.end if slot.unit else max(node.at.end for node in slot.placeholders)
+
+    def _is_volatile(self, code: Code) -> bool:
+        """Whether the fetch is built from Python values that differ between executions of the run."""
+        events = self.rewrite.trace.events[code.start : code.end]
+        if any(isinstance(event, Note) and event.mark is Mark.CREATES_STATE for event in events):
+            raise cannot_split(code.at, code.syntax, "this fetch creates variables", "Build it before the run.")
+        loops = self.site.at.loops()
+        for load in [*code.fixed_reads, *code.helper_reads]:
+            stores = [store for cells in cells_of(load) for cell in cells for store in cell.stores]
+            if any(store.time > load.time or loops & {store.at, *store.at.loops()} for store in stores) and not self._is_rebuilt(load):
+                return True
+        return any(isinstance(event, Note) and event.mark is Mark.IMPURE for event in events)
+
+    def _is_rebuilt(self, load: Load) -> bool:
+        """A variable or model that is made anew with the graph, and not changed between runs of it."""
+        stores = load.cell.stores if load.cell else []
+        is_model = bool(nodes_in(load.value)) or (isinstance(load.value, Object) and load.value.cls is not None)
+        return is_model and len(options(load.value)) == 1 and len({store.syntax for store in stores}) <= 1 and all(w.time < self.ready for w in load.writers)
+
+    def find(self) -> Host:
+        last = max(self.run.units, key=lambda unit: unit.start, default=None)
+        if self.run.selector:
+            return self._for_selector(self.run.selector)
+        if last and last.section and not self.volatile and not (self.site.stage and last.frame not in self.stack):
+            as_method = last.section.is_method and not self.site.stage
+            reaches_site = as_method or last.frame in self.stack or last.frame.is_module or last.frame in self.site.frame.scopes()
+            if reaches_site and (host := self._host(last.frame, as_method=as_method, exporting=False)):
+                return host
+        frames = self.stack[:1] if self.volatile else self.stack
+        host = next(filter(None, (self._host(frame, as_method=False, exporting=False) for frame in frames)), None)
+        # Names come up as results and go down as parameters; the fewer that have to travel, the better.
+        earliest = min([self.site.time, *(unit.start for unit in self.run.units)])
+        meeting = [frame for frame in frames if frame.start <= earliest][:1]
+        host = host or next(filter(None, (self._host(frame, as_method=False, exporting=True) for frame in meeting + self.stack[:1])), None)
+        if host is None:
+            raise cannot_split(self.site.at, self.site.syntax, "this fetch is built from a comprehension's or lambda's own variables",
+                               "Write the loop or the function out.")  # fmt: skip
+        return host
+
+    def _for_selector(self, slot: Slot) -> Host:
+        """The step takes the place of the tensor, so it has to exist where the tensor did."""
+        unit = slot.unit
+        assert unit and unit.section
+        first_use = min((load.time for load in self.rewrite.plan.residue.static_loads if load.cell is slot.cell and load.time > unit.end), default=self.site.time)
+        view = View(unit.frame, first_use, unit.section.is_method)
+        renames = self._renames(view)
+        specs = max([unit.end, *(self._defined(parameter) for parameter in self.run.parameters)])
+        anchor = self._statement_at(unit.frame, specs - 1)
+        if renames is None or self.volatile or specs > first_use or anchor is None:
+            raise cannot_split(self.site.at, self.site.syntax, "the fetch is chosen at run time, before all that it needs is built", "Use one run for each choice.")
+        return Host(view, anchor.statement, False, renames)
+
+    def _renames(self, view: View) -> dict[ast.AST, str] | None:
+        """How the fixed parts of the fetch are written in the host; None if it can't see them."""
+        renames: dict[ast.AST, str] = {}
+        scopes = list(view.frame.scopes())[view.as_method :]
+        items = {fetch.syntax: fetch.value for fetch, _ in self.run.items}
+        for load in sorted(self.reads, key=lambda load: load.syntax not in items):
+            if any(load.syntax is inner for outer in renames for inner in ast.walk(outer)):
+                continue
+            root = next((other for other in self.reads if isinstance(other.syntax, ast.Name) and other.syntax in ast.walk(load.syntax)), None)
+            hidden = isinstance(root and root.syntax, ast.Name) and root and root.cell and root.cell.name in view.frame.local_names and root.cell.owner is not view.frame and not view.as_method
+            if root is None or (root.cell and root.cell.owner in scopes and not hidden) or not (load is root or load.syntax in items):
+                continue
+            value = load.value
+            is_known = bool(nodes_in(value)) or (isinstance(value, Object) and value.cls) or str(getattr(value, "name", "")) == "tensorflow"
+            path = self.wiring.path_to(view, lambda held: held is value or held == value) if is_known else None  # noqa: B023
+            if path:
+                renames[load.syntax] = path
+            elif load is root:
+                return None
+        return renames
+
+    def _host(self, frame: Frame, *, as_method: bool, exporting: bool) -> Host | None:
+        view = View(frame, self.site.time, as_method)
+        renames = self._renames(view)
+        things = [owner_thing(unit) for unit in self.run.units]
+        if renames is None or not (exporting or all(self._sees(thing, view) for thing in things)):
+            return None
+        if as_method:
+            assert isinstance(frame.syntax, ast.stmt)
+            specs_here = all(self.spec_path(slot, view) or self._is_local(slot, frame) for slot in self.run.parameters)
+            return Host(view, frame.syntax, False, renames) if specs_here else None
+        for statement, before, time in self._places(frame):
+            placed = View(frame, time)
+            if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(self._sees(t, placed) or not self._sees(t, view) for t in things):
+                return Host(placed, statement, before, renames)
+        places = self._places(frame)
+        return Host(View(frame, places[0][2]), places[0][0], places[0][1], renames) if exporting and places else None
+
+    def _sees(self, thing: Thing, view: View) -> bool:
+        return self.wiring.direct(thing, view, dry_run=True) is not None
+
+    def _is_local(self, slot: Slot, frame: Frame) -> bool:
+        return self.spec_path(slot, View(frame, frame.end)) is not None
+
+    def spec_path(self, slot: Slot, view: View) -> str | None:
+        return self.wiring.path_to(view, lambda value: matches_input(slot, value))
+
+    def _statement_at(self, frame: Frame, time: int) -> Occurrence | None:
+        """The statement of a frame that is running at a time, as deep inside compound statements as stays in place."""
+        events, layout = self.rewrite.trace.events, self.rewrite.plan.layout
+        return next((at for at in layout.level(events[time].at).ancestry() if at.frame is frame and at.parent), None)
+
+    def _places(self, frame: Frame) -> list[tuple[ast.stmt, bool, int]]:
+        """Where the step could go, best first: out of loops, once all that it needs is there."""
+        written = [writer.time + 1 for load in self.reads for writer in load.writers if writer.frame is frame]
+        ready = max([self.ready, *written])
+        chain = [at for at in self.site.at.ancestry() if at.frame is frame and at.parent]
+        defined = self.site.frame.function.defined if self.site.frame.function and self.site.frame.body is not self.site.frame else None
+        if defined and defined.frame is frame:
+            chain = [at for at in defined.enclosing() if at.parent]
+        if self.volatile and chain:
+            if isinstance(chain[0].statement, ast.While):
+                raise cannot_split(chain[0], self.site.syntax, "the test of this loop builds new graph code each time")
+            return [(chain[0].statement, True, chain[0].start)]
+        conditional = any(isinstance(above.statement, ast.If) and not above.covers(self.site.time)
+                          for slot in self.run.parameters for node in slot.placeholders for above in node.at.enclosing())  # fmt: skip
+        limit = next((i for i, at in enumerate(chain) if i and conditional and isinstance(at.statement, ast.If)), len(chain))
+        usable = [at for at in chain[:limit] if at.start >= ready and not self._is_elif(at)]
+        if self.site.stage and usable and self.site.frame is frame:
+            usable = usable[:1]
+        places = [(at.statement, True, at.start) for at in reversed(usable)]
+        after = self._statement_at(frame, ready - 1) if ready else None
+        if after and (not places or frame is not self.site.frame.body) and not any(after is at for at in chain):
+            while after.parent and after.parent.frame is frame and after.parent.parent and isinstance(after.parent.statement, (ast.With, *LOOPS)) and not after.parent.covers(self.site.time):
+                after = after.parent
+            if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):
+                places.insert(0, (after.statement, False, after.end))
+        return places
+
+    def _in_branch(self, at: Occurrence) -> bool:
+        return any(isinstance(above.statement, ast.If) and not above.covers(self.site.time) for above in at.enclosing()[1:])
+
+    def _is_elif(self, at: Occurrence) -> bool:
+        parent = parents_in(at.module.tree)[at.statement]
+        return isinstance(parent, ast.If) and self.rewrite.editor(at.module).original(at.statement).startswith("elif")

@@ -1,0 +1,84 @@
+"""Facts about input stages: what the element of a dataset is, and who consumes it."""
+
+import ast
+from collections.abc import Hashable
+
+from migrator.analysis.trace import Blocker, Source
+from migrator.analysis.values import Sequence, nodes_in
+from migrator.staging.model import Run, Unit
+from migrator.staging.plan import Plan
+
+ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
+
+
+def needs_keys(plan: Plan, source: Source) -> bool:
+    """Whether a reader's keys are used, or only its records."""
+    unit = plan.links.units.get(source.at)
+    target = unit.statement.targets[0] if unit and isinstance(unit.statement, ast.Assign) else None
+    if unit is None or not isinstance(target, ast.Tuple | ast.List) or len(target.elts) != 2:
+        return True
+    key = unit.outputs.get(ast.unparse(target.elts[0]))
+    needed = [code for run in plan.runs for code in [*run.units, *(item for _, item in run.items)]]
+    return key is None or key.kept or any(key in code.inputs.values() for code in needed)
+
+
+def source_unit(run: Run) -> Unit | None:
+    """The source that an input stage maps over. None where a function returns another stage as it is."""
+    sources = [unit for unit in run.units if unit.source]
+    if len(sources) > 1 or (not sources and not any(fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call) for fetch, code in run.items)):
+        count = "several readers or producers" if sources else "no reader or producer"
+        raise Blocker("MG206", run.site.at.module, run.site.syntax, f"what is batched here comes from {count}", ADVICE)
+    return sources[0] if sources else None
+
+
+def element_parameters(plan: Plan, run: Run) -> tuple[list[tuple[Hashable, str]], bool]:
+    """The parameters that a mapped function takes for the element, if it has plain names, and whether it takes `*`."""
+    unit = source_unit(run)
+    assert unit and unit.source and isinstance(unit.statement, ast.Assign)
+    target = unit.statement.targets[0]
+    targets = list(target.elts) if isinstance(target, ast.Tuple | ast.List) else [target]
+    is_tuple = isinstance(unit.source.element, Sequence)
+    if unit.source.reader and not needs_keys(plan, unit.source):
+        targets, is_tuple = targets[1:], False
+    if (is_tuple and targets == [target]) or any(node not in unit.mentions for node in targets):
+        return [], is_tuple or len(targets) > 1
+    slots = [unit.outputs[unit.mentions[node]] for node in targets]
+    return [(slot if slots.count(slot) == 1 else (slot, index), slot.name) for index, slot in enumerate(slots)], False
+
+
+def is_passed_through(plan: Plan, run: Run) -> bool:
+    """Whether a stage takes the source's element just as it is, so that nothing has to be mapped."""
+    unit = source_unit(run)
+    if unit is None:
+        return True
+    assert unit.source
+    parameters, _ = element_parameters(plan, run)
+    fetched = [code.inputs[code.mentions[fetch.syntax]] if fetch.syntax in code.mentions else None for fetch, code in run.items]
+    if len(run.units) > 1 or isinstance(run.site.fetch, ast.Dict):
+        return False
+    is_one_tuple = isinstance(unit.source.element, Sequence) and len(nodes_in(unit.source.element)) == 1
+    whole = list(unit.outputs.values()) if not parameters and len(unit.outputs) == 1 else None
+    return not is_one_tuple and fetched in ([slot for slot, _ in parameters], whole)
+
+
+def require_single_consumers(plan: Plan) -> None:
+    """Each element of a queue went to one consumer; a dataset would give it to all."""
+    consumers: dict[object, set[object]] = {}
+    for run in plan.runs:
+        stage = run.site.stage
+        downstream = plan.links.units.get(stage.at) if stage else None
+        for unit in run.units:
+            if unit.source and not run.site.at.speculative:
+                taker = (downstream.merged_into or downstream) if downstream else stage
+                consumers.setdefault(unit, set()).add(taker)
+                if unit.source.upstream:
+                    consumers.setdefault(unit.source.upstream, set()).add(_joined_call(plan, unit) or unit)
+                if len(consumers[unit]) > 1 or len(consumers.get(unit.source.upstream, ())) > 1:
+                    raise Blocker("MG206", unit.at.module, unit.source.syntax, "several consumers share the elements of this queue",
+                                  "Give each consumer a producer and a reader of its own.")  # fmt: skip
+
+
+def _joined_call(plan: Plan, unit: Unit) -> Source | None:
+    """The join that the reader of `unit` is a member of."""
+    sources = plan.layout.trace.sources
+    return next((join for join in sources for member in join.members if member.at.covers(unit.start)), None)
