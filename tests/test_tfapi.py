@@ -46,6 +46,7 @@ def rewritten(source):
         ("while_loop(c, b, [i])", "while_loop(c, b, [i])"),
         ("cond(p, f, lambda: x)", "tf.cond(p, f, lambda: x)"),
         ("cond(p, f, g)", "cond(p, f, g)"),
+        ("FIFOQueue(3, types)", "tf.queue.FIFOQueue(3, types)"),
         ("app.run()", "absl.app.run(main)"),
         ("flags.DEFINE_string('a', 'b', 'c')", "absl.flags.DEFINE_string('a', 'b', 'c')"),
         ("logging.info('%d %d', 1, 2)", "absl.logging.info('%d %d', 1, 2)"),
@@ -77,7 +78,7 @@ def test_spellings_share_a_name():
     [
         *("Variable", "name_scope", "where", "gradients", "nn.dropout", "nn.ctc_loss", "summary.scalar"),
         *("losses.mean_squared_error", "losses.Reduction", "metrics.mean", "initializers.random_normal"),
-        *("random_normal_initializer", "image.resize", "strings.split", "Graph", "FIFOQueue"),
+        *("random_normal_initializer", "image.resize", "strings.split", "Graph"),
     ],
 )
 def test_a_namesake_with_another_meaning_never_passes_as_unchanged(name):

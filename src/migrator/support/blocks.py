@@ -31,6 +31,8 @@ def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
         return tf.constant(spec.known_value, spec.dtype)
     if id(value) not in made:
         parts = [tf.ensure_shape(tf.io.parse_tensor("input", part.dtype), part.shape) for part in _components(spec)]
+        for part in parts:
+            part.op.variables_behind = getattr(spec, "variables_behind", frozenset())
         made[id(value)] = _assemble(spec, parts)
     return made[id(value)]
 

@@ -3,16 +3,22 @@
 import sys
 from typing import Any
 
-from absl import flags
+from absl import app, flags
 
 
 class _LazyFlags:
     """absl's FLAGS, which parses the command line when first read, and ignores the flags that it doesn't know."""
 
     def __getattr__(self, name: str) -> Any:
+        self._parse_flags()
+        return getattr(flags.FLAGS, name)
+
+    def _parse_flags(self) -> None:
         if not flags.FLAGS.is_parsed():
             flags.FLAGS(sys.argv, known_only=True)
-        return getattr(flags.FLAGS, name)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(flags.FLAGS, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(flags.FLAGS, name, value)
@@ -28,3 +34,8 @@ class _LazyFlags:
 
 
 LAZY_FLAGS = _LazyFlags()
+
+
+def run_app(main: Any = None, argv: list[str] | None = None) -> None:
+    """absl's app.run, except that `main` gets the flags that aren't defined, and defaults to the script's own."""
+    app.run(main or sys.modules["__main__"].main, argv, lambda given: flags.FLAGS(given, known_only=True))

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .lineage import _ANY_VARIABLE, _variables_behind
 from .nests import _as_list
 from .store import _building, _context
 
@@ -26,7 +27,10 @@ def gradients(
         grad_ys = [tf.ones_like(y) if grad is None else tf.convert_to_tensor(grad, y.dtype) for y, grad in pairs]
     if _building():
         # Only shapes matter here, and the path from xs to ys may lie in another block.
-        return [tf.zeros_like(x) if x.dtype.is_floating or x.dtype.is_complex else None for x in xs]
+        reached = {handle for y in ys if tf.is_symbolic_tensor(y) for handle in _variables_behind(y)}
+        apart = [isinstance(x, tf.Variable) and not reached & {id(x.handle), _ANY_VARIABLE} for x in xs]
+        is_real = [x.dtype.is_floating or x.dtype.is_complex for x in xs]
+        return [tf.zeros_like(x) if real and not cut else None for x, real, cut in zip(xs, is_real, apart, strict=True)]
     if not tf.executing_eagerly():
         traced = [
             x if isinstance(x, tf.Variable) or tf.is_symbolic_tensor(x) else tf.no_op().graph.capture(x) for x in xs

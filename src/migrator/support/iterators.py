@@ -8,16 +8,43 @@ import tensorflow as tf
 from .lifting import _lift
 from .store import _building, _context, first_call, once
 
+_named_iterators: list[Any] = []
+
+
+def output_types(dataset: Any) -> Any:
+    """The dtypes of a dataset's, or an iterator's, elements."""
+    return tf.nest.map_structure(lambda spec: spec.dtype, dataset.element_spec)
+
+
+def output_shapes(dataset: Any) -> Any:
+    """The shapes of a dataset's, or an iterator's, elements."""
+    return tf.nest.map_structure(lambda spec: spec.shape, dataset.element_spec)
+
+
+def _element_spec(types: Any, shapes: Any, classes: Any) -> Any:
+    def inner(key: Any) -> Any:
+        return _element_spec(types[key], *(None if nest is None else nest[key] for nest in (shapes, classes)))
+
+    if isinstance(types, dict):
+        return {key: inner(key) for key in types}
+    if isinstance(types, (list, tuple)):
+        parts = [inner(index) for index in range(len(types))]
+        return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
+    return (tf.SparseTensorSpec if classes is tf.SparseTensor else tf.TensorSpec)(shapes, types)
+
 
 class DataIterator:
     """Reads a dataset one element at a time. At the end, get_next raises tf.errors.OutOfRangeError."""
 
-    def __init__(self, dataset: Any = None, element_spec: Any = None) -> None:
+    def __init__(self, dataset: Any = None, element_spec: Any = None, named: Any = None) -> None:
         self._dataset = dataset
         self.element_spec = dataset.element_spec if element_spec is None else element_spec
         parts = tf.nest.flatten(self.element_spec, expand_composites=True)
         self._flat = {"output_types": [part.dtype for part in parts], "output_shapes": [part.shape for part in parts]}
-        self._handle = once(lambda: tf.raw_ops.AnonymousIteratorV3(**self._flat))
+        if named is None:
+            self._handle = once(lambda: tf.raw_ops.AnonymousIteratorV3(**self._flat))
+        else:
+            self._handle = tf.raw_ops.IteratorFromStringHandleV2(string_handle=named, **self._flat)
         if dataset is not None and first_call():
             source = self._source(dataset)
             # A dataset that is made from a step's inputs waits for restart.
@@ -29,27 +56,28 @@ class DataIterator:
         cls, output_types: Any, output_shapes: Any = None, shared_name: Any = None, output_classes: Any = None
     ) -> "DataIterator":
         """An iterator that has no dataset until restart gives it one."""
+        return cls(element_spec=_element_spec(output_types, output_shapes, output_classes))
 
-        def spec(types: Any, shapes: Any, classes: Any) -> Any:
-            def inner(key: Any) -> Any:
-                return spec(types[key], *(None if nest is None else nest[key] for nest in (shapes, classes)))
+    @classmethod
+    def from_string_handle(
+        cls, string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+    ) -> "DataIterator":
+        """The iterator whose string_handle() this is. In a step, it may be another at each call."""
+        return cls(element_spec=_element_spec(output_types, output_shapes, output_classes), named=string_handle)
 
-            if isinstance(types, dict):
-                return {key: inner(key) for key in types}
-            if isinstance(types, (list, tuple)):
-                parts = [inner(index) for index in range(len(types))]
-                return type(types)(*parts) if hasattr(types, "_fields") else tuple(parts)
-            return (tf.SparseTensorSpec if classes is tf.SparseTensor else tf.TensorSpec)(shapes, types)
-
-        return cls(element_spec=spec(output_types, output_shapes, output_classes))
+    def string_handle(self, name: Any = None) -> Any:
+        """A string that names this iterator, which from then on is never freed."""
+        _named_iterators.append(self)
+        with tf.init_scope():
+            return tf.raw_ops.IteratorToStringHandle(resource_handle=self._handle)
 
     @property
     def output_types(self) -> Any:
-        return tf.nest.map_structure(lambda spec: spec.dtype, self.element_spec)
+        return output_types(self)
 
     @property
     def output_shapes(self) -> Any:
-        return tf.nest.map_structure(lambda spec: spec.shape, self.element_spec)
+        return output_shapes(self)
 
     @staticmethod
     def _source(dataset: Any) -> Any:

@@ -32,3 +32,8 @@ def _pack(nest: Any, leaves: list[Any]) -> Any:
 
 def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def called(structure: Any) -> Any:
+    """The same structure, with each function in it replaced by its result."""
+    return _map_nest(lambda leaf: leaf() if callable(leaf) else leaf, structure)

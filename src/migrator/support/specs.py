@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .lineage import _variables_behind
 from .nests import _map_nest
 from .store import _context
 
@@ -61,6 +62,7 @@ def _spec_of(value: Any) -> Any:
     if not tf.is_symbolic_tensor(value):
         return value
     spec = input_spec(value.dtype, value.shape)
+    spec.variables_behind = _variables_behind(value)
     if value.dtype.is_integer and value.shape.rank in (0, 1):
         spec.known_value = tf.get_static_value(value)  # later shapes may be computed from it
     return spec

@@ -90,6 +90,8 @@ class _Step:
                     given[spec] = part
 
         def find(spec: Any) -> Any:
+            if not _is_input(spec):
+                return None
             if id(spec) in given:
                 return given[id(spec)]
             if type(spec) is tf.TensorSpec:
@@ -123,6 +125,8 @@ class _Step:
 
         def fill(spec: Any) -> Any:
             is_given, parts = next(inputs)
+            if not parts:
+                return spec
             if is_given:
                 return _assemble(spec, [next(remaining) for _ in parts])
             default = getattr(spec, "default", None)
@@ -135,7 +139,8 @@ class _Step:
             arguments = _map_nest(fill, self._specs)
             flags = _pack(self._specs, list(given))
             for index, parameter in enumerate(self._signature.parameters.values()):
-                if parameter.default is None and not any(_leaves(flags[index])):
+                is_left_out = any(map(_is_input, _leaves(self._specs[index]))) and not any(_leaves(flags[index]))
+                if parameter.default is None and is_left_out:
                     arguments[index] = None
             return self._function(*arguments)
 
@@ -181,6 +186,7 @@ def step_function(*specs: Any) -> Callable[[Callable[..., Any]], _Step]:
     """Makes a step of a function. Takes a spec, or a nest of them, for each parameter.
 
     Arguments are cast to their specs' dtypes, and results come back as NumPy values in the same structure.
+    Where a plain value stands in the place of a spec, the parameter always gets that value.
     """
     return lambda function: _Step(function, list(specs))
 

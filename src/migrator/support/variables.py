@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
@@ -180,6 +180,28 @@ def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
 
 def initialize_local_variables() -> None:
     initialize_variables(local_variables())
+
+
+def initializer(variables: Iterable[Any] | None = None) -> Callable[[], None]:
+    """A function that calls initialize_variables, in the store that is current now."""
+    if variables is not None and not isinstance(variables, _AllVariables):
+        variables = list(variables)
+    return _in_this_store(lambda: initialize_variables(variables))
+
+
+def local_initializer() -> Callable[[], None]:
+    """A function that calls initialize_local_variables, in the store that is current now."""
+    return _in_this_store(initialize_local_variables)
+
+
+def _in_this_store(action: Callable[[], None]) -> Callable[[], None]:
+    store = current_store()
+
+    def initialize() -> None:
+        with store.as_default():
+            action()
+
+    return initialize
 
 
 def get_global_step(graph: Any = None) -> Any:

@@ -1,0 +1,27 @@
+"""Memory and thread settings, which TensorFlow 2 keeps for the whole process."""
+
+import warnings
+
+import tensorflow as tf
+
+
+def configure_devices(
+    allow_growth: bool = False,
+    memory_fraction: float | None = None,
+    intra_op_threads: int | None = None,
+    inter_op_threads: int | None = None,
+) -> None:
+    """Call it before any tensor is made. After that it warns and changes nothing.
+
+    TensorFlow 2 can't tell a GPU's size before it starts, so `memory_fraction` takes memory as needed, with no cap.
+    """
+    try:
+        if intra_op_threads is not None:
+            tf.config.threading.set_intra_op_parallelism_threads(intra_op_threads)
+        if inter_op_threads is not None:
+            tf.config.threading.set_inter_op_parallelism_threads(inter_op_threads)
+        if allow_growth or memory_fraction:
+            for gpu in tf.config.list_physical_devices("GPU"):
+                tf.config.experimental.set_memory_growth(gpu, True)
+    except RuntimeError as error:
+        warnings.warn(f"The device settings came too late to apply: {error}", stacklevel=2)

@@ -1,0 +1,27 @@
+"""Which variables a tensor depends on, remembered from one block's build to the next."""
+
+from typing import Any
+
+_ANY_VARIABLE = 0
+
+
+def _variables_behind(tensor: Any) -> frozenset[int]:
+    """The ids of the handles that a gradient of `tensor` would reach."""
+    handles = {id(inner.op): id(outer) for outer, inner in tensor.graph.captures}
+    found: set[int] = set()
+    pending, seen = [tensor], set()
+    while pending:
+        current = pending.pop()
+        op, dtype = current.op, current.dtype
+        if id(op) in seen or op.type == "StopGradient" or dtype.is_integer or dtype.is_bool:
+            continue
+        seen.add(id(op))
+        if hasattr(op, "variables_behind"):
+            found |= op.variables_behind
+        elif op.type == "ParseTensor":
+            found.add(_ANY_VARIABLE)
+        elif id(op) in handles:
+            found.add(handles[id(op)])
+        else:
+            pending.extend(op.inputs)
+    return frozenset(found)
