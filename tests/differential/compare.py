@@ -1,0 +1,121 @@
+"""Converts generated programs, runs each before and after, and compares what they print.
+
+PYTHONPATH=tests python -m differential.compare 1000 --keep /tmp/failures
+"""
+
+import argparse
+import collections
+import contextlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from differential.programs import IMPORT, generate
+from migrator import api
+from migrator.verify.outputs import Tolerance, first_difference
+from migrator.verify.runner import Runner
+
+SECONDS = 60
+TOLERANCE = Tolerance(relative=2e-3, absolute=3e-4)
+COMPAT_IMPORT = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior()"
+LEFTOVER = re.compile(r"compat\.v1|tensorflow\.python|Session\(|sess\.run\(")
+
+
+class Verdict(StrEnum):
+    SAME = "same"
+    DECLINED = "declined"
+    INVALID = "invalid"  # The original fails, which is the generator's fault.
+    CRASHED = "crashed"
+    BROKEN = "broken"
+    WRONG = "wrong"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    detail: str = ""
+
+
+def compare(seed: int, folder: Path, old: Runner, new: Runner) -> Outcome:
+    """Leaves the program in `folder`, as before/ and after/. `old` runs the original, if need be through compat.v1."""
+    files, before, after = generate(seed), folder / "before", folder / "after"
+    _write(before, files, IMPORT if old.version.startswith("1.") else COMPAT_IMPORT)
+    _write(after, files, IMPORT)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(old.run, "main.py", before, seconds=SECONDS)
+        refusal = _convert(after)
+        port = None if refusal else new.run("main.py", after, seconds=SECONDS)
+        original = running.result()
+    if not original.ok:
+        return Outcome(Verdict.INVALID, original.stderr)
+    if refusal:
+        return refusal
+    if not port.ok:
+        return Outcome(Verdict.BROKEN, port.stderr or port.ending)
+    if found := first_difference(original.stdout, port.stdout, TOLERANCE):
+        return Outcome(Verdict.WRONG, f"{found.where} was `{found.original}` and is `{found.port}`")
+    return Outcome(Verdict.SAME)
+
+
+def _write(folder: Path, files: dict[str, str], import_line: str) -> None:
+    folder.mkdir(parents=True)
+    for name, text in files.items():
+        (folder / name).write_text(text.replace(IMPORT, import_line))
+
+
+def _convert(folder: Path) -> Outcome | None:
+    try:
+        result = api.fix(folder)
+        api.write(result)
+    except Exception:
+        return Outcome(Verdict.CRASHED, traceback.format_exc())
+    if result.errors:
+        return Outcome(Verdict.CRASHED, result.errors[0].message)
+    for program in result.programs:
+        for blocker in program.blockers:
+            return Outcome(Verdict.DECLINED, f"{blocker.path.name}:{blocker.line}: {blocker.code} {blocker.message}")
+    for path in folder.glob("*.py"):
+        if found := LEFTOVER.search(path.read_text()):
+            return Outcome(Verdict.BROKEN, f"{path.name} still has {found[0]}")
+    return None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("count", type=int, help="how many programs")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--keep", type=Path, help="a folder for the programs that don't come out the same")
+    parser.add_argument(
+        "--tf1-python",
+        default=os.environ.get("MIGRATOR_TF1_PYTHON", sys.executable),
+        help="runs the originals; by default $MIGRATOR_TF1_PYTHON, or else this interpreter through compat.v1",
+    )
+    options = parser.parse_args()
+    counts: collections.Counter[Verdict] = collections.Counter()
+    with contextlib.ExitStack() as stack:
+        old, new = (stack.enter_context(Runner(python)) for python in (options.tf1_python, sys.executable))
+        for seed in range(options.first, options.first + options.count):
+            with tempfile.TemporaryDirectory() as scratch:
+                outcome = compare(seed, Path(scratch).resolve(), old, new)
+                counts[outcome.verdict] += 1
+                if outcome.verdict is Verdict.SAME:
+                    continue
+                last_line = outcome.detail.strip().rpartition("\n")[2]
+                print(f"{seed:5} {outcome.verdict:8} {last_line}", flush=True)
+                if options.keep:
+                    kept = shutil.copytree(scratch, options.keep / f"{outcome.verdict}-{seed}", dirs_exist_ok=True)
+                    (kept / "detail.txt").write_text(outcome.detail)
+        summary = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
+        print(f"{summary}; originals ran on TensorFlow {old.version}")
+    return int(not counts.keys() <= {Verdict.SAME, Verdict.DECLINED})
+
+
+if __name__ == "__main__":
+    sys.exit(main())

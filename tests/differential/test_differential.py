@@ -1,0 +1,28 @@
+"""Generated programs print the same after `fix` as before."""
+
+import os
+import sys
+
+import pytest
+
+from differential.compare import Verdict, compare
+from differential.programs import generate
+from migrator.verify.runner import Runner
+
+
+@pytest.fixture(scope="module")
+def old():
+    with Runner(os.environ.get("MIGRATOR_TF1_PYTHON", sys.executable)) as runner:
+        yield runner
+
+
+def test_each_seed_gives_its_own_program_every_time():
+    programs = [generate(seed) for seed in range(200)]
+    assert programs == [generate(seed) for seed in range(200)]
+    assert len({str(program) for program in programs}) == 200
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
+    outcome = compare(seed, tmp_path.resolve(), old, tf2)
+    assert outcome.verdict is Verdict.SAME, outcome.detail
