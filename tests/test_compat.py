@@ -89,3 +89,8 @@ def test_the_mnist_loader_comes_from_the_support_file(workspace, tf2):
     fix(compat=True)
     assert tf2.run("main.py", workspace.root, seconds=60).stdout == "3.5\nread_data_sets\n"
     assert fix(compat=True).changes == []
+
+
+def test_an_old_name_that_the_program_only_tries_is_no_obstacle():
+    body = "try:\n    times = tf.mul\nexcept AttributeError:\n    times = tf.multiply\n"
+    assert ported("import tensorflow as tf\n" + body) == V1 + body

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import pytest
 from samples import BLOCKED, SESSION, TWO_MODULES, codes, fix
@@ -86,6 +87,18 @@ def test_an_internal_error_stops_only_its_group(workspace, monkeypatch):
     result = fix()
     assert [(error.code, error.path.name) for error in result.errors] == [("MG900", "a.py")]
     assert [change.path.name for change in result.changes] == ["b.py"]
+
+
+def test_an_endless_analysis_is_ended(workspace, monkeypatch):
+    def forever():
+        while True:
+            time.sleep(0.01)
+
+    workspace.write({"a.py": SESSION})
+    monkeypatch.setattr(workers, "SECONDS_PER_GROUP", 0.2)
+    monkeypatch.setattr(conversion, "convert", failing_on("a.py", forever))
+    (error,) = fix().errors
+    assert (error.code, "didn't finish" in error.message) == ("MG900", True)
 
 
 @pytest.mark.skipif(

@@ -11,6 +11,7 @@ from migrator.verify.outputs import Tolerance, count_numbers, first_difference
         ("loss 0.0124", "loss 0.0125"),
         ("step 1 (0.31 sec/batch; 410.2 examples/sec)", "step 1 (0.02 sec/batch; 9.9 examples/sec)"),
         ("2019-01-02T03:04:05.678: time= 0.312 in 12ms", "2026-11-12T13:14:15.161: time= 4.5 in 7ms"),
+        ("loss 1.1234567891", "loss 1.12345678"),
         ("draw <*>", "draw 7"),
     ],
 )

@@ -96,6 +96,7 @@ def test_a_planted_fault_is_caught(against, right, wrong, where):
     ("original", "port", "verdict"),
     [
         ("print(1); 1 / 0", "print(1)", Verdict.NO_EVIDENCE),
+        ("import os; print(os.getpid())", "print(0)", Verdict.NO_EVIDENCE),
         ("print('done')", "print('done')", Verdict.NO_EVIDENCE),
         ("print(1)\nwhile True: pass", "print(1)", Verdict.NO_EVIDENCE),
         ("print(1)", "print(1); raise SystemExit(3)", Verdict.DIFFER),

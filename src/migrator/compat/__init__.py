@@ -41,11 +41,23 @@ def port(texts: Mapping[Path, str]) -> Port:
 
 def _gone(path: Path, tree: ast.Module, bound: Mapping[str, str]) -> Iterator[Finding]:
     reported = set()
+    # Code for several versions tries an old name and falls back on the new one.
+    tried = {
+        each
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Try) and any(map(_catches_missing_name, node.handlers))
+        for statement in node.body
+        for each in ast.walk(statement)
+    }
     for node, name in _uses(tree, bound):
-        if not exists(name) and name not in reported:
+        if not exists(name) and name not in reported and not (node in tried and moved(name)):
             reported.add(name)
             message = f"`{name}` is gone from TensorFlow 2, and compat.v1 has nothing in its place"
             yield Finding(path, node.lineno, node.col_offset + 1, "MG201", message, "Replace it by hand.")
+
+
+def _catches_missing_name(handler: ast.ExceptHandler) -> bool:
+    return handler.type is None or bool(re.search(r"\b(?:AttributeError|Exception)\b", ast.unparse(handler.type)))
 
 
 def _uses(tree: ast.Module, bound: Mapping[str, str]) -> Iterator[tuple[ast.expr | ast.stmt, str]]:

@@ -27,8 +27,12 @@ def review(group: Group, locator: Locator, options: Options) -> Review:
     try:
         return _review(group, locator, options)
     except Exception as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return failed(group, f"{type(error).__name__}: {str(error)[:200]} ({Path(frame.filename).name}:{frame.lineno})")
+        return failed(group, f"{type(error).__name__}: {str(error)[:200]} ({raised_at(error)})")
+
+
+def raised_at(error: BaseException) -> str:
+    (frame,) = traceback.extract_tb(error.__traceback__, limit=-1)
+    return f"{Path(frame.filename).name}:{frame.lineno}"
 
 
 def failed(group: Group, reason: str) -> Review:

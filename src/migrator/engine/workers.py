@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from migrator.engine.options import Options
-from migrator.engine.review import Review, failed, review
+from migrator.engine.review import Review, failed, raised_at, review
 from migrator.project.groups import Group
 from migrator.project.locator import Locator
 
@@ -17,6 +17,7 @@ STACK_BYTES = 255 * 1024 * 1024  # The most that every platform grants.
 RECURSION_LIMIT = 60_000
 PARALLEL_FROM_CHARACTERS = 150_000
 MAX_WORKERS = 8
+SECONDS_PER_GROUP = 60.0  # Real groups take well under a second; this only ends an analysis that would never finish.
 
 T = TypeVar("T")
 Task = tuple[Group, Locator]
@@ -24,7 +25,11 @@ Task = tuple[Group, Locator]
 _tasks: Sequence[Task] = ()
 
 
-def on_deep_stack(work: Callable[[], T]) -> T:
+class Overdue(BaseException):
+    """Raised inside work that has run out of time. Not an Exception, so that the work can't swallow it."""
+
+
+def on_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
     """The analysis recurses as deeply as the user's code nests and chains."""
     results: list[T] = []
     errors: list[BaseException] = []
@@ -43,7 +48,12 @@ def on_deep_stack(work: Callable[[], T]) -> T:
         thread.start()
     finally:
         threading.stack_size(stack)
-    thread.join()
+    thread.join(seconds)
+    if thread.is_alive():
+        import ctypes
+
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Overdue))
+        thread.join()
     sys.setrecursionlimit(limit)
     gc.set_threshold(*thresholds)
     if errors:
@@ -62,7 +72,13 @@ def review_all(tasks: Sequence[Task], options: Options) -> Iterator[tuple[int, R
 
 
 def _review(task: Task, options: Options) -> Review:
-    return on_deep_stack(lambda: review(*task, options))
+    group, locator = task
+    # A folder of scripts that share one helper is one group, so the allowance grows with the files.
+    seconds = SECONDS_PER_GROUP * (1 + len(group.sources) / 60)
+    try:
+        return on_deep_stack(lambda: review(group, locator, options), seconds)
+    except Overdue as error:
+        return failed(group, f"the analysis didn't finish in {seconds:.0f} s ({raised_at(error)})")
 
 
 def _in_processes(

@@ -16,7 +16,7 @@ TIMES = re.compile(
             r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?",
             r"\b\d+:\d\d:\d\d(?:\.\d+)?",
             r"\b0x[0-9a-f]{8,}\b",
-            r"\b1\d{9}(?:\.\d+)?\b",  # Seconds since 1970.
+            r"(?<![\w.])1\d{9}(?:\.\d+)?\b",  # Seconds since 1970.
             # `3.2 s` is a duration, but not the 3.2 in `loss 3.2 s = 4`.
             rf"(?<![\d.]){NUMBER}(?= ?(?:(?:[mnuµ]?s|secs?|seconds?|mins|minutes?)\b(?! ?[=:])|\w+ ?/ ?s(?:ec)?\b))",
             rf"(?P<label>\b(?:\w+_)?(?:time|elapsed|took|duration|eta)(?: (?:taken|used|cost|elapsed|usage))?[ =:]*)"

@@ -98,6 +98,11 @@ def _compare(
         if not second.ok:
             return Report(Verdict.DIFFER, f"the port {second.ending}", details=_errors(second))
         if difference := first_difference(first.stdout, second.stdout, trial.tolerance):
+            # Chance that pinning doesn't reach is no fault of the port's.
+            again = _run(trial, old, Scratch(trial.script.resolve(), Path(folder, "again"), original_files))
+            unsteady = first_difference(first.stdout, again.stdout, trial.tolerance)
+            if unsteady and unsteady.where == difference.where:
+                return Report(Verdict.NO_EVIDENCE, "the original prints this differently at each run", difference)
             return Report(Verdict.DIFFER, "they print different things", difference)
         evidence = {"printed number": count_numbers(first.stdout)}
         if trial.compare_files and Ending.CUT not in (first.ending, second.ending):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.data.ops import dataset_ops
-from tensorflow.python.ops import data_flow_ops, gen_random_ops
+from tensorflow.python.ops import data_flow_ops, gen_candidate_sampling_ops, gen_random_ops
 from tensorflow.python.ops import gen_stateless_random_ops as stateless
 from tensorflow.python.training import input as queue_input
 
@@ -49,6 +49,12 @@ def _pin_draws() -> None:
     def choices(logits: Any, num_samples: Any, *_: Any, output_dtype: Any = None, **__: Any) -> Any:
         return stateless.stateless_multinomial(logits, num_samples, SEED, output_dtype or tf.int64)
 
+    def candidates(true_classes: Any, num_true: int, num_sampled: int, *_: Any, **__: Any) -> Any:
+        counts = tf.ones(tf.shape(true_classes)), tf.ones([num_sampled])
+        return (tf.range(num_sampled, dtype=tf.int64), *counts)
+
+    for kind in ("uniform", "log_uniform", "learned_unigram", "fixed_unigram"):
+        setattr(gen_candidate_sampling_ops, f"{kind}_candidate_sampler", candidates)
     for name, replacement in FLOAT_DRAWS.items():
         setattr(gen_random_ops, name, stateful(getattr(stateless, replacement)))
     gen_random_ops.random_uniform_int = integers
