@@ -1,6 +1,7 @@
 """All the work on one group: parse, convert, look for pitfalls."""
 
 import traceback
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,9 +26,12 @@ class Review:
 def review(group: Group, locator: Locator, options: Options) -> Review:
     """Never raises: a fault of ours becomes a finding, and leaves the group's files alone."""
     try:
-        return _review(group, locator, options)
+        with warnings.catch_warnings(action="ignore"):  # The compiler's remarks on the user's code.
+            return _review(group, locator, options)
     except Exception as error:
-        return failed(group, f"{type(error).__name__}: {str(error)[:200]} ({raised_at(error)})")
+        # Not str(error): the repr of a value from the analysis can run to gigabytes.
+        said = " ".join(part[:200] if isinstance(part, str) else f"<{type(part).__name__}>" for part in error.args)
+        return failed(group, f"{type(error).__name__}: {said} ({raised_at(error)})")
 
 
 def raised_at(error: BaseException) -> str:

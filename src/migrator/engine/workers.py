@@ -17,7 +17,7 @@ STACK_BYTES = 255 * 1024 * 1024  # The most that every platform grants.
 RECURSION_LIMIT = 60_000
 PARALLEL_FROM_CHARACTERS = 150_000
 MAX_WORKERS = 8
-SECONDS_PER_GROUP = 60.0  # Real groups take well under a second; this only ends an analysis that would never finish.
+SECONDS_PER_GROUP = 60.0  # Far above what real code takes; this only ends an analysis that would never finish.
 
 T = TypeVar("T")
 Task = tuple[Group, Locator]
