@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from migrator.analysis.syntax import FUNCTIONS, last_word, parents_in
@@ -49,6 +49,9 @@ def apply(rewrite: Rewrite) -> None:
                 rewrite.editor(unit.at.module).remove(statement, moved=True)
         if not section.inline and not section.is_source:
             sections.define(section)
+    # Where one run is given different pipelines or sections at different calls, they become parameters.
+    uses = {(run.site.syntax, index, unit.statement) for run in staged for index, unit in enumerate(run.units)}
+    rewrite.wiring.varying = {purpose for purpose, count in Counter(use[:2] for use in uses).items() if count > 1}
     writer = StepWriter(sections)
     steps = {run: writer.write(run, host) for run, host in hosts.items()}
     by_site: dict[ast.expr, list[Run]] = defaultdict(list)
@@ -149,7 +152,8 @@ def _replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> 
     if site.stage:
         rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_unit(runs[0]) else ""
         return
-    if any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in nodes_in(fetch.value)):
+    starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in nodes_in(fetch.value))
+    if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
         return
     if all(run.is_eager for run in runs):
         editor.replace(site.syntax, lambda: _eager(rewrite, runs))

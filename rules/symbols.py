@@ -1,6 +1,7 @@
 """Renames what moved, and changes the arguments of calls whose signature or defaults changed."""
 
 import ast
+import re
 from functools import partial
 
 from migrator import tfapi
@@ -133,6 +134,7 @@ def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> s
     changed = tfapi.rewrite_call(symbol, positional, keywords, False)
     assert changed
     texts: list[str | None] = [(f"{name}=" if name else "") + value.replace(tfapi.TF_ALIAS, tf) for name, value in changed.arguments]
+    texts = [text and re.sub(r"^rate=1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$", r"rate=\1", text) for text in texts]
     return "(" * (not call.args and not call.keywords) + lists.joined(editor, call, texts)
 
 

@@ -88,6 +88,12 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
     editor, statement = rewrite.editor(module), parents_in(module.tree)[site.syntax]
     others = [fetch for fetch in site.fetches if len(_starts(fetch.value)) < len(nodes_in(fetch.value))]
     if any(rewrite.plan.layout.bears(fetch.value) for fetch in others):
+        starts = [fetch for fetch in site.fetches if fetch not in others]
+        if not any(node.syntax in needed for fetch in site.fetches for node in _starts(fetch.value)):
+            for fetch in starts:
+                editor.replace(fetch.syntax, "None")
+                rewrite.claimed.update(ast.walk(fetch.syntax))
+            return
         raise Blocker("MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately.")
     calls: list[partial[str]] = []
     for fetch in site.fetches:

@@ -2,9 +2,11 @@
 
 import ast
 import difflib
+import gc
 import importlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,8 +35,22 @@ STRATEGIES = ((True, True), (True, False), (False, True), (False, False))
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
     """One result for each program among the modules that uses TensorFlow 1."""
-    results = (_Converter(program, imports).run() for program in find_programs(modules, imports))
+    results = []
+    for program in find_programs(modules, imports):
+        if program.may_use_tf1:
+            with _collector_paused():
+                results.append(_Converter(program, imports).run())
     return [result for result in results if result]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A trace is a great many live objects, which the garbage collector would go through again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class _Converter:
@@ -58,7 +74,10 @@ class _Converter:
             return None
         used += [(module, node, "MG111", f"NumPy no longer has `{name}`", "Use its present name.")
                  for module, node, name in {(m, n): (m, node, n) for m, node, n in numpy_names.removed_names(trace, program.active)}.values()]  # fmt: skip
-        blockers = [*map(no_equal, filter(out_of_scope, found)), *trace.blockers, *_keras_on_graph(trace)]
+        blockers = [*map(no_equal, filter(out_of_scope, found)), *_keras_on_graph(trace), *trace.blockers]
+        if trace.blockers:
+            # What the analysis lost track of often came from a part of contrib that is gone: that is the cause.
+            blockers[:0] = [no_equal(mention) for mention in found if mention.is_unported_contrib]
         result = Conversion(paths, entries)
         if not blockers:
             try:

@@ -16,6 +16,7 @@ from migrator.analysis.values import (
     Const,
     External,
     Function,
+    Kind,
     Method,
     Node,
     Object,
@@ -98,8 +99,8 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
     return instance
 
 
-def _is_plain(arguments: Arguments) -> bool:
-    held = (found for value in arguments.all() for found in walk(value))
+def _is_plain(arguments: Arguments, skip: int) -> bool:
+    held = (found for value in arguments.all()[skip:] for found in walk(value))
     return all(isinstance(found, Const | Sequence | Table) or (is_opaque(found) and not _holds_objects(found)) for found in held)
 
 
@@ -110,11 +111,13 @@ def _holds_objects(value: Value) -> bool:
 
 def enter(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
     definition, module = function.syntax, function.closure.module
-    if module.path in machine.inert and _is_plain(arguments):
+    # Code that had nothing to do with TensorFlow the first time is not followed again.
+    seen = (syntax, definition) in machine.plain_calls and machine.repeating
+    if (seen or module.path in machine.inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
         return Object()
     if machine.active.count(definition) >= MAX_RECURSION:
-        return library.call_unknown(machine, arguments, syntax)
+        return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object()
     machine.called.add(definition)
     frame = Frame(module, definition, function.closure, machine.at, *declared_names(definition))
     frame.function, frame.call, frame.direct, frame.shift = function, syntax, direct, shift
@@ -123,6 +126,7 @@ def enter(machine: Machine, function: Function, arguments: Arguments, syntax: as
     if function.owner and function.binding == "instance" and isinstance(first, Object) and first.cls:
         frame.receiver = first
     machine.active.append(definition)
+    touched = machine.touches
     with machine.inside(frame):
         _bind_parameters(machine, function, arguments, syntax)
         if isinstance(definition, ast.Lambda):
@@ -131,6 +135,8 @@ def enter(machine: Machine, function: Function, arguments: Arguments, syntax: as
             flow = machine.execute(definition.body)
             results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
     machine.active.pop()
+    if touched == machine.touches and all(isinstance(result, Const) or is_opaque(result) for result in results):
+        machine.plain_calls.add((syntax, definition))
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False)
     return pipelines.returned_dataset(machine, frame) or join(results)

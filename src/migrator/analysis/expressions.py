@@ -52,8 +52,8 @@ def evaluate(machine: Machine, syntax: ast.expr) -> Value:
             return _boolean(machine, syntax.op, syntax.values)
         case ast.Compare():
             return operators.compare(machine, syntax)
-        case ast.IfExp(test=test, body=body, orelse=orelse):
-            known = truth.decide(machine, syntax, test)
+        case ast.IfExp(body=body, orelse=orelse):
+            known = truth.decide(machine, syntax)
             sides = [body, orelse] if known is None else [body if known else orelse]
             return machine.either(partial(machine.evaluate, side) for side in sides)
         case ast.Lambda():

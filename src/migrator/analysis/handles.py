@@ -69,7 +69,7 @@ def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) ->
 
 def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     if name in ("eval", "run"):
-        return sessions.evaluate_call(machine, arguments, syntax)
+        return sessions.evaluate_call(machine, arguments, syntax, takes_feeds=receiver.kind is not Kind.VARIABLE)
     if name == "get_shape":
         return Object(role=Role.SHAPE)
     if name.startswith(("assign", "scatter_")):
@@ -80,7 +80,8 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
         return machine.part(receiver, syntax)
     known = ("set_shape", "read_value", "value", "initialized_value", "stack", "write", "read", "unstack", "size", "get")
-    if name in known or name in ("gather", "scatter", "concat", "pop", "append", "__call__"):
+    is_object = receiver.name.rpartition(".")[2][:1].isupper() and receiver.kind is Kind.TENSOR
+    if is_object or name in known or name in ("gather", "scatter", "concat", "pop", "append", "__call__"):
         return machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     return None
 
@@ -153,7 +154,7 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name=name)
         made.structured = True
         return made
-    if name not in ("__call__", "apply"):
+    if name not in ("__call__", "apply", "call"):
         return None
     if receiver.kind is Kind.TEMPLATE:
         machine.note(Mark.CREATES_STATE, syntax)

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Machine, Settings
-from migrator.analysis.syntax import has_call, parameters
+from migrator.analysis.syntax import parameters
 from migrator.analysis.trace import Frame, Trace
-from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value
+from migrator.analysis.values import Function, Kind, Object, Partial, Value
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 
-MAX_ROUNDS = 4
 
 
 class Interpreter(Machine):
@@ -59,11 +58,11 @@ class Interpreter(Machine):
         for entry in entries:
             self.run_entry(entry)
         started = {entry.path for entry in entries} | self.inert
-        while self.main_blocks:
-            frame, guard, graph = self.main_blocks.pop(0)
-            if frame.module.path not in started:
-                started |= {frame.module.path}
-                self.run_main_block(frame, guard, graph)
+        # A module that was only imported can be run too, if it has a `__main__` block.
+        while self.scripts:
+            if (script := self.scripts.pop(0)).path not in started:
+                started |= {script.path}
+                self.run_entry(script)
 
     def run_entry(self, module: Module) -> None:
         self.loaded, self.flags_parsed = {}, False
@@ -71,13 +70,6 @@ class Interpreter(Machine):
         with self.inside(frame), self.occurrence(ast.Pass(), root=True):
             self._start_afresh()
             self.execute(module.tree.body)
-
-    def run_main_block(self, frame: Frame, guard: ast.If, graph: Node) -> None:
-        """The `__main__` block of a module that was only imported."""
-        self.frame, self.flags_parsed = frame, False
-        with self.undone(), self.occurrence(ast.Pass(), root=True), self.occurrence(guard):
-            self.sessions, self.graph = [], graph
-            self.execute(guard.body)
 
     def _start_afresh(self) -> None:
         self.sessions = []
@@ -95,7 +87,7 @@ class Interpreter(Machine):
 
     def _run_unused(self, function: Function) -> None:
         self.frame = function.closure
-        with self.occurrence(ast.Expr(ast.Constant("unused")), root=True):
+        with self.occurrence(ast.Pass(), root=True):
             arguments, syntax = Arguments(rest=Object()), function.syntax
             owner = function.owner if function.binding == "instance" else None
             if owner and _name(function) == "__init__":
@@ -122,34 +114,23 @@ def _names_in(function: Function) -> set[str]:
 
 def interpret(entries: Sequence[Module], modules: Mapping[Path, Module], imports: Imports, inert: frozenset[Path], settings: Settings) -> Trace:
     """`inert` modules can't reach TensorFlow, so calls into them with plain arguments are not followed."""
-    for rounds_left in reversed(range(MAX_ROUNDS)):
-        if not rounds_left:
-            settings = replace(settings, unfolded=_all_choices(modules.values()))
+    while True:
         machine = Interpreter(modules, imports, inert, settings)
         machine.run_all(entries)
-        skipped = _skipped_branches(machine.trace)
+        machine.run_unused()
+        skipped = _skipped_branches(machine.trace) - settings.explored
         if not skipped:
-            machine.run_unused()
-            skipped = _skipped_branches(machine.trace)
-        if not skipped:
-            break
-        settings = replace(settings, unfolded=settings.unfolded | skipped)
-    return machine.trace
-
-
-def _all_choices(modules: Iterable[Module]) -> frozenset[ast.AST]:
-    return frozenset(node for module in modules for node in ast.walk(module.tree) if isinstance(node, ast.If | ast.IfExp))
+            return machine.trace
+        settings = replace(settings, explored=settings.explored | skipped)
 
 
 def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
-    """The tests with a branch that never ran. A user may flip the switch, so that branch has to convert too."""
-    skipped = set()
+    """The tests with a branch that never ran, and the tests inside such branches."""
+    skipped: set[ast.AST] = set()
     for choice, taken in trace.folded.items():
         assert isinstance(choice, ast.If | ast.IfExp)
-        if len(taken) == 1:
-            branch = choice.orelse if True in taken else choice.body
-            for part in branch if isinstance(branch, list) else [branch]:
-                if not isinstance(part, ast.Raise) and (has_call(part) or any(isinstance(n, ast.Attribute) for n in ast.walk(part))):
-                    skipped |= {node for node in ast.walk(choice) if isinstance(node, ast.If | ast.IfExp) and node not in trace.folded}
-                    skipped.add(choice)
+        branch = [] if len(taken) > 1 else choice.orelse if True in taken else choice.body
+        nodes = [node for part in (branch if isinstance(branch, list) else [branch]) if not isinstance(part, ast.Raise) for node in ast.walk(part)]
+        if any(isinstance(node, ast.Call | ast.Attribute | ast.BinOp) for node in nodes):
+            skipped |= {choice, *(node for node in nodes if isinstance(node, ast.If | ast.IfExp))}
     return frozenset(skipped)

@@ -14,6 +14,7 @@ from migrator.analysis.values import (
     MISSING,
     Cell,
     Class,
+    Container,
     Function,
     Items,
     Kind,
@@ -21,6 +22,7 @@ from migrator.analysis.values import (
     Object,
     Sequence,
     Table,
+    Union,
     Value,
     join,
     nodes_in,
@@ -42,10 +44,10 @@ class Flow(Enum):
 
 @dataclass(frozen=True)
 class Settings:
-    """`unfolded` holds the tests whose two branches are both followed, whatever their value seems to be."""
+    """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same."""
 
     fuse_returns: bool = True
-    unfolded: frozenset[ast.AST] = frozenset()
+    explored: frozenset[ast.AST] = frozenset()
 
 
 @dataclass
@@ -75,7 +77,7 @@ class Machine:
         self.modules, self.imports, self.inert, self.settings = modules, imports, inert, settings
         self.trace = Trace()
         self.loaded: dict[Path, Frame] = {}
-        self.main_blocks: list[tuple[Frame, ast.If, Node]] = []
+        self.scripts: list[Module] = []
         self.functions: dict[ast.AST, Function] = {}
         self.classes: dict[ast.ClassDef, Class] = {}
         self.instances: dict[ast.ClassDef, tuple[Object, Node]] = {}
@@ -92,6 +94,9 @@ class Machine:
         self.speculating = False
         self.flags_parsed = False
         self.folds = 0
+        self.touches = 0
+        self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
+        self.explored: set[ast.AST] = set()
         self._journals: list[dict[Cell, Entry]] = []
 
     def evaluate(self, expression: ast.expr) -> Value:
@@ -145,6 +150,7 @@ class Machine:
     def load(self, cell: Cell | None, syntax: ast.expr, value: Value | None = None) -> Value:
         if value is None:
             value = present(cell.value) if cell else MISSING
+        self.touches += isinstance(value, Node | Container | Union) and bool(nodes_in(value))
         self.trace.events.append(Load(self.at, self.frame, syntax, self.time, cell, value, cell.writers if cell else ()))
         return value
 
@@ -182,6 +188,7 @@ class Machine:
 
     def node(self, kind: Kind, syntax: ast.AST, inputs: Iterable[Node] = (), *, name: str = "") -> Node:
         """A new TensorFlow object. Tensors and operations also depend on the control inputs in force."""
+        self.touches += 1
         controls = self.controls if kind in (Kind.TENSOR, Kind.OPERATION) else []
         graph = None if kind is Kind.GRAPH else self.graph
         made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
@@ -211,6 +218,14 @@ class Machine:
                 written[cell] = (cell.value, cell.writers)
                 cell.value, cell.writers = value, writers
                 cell.history.append((self.time, value))
+
+    def speculate(self, run: Callable[[], object]) -> None:
+        """Runs code that the program does not reach, and forgets its effects."""
+        outer = self.speculating, self.graph, list(self.sessions)
+        self.speculating = True
+        with self.undone():
+            run()
+        self.speculating, self.graph, self.sessions[:] = outer
 
     def branch(self, alternatives: Iterable[Callable[[], Flow]]) -> Flow:
         """Runs each alternative from the present state, and joins the states that they leave."""
@@ -283,7 +298,7 @@ class Machine:
         if self.time > MAX_EVENTS:
             raise Blocker("MG205", self.frame.module, statement, "the program is too large to follow")
         outer = None if root else self.at
-        current = self.at = Occurrence(statement, self.frame, outer, self.time)
+        current = self.at = Occurrence(statement, self.frame, outer, self.time, self.speculating)
         (outer.children if outer else self.trace.roots).append(current)
         self.trace.occurrences[statement].append(current)
         try:

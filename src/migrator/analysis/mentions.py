@@ -36,7 +36,14 @@ class Mention:
         symbol = self.resolved.symbol
         if self.resolved.through_v1:
             return bool(self.resolved.spelling)
-        return bool(self.resolved.spelling) and symbol is not None and not tfapi.exists_in_tf2(self.resolved.spelling)
+        is_known = symbol is not None or self.resolved.spelling.startswith(("contrib.", "python.", "examples."))
+        return bool(self.resolved.spelling) and is_known and not tfapi.exists_in_tf2(self.resolved.spelling)
+
+    @property
+    def is_unported_contrib(self) -> bool:
+        symbol = self.resolved.symbol
+        is_ported = symbol is not None and (symbol.target or symbol.piece or symbol.is_module)
+        return self.resolved.spelling.startswith(("contrib.", "python.")) and not is_ported
 
 
 def mentions(trace: Trace) -> list[Mention]:

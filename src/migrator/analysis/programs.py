@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrator import tfapi
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 
 IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)\b.*\b(?:tensorflow|tf_slim)\b", re.MULTILINE)
 RUNS = re.compile(r"\b(?:sess|session)\w*\.run\(|\bfeed_dict\b")
+
+ALIASES = re.compile(r"\bimport\s+tensorflow\s+as\s+(\w+)")
+# Beside plain `tf.` names, these can mean TensorFlow 1.
+OTHER_SIGNS = re.compile(r"compat\b|tf_slim|from\s+tensorflow\b(?!\.keras|\s+import\s+keras\s*\n)|import\s+tensorflow\.(?!keras)|_iterator\(|\.estimator|\.feature_column")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,14 @@ class Program:
     @property
     def active(self) -> list[Module]:
         return [module for path, module in self.modules.items() if path not in self.inert]
+
+    @property
+    def may_use_tf1(self) -> bool:
+        """A quick look at the text, which spares TensorFlow 2 code the analysis."""
+        texts = [module.text for module in self.active]
+        aliases = {"tensorflow", *(alias for text in texts for alias in ALIASES.findall(text))}
+        dotted = re.compile(rf"\b(?:{'|'.join(aliases)})\.(\w+(?:\.\w+)*)")
+        return any(OTHER_SIGNS.search(text) or not all(map(tfapi.exists_in_tf2, set(dotted.findall(text)))) or re.search(r"= *tf\.\w+\n", text) for text in texts)
 
 
 def _closure(path: Path, imports: Imports) -> set[Path]:

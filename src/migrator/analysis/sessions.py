@@ -176,12 +176,12 @@ def run_call(machine: Machine, session: Node | None, syntax: ast.AST) -> Value:
     return run(machine, session, syntax, argument(syntax, 0, "fetches"), argument(syntax, 1, "feed_dict"))
 
 
-def evaluate_call(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+def evaluate_call(machine: Machine, arguments: Arguments, syntax: ast.AST, *, takes_feeds: bool = True) -> Value:
     """`tensor.eval(...)` and `operation.run(...)`."""
     if not isinstance(syntax, ast.Call) or not isinstance(syntax.func, ast.Attribute):
         return run(machine, None, syntax, None, None)
-    given = nodes_in(arguments.get(1, "session") or NONE) or machine.sessions[-1:]
-    return run(machine, given[0] if given else None, syntax, syntax.func.value, argument(syntax, 0, "feed_dict"))
+    given = nodes_in(arguments.get(int(takes_feeds), "session") or NONE) or machine.sessions[-1:]
+    return run(machine, given[0] if given else None, syntax, syntax.func.value, argument(syntax, 0, "feed_dict") if takes_feeds else None)
 
 
 def unknown_receiver(machine: Machine, syntax: ast.Call, arguments: Arguments) -> Value | None:

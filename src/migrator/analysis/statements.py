@@ -87,9 +87,9 @@ def _branch(machine: Machine, statement: ast.If) -> Flow:
     if is_main_guard(statement) and machine.frame.is_module:
         if machine.frame.caller is None:
             return machine.execute(statement.body)
-        machine.main_blocks.append((machine.frame, statement, machine.graph))
+        machine.scripts.append(machine.frame.module)
         return machine.execute(statement.orelse)
-    known = truth.decide(machine, statement, statement.test)
+    known = truth.decide(machine, statement)
     if known is not None:
         return machine.execute(statement.body if known else statement.orelse)
     return machine.branch([partial(machine.execute, statement.body), partial(machine.execute, statement.orelse)])

@@ -25,7 +25,7 @@ class Blocker(Exception):
         self.code, self.module, self.syntax, self.message, self.advice = code, module, syntax, message, advice
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Frame:
     """One activation of a module, class body, function, lambda or comprehension."""
 
@@ -69,14 +69,18 @@ class Frame:
             frame = frame.lexical
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Occurrence:
-    """One execution of a statement. `parent` is the compound statement around it, or the one that called."""
+    """One execution of a statement. `parent` is the compound statement around it, or the one that called.
+
+    It is `speculative` if the program as written never gets there, and it ran only so as to be converted too.
+    """
 
     statement: ast.stmt
     frame: Frame
     parent: Occurrence | None
     start: int
+    speculative: bool = False
     end: int = 0
     children: list[Occurrence] = field(default_factory=list)
 
@@ -94,11 +98,6 @@ class Occurrence:
         """This statement and the compound statements around it in the same function, innermost first."""
         return [occurrence for occurrence in self.ancestry() if occurrence.frame is self.frame]
 
-    @property
-    def speculative(self) -> bool:
-        """Whether this ran only because the analysis called a function that the program never calls."""
-        return isinstance(list(self.ancestry())[-1].statement, ast.Expr)
-
     def loops(self) -> set[Occurrence]:
         return {above for above in self.ancestry() if isinstance(above.statement, LOOPS) and above is not self}
 
@@ -106,7 +105,7 @@ class Occurrence:
         return self.start <= time < self.end
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(repr=False, eq=False, slots=True)
 class Load:
     at: Occurrence
     frame: Frame
@@ -117,7 +116,7 @@ class Load:
     writers: tuple[Store, ...]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(repr=False, eq=False, slots=True)
 class Store:
     """`repeatable` is false for changes that add up, such as `+=` and `append`."""
 
@@ -140,7 +139,7 @@ class Mark(Enum):
     END = auto()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(repr=False, eq=False, slots=True)
 class Note:
     at: Occurrence
     frame: Frame
@@ -152,7 +151,7 @@ class Note:
 Event = Load | Store | Note | Node
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Fetch:
     """An expression whose value a run or an input stage asks for, and the events of evaluating it."""
 
@@ -170,7 +169,7 @@ class Feed:
     value_syntax: ast.expr | None = None
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Site:
     """A place that evaluates tensors: a run or, with `stage`, the input of a batch or of a returned dataset."""
 
@@ -187,7 +186,7 @@ class Site:
     stage: Source | None = None
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Source:
     """A call that gives one element of an input pipeline at each run; it becomes a dataset."""
 
@@ -204,7 +203,7 @@ class Source:
     joined: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class MethodUse:
     """A method call or attribute read on a TensorFlow object, which a rule may have to rewrite."""
 

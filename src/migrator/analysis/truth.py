@@ -3,17 +3,25 @@
 import ast
 
 from migrator.analysis.machine import Machine
+from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import Class, Const, External, Function, Node, Object, Partial, Value, options
 
 
-def decide(machine: Machine, choice: ast.AST, test: ast.expr) -> bool | None:
-    """The outcome of `test`, or None when both branches of `choice` have to be followed."""
-    known = truth_of(machine.evaluate(test))
-    if known is None or choice in machine.settings.unfolded:
+def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
+    """The outcome of a test, or None when both branches have to be followed. A user may flip a global switch."""
+    start = machine.time
+    known = truth_of(machine.evaluate(choice.test))
+    reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load) and isinstance(event.value, Const))
+    if known is None or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads):
         machine.trace.folded[choice] |= {True, False}
         return None
     machine.trace.folded[choice].add(known)
     machine.folds += 1
+    if choice in machine.settings.explored and choice not in machine.explored:
+        machine.explored.add(choice)
+        other = choice.orelse if known else choice.body
+        machine.speculate(lambda: machine.execute(other) if isinstance(other, list) else machine.evaluate(other))
+        machine.trace.folded[choice].add(not known)
     return known
 
 

@@ -39,7 +39,7 @@ MISSING = Missing()
 NONE = Const(None)
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Cell:
     """One storage place: a variable, an attribute, a dict entry or the content of a list."""
 
@@ -61,7 +61,7 @@ class Role(Enum):
     DIMENSION = auto()
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Object(Value):
     """An instance of one of the program's classes or, without `cls`, any Python value that is not modelled."""
 
@@ -79,13 +79,13 @@ class Items(Value):
     exact: bool
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Container(Value):
     born: Occurrence
     syntax: ast.AST
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Sequence(Container):
     content: Cell
     names: tuple[str, ...] = ()
@@ -101,7 +101,7 @@ class Sequence(Container):
         return first
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Table(Container):
     """A dict. Keys that are not modelled share the entry `ANY_KEY`."""
 
@@ -111,7 +111,7 @@ class Table(Container):
 ANY_KEY = Object()
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Function(Value):
     syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     closure: Frame
@@ -121,7 +121,7 @@ class Function(Value):
     binding: str = "instance"
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Class(Value):
     syntax: ast.ClassDef
     body: Frame
@@ -175,7 +175,7 @@ class RecordType(Value):
     names: tuple[str, ...]
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Namespace(Value):
     """A module of the project, or a folder that acts as a package."""
 
@@ -228,7 +228,7 @@ class Kind(Enum):
 TENSOR_KINDS = frozenset({Kind.TENSOR, Kind.PLACEHOLDER, Kind.VARIABLE, Kind.METRIC})
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Node(Value):
     """A TensorFlow object. A `root` has a new value at each run, whatever its inputs."""
 

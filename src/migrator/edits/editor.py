@@ -165,7 +165,8 @@ class Editor(Spans):
         comments = self.text[start:code_start]
         if change.removed or change.unwrapped:
             following = self.source_lines[statement.end_lineno or 0].strip() if end < len(self.text) else ""
-            heads_more = following and not following.startswith("#") and self.text[end:].startswith(prefix + following[0])
+            heads_more = following and not following.startswith("#") and self.text.startswith(prefix + following[0], end)
+            heads_more = heads_more and not any(s.lineno - 1 == statement.end_lineno and self.is_void(s) for s in self.changes)
             stays = not change.moved and (heads_more or change.after) if change.removed else "session" not in comments.lower()
             body = (comments if stays else "") + GAP + "\n"
         else:

@@ -28,7 +28,7 @@ class Layout:
         for frame in trace.frames:
             self.frames_of[frame.syntax].append(frame)
             self.called_by[frame.caller].append(frame)
-        self.activations = Counter((frame.syntax, frame.receiver) for frame in trace.frames)
+        self.activations = Counter((frame.syntax, frame.receiver) for frame in trace.frames if not (frame.caller and frame.caller.speculative))
         self._levels: dict[Occurrence, Occurrence] = {}
         self._bearing: dict[int, bool] = {}
         self._find_open_statements()

@@ -5,6 +5,7 @@ fails, those statements become units themselves and planning starts again.
 """
 
 import ast
+from collections import defaultdict
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import certainly_assigned, last_word, path_root
@@ -66,6 +67,9 @@ class Links:
         rebound = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         written = {slot.cell: key for key, slot in code.outputs.items()}
         covered: set[ast.AST] = set()
+        by_syntax = defaultdict(list)
+        for load in loads:
+            by_syntax[load.syntax].append(load)
         for load in reversed(loads):
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and ast.unparse(load.syntax) == written[load.cell]:
@@ -73,8 +77,9 @@ class Links:
             if load.syntax in covered or self._is_internal(code, load) or (not direct and _called_from(load, covered)):
                 continue
             root = path_root(load.syntax)
-            stable = direct and (load.syntax is root or (root is not None and root.id not in rebound and self._is_outer(code, loads, root)))
+            stable = direct and (load.syntax is root or (root is not None and root.id not in rebound and not any(self._is_internal(code, other) for other in by_syntax[root])))
             stable |= direct and root is None and load.cell is None and isinstance(load.syntax, ast.Call | ast.Constant)
+            stable &= load.syntax is root or load.cell in written or self._is_steady(code, load, by_syntax[load.syntax])
             if not self.layout.bears(load.value):
                 self._fixed(code, load, direct, stable, covered)
             elif stable and (slot := self.find(load)):
@@ -87,8 +92,10 @@ class Links:
         self._carry_over(code)
         self._require_all_linked(code, loads)
 
-    def _is_outer(self, code: Code, loads: list[Load], root: ast.Name) -> bool:
-        return all(not self._is_internal(code, load) for load in loads if load.syntax is root)
+    def _is_steady(self, code: Code, load: Load, repeats: list[Load]) -> bool:
+        """Whether a path gives the same value throughout the code."""
+        stores = load.cell.stores if load.cell else []
+        return all(other.value is load.value for other in repeats) and not any(code.start <= s.time < code.end for s in stores)
 
     def _is_internal(self, code: Code, load: Load) -> bool:
         if load.cell is None:

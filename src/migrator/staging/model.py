@@ -11,7 +11,7 @@ from migrator.analysis.values import Cell, Node, Object, Value
 Owner = Frame | Object
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Slot:
     """A value that passes between pieces of code: a unit's output or, with no unit, placeholders."""
 
@@ -24,7 +24,7 @@ class Slot:
     kept: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Code:
     """A piece of code that runs inside steps.
 
@@ -46,7 +46,7 @@ class Code:
     seeds: dict[str, Load] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Unit(Code):
     """One execution of a statement that moves into steps. With `source`, it unpacks that source's element."""
 
@@ -61,7 +61,7 @@ class Unit(Code):
         return self.at.statement
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Section:
     """Neighbouring statements that the same steps need. It becomes a function, unless one step takes it in."""
 
@@ -88,7 +88,7 @@ class Section:
         return self.all_units[0].source is not None
 
 
-@dataclass(eq=False)
+@dataclass(repr=False, eq=False)
 class Run:
     """One execution of a site, or of one choice of what it fetches: the code and inputs that it needs."""
 

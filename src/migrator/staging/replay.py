@@ -8,13 +8,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from migrator.analysis.collections import CONTENT
-from migrator.analysis.syntax import parents_in, path_root
+from migrator.analysis.syntax import last_word, parents_in, path_root
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
 from migrator.analysis.values import Cell, Const, Kind, Node, Object, Value, content_cells, options
 from migrator.project.module import Module
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Unit
-from migrator.staging.requests import cannot_split
+from migrator.staging.requests import Hoist, Prepare, cannot_split
 
 
 @dataclass
@@ -96,12 +96,14 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
     unit.stateful = True
-    overwritten = any(other.time > store.time and other.syntax is not store.syntax for other in store.cell.stores)
+    overwritten = any(other.time > store.time and other.syntax is not store.syntax and not other.at.speculative for other in store.cell.stores)
     if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
         creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in links.layout.trace.events[store.at.start : store.at.end])
         if creates and store.repeatable and not overwritten:
             return
+        if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
+            raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
         if creates:
             raise cannot_split(store.at, store.at.statement, "this statement both creates a variable and changes Python state",
                                "Assign the variable to a name first.")  # fmt: skip

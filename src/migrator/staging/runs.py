@@ -147,7 +147,7 @@ def _check_effects(links: Links, run: Run) -> bool:
         nodes = links.layout.computed_in(unit.start, unit.end)
         reached = {node.syntax for node in nodes if node in wanted}
         for node in nodes:
-            if (node.effect or node.pulls) and node.syntax not in reached and not is_deferred(links, node):
+            if (node.effect or node.pulls) and node.at.speculative == unit.at.speculative and node.syntax not in reached and not is_deferred(links, node):
                 changed |= _separate(links, unit, node)
     return changed
 

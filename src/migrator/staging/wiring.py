@@ -61,6 +61,7 @@ class Wiring:
         self.attributes: dict[ast.stmt, dict[str, str]] = defaultdict(dict)
         self.imports: dict[ast.ImportFrom, set[str]] = defaultdict(set)
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
+        self.varying: set[Hashable] = set()
         self.modules: dict[ast.AST, Module] = {}
         self._frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
         for frame in self.layout.trace.frames:
@@ -131,12 +132,15 @@ class Wiring:
     def reach(self, thing: Thing, view: View, blame: Occurrence, purpose: Hashable = None) -> str:
         """An expression for `thing`, after adding the results and parameters that carry it to `view`."""
         stack = call_stack(view.frame)
+        shared = purpose and len(self.layout.frames_of[view.frame.syntax]) > 1
+        if shared and thing.owner in stack[1:] and purpose in self.varying:
+            return self.hand_down(view.frame, purpose, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
         while not (text := self.direct(thing, view)):
             owner = thing.owner
             if view.as_method and owner is view.frame:
                 return f"{self_name(view.frame)}.{self.on_self(thing).name}"
             if isinstance(owner, Object) or owner.is_module or owner in stack:
-                key = purpose if purpose and len(self.layout.frames_of[view.frame.syntax]) > 1 else (thing.name, thing.at.statement)
+                key = purpose if shared else (thing.name, thing.at.statement)
                 return self.hand_down(view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
             thing = self._hand_up(thing, owner)
         return text

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
 from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import Kind, Node, options
+from migrator.analysis.values import Kind, Node, nodes_in
 from migrator.project.module import Module
 from migrator.staging.model import Code, Section, Unit
 from migrator.staging.requests import cannot_split
@@ -17,7 +17,7 @@ from migrator.writing.bodies import Line, Variables
 
 
 def is_operation(value: object) -> bool:
-    return isinstance(value, Node) and value.kind is Kind.OPERATION
+    return isinstance(value, Node) and value.kind in (Kind.OPERATION, Kind.INITIALIZER)
 
 
 class CodeWriter:
@@ -99,8 +99,22 @@ class CodeWriter:
             else:
                 name = self.rewrite.names.local(unit.frame, [f"{word}_{number}" for number in range(1, 99)])
             self._snapshots[key] = name
-            self.rewrite.editor(unit.at.module).change(unit.statement).before.append(f"{name} = {text}" + ".copy()" * copy)
+            editor = self.rewrite.editor(unit.at.module)
+            if plain and section.is_method and (target := self._only_for_methods(load)):
+                editor.replace(target, name)
+            else:
+                editor.change(unit.statement).before.append(f"{name} = {text}" + ".copy()" * copy)
         return self._snapshots[key]
+
+    def _only_for_methods(self, load: Load) -> ast.Name | None:
+        """The one assignment of a local that only moved code reads. It can assign the attribute itself."""
+        stores, links = load.cell.stores if load.cell else [], self.plan.links
+        target = stores[0].syntax if len(stores) == 1 else None
+        if not isinstance(target, ast.Name) or getattr(stores[0].at.statement, "targets", None) != [target] or links.unit_of(stores[0].at, stores[0].time):
+            return None
+        uses = {node for node in ast.walk(stores[0].frame.syntax) if isinstance(node, ast.Name) and node.id == target.id} - {target}
+        moved = {read.syntax for unit in links.units.values() if unit.section and unit.section.is_method and not unit.source for read in unit.fixed_reads}
+        return target if uses <= moved and not any(uses & set(ast.walk(outer)) for found in self.plan.replay.snapshots.values() for outer in found) else None
 
     def reserved_in(self, code: Code, mentions: dict[ast.AST, str], renames: dict[ast.AST, str]) -> set[str]:
         """The names that the code goes on using for other things."""
@@ -125,7 +139,7 @@ class CodeWriter:
         self._require_plain_targets(unit, mentions)
         is_plain = isinstance(statement, ast.Assign | ast.AnnAssign)
         is_update = isinstance(statement, ast.Assign) and len(slots) == 1 and all(
-            is_operation(slot.value) or all(getattr(option, "effect", False) for option in options(slot.value)) for slot in slots.values()
+            is_operation(slot.value) or all(node.effect for node in nodes_in(slot.value)) for slot in slots.values()
         ) and statement.targets[0] in mentions  # fmt: skip
 
         def write(reads: Variables, writes: Variables) -> str:

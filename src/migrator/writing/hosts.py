@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from migrator.analysis.syntax import parents_in
 from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
-from migrator.analysis.values import Const, Container, Object, Value, nodes_in, options
+from migrator.analysis.values import NONE, Const, Container, Object, Value, nodes_in, options
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.replay import cells_of
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import Thing, View, call_stack
+from migrator.writing.code import is_operation
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ class HostFinder:
             value = load.value
             is_known = bool(nodes_in(value)) or (isinstance(value, Object) and value.cls) or str(getattr(value, "name", "")) == "tensorflow"
             path = self.wiring.path_to(view, lambda held: held is value or held == value) if is_known else None  # noqa: B023
+            if load.syntax in items and all(is_operation(option) or option == NONE for option in options(value)):
+                path = "None"
             if path:
                 renames[load.syntax] = path
             elif load is root:

@@ -1,12 +1,13 @@
 """Writes each section as a function or method, and its build in the place where its statements stood."""
 
 import ast
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Frame
-from migrator.analysis.values import Const, Node, Value, options
+from migrator.analysis.values import Const, Node, Value, nodes_in, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, indent
 from migrator.staging.model import Section, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -25,9 +26,18 @@ class Interface:
     results: list[Port]
 
 
+def _returning_directly(body: list[str]) -> list[str]:
+    """`x = f()` and then `return x` is `return f()`."""
+    returned = body[-1].removeprefix("return ") if len(body) > 1 else ""
+    assignment = re.fullmatch(rf"((?:{BLANK}\n|#.*\n)*){re.escape(returned)} = (.*(?:\n(?![A-Za-z_]).*)*)", body[-2]) if returned else None
+    if assignment and body[-1].startswith("return ") and " = " not in assignment[2].partition("(")[0]:
+        return [*body[:-2], f"{assignment[1]}return {assignment[2]}"]
+    return body
+
+
 def definition(header: str, body: list[str], step: str, *, top_level: bool) -> str:
     space = TWO_BLANKS if top_level else BLANK
-    return "\n".join([space, header, indent("\n".join(body).strip(f"{BLANK}\n") or "pass", step), space])
+    return "\n".join([space, header, indent("\n".join(_returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space])
 
 
 class SectionWriter:
@@ -119,7 +129,7 @@ class SectionWriter:
                     name = key.removeprefix("^") if key.removeprefix("^").isidentifier() else _word(key, slots[0])
                     parameters.setdefault(inputs[key], ((index, key), name))
             lines.append(self.code.unit_line(column, inputs, {key: (index, key) for key in _keys(column)}))
-        return lines, parameters
+        return lines, dict(sorted(parameters.items(), key=lambda item: _age(item[0])))
 
     def _unit(self, section: Section, frame: Frame, index: int) -> Unit:
         return next(unit for unit in reversed(section.units[frame]) if unit.statement is section.statements[index])
@@ -186,6 +196,12 @@ class SectionWriter:
         if path is None:
             raise cannot_split(unit.at, reads[0].syntax, f"`{key}` is a tensor at one call and a plain value at another")
         return path
+
+
+def _age(slots: Hashable) -> tuple[bool, int]:
+    """Computed values come before placeholders, each in the order of their making."""
+    assert isinstance(slots, tuple)
+    return slots[0].unit is None, min((node.time for node in nodes_in(slots[0].value, ever=True)), default=0)
 
 
 def _keys(column: list[Unit]) -> list[str]:

@@ -227,7 +227,7 @@ class StepWriter:
                 texts |= {node: reads.get(f"{index}:{key}", "None") for node, key in code.mentions.items()}
                 handed |= {key: reads[f"{index}:{key}"] for key in code.inputs if key.startswith("^")}
             with self.code.renamed(texts, handed):
-                statements = [editor.render(fetch.syntax) for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or any(isinstance(n, ast.Call) for n in ast.walk(fetch.syntax)))]
+                statements = [text for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or any(isinstance(n, ast.Call) for n in ast.walk(fetch.syntax))) and (text := editor.render(fetch.syntax)) != "None"]
                 kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
                 if all(fetch.syntax in dropped for fetch, _ in run.items):
                     result = ""
