@@ -23,7 +23,8 @@ SKIPPED = {
 }
 # Not public, or not loaded with the package, but often imported.
 EXTRA_TF1_MODULES = """
-    contrib.data contrib.distributions contrib.eager contrib.framework contrib.framework.python.ops contrib.layers
+    contrib.crf contrib.data contrib.distributions contrib.eager contrib.framework contrib.framework.python.ops
+    contrib.layers contrib.slim.learning
     contrib.layers.python.layers contrib.layers.python.layers.layers contrib.layers.python.layers.initializers
     contrib.layers.python.layers.regularizers contrib.learn contrib.learn.preprocessing
     contrib.learn.python.learn.datasets.mnist contrib.legacy_seq2seq contrib.linalg contrib.lookup contrib.losses

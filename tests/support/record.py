@@ -32,7 +32,7 @@ class Api:
 def record(build):
     with tf.Graph().as_default(), tf.Session() as session:
         fetches = build(Api())
-        session.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+        session.run([tf.global_variables_initializer(), tf.local_variables_initializer(), tf.tables_initializer()])
         runs = [session.run(fetches) for _ in range(tf1_cases.RUNS)]
         return {
             "results": tf1_cases.flat([runs[0], runs[-1]] if tf.global_variables() + tf.local_variables() else runs[0]),

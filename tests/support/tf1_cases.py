@@ -284,6 +284,7 @@ for _name, _make in {
     "stacked": lambda tf, cells: cells.MultiRNNCell(
         [cells.DropoutWrapper(cells.BasicLSTMCell(size), 0.9, 0.8, 0.7) for size in (3, 2)]
     ),
+    "block": lambda tf, cells: tf.contrib.rnn.LSTMBlockCell(2, 0.5, 0.2, True),
     "nas": lambda tf, cells: tf.contrib.rnn.NASCell(2, 2, True),
     "projected": lambda tf, cells: tf.contrib.rnn.OutputProjectionWrapper(cells.GRUCell(2), 1),
     "own": own_cell,
@@ -393,6 +394,86 @@ def rewritten_calls(tf):
 
 
 @case
+def compatible_calls(tf):
+    x, image, nn, math = tf.constant(data(2, 3)), tf.constant(data(1, 4, 4, 2)), tf.nn, tf.math
+    sparse, window = tf.SparseTensor([[0, 1], [1, 0]], [2.0, 1.0], [2, 2]), [1, 2, 2, 1]
+    record = b"\n\x0c\n\n\n\x01a\x12\x05\x1a\x03\n\x01\x07"  # an Example in which a is 7
+    features = {"a": tf.FixedLenFeature([], tf.int64)}
+    return [
+        tf.bincount([1, 1, 3], None, 5), tf.bincount([0, 2], [0.5, 2.0], maxlength=3),
+        tf.case([(x[0, 0] > 0, lambda: x)], lambda: -x, True), tf.convert_to_tensor(1, None, "n", tf.float32),
+        tf.foldl(lambda a, b: a - b, x), tf.foldr(lambda a, b: a - b, x, x[0]), tf.scan(lambda a, b: a * b, x),
+        tf.map_fn(lambda row: row > 0, x, tf.bool), tf.gather_nd(x, [[1], [0]], "n", 1),
+        tf.image.extract_patches(image, window, window, [1] * 4, "SAME"), tf.ones_like(x, tf.int32, "n", False),
+        math.bessel_i0(x), math.bessel_i0e(x), math.bessel_i1(x), math.bessel_i1e(x), math.multiply_no_nan(x, x),
+        math.reciprocal_no_nan(x), math.reduce_euclidean_norm(x, 1), math.reduce_std(x, 0), math.reduce_variance(x),
+        nn.conv3d_transpose(image[None], data(1, 2, 2, 1, 2), [1, 1, 4, 4, 1], [1] * 5),
+        nn.fractional_avg_pool(image, [1.0, 2.0, 2.0, 1.0])[0], nn.fractional_max_pool(image, [1.0, 2.0, 2.0, 1.0])[0],
+        nn.leaky_relu(x), nn.log_softmax(x, dim=0), nn.max_pool_with_argmax(image, window, window, "SAME"),
+        nn.relu6(x * 9), nn.softplus(x), nn.swish(x), nn.sufficient_statistics(x, [0], x[:1], True),
+        nn.weighted_moments(x, [1], x * x, "n", True), tf.parse_example([record], features, "n"),
+        tf.parse_single_example(record, features, "n"), tf.reduce_all(x > 0, 1), tf.reduce_any(x > 0, keep_dims=True),
+        tf.reduce_join([["a", "b"]], 1, True, "-"), tf.reduce_logsumexp(x, 0), tf.reduce_max(x, reduction_indices=1),
+        tf.reduce_min(x, 0, True), tf.reduce_prod(x), tf.scalar_mul(2.0, x), tf.size(x, "n", tf.int64),
+        tf.serialize_sparse(sparse, "n"), tf.serialize_many_sparse(sparse, "n"), tf.space_to_depth(image, 2, "n"),
+        tf.sparse_add(sparse, sparse, thresh=3), tf.sparse_concat(1, [sparse, sparse]), tf.sparse_reduce_max(sparse, 0),
+        tf.sparse_segment_mean(x, [0, 1], [0, 0]), tf.sparse_segment_sqrt_n(x, [0, 1], [0, 0], "n"),
+        tf.sparse_segment_sum(x, [1], [1], "n", 3), tf.sparse_split(sp_input=sparse, num_split=2, axis=0),
+        tf.string_to_hash_bucket(["a", "b"], 100), tf.strings.length("é", "n", "UTF8_CHAR"),
+        tf.strings.substr("abcd", 1, 2, "n"), tf.tuple([x, -x], "n"), tf.assert_type(x, tf.float32),
+    ]  # fmt: skip
+
+
+@case
+def slim_losses_and_metrics(tf):
+    losses, metrics = tf.contrib.slim.losses, tf.contrib.slim.metrics
+    x, hot = tf.constant(data(3, 3)), tf.constant(np.eye(3, dtype=np.float32)[[0, 1, 1]])
+    rows, labels, guesses = tf.constant([2.0, 0.0, 0.5]), tf.constant([1, 0, 1, 1]), tf.constant([1, 1, 0, 0])
+    pairs = [
+        metrics.streaming_accuracy(guesses, labels), metrics.streaming_precision(guesses, labels),
+        metrics.streaming_recall(guesses, labels), metrics.streaming_mean(x),
+        metrics.streaming_mean_squared_error(x, hot),
+    ]  # fmt: skip
+    return [update() if callable(update) else update for _, update in pairs], [
+        losses.mean_squared_error(x, hot, rows), losses.absolute_difference(x, hot, rows[:, None]),
+        losses.log_loss(tf.abs(x), hot), losses.hinge_loss(x, hot), losses.sigmoid_cross_entropy(x, hot, hot, 0.2),
+        losses.softmax_cross_entropy(x, hot, rows[:, None], 0.1),
+        losses.sparse_softmax_cross_entropy(x, tf.constant([[0], [1], [1]]), rows), losses.get_total_loss(),
+    ]  # fmt: skip
+
+
+@case
+def slim_train_op(tf):
+    slim = tf.contrib.slim
+    net = slim.batch_norm(slim.embed_sequence([1, 2, 1], 3, 2), decay=0.5)
+    loss = tf.reduce_sum(tf.square(slim.linear(net, 1, scope="head") - 3))
+    options = {"clip_gradient_norm": 2.0, "gradient_multipliers": {"head/biases": 0.05}}
+    return slim.learning.create_train_op(loss, tf.train.MomentumOptimizer(0.1, 0.5), **options)
+
+
+@case
+def conditional_random_fields(tf):
+    crf, scores, lengths = tf.contrib.crf, tf.tanh(tf.Variable(data(4, 4, 3))), tf.constant([4, 2, 1, 0])
+    tags = tf.constant([[0, 2, 1, 1], [1, 0, 2, 2], [2, 0, 0, 0], [1, 1, 1, 1]])
+    likelihood, transitions = crf.crf_log_likelihood(scores, tags, lengths)
+    single, _ = crf.crf_log_likelihood(scores[:2, :1], tags[:2, :1], tf.constant([1, 1]), transitions)
+    best = crf.crf_decode(tf.constant(data(4, 4, 3)), tf.constant(data(3, 3)), lengths)
+    slopes = [tf.convert_to_tensor(slope) for slope in tf.gradients(likelihood, tf.trainable_variables())]
+    return best, likelihood, single, slopes
+
+
+@case
+def tables(tf):
+    lookup, words = tf.contrib.lookup, tf.constant(["b", "x", "a", "y"])
+    path = __file__.replace("tf1_cases.py", "vocabulary.txt")
+    return [
+        lookup.index_table_from_tensor(["a", "b"]).lookup(words), lookup.index_table_from_file(path, 5).lookup(words),
+        lookup.index_table_from_tensor(tf.constant(["a", "b"]), 7).lookup(words),
+        lookup.index_to_string_table_from_tensor(words).lookup(tf.constant([1, 9], tf.int64)),
+    ]  # fmt: skip
+
+
+@case
 def gradients(tf):
     x, unused = tf.Variable(data(2, 3)), tf.Variable(1.0)
     loss = tf.nn.softmax_cross_entropy_with_logits(labels=tf.nn.softmax(x), logits=x * 2)
@@ -432,6 +513,7 @@ def without_a_graph(tf, folder):
     return {
         "mnist": flat([[mnist.train.next_batch(3) for _ in range(4)], mnist.validation.labels, mnist.test.images]),
         "words": [[flat(list(each.fit_transform(documents))), len(each.vocabulary_)] for each in words],
+        "viterbi": flat(tf.contrib.crf.viterbi_decode(data(5, 3), data(3, 3))),
         "hparams": settings.parse("rate=2,sizes=[3,4],on=true").override_from_dict({"name": "b"}).values(),
         "records": flat(list(tf.python_io.tf_record_iterator(f"{folder}/records", options))),
     }

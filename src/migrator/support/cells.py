@@ -101,6 +101,8 @@ class GRUCell(RNNCell):
 
 
 class LSTMCell(RNNCell):
+    _peephole_order = "fio"
+
     def __init__(
         self,
         num_units: int,
@@ -133,10 +135,13 @@ class LSTMCell(RNNCell):
         units, start = self._num_units, self._initializer
         self._kernel = self.add_weight("kernel", [input_shape[-1] + self.output_size, 4 * units], initializer=start)
         self._bias = self.add_weight("bias", [4 * units], initializer=zeros_initializer)
-        gates = "fio" if self._use_peepholes else ""
+        gates = self._peephole_order if self._use_peepholes else ""
         self._peepholes = {gate: self.add_weight(f"w_{gate}_diag", [units], initializer=start) for gate in gates}
         if self._num_proj:
             self._projection = self.add_weight("projection/kernel", [units, self._num_proj], initializer=start)
+
+    def _clipped(self, c: Any) -> Any:
+        return tf.clip_by_value(c, -self._cell_clip, self._cell_clip)
 
     def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
         c, h = state if self._state_is_tuple else tf.split(state, [self._num_units, self.output_size], 1)
@@ -146,7 +151,7 @@ class LSTMCell(RNNCell):
             forget, admit = forget + self._peepholes["f"] * c, admit + self._peepholes["i"] * c
         c = tf.sigmoid(forget) * c + tf.sigmoid(admit) * self._activation(candidate)
         if self._cell_clip is not None:
-            c = tf.clip_by_value(c, -self._cell_clip, self._cell_clip)
+            c = self._clipped(c)
         h = tf.sigmoid(emit + self._peepholes["o"] * c if self._peepholes else emit) * self._activation(c)
         if self._num_proj:
             h = tf.matmul(h, self._projection)
@@ -288,3 +293,26 @@ class OutputProjectionWrapper(_CellWrapper):
         kernel = self.add_weight("kernel", [output.shape[-1], self.output_size])
         bias = self.add_weight("bias", [self.output_size], initializer=zeros_initializer)
         return self._activation(_affine([output], kernel, bias)), state
+
+
+class LSTMBlockCell(LSTMCell):
+    """An LSTMCell under other argument names. A negative `cell_clip` clips nothing."""
+
+    _peephole_order = "ifo"
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        cell_clip: Any = None,
+        use_peephole: bool = False,
+        dtype: Any = None,
+        reuse: Any = None,
+        name: Any = "lstm_cell",
+    ) -> None:
+        clip = cell_clip if cell_clip is not None and cell_clip > 0 else None
+        super().__init__(num_units, use_peephole, clip, forget_bias=forget_bias, reuse=reuse, name=name, dtype=dtype)
+
+    def _clipped(self, c: Any) -> Any:
+        """The fused kernel's gradient ignored the clipping."""
+        return c + tf.stop_gradient(super()._clipped(c) - c)
