@@ -14,14 +14,15 @@ from pathlib import Path
 
 # Run by the interpreter beside tf_upgrade_v2, which stops at the first file that it can't process.
 READABLE = """
-import io, sys
+import contextlib, io, sys
 from tensorflow.tools.compatibility import ast_edits, tf_upgrade_v2
 for name in sys.stdin.read().splitlines():
     try:
         upgrader = ast_edits.ASTCodeUpgrader(tf_upgrade_v2.TFAPIChangeSpec())
-        with open(name) as file:
-            if upgrader.process_opened_file(name, file, name, io.StringIO())[0]:
-                print(name)
+        with open(name) as file, contextlib.redirect_stdout(io.StringIO()):
+            processed = upgrader.process_opened_file(name, file, name, io.StringIO())[0]
+        if processed:
+            print(name)
     except Exception:
         pass
 """
