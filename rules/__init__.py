@@ -14,6 +14,7 @@ ORDER = (
     "queue_runners",
     "erased_values",
     "symbols",
+    "random_restarts",
     "build_time_python",
     "handed_names",
     "emptied_functions",

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import parents_in
+from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
@@ -32,5 +32,5 @@ def _drop(rewrite: Rewrite, module: Module, call: ast.Call, position: int, *name
     given: list[ast.AST] = [call.args[position]] if 0 <= position < len(call.args) else []
     for member in given or [keyword for keyword in call.keywords if keyword.arg in names]:
         rewrite.editor(module).drop(call, member)
-        rewrite.claimed.update(ast.walk(member))
+        rewrite.claimed.update(nodes_under(member))
         rewrite.replaced.add(member)

@@ -3,7 +3,16 @@
 import ast
 from collections import defaultdict
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_starred, own_nodes, parameters, parents_in
+from migrator.analysis.syntax import (
+    FUNCTIONS,
+    blocks_of,
+    children,
+    has_starred,
+    nodes_under,
+    own_nodes,
+    parameters,
+    parents_in,
+)
 from migrator.analysis.trace import Blocker, Frame, Store
 from migrator.analysis.values import Node
 from migrator.project.module import Module
@@ -34,7 +43,7 @@ class _Eraser:
         self.tests: list[tuple[Module, ast.stmt, ast.AST]] = []
 
     def _does_work(self, expression: ast.AST) -> bool:
-        calls = (node for node in ast.walk(expression) if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at))
+        calls = (node for node in nodes_under(expression) if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at))
         return next(calls, None) is not None
 
     def _argument(self, frame: Frame, parameter: ast.arg) -> ast.AST | None:
@@ -59,7 +68,7 @@ class _Eraser:
             in_sight = all(frame.direct and isinstance(frame.call, ast.Call) and not has_starred(frame.call) for frame in frames)
             if is_plain and in_sight and self.erasure.all_gone([(store.at, store.value) for store in stores]):
                 arguments = [self._argument(frame, parameter) for frame in frames]
-                reads = [n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == parameter.arg and isinstance(n.ctx, ast.Load)]
+                reads = [n for n in nodes_under(function) if isinstance(n, ast.Name) and n.id == parameter.arg and isinstance(n.ctx, ast.Load)]
                 replaced = all(n in self.erasure.moved or self.erasure.is_gone(n) for n in reads)
                 if replaced and not any(argument and self._does_work(argument) for argument in arguments):
                     candidates[parameter] = frames
@@ -140,7 +149,7 @@ class _Eraser:
     def erase_block(self, module: Module, block: list[ast.stmt]) -> None:
         for statement in block:
             if statement in self.rewrite.claimed or not self._erase_statement(module, statement):
-                for child in ast.iter_child_nodes(statement):
+                for child in children(statement):
                     if isinstance(child, ast.expr | ast.arguments):
                         self._erase_expression(module, child, statement)
                 for inner in blocks_of(statement):
@@ -217,9 +226,9 @@ class _Eraser:
             elif isinstance(parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute):
                 self.tests.append((module, statement, node))
             editor.replace(node, "None")
-            self.rewrite.claimed.update(ast.walk(node))
+            self.rewrite.claimed.update(nodes_under(node))
             return
-        for child in ast.iter_child_nodes(node) if node not in self.rewrite.replaced else ():
+        for child in children(node) if node not in self.rewrite.replaced else ():
             self._erase_expression(module, child, statement)
 
     def require_no_tests(self) -> None:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Trace
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
@@ -17,7 +18,7 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
         if isinstance(syntax, ast.Attribute) and (name in BUILTINS or name in RENAMED):
             yield module, syntax, name
     for module in modules:
-        for node in ast.walk(module.tree) if "string(" in module.text else ():
+        for node in nodes_under(module.tree) if "string(" in module.text else ():
             match node:
                 case ast.Call(func=ast.Attribute(attr="tostring") as method, args=[], keywords=[]):
                     yield module, method, "tostring"
@@ -32,4 +33,4 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _rebound(module: Module) -> set[str]:
-    return {node.id for node in ast.walk(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return {node.id for node in nodes_under(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

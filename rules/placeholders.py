@@ -28,6 +28,10 @@ def apply(rewrite: Rewrite) -> None:
             is_input = all(getattr(node, "kind", None) is Kind.PLACEHOLDER for node in nodes)
             callee = rewrite.piece(module, "input_spec") if is_input else f"{rewrite.tf(module)}.convert_to_tensor"
             editor.replace(call, partial(_with_default, rewrite, module, call, callee, is_input))
+    for kind in (Kind.PLACEHOLDER, Kind.TENSOR):
+        for module, attribute, use in rewrite.attributes(kind, "name"):
+            if use.receiver in rewrite.values(attribute):
+                rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     for module, call, _, _ in rewrite.methods(Kind.GRAPH, "get_tensor_by_name"):
         if all(getattr(value, "kind", None) is Kind.PLACEHOLDER for value in rewrite.values(call)):
             rewrite.replaced.add(call)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.syntax import argument, dotted_name, has_starred, nodes_under
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Node
 from migrator.project.module import Module
@@ -105,7 +105,7 @@ def _producer(rewrite: Rewrite, module: Module, call: ast.Call, name: str, tf: s
         text, size = f"{tf}.data.Dataset.from_tensor_slices({text})", f"len({columns[0] if columns else data + '[0]'})"
     else:
         text, size = f"{tf}.data.Dataset.from_tensor_slices({data})", f"len({data})"
-    if any(isinstance(node, ast.Call | ast.ListComp) for node in ast.walk(first)) or isinstance(first, ast.List) and "slice" not in name:
+    if any(isinstance(node, ast.Call | ast.ListComp) for node in nodes_under(first)) or isinstance(first, ast.List) and "slice" not in name:
         size = str(len(first.elts)) if isinstance(first, ast.List) and "slice" not in name else f"{tf}.data.UNKNOWN_CARDINALITY"
     shuffle = given.get("shuffle", "True")
     if shuffle != "False" and size != "1":
@@ -127,7 +127,7 @@ def _reader_settings(rewrite: Rewrite, source: Source, reader: Node) -> dict[str
     assert isinstance(reader.syntax, ast.Call)
     _require_plain(reader.at.module, reader.syntax)
     settings = {key: node for key, node in _given(reader.syntax, READERS[reader.name]).items() if key != "name"}
-    for name in (node for value in settings.values() for node in ast.walk(value) if isinstance(node, ast.Name)):
+    for name in (node for value in settings.values() for node in nodes_under(value) if isinstance(node, ast.Name)):
         value = rewrite.values(name)[-1]
         is_same = reader.at.frame is source.frame or rewrite.wiring.path_to(View(source.frame, source.time), lambda held: held is value) == name.id  # noqa: B023
         if not is_same or "hop_bytes" in settings:

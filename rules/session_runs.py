@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from migrator.analysis.syntax import FUNCTIONS, last_word, parents_in
+from migrator.analysis.syntax import FUNCTIONS, last_word, nodes_under, parents_in
 from migrator.analysis.trace import Blocker, Frame
 from migrator.analysis.values import Kind, Node, nodes_in, options
 from migrator.edits.editor import Editor
@@ -14,9 +14,11 @@ from migrator.staging.requests import cannot_split
 from migrator.staging.residue import feed_for, passes_by_position
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import is_deferred
+from migrator.staging.sections import signature
 from migrator.staging.wiring import View, call_stack, self_name
 from migrator.writing.code import CodeWriter
 from migrator.writing.hosts import Host, HostFinder, is_method, owner_thing
+from migrator.writing.pulls import is_plain_pull, replace_pull
 from migrator.writing.sections import SectionWriter
 from migrator.writing.stages import is_passed_through, require_single_consumers, source_unit
 from migrator.writing.steps import Step, StepWriter, dropped_fetches, unpacking_targets
@@ -34,7 +36,11 @@ def apply(rewrite: Rewrite) -> None:
     for section in plan.sections:
         section.is_method = is_method(rewrite, section)
     staged = [run for run in plan.runs if not run.is_eager and not (run.site.stage and is_passed_through(plan, run))]
-    hosts = {run: HostFinder(rewrite, run).find() for run in staged}
+    times_used = Counter(run.site.syntax for run in staged if not is_plain_pull(rewrite, run))
+    pulls = [run for run in staged if not times_used[run.site.syntax] and _has_one_input(run, staged)]
+    staged = [run for run in staged if run not in pulls]
+    kinds = Counter(syntax for syntax, _ in {(run.site.syntax, signature(run)) for run in staged if not run.site.at.speculative})
+    hosts = {run: HostFinder(rewrite, run).find(outside=kinds[run.site.syntax] > 1) for run in staged}
     for section in plan.sections:
         section.inline = _is_inline(rewrite, section, hosts)
         code.settle_fixed_reads(section)
@@ -45,7 +51,7 @@ def apply(rewrite: Rewrite) -> None:
     for section in plan.sections:
         unit = section.all_units[0]
         if not section.is_source:
-            for statement in section.statements:
+            for statement in [*section.statements, *(callback for other in section.all_units for callback in other.callbacks)]:
                 rewrite.editor(unit.at.module).remove(statement, moved=True)
         if not section.inline and not section.is_source:
             sections.define(section)
@@ -58,7 +64,18 @@ def apply(rewrite: Rewrite) -> None:
     for run in plan.runs:
         by_site[run.site.syntax].append(run)
     for runs in by_site.values():
-        _replace_site(rewrite, runs, steps)
+        if runs[0] in pulls:
+            replace_pull(rewrite, runs[0])
+        else:
+            _replace_site(rewrite, runs, steps)
+
+
+def _has_one_input(run: Run, runs: list[Run]) -> bool:
+    """Whether every execution of a site reads the iterator that the same statement makes, by the same name."""
+    alike = [other for other in runs if other.site.syntax is run.site.syntax]
+    return len({(other.units[0].statement, other.units[0].frame is other.site.frame) for other in alike}) == 1 and (
+        len({other.units[0].frame for other in alike}) == 1 or run.units[0].frame is run.site.frame
+    )
 
 
 def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bool:
@@ -95,7 +112,7 @@ def _hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
     replaced: set[ast.AST] = set()
     threaded = {thread.load for thread in rewrite.plan.links.threads}
     for thread in rewrite.plan.links.threads:
-        load, own = thread.load, set(ast.walk(thread.code.syntax))
+        load, own = thread.load, {node for part in [thread.code.syntax, *thread.code.callbacks] for node in nodes_under(part)}
 
         def resolve(frame: Frame, thread=thread, own=own) -> str | None:  # type: ignore[no-untyped-def]
             is_own = frame is thread.code.frame or any(scope.syntax in own for scope in frame.scopes())
@@ -190,7 +207,7 @@ def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] 
         return None
     names = {feed_for(run, slot): name for slot, name in zip(run.parameters, step.parameters, strict=True)}
     given = [feed.value_syntax for feed in run.site.feeds if feed.value_syntax and feed.value_syntax in names]
-    if sum(any(isinstance(node, ast.Call) for node in ast.walk(value)) for value in given) < 2:
+    if sum(any(isinstance(node, ast.Call) for node in nodes_under(value)) for value in given) < 2:
         given.sort(key=lambda value: step.parameters.index(names[value]))
     arguments: list[tuple[str | None, ast.expr]] = []
     for index, value in enumerate(given):

@@ -16,6 +16,8 @@ def apply(rewrite: Rewrite) -> None:
         if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not rewrite.means_tf1(mention):
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]
+        if parent in rewrite.resolved_calls and any(value in rewrite.plan.lifetimes.erased for value in rewrite.values(parent)):
+            continue
         if mention.resolved.is_module:
             _module(rewrite, mention, parent)
         elif isinstance(parent, ast.Call) and parent.func is mention.syntax and not mention.resolved.rest:

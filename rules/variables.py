@@ -3,11 +3,10 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import argument, has_starred, parents_in
+from migrator.analysis.syntax import argument, has_starred, nodes_under, parents_in
 from migrator.analysis.trace import Blocker, Site
-from migrator.analysis.values import Kind, Node, Value, ancestors, nodes_in, options
+from migrator.analysis.values import Kind, Node, Value, nodes_in, options
 from migrator.edits.editor import Editor
-from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
@@ -54,12 +53,10 @@ def _initializers(rewrite: Rewrite) -> None:
     inline = {fetch.syntax for site in sites.values() for fetch in site.fetches} if not rewrite.plan.lifetimes.keeps_graphs else set()
     for syntax, node in needed.items():
         rewrite.replaced.add(syntax)
-        rewrite.claimed.update(ast.walk(syntax.func) if isinstance(syntax, ast.Call) else ())
+        rewrite.claimed.update(nodes_under(syntax.func) if isinstance(syntax, ast.Call) else ())
         rewrite.editor(node.at.module).replace(syntax, _restart(rewrite, node, syntax in inline, set(needed)))
     for site in sites.values():
         _replace_run(rewrite, site, set(needed), inline)
-    if restarts:
-        _draw_again(rewrite)
 
 
 def _starts(value: Value) -> list[Node]:
@@ -92,7 +89,7 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
         if not any(node.syntax in needed for fetch in site.fetches for node in _starts(fetch.value)):
             for fetch in starts:
                 editor.replace(fetch.syntax, "None")
-                rewrite.claimed.update(ast.walk(fetch.syntax))
+                rewrite.claimed.update(nodes_under(fetch.syntax))
             return
         raise Blocker("MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately.")
     calls: list[partial[str]] = []
@@ -107,24 +104,3 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
     separator = "\n" + editor.indentation(site.syntax) if isinstance(statement, ast.Expr) and editor.owns_lines(statement) else " or "
     editor.replace(site.syntax, lambda: separator.join(call() for call in calls) or "None")
     rewrite.claimed.update(fetch.syntax for fetch in site.fetches)
-
-
-def _draw_again(rewrite: Rewrite) -> None:
-    """Each restart draws new random initial values, so they become functions."""
-    for node in {node.syntax: node for node in rewrite.trace.of_kind(Kind.VARIABLE)}.values():
-        draws = [drawn for drawn in ancestors(node.inputs) if drawn.draws]
-        if draws and isinstance(node.syntax, ast.Call) and len(node.inputs) == 1:
-            _defer(rewrite, node.inputs[0].at.module, node, draws)
-
-
-def _defer(rewrite: Rewrite, module: Module, variable: Node, draws: list[Node]) -> None:
-    initial = variable.inputs[0]
-    inside = set(ast.walk(initial.syntax))
-    is_only_use = not any(initial in other.inputs for other in rewrite.trace.nodes if other is not variable)
-    if not is_only_use or not all(draw.syntax in inside for draw in draws):
-        raise Blocker("MG205", module, draws[0].syntax, "this random initial value has to be drawn again each time the variables are initialized",
-                      "Write the whole expression inside the variable's constructor.")  # fmt: skip
-    if initial.syntax not in rewrite.claimed:
-        rewrite.claimed.add(initial.syntax)
-        editor = rewrite.editor(module)
-        rewrite.late.append(lambda: editor.replace(initial.syntax, lambda: f"lambda: {editor.render(initial.syntax)}"))

@@ -15,6 +15,7 @@ from migrator.analysis.interpreter import interpret
 from migrator.analysis.machine import Settings
 from migrator.analysis.mentions import is_guarded, mentions, no_equal, out_of_scope
 from migrator.analysis.programs import Program, find_programs
+from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.edits.imports import tidy_imports
@@ -29,8 +30,16 @@ from migrator.staging.rewrite import Rewrite
 from migrator.uses import uses
 
 MAX_PREPARATIONS = 12
-# Whether functions return datasets, and whether calls and branches are taken apart. The first gives the best code.
-STRATEGIES = ((True, True), (True, False), (False, True), (False, False))
+# How to analyse, and whether to take calls and branches apart. The earlier ones give the better code.
+STRATEGIES = (
+    (Settings(), True),
+    (Settings(), False),
+    (Settings(fuse_returns=False), True),
+    (Settings(fuse_returns=False), False),
+    (Settings(folds=False), True),
+    (Settings(folds=False), False),
+)
+RETRIED = ("MG204", "MG205", "MG206", "MG210")
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
@@ -65,7 +74,7 @@ class _Converter:
             program = self._prepared(program, [request for module in program.active for request in preparation.inline_optimizers(module)])
         paths, entries = tuple(module.path for module in program.active), tuple(module.path for module in program.entries)
         try:
-            trace = self._trace(program, fuse=True)
+            trace = self._trace(program, Settings())
         except Blocker as blocker:
             return Conversion(paths, entries, blockers=(self._blocker(blocker),))
         found = [mention for mention in mentions(trace) if not is_guarded(mention)]
@@ -88,10 +97,10 @@ class _Converter:
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}
         return replace(result, findings=findings, blockers=tuple(self._blocker(blocker) for blocker in reversed(distinct.values())))
 
-    def _trace(self, program: Program, *, fuse: bool) -> Trace:
-        key = (fuse, *program.modules.values())
+    def _trace(self, program: Program, settings: Settings) -> Trace:
+        key = (settings, *program.modules.values())
         if key not in self._traces:
-            self._traces[key] = interpret(program.entries, program.modules, self.imports, program.inert, Settings(fuse))
+            self._traces[key] = interpret(program.entries, program.modules, self.imports, program.inert, settings)
         return self._traces[key]
 
     def _with(self, program: Program, changed: list[Module]) -> Program:
@@ -106,19 +115,22 @@ class _Converter:
 
     def _first_that_works(self, program: Program, result: Conversion) -> Conversion:
         failures: list[Blocker] = []
-        has_returns = any(source.name == "returned" for source in self._trace(program, fuse=True).sources)
-        for fuse, split in STRATEGIES if has_returns else STRATEGIES[:2]:
+        first = self._trace(program, Settings())
+        has_returns, has_folds = any(source.name == "returned" for source in first.sources), first.folds > 0
+        for settings, split in STRATEGIES:
+            if not (settings.fuse_returns or has_returns) or not (settings.folds or has_folds):
+                continue
             try:
-                return self._attempt(program, result, fuse=fuse, split=split)
+                return self._attempt(program, result, settings, split=split)
             except Blocker as blocker:
                 failures.append(blocker)
-                if blocker.code not in ("MG204", "MG205", "MG206", "MG210"):
+                if blocker.code not in RETRIED:
                     break
-        raise failures[-1] if failures[-1].code not in ("MG204", "MG205", "MG206", "MG210") else failures[0]
+        raise failures[-1] if failures[-1].code not in RETRIED else failures[0]
 
-    def _attempt(self, program: Program, result: Conversion, *, fuse: bool, split: bool) -> Conversion:
+    def _attempt(self, program: Program, result: Conversion, settings: Settings, *, split: bool) -> Conversion:
         for _ in range(MAX_PREPARATIONS):
-            trace = self._trace(program, fuse=fuse)
+            trace = self._trace(program, settings)
             if trace.blockers:
                 raise trace.blockers[0]
             try:
@@ -143,7 +155,7 @@ class _Converter:
         for module, text in edited.items():
             original = self.original.modules[module.path]
             exports = any("import *" in program.modules[path].text for path in self.imports.imported_by(module.path) if path in program.modules)
-            text = tidy_imports(self._parsed(original, text), rewrite.needs[module], {n.id for n in ast.walk(module.tree) if isinstance(n, ast.Name)}, exports)
+            text = tidy_imports(self._parsed(original, text), rewrite.needs[module], {n.id for n in nodes_under(module.tree) if isinstance(n, ast.Name)}, exports)
             converted = self._parsed(original, text)
             star_imported = "import *" in text
             for line, fault in last_check.faults(original, converted) if text != original.text else ():
@@ -155,6 +167,8 @@ class _Converter:
         return replace(result, texts=texts, support_pieces=pieces, support_folders=_support_folders(program) if pieces else ())
 
     def _parsed(self, original: Module, text: str) -> Module:
+        if text == original.text:
+            return original
         try:
             return Module(original.path, text, ast.parse(text))
         except SyntaxError as error:

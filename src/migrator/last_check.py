@@ -7,7 +7,7 @@ import symtable
 from collections.abc import Iterator
 
 from migrator import tfapi
-from migrator.analysis.syntax import dotted_name, parents_in
+from migrator.analysis.syntax import dotted_name, nodes_under, parents_in
 from migrator.project.module import Module
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
@@ -22,9 +22,9 @@ def faults(before: Module, after: Module) -> Iterator[tuple[int, str]]:
         yield error.lineno or 1, error.msg
         return
     unbound = _unbound(after) - _unbound(before)
-    aliases = {alias.asname or alias.name for node in ast.walk(after.tree) if isinstance(node, ast.Import) for alias in node.names if alias.name == "tensorflow"}
+    aliases = {alias.asname or alias.name for node in nodes_under(after.tree) if isinstance(node, ast.Import) for alias in node.names if alias.name == "tensorflow"}
     parents = parents_in(after.tree)
-    for node in ast.walk(after.tree):
+    for node in nodes_under(after.tree):
         match node:
             case ast.Name(id=name, ctx=ast.Load()) if name in unbound:
                 yield node.lineno, f"`{name}` would be undefined"
@@ -66,5 +66,8 @@ def _unbound(module: Module) -> set[str]:
         pending += table.get_children()
         for symbol in table.get_symbols():
             if table is top or symbol.is_global():
-                (bound if symbol.is_assigned() or symbol.is_imported() else read).add(symbol.get_name())
+                if symbol.is_assigned() or symbol.is_imported():
+                    bound.add(symbol.get_name())
+                elif symbol.is_referenced():
+                    read.add(symbol.get_name())
     return read - bound

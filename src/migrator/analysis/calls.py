@@ -89,7 +89,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
             return _call(machine, base, arguments, syntax, direct, 0)
     instance = Object(cls, machine.at)
     for ancestor in cls.lineage():
-        machine.instances[ancestor.syntax] = (instance, machine.graph)
+        machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
     cell = class_cell(cls.lineage(), "__init__")
     if cell:
         machine.either(partial(_call, machine, Partial(m, (instance,)), arguments, syntax, direct, 0) for m in options(cell.value))

@@ -6,7 +6,7 @@ from functools import partial
 
 from migrator.analysis import collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import COMPREHENSIONS, names_bound_by
+from migrator.analysis.syntax import COMPREHENSIONS, children, dotted_name, names_bound_by, nodes_under, path_root
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import (
     ANY_KEY,
@@ -35,8 +35,7 @@ def evaluate(machine: Machine, syntax: ast.expr) -> Value:
         case ast.Attribute(value=owner, attr=name):
             return machine.attribute(machine.evaluate(owner), name, syntax)
         case ast.Call():
-            callee = machine.evaluate(syntax.func)
-            return machine.call(callee, _arguments(machine, syntax), syntax, direct=True)
+            return _call(machine, syntax)
         case ast.Subscript():
             return collections.subscript(machine, syntax)
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
@@ -74,10 +73,30 @@ def evaluate(machine: Machine, syntax: ast.expr) -> Value:
             parts = [machine.evaluate(part) for part in (syntax.lower, syntax.upper, syntax.step) if part]
             return machine.sequence(parts, syntax, exact=False)
         case _:
-            for child in ast.iter_child_nodes(syntax):
+            for child in children(syntax):
                 if isinstance(child, ast.expr):
                     machine.evaluate(child)
     return Object()
+
+
+def _call(machine: Machine, syntax: ast.Call) -> Value:
+    if isinstance(syntax.func, ast.Attribute) and syntax.func.attr in ("run", "eval") and (cell := _choice_of_models(machine, syntax)):
+        return machine.narrowed(cell, partial(_call, machine, syntax))
+    callee = machine.evaluate(syntax.func)
+    return machine.call(callee, _arguments(machine, syntax), syntax, direct=True)
+
+
+def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
+    """A name in a run, such as `model` or `self.model`, that may be any of several objects. Each needs its own step."""
+    for node in nodes_under(run):
+        root = path_root(node) if isinstance(node, ast.Attribute) else None
+        cell = find_cell(machine, root.id) if root else None
+        for name in (dotted_name(node) or "").split(".")[1:]:
+            held = options(cell.value) if cell else ()
+            if sum(isinstance(option, Object) and option.cls is not None for option in held) > 1:
+                return cell
+            cell = held[0].fields.get(name) if len(held) == 1 and isinstance(held[0], Object) else None
+    return None
 
 
 def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | None:
@@ -182,7 +201,7 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
 
 def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
     assert isinstance(syntax, COMPREHENSIONS)
-    names = {name for clause in syntax.generators for node in ast.walk(clause.target) for name in names_bound_by(node)}
+    names = {name for clause in syntax.generators for node in nodes_under(clause.target) for name in names_bound_by(node)}
     first = machine.evaluate(syntax.generators[0].iter)
     frame = Frame(machine.frame.module, syntax, machine.frame, machine.at, frozenset(names))
     pairs: list[tuple[Value, Value]] = []

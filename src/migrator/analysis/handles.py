@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.syntax import parents_in
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import NONE, TENSOR_KINDS, Const, Kind, Method, Node, Object, Role, Value, nodes_in
 
@@ -35,6 +36,8 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "name":
         if kind is Kind.VARIABLE:
             machine.trace.store_users.append(syntax)
+        elif _is_key(machine, syntax):
+            return owner
         elif kind in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) and not owner.inside_dataset:
             return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
         return Object()
@@ -59,6 +62,12 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if kind is Kind.OPTIMIZER and name.startswith("_"):
         return machine.block("MG201", syntax, f"`{name}` is private to the optimizer", "Keep the value in a variable.")
     return Method(owner, name)
+
+
+def _is_key(machine: Machine, syntax: ast.expr) -> bool:
+    """`feed[x.name] = ...` means the same as `feed[x] = ...`."""
+    parent = parents_in(machine.frame.module.tree)[syntax]
+    return (isinstance(parent, ast.Subscript) and parent.slice is syntax) or (isinstance(parent, ast.Dict) and syntax in parent.keys)
 
 
 def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) -> Node:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Machine, Settings
-from migrator.analysis.syntax import parameters
+from migrator.analysis.syntax import nodes_under, parameters
 from migrator.analysis.trace import Frame, Trace
 from migrator.analysis.values import Function, Kind, Object, Partial, Value
 from migrator.project.imports import Imports
 from migrator.project.module import Module
-
 
 
 class Interpreter(Machine):
@@ -94,8 +93,8 @@ class Interpreter(Machine):
                 self._start_afresh()
                 self.call(owner, arguments, syntax)
             elif owner and parameters(syntax.args):
-                instance, self.graph = self.instances.get(owner.syntax, (Object(owner, self.at), self.graph))
-                self.instances[owner.syntax] = (instance, self.graph)
+                made = self.instances.setdefault(owner.syntax, [(Object(owner, self.at), self.graph)])
+                instance, self.graph = max(made, key=lambda pair: sum(bool(cell.stores) for cell in pair[0].fields.values()))
                 self.call(Partial(function, (instance,)), arguments, syntax)
             else:
                 with self.undone():
@@ -108,7 +107,7 @@ def _name(function: Function) -> str:
 
 
 def _names_in(function: Function) -> set[str]:
-    found = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(function.syntax)}
+    found = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes_under(function.syntax)}
     return found - {_name(function), "__init__"}
 
 
@@ -130,7 +129,7 @@ def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
     for choice, taken in trace.folded.items():
         assert isinstance(choice, ast.If | ast.IfExp)
         branch = [] if len(taken) > 1 else choice.orelse if True in taken else choice.body
-        nodes = [node for part in (branch if isinstance(branch, list) else [branch]) if not isinstance(part, ast.Raise) for node in ast.walk(part)]
+        nodes = [node for part in (branch if isinstance(branch, list) else [branch]) if not isinstance(part, ast.Raise) for node in nodes_under(part)]
         if any(isinstance(node, ast.Call | ast.Attribute | ast.BinOp) for node in nodes):
             skipped |= {choice, *(node for node in nodes if isinstance(node, ast.If | ast.IfExp))}
     return frozenset(skipped)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from migrator.analysis import sessions
 from migrator.analysis.collections import CONTENT, element_of, items_of, pairs_of
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import dotted_name
+from migrator.analysis.syntax import dotted_name, nodes_under
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     MISSING,
@@ -339,7 +339,7 @@ def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("eval", "exec")
 def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    literals = [node.value for node in ast.walk(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    literals = [node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     words = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
     for scope in machine.frame.scopes():
         for name, cell in scope.cells.items():

@@ -26,6 +26,7 @@ from migrator.analysis.values import (
     Value,
     join,
     nodes_in,
+    options,
     present,
 )
 from migrator.project.imports import Imports
@@ -47,6 +48,7 @@ class Settings:
     """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same."""
 
     fuse_returns: bool = True
+    folds: bool = True
     explored: frozenset[ast.AST] = frozenset()
 
 
@@ -80,7 +82,7 @@ class Machine:
         self.scripts: list[Module] = []
         self.functions: dict[ast.AST, Function] = {}
         self.classes: dict[ast.ClassDef, Class] = {}
-        self.instances: dict[ast.ClassDef, tuple[Object, Node]] = {}
+        self.instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = {}
         self.called: set[ast.AST] = set()
         self.active: list[ast.AST] = []
         self.sessions: list[Node] = []
@@ -93,7 +95,6 @@ class Machine:
         self.repeating = False
         self.speculating = False
         self.flags_parsed = False
-        self.folds = 0
         self.touches = 0
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()
@@ -219,12 +220,27 @@ class Machine:
                 cell.value, cell.writers = value, writers
                 cell.history.append((self.time, value))
 
+    def narrowed(self, cell: Cell, run: Callable[[], Value]) -> Value:
+        """Evaluates once for each value that a cell may hold."""
+        held = cell.value, cell.writers
+        results = []
+        for option in options(cell.value):
+            self._set(cell, (option, cell.writers))
+            results.append(run())
+            self.note(Mark.END, self.at.statement)
+        self._set(cell, held)
+        return join(results)
+
     def speculate(self, run: Callable[[], object]) -> None:
         """Runs code that the program does not reach, and forgets its effects."""
         outer = self.speculating, self.graph, list(self.sessions)
         self.speculating = True
-        with self.undone():
+        with self.undone() as written:
             run()
+        for cell, entry in written.items():
+            # Methods that the program never calls may rely on an attribute that only this code sets.
+            if cell.value is MISSING and isinstance(cell.owner, Object):
+                self._set(cell, entry)
         self.speculating, self.graph, self.sessions[:] = outer
 
     def branch(self, alternatives: Iterable[Callable[[], Flow]]) -> Flow:
@@ -269,9 +285,9 @@ class Machine:
         """Runs a loop body. A second pass shows what one iteration hands to the next."""
 
         def passes() -> Flow:
-            nodes, folds = len(self.trace.nodes), self.folds
+            nodes, folds = len(self.trace.nodes), self.trace.folds
             flow = body()
-            if flow is not Flow.EXIT and not self.repeating and (nodes, folds) != (len(self.trace.nodes), self.folds):
+            if flow is not Flow.EXIT and not self.repeating and (nodes, folds) != (len(self.trace.nodes), self.trace.folds):
                 self.repeating = True
                 body()
                 self.repeating = False

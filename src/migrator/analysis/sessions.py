@@ -156,7 +156,7 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
         site.literal_feed = False
         choices = options(machine.value_of(feed))
         tables = [choice for choice in choices if isinstance(choice, Table)]
-        if any(not isinstance(choice, Table) and choice != NONE for choice in choices):
+        if any(not isinstance(choice, Table) and choice != NONE for choice in choices) and not machine.speculating:
             site.feeds.append(Feed(Object(), False))
         for table in tables:
             entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]

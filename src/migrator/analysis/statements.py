@@ -8,7 +8,7 @@ from functools import partial
 from migrator.analysis import collections, contexts, definitions, importing, truth
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
-from migrator.analysis.syntax import is_main_guard
+from migrator.analysis.syntax import children, is_main_guard
 from migrator.analysis.values import NONE, Items, Object, Sequence, nodes_in, options
 
 
@@ -57,7 +57,7 @@ def execute(machine: Machine, statement: ast.stmt) -> Flow:
         case ast.Break() | ast.Continue():
             return Flow.JUMP
         case ast.Raise() | ast.Assert():
-            for part in ast.iter_child_nodes(statement):
+            for part in children(statement):
                 if isinstance(part, ast.expr):
                     machine.evaluate(part)
             return Flow.EXIT if isinstance(statement, ast.Raise) else Flow.NEXT

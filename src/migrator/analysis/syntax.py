@@ -14,6 +14,27 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
 
 
+def children(node: ast.AST) -> list[ast.AST]:
+    """`ast.iter_child_nodes` without the load and store markers, and several times as fast."""
+    found: list[ast.AST] = []
+    for value in node.__dict__.values():
+        if value.__class__ is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST) and not isinstance(value, ast.expr_context):
+            found.append(value)
+    return found
+
+
+def nodes_under(root: ast.AST) -> list[ast.AST]:
+    """A node and all that it holds, breadth first."""
+    if isinstance(root, ast.Module):
+        return [root, *parents_in(root)]
+    found = [root]
+    for node in found:
+        found += children(node)
+    return found
+
+
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """The nodes under `roots`, without the insides of nested scopes."""
     pending = list(roots)
@@ -21,7 +42,7 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         node = pending.pop()
         yield node
         if not isinstance(node, SCOPES):
-            pending.extend(ast.iter_child_nodes(node))
+            pending.extend(children(node))
 
 
 def names_bound_by(node: ast.AST) -> list[str]:
@@ -97,7 +118,7 @@ def has_starred(call: ast.Call) -> bool:
 
 
 def has_call(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.Call | ast.Await | ast.Yield | ast.NamedExpr) for inner in ast.walk(node))
+    return any(isinstance(inner, ast.Call | ast.Await | ast.Yield | ast.NamedExpr) for inner in nodes_under(node))
 
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
@@ -146,9 +167,16 @@ def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
     return assigned
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
-    return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    parents: dict[ast.AST, ast.AST] = {}
+    found: list[ast.AST] = [tree]
+    for node in found:
+        inner = children(node)
+        found += inner
+        for child in inner:
+            parents[child] = node
+    return parents
 
 
 def statement_of(tree: ast.Module, node: ast.AST) -> ast.stmt:

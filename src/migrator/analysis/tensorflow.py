@@ -201,7 +201,7 @@ def _scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -
 def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
     machine.note(Mark.CREATES_STATE, syntax)
     machine.trace.store_users.append(syntax)
-    inputs = [node for node in arguments.nodes() if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)]
+    inputs = [node for node in nodes_in(arguments.get(3, "initializer") or NONE) if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)]
     return machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
 
 

@@ -101,6 +101,14 @@ class Occurrence:
     def loops(self) -> set[Occurrence]:
         return {above for above in self.ancestry() if isinstance(above.statement, LOOPS) and above is not self}
 
+    def excludes(self, other: Occurrence) -> bool:
+        """Whether the two are in opposite branches of one `if`, so that a real run has only one of them."""
+        sides = {at.parent: at.statement in at.parent.statement.body for at in self.ancestry() if at.parent and isinstance(at.parent.statement, ast.If) and at.frame is at.parent.frame}
+        return any(
+            at.parent in sides and at.frame is at.parent.frame and isinstance(at.parent.statement, ast.If) and sides[at.parent] != (at.statement in at.parent.statement.body)
+            for at in other.ancestry() if at.parent
+        )
+
     def covers(self, time: int) -> bool:
         return self.start <= time < self.end
 
@@ -235,6 +243,7 @@ class Trace:
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    folds: int = 0
     flags_read_early: bool = False
 
     def of_kind(self, *kinds: Kind) -> list[Node]:

@@ -11,12 +11,12 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     """The outcome of a test, or None when both branches have to be followed. A user may flip a global switch."""
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
-    reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load) and isinstance(event.value, Const))
-    if known is None or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads):
+    reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load))
+    if known is None or not machine.settings.folds or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads):
         machine.trace.folded[choice] |= {True, False}
         return None
     machine.trace.folded[choice].add(known)
-    machine.folds += 1
+    machine.trace.folds += 1
     if choice in machine.settings.explored and choice not in machine.explored:
         machine.explored.add(choice)
         other = choice.orelse if known else choice.body

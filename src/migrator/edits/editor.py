@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call
+from migrator.analysis.syntax import FUNCTIONS, blocks_of, children, has_call, parents_in
 from migrator.edits import lists
 from migrator.edits.lists import ListChange, Listing
 from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
@@ -43,6 +43,7 @@ class Editor(Spans):
         super().__init__(module)
         self.changes: dict[ast.stmt, Change] = {}
         self.list_changes: dict[Listing, ListChange] = {}
+        self.rewritten: set[ast.stmt] = set()
         self._must_own: list[ast.stmt] = []
 
     @cached_property
@@ -126,9 +127,9 @@ class Editor(Spans):
         for inner in (inner for block in blocks for inner in block):
             self.clear_empty_blocks(inner)
         empty = [block for block in blocks if all(map(self.is_void, block))]
-        if not empty or not isinstance(statement, ast.stmt) or isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+        if not empty or statement in self.rewritten or not isinstance(statement, ast.stmt) or isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             return
-        header = [node for node in ast.iter_child_nodes(statement) if isinstance(node, ast.expr)]
+        header = [node for node in children(statement) if isinstance(node, ast.expr)]
         if len(empty) == len(blocks) and not any(map(has_call, header)) and not isinstance(statement, ast.While):
             if not any(item.optional_vars and self._is_read_later(item.optional_vars, statement) for item in getattr(statement, "items", ())):
                 self.remove(statement)
@@ -140,8 +141,11 @@ class Editor(Spans):
         return not unwrapped and name != "scope" and re.search(rf"\b{re.escape(name)}\b", self.text[self._line_end(statement) :]) is not None
 
     def _fill_empty_blocks(self) -> None:
-        for statement in ast.walk(self.module.tree):
-            if not isinstance(statement, ast.stmt):
+        parents = parents_in(self.module.tree)
+        around = [parents[changed] for changed in self.changes if self.is_void(changed)]
+        around = [parents[node] if isinstance(node, ast.ExceptHandler | ast.match_case) else node for node in around]
+        for statement in dict.fromkeys(around):
+            if not isinstance(statement, ast.stmt) or statement in self.rewritten:
                 continue
             for index, block in enumerate(blocks_of(statement)):
                 if not all(map(self.is_void, block)) or (index == 0 and self.change(statement).unwrapped):

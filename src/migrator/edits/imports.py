@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import own_nodes
+from migrator.analysis.syntax import nodes_under, own_nodes
 from migrator.edits.editor import BLANK, Editor
 from migrator.project.module import Module
 
@@ -36,7 +36,7 @@ def _survives(name: str) -> bool:
 def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: bool) -> str:
     """`exports` says that other modules may take names from this one, so an import that looks unused can be needed."""
     editor = Editor(module)
-    nodes = list(ast.walk(module.tree))
+    nodes = list(nodes_under(module.tree))
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     used |= {call.partition("(")[0].partition(".")[0] for call in needs.calls}
     statements = sorted((n for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno)

@@ -2,21 +2,24 @@
 
 import ast
 
+from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Occurrence
-from migrator.analysis.values import NONE, Container, Items, Node, Sequence, Table, Value, content_cells, options
+from migrator.analysis.values import NONE, Container, Items, Node, Sequence, Table, Union, Value, content_cells, options
 from migrator.staging.plan import Plan
 
 
 class Erasure:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.trace = plan, plan.layout.trace
-        self.moved = {node for run in plan.runs if not run.is_eager for node in ast.walk(run.site.fetch)}
+        self.moved = {node for run in plan.runs if not run.is_eager for node in nodes_under(run.site.fetch)}
         self.moved |= {source.syntax for source in self.trace.sources}
         self.moved |= {run.site.fetch for run in plan.runs if isinstance(run.site.fetch, ast.List | ast.Tuple | ast.Dict)}
-        self.moved |= {node for run in plan.runs for fetch, _ in run.items if plan.layout.bears(fetch.value) and not run.selector for node in ast.walk(fetch.syntax)}
+        self.moved |= {node for run in plan.runs for fetch, _ in run.items if plan.layout.bears(fetch.value) and not run.selector for node in nodes_under(fetch.syntax)}
 
     def is_gone(self, syntax: ast.AST) -> bool:
         seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax) or []
+        if not any(isinstance(value, Node | Container | Union) or getattr(value, "fields", None) for _, value in seen):
+            return False
         return self.all_gone(seen, tensors=syntax not in self.moved)
 
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:

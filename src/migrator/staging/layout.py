@@ -7,7 +7,7 @@ as a whole, with every function that it calls.
 
 import ast
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.analysis.syntax import FUNCTIONS, leaves_early
@@ -28,10 +28,14 @@ class Layout:
         for frame in trace.frames:
             self.frames_of[frame.syntax].append(frame)
             self.called_by[frame.caller].append(frame)
-        self.activations = Counter((frame.syntax, frame.receiver) for frame in trace.frames if not (frame.caller and frame.caller.speculative))
         self._levels: dict[Occurrence, Occurrence] = {}
         self._bearing: dict[int, bool] = {}
         self._find_open_statements()
+
+    def runs_twice(self, frame: Frame) -> bool:
+        """Whether a method is called more than once on the same object."""
+        others = (other.caller for other in self.frames_of[frame.syntax] if other is not frame and other.receiver is frame.receiver)
+        return any(at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in others)
 
     def computed_in(self, start: int, end: int) -> list[Node]:
         return self.computed[bisect_left(self._times, start) : bisect_left(self._times, end)]
@@ -137,7 +141,7 @@ class Layout:
 
     def _is_builder_method(self, leaf: Occurrence, frame: Frame, receivers: set[Object | None]) -> bool:
         """A method that fills in an object whose graph is run from elsewhere, such as `_build_model`."""
-        if frame.receiver not in receivers or not frame.direct or self.activations[frame.syntax, frame.receiver] > 1:
+        if frame.receiver not in receivers or not frame.direct or self.runs_twice(frame):
             return False
         if getattr(frame.syntax, "name", "") == "__init__":
             return bool(self.computed_in(frame.start, frame.end))

@@ -8,7 +8,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import certainly_assigned, last_word, path_root
+from migrator.analysis.syntax import certainly_assigned, last_word, nodes_under, path_root
 from migrator.analysis.trace import LOOPS, Frame, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
@@ -63,7 +63,9 @@ class Links:
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
         loads = [event for event in self.layout.trace.events[code.start : code.end] if isinstance(event, Load)]
-        own = set(ast.walk(code.syntax))
+        code.callbacks = self._callbacks(code, loads) if isinstance(code, Unit) else []
+        own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
+        loads = [load for load in loads if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)]
         rebound = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         written = {slot.cell: key for key, slot in code.outputs.items()}
         covered: set[ast.AST] = set()
@@ -85,12 +87,24 @@ class Links:
             elif stable and (slot := self.find(load)):
                 self._add_input(code, ast.unparse(load.syntax), slot, load)
                 code.mentions[load.syntax] = ast.unparse(load.syntax)
-                covered.update(inner for inner in ast.walk(load.syntax) if inner is not load.syntax)
+                covered.update(inner for inner in nodes_under(load.syntax) if inner is not load.syntax)
                 covered.update([load.syntax] if load.cell not in written and not isinstance(load.syntax, ast.Name) else [])
             else:
                 self._indirect(code, load, direct)
         self._carry_over(code)
         self._require_all_linked(code, loads)
+
+    def _callbacks(self, code: Code, loads: list[Load]) -> list[ast.stmt]:
+        """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
+        found: dict[ast.stmt, None] = {}
+        for load in loads:
+            frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
+            function = frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
+            if function and function.defined.start < code.start and self.layout.bears(load.value) and not self._is_internal(code, load):
+                statement = function.defined.statement
+                if function.syntax in (statement, getattr(statement, "value", None)) and function.defined.frame is code.frame:
+                    found[statement] = None
+        return list(found)
 
     def _is_steady(self, code: Code, load: Load, repeats: list[Load]) -> bool:
         """Whether a path gives the same value throughout the code."""
@@ -112,7 +126,7 @@ class Links:
             self._seed(code, key, load)
         elif stable and nodes_in(load.value) and not isinstance(load.syntax, ast.Name):
             # A variable on an object that a step makes: it needs that object built, not run.
-            covered.update(ast.walk(load.syntax))
+            covered.update(nodes_under(load.syntax))
             root = path_root(load.syntax)
             events = self.layout.trace.events[max(code.start, load.time - 8) : load.time]
             code.fixed_reads += [event for event in events if isinstance(event, Load) and event.syntax is root][-1:]
@@ -124,7 +138,7 @@ class Links:
         if last and key in last.outputs and last.frame is code.frame:
             code.inputs[key] = last.outputs[key]
         elif len(outer) == 1 and self._can_promote(outer[0]) and isinstance(outer[0].at.statement, ast.Assign) and not any(
-            isinstance(node, ast.Call) for node in ast.walk(outer[0].at.statement)
+            isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement)
         ):
             self._promote(outer[0].at)
         else:
@@ -208,7 +222,7 @@ class Links:
         made = [store for container in containers for cell in content_cells(container) for store in cell.stores]
         if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(self.unit_of(s.at, s.time) for s in made):
             return None
-        if not containers and load and any(_repeated(node, load.at) for node in nodes):
+        if not containers and load and any(is_repeated(node, load.at) for node in nodes):
             return None
         identity = tuple(containers) or frozenset(nodes)
         if identity not in self._inputs:
@@ -338,7 +352,7 @@ class Links:
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:
     anchors = {syntax for _, syntax in layout.trace.anchors}
-    return any(inner in anchors for inner in ast.walk(expression))
+    return any(inner in anchors for inner in nodes_under(expression))
 
 
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:
@@ -349,8 +363,8 @@ def _called_from(load: Load, covered: set[ast.AST]) -> bool:
     return bool(frame and frame.call in covered)
 
 
-def _repeated(placeholder: Node, reader: Occurrence) -> bool:
-    """Whether one abstract placeholder stands for many, as seen from `reader`."""
-    loops = {above for above in placeholder.at.enclosing() if isinstance(above.statement, LOOPS)}
-    in_comprehension = any(isinstance(node, ast.comprehension) for node in ast.walk(placeholder.at.statement))
+def is_repeated(node: Node, reader: Occurrence) -> bool:
+    """Whether one abstract object stands for many, as seen from `reader`."""
+    loops = {above for above in node.at.enclosing() if isinstance(above.statement, LOOPS)}
+    in_comprehension = any(isinstance(inner, ast.comprehension) for inner in nodes_under(node.at.statement))
     return in_comprehension or not loops <= reader.loops()

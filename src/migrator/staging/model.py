@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
+from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Fetch, Frame, Load, Occurrence, Site, Source
 from migrator.analysis.values import Cell, Node, Object, Value
 
@@ -30,6 +31,7 @@ class Code:
 
     Inputs and outputs are keyed by the text that the code calls them, such as `self.logits`; `mentions` gives the
     places where that text stands. `after` holds the units that it needs through objects and collections.
+    `callbacks` are the definitions of the local functions that it hands to TensorFlow; they move with it.
     """
 
     at: Occurrence
@@ -44,6 +46,7 @@ class Code:
     fixed_reads: list[Load] = field(default_factory=list)
     helper_reads: list[Load] = field(default_factory=list)
     seeds: dict[str, Load] = field(default_factory=dict)
+    callbacks: list[ast.stmt] = field(default_factory=list)
 
 
 @dataclass(repr=False, eq=False)
@@ -52,6 +55,7 @@ class Unit(Code):
 
     source: Source | None = None
     merged_into: Unit | None = None
+    late: bool = False
     stateful: bool = False
     built: bool = False
     section: Section | None = None
@@ -104,4 +108,5 @@ class Run:
     @property
     def is_eager(self) -> bool:
         """Whether the fetch can simply be evaluated where it stands."""
-        return not self.units and not self.parameters and not self.site.stage
+        feed = self.site.feed_syntax
+        return not self.units and not self.parameters and not self.site.stage and not (feed and has_call(feed))

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 
-from migrator.analysis.syntax import names_bound_by, own_nodes
+from migrator.analysis.syntax import names_bound_by, nodes_under, own_nodes
 from migrator.analysis.trace import Frame
 from migrator.project.module import Module
 
@@ -21,7 +21,7 @@ def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
 
 def names_in(tree: ast.AST) -> set[str]:
     found: set[str] = set()
-    for node in ast.walk(tree):
+    for node in nodes_under(tree):
         found.update([node.id] if isinstance(node, ast.Name) else names_bound_by(node))
     return found
 
@@ -40,7 +40,7 @@ class Names:
 
     @cached_property
     def _attributes(self) -> set[str]:
-        nodes = [node for module in self.modules for node in ast.walk(module.tree)]
+        nodes = [node for module in self.modules for node in nodes_under(module.tree)]
         members = (node for cls in nodes if isinstance(cls, ast.ClassDef) for node in own_nodes(cls.body))
         on_self = {n.attr for n in nodes if isinstance(n, ast.Attribute) and (isinstance(n.ctx, ast.Store) or ast.unparse(n.value) == "self")}
         return on_self | {name for member in members for name in names_bound_by(member)}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from migrator import tfapi
-from migrator.analysis.syntax import blocks_of, dotted_name, parents_in, path_root, statement_of
+from migrator.analysis.syntax import blocks_of, dotted_name, nodes_under, parents_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
@@ -25,7 +25,7 @@ def _reparsed(editor: Editor) -> Module:
 
 def inline_optimizers(module: Module) -> Iterator[Preparation]:
     """An optimizer is made once, but `minimize` is called at each step."""
-    for node in ast.walk(module.tree) if INLINE_OPTIMIZER.search(module.text) else ():
+    for node in nodes_under(module.tree) if INLINE_OPTIMIZER.search(module.text) else ():
         match node:
             case ast.Attribute(value=ast.Call(func=callee) as made, attr="minimize" | "apply_gradients" | "apply"):
                 name = dotted_name(callee) or ""
@@ -75,8 +75,8 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
         scope = parents_in(module.tree)[scope]
     names = taken.setdefault(scope, names_in(scope))
     # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
-    reads = [node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == request.name]
-    reuses = isinstance(statement, ast.Return) and len(reads) == 1 and reads[0] in ast.walk(expression) and isinstance(expression, ast.Call) and expression.args[:1] == reads
+    reads = [node for node in nodes_under(statement) if isinstance(node, ast.Name) and node.id == request.name]
+    reuses = isinstance(statement, ast.Return) and len(reads) == 1 and reads[0] in nodes_under(expression) and isinstance(expression, ast.Call) and expression.args[:1] == reads
     name = request.name if reuses else first_free([request.name, *(["opt"] if request.name == "optimizer" else [])], names)
     names.add(name)
     if request.members:
@@ -134,7 +134,7 @@ def without_version_probes(module: Module) -> Module:
     if not PROBES_VERSION.search(module.text):
         return module
     editor = Editor(module)
-    for node in ast.walk(module.tree):
+    for node in nodes_under(module.tree):
         taken = _taken_branch(node)
         if taken is not None and isinstance(node, ast.stmt) and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
             if taken and not editor.owns_lines(taken[0]):
@@ -165,6 +165,6 @@ def _probed_name(test: ast.expr) -> str | None:
 
 
 def _all_exist(block: list[ast.stmt]) -> bool:
-    names = (dotted_name(node) or "" for statement in block for node in ast.walk(statement))
+    names = (dotted_name(node) or "" for statement in block for node in nodes_under(statement))
     parts = [name.split(".")[1:3] for name in names if name.startswith("tf.")]
     return all(tfapi.lookup(part[0]) and (not part[1:] or not tfapi.lookup(part[0]).is_module or tfapi.lookup(".".join(part))) for part in parts)  # type: ignore[union-attr]

@@ -96,7 +96,7 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
     unit.stateful = True
-    overwritten = any(other.time > store.time and other.syntax is not store.syntax and not other.at.speculative for other in store.cell.stores)
+    overwritten = any(other.time > store.time and other.syntax is not store.syntax and not other.at.speculative and not other.at.excludes(store.at) for other in store.cell.stores)
     if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
         creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in links.layout.trace.events[store.at.start : store.at.end])

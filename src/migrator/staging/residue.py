@@ -7,7 +7,7 @@ from the code that stays.
 import ast
 from bisect import bisect_right
 
-from migrator.analysis.syntax import parents_in
+from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, nodes_in, options, walk
 from migrator.staging.links import Links
@@ -166,11 +166,16 @@ def _is_pipeline(links: Links, syntax: ast.AST) -> bool:
     return any(source.syntax is syntax for source in links.layout.trace.sources)
 
 
+def stands_for(held: list[Node], wanted: list[Node]) -> bool:
+    """Whether a name that holds one of `held` holds one of `wanted` whenever those exist."""
+    return bool(wanted) and set(wanted) <= set(held) and all(node in wanted or node.at.excludes(wanted[0].at) for node in held)
+
+
 def feed_for(run: Run, slot: Slot) -> ast.expr | None:
     """The expression that a literal feed dict gives for a parameter."""
     for feed in run.site.feeds:
         keys = options(feed.key)
-        same = feed.key is slot.value or (all(not isinstance(v, Container) for v in (*keys, *options(slot.value))) and set(nodes_in(feed.key)) == set(nodes_in(slot.value)))
+        same = feed.key is slot.value or (all(not isinstance(v, Container) for v in (*keys, *options(slot.value))) and stands_for(nodes_in(feed.key), nodes_in(slot.value)))
         if same:
             return feed.value_syntax
     return None
@@ -185,7 +190,7 @@ def passes_by_position(run: Run) -> bool:
     for feed in run.site.feeds:
         assert feed.value_syntax
         if feed.value_syntax not in given:
-            calls = any(isinstance(node, ast.Call) for node in ast.walk(feed.value_syntax))
+            calls = any(isinstance(node, ast.Call) for node in nodes_under(feed.value_syntax))
             if calls and not run.is_eager or any(node in needed or node.whole for node in nodes_in(feed.key)):
                 return False
     return True

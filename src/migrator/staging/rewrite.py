@@ -2,13 +2,13 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import names_bound_by, own_nodes, path_root
+from migrator.analysis.syntax import names_bound_by, nodes_under, own_nodes, path_root
 from migrator.analysis.trace import MethodUse, Trace
 from migrator.analysis.values import Kind, Value
 from migrator.edits.editor import Editor
@@ -33,7 +33,6 @@ class Rewrite:
         self.replaced: set[ast.AST] = set()
         self.inputs: dict[ast.expr, str] = {}
         self.dataset_names: dict[ast.stmt, tuple[str, bool]] = {}
-        self.late: list[Callable[[], None]] = []
         self._imported: dict[Module, set[str]] = {}
         self._aliases: dict[Module, str] = {}
 
@@ -93,7 +92,7 @@ class Rewrite:
     def is_imported(self, mention: Mention) -> bool:
         """Whether the name that a mention starts with comes straight from an import that TensorFlow 2 still has."""
         root = path_root(mention.syntax)
-        imports = (node for node in ast.walk(mention.module.tree) if isinstance(node, ast.Import | ast.ImportFrom))
+        imports = (node for node in nodes_under(mention.module.tree) if isinstance(node, ast.Import | ast.ImportFrom))
         if mention.module not in self._imported:
             self._imported[mention.module] = {name for node in imports for alias in node.names for name in names_bound_by(alias)
                                               if (getattr(node, "module", None) or alias.name).startswith("tensorflow")}  # fmt: skip

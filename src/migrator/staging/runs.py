@@ -15,6 +15,7 @@ from migrator.staging.variation import outermost
 def find_runs(links: Links) -> list[Run]:
     runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
     links.finish()
+    _mark_late(links)
     for run in runs:
         _close(links, run)
     replan = [_check_effects(links, run) for run in runs]
@@ -65,6 +66,9 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             continue
         slot = links.find_value(feed.key) or next(filter(None, (_holder(links, node) for node in nodes)), None)
         if slot is None or slot.unit is None:
+            maker = links.unit_of(nodes[0].at, nodes[0].time)
+            if maker and _open(links, maker, outermost(nodes[0]).time):
+                raise Replan
             message = "the tensor fed here is built inside a function, where a step can't replace it"
             raise Blocker("MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead.")
         fed[slot] = fed.get(slot, False) or feed.certain
@@ -104,7 +108,7 @@ def _close(links: Links, run: Run) -> None:
             pending.append(unit)
     run.optional = {slot for slot in parameters if slot.unit in needed and not fed[slot]}
     run.parameters = sorted(parameters, key=lambda slot: (slot in run.optional, min(node.time for node in nodes_in(slot.value, ever=True)), slot.name))
-    run.units = _in_order(links, needed)
+    run.units = sorted(needed, key=lambda unit: (unit.late, unit.start))
     if run.site.stage and run.parameters:
         raise Blocker("MG206", run.site.at.module, run.site.syntax, "what is batched here depends on a placeholder", "Apply it after the batch.")
     loops = run.site.at.loops()
@@ -115,15 +119,14 @@ def _close(links: Links, run: Run) -> None:
             raise cannot_split(unit.at, repeated[0].statement, "this loop creates inputs or runs, and also builds graph code that is run after it")
 
 
-def _in_order(links: Links, units: set[Unit]) -> list[Unit]:
-    """Program order, but updates go last: what is fetched beside an update is computed before it."""
-    late: set[Unit] = set()
-    ordered = sorted(units, key=lambda unit: unit.start)
-    for unit in ordered:
+def _mark_late(links: Links) -> None:
+    """Updates go last in a step, with all that needs them: what is fetched beside an update is computed before it."""
+    for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         needs = unit.after | {slot.unit for slot in unit.inputs.values() if slot.unit}
-        if needs & late or is_update(links, unit):
-            late.add(unit)
-    return sorted(ordered, key=lambda unit: unit in late)
+        unit.late = any(other.late for other in needs) or is_update(links, unit)
+    late = {unit.statement for unit in links.units.values() if unit.late}
+    for unit in links.units.values():
+        unit.late = unit.statement in late
 
 
 def is_deferred(links: Links, node: Node) -> bool:
@@ -166,7 +169,7 @@ def _open(links: Links, unit: Unit, time: int) -> bool:
     if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
         choices.closed.remove(unit.statement)
         candidates = [unit.statement]
-    if choices.split and candidates:
+    if choices.split and not choices.opened.issuperset(candidates):
         choices.opened.update(candidates)
         return True
     return False

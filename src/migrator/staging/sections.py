@@ -11,7 +11,6 @@ from migrator.staging.links import Links
 from migrator.staging.model import Run, Section, Unit
 from migrator.staging.requests import Replan
 from migrator.staging.residue import Residue
-from migrator.staging.runs import is_update
 
 Users = dict[ast.stmt, frozenset[Hashable]]
 
@@ -48,7 +47,7 @@ def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
         if not isinstance(block, ast.With) or not units or any(isinstance(s, ast.Return) or s in apart for s in inner):
             continue
         needs = {users[unit.statement] for unit in units}
-        if len(needs) > 1 or len({is_update(links, unit) for unit in units}) > 1 and not any(needs):
+        if len(needs) > 1 or (len({unit.late for unit in units}) > 1 and any(needs)):
             continue
         staying = [s for s in inner if s not in by_statement and s not in layout.open and _is_leaf(links, s)]
         if not staying or _rebinds(units[0].frame, staying) or all(_only_passes_on(links, s) for s in staying):
@@ -87,6 +86,8 @@ class Grouping:
         self.alone = {slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit}
         self.holding_units = {above.statement for unit in links.units.values() for above in unit.at.ancestry()}
         self.holding_units |= {above.statement for run in runs for above in run.site.at.ancestry()}
+        naming = [unit.at for unit in links.units.values() if unit.stateful]
+        self.opaque = {above.statement for at in [*naming, *(run.site.at for run in runs)] for above in at.enclosing()}
 
     def sections(self) -> list[Section]:
         """Building one section needs the specs of others, which may split them, so this repeats until it settles."""
@@ -119,9 +120,7 @@ class Grouping:
 
     def _is_transparent(self, statement: ast.stmt) -> bool:
         """A scope can be dropped from code that names nothing."""
-        inside = [unit for node in own_nodes([statement]) if isinstance(node, ast.stmt) for unit in self.by_statement.get(node, ())]
-        runs = any(site.at.statement in set(own_nodes([statement])) for site in self.layout.trace.sites)
-        return isinstance(statement, ast.With) and not runs and not any(unit.stateful for unit in inside)
+        return isinstance(statement, ast.With) and statement not in self.opaque
 
     def _in_scope(self, scope: ast.AST) -> Iterator[Section]:
         group: list[ast.stmt] = []
@@ -147,7 +146,7 @@ class Grouping:
         last, new = self.by_statement[group[-1]][0], self.by_statement[statement][0]
         if self.users[group[-1]] != self.users[statement] or last.source or new.source or {group[-1], statement} & self.alone:
             return False
-        if is_update(self.links, last) and not is_update(self.links, new) and self.users[statement]:
+        if last.late != new.late and self.users[statement]:
             return False
         if not between:
             return True

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, parents_in, path_root
+from migrator.analysis.syntax import last_word, nodes_under, parents_in, path_root
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
 from migrator.analysis.values import Node, Sequence, Table
 from migrator.staging.layout import Layout
@@ -90,7 +90,7 @@ def _expression_in(level: Occurrence, node: Node) -> ast.AST:
 
 def _hoist(level: Occurrence, syntax: ast.AST, anchored: set[ast.AST]) -> Hoist:
     def holds_anchor(expression: ast.AST) -> ast.AST | None:
-        return next((inner for inner in ast.walk(expression) if inner in anchored and inner is not expression), None)
+        return next((inner for inner in nodes_under(expression) if inner in anchored and inner is not expression), None)
 
     parents = parents_in(level.module.tree)
     inner = holds_anchor(syntax)

@@ -69,7 +69,7 @@ class Wiring:
 
     def can_own(self, frame: Frame) -> bool:
         """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
-        if frame.receiver is None or self.layout.activations[frame.syntax, frame.receiver] > 1 or not frame.caller:
+        if frame.receiver is None or self.layout.runs_twice(frame) or not frame.caller:
             return False
         born = frame.receiver.born
         return frame.caller.loops() <= (born.loops() if born else set())

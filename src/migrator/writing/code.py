@@ -4,12 +4,14 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
-from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
+from migrator.analysis.syntax import certainly_assigned, children, last_word, names_bound_by, nodes_under, path_root
 from migrator.analysis.trace import Frame, Load, Store
 from migrator.analysis.values import Kind, Node, nodes_in
+from migrator.edits.editor import BLANK
 from migrator.project.module import Module
-from migrator.staging.model import Code, Section, Unit
+from migrator.staging.model import Code, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import self_name
@@ -68,7 +70,7 @@ class CodeWriter:
                     self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=False)
 
     def _inside(self, node: ast.AST, snapshots: dict[ast.expr, bool]) -> bool:
-        return any(node is inner for expression in snapshots for inner in ast.walk(expression))
+        return any(node is inner for expression in snapshots for inner in nodes_under(expression))
 
     def _link_within(self, unit: Unit, load: Load, units: list[Unit]) -> bool:
         """A value that an earlier statement of the same section defines is a local variable there."""
@@ -112,21 +114,21 @@ class CodeWriter:
         target = stores[0].syntax if len(stores) == 1 else None
         if not isinstance(target, ast.Name) or getattr(stores[0].at.statement, "targets", None) != [target] or links.unit_of(stores[0].at, stores[0].time):
             return None
-        uses = {node for node in ast.walk(stores[0].frame.syntax) if isinstance(node, ast.Name) and node.id == target.id} - {target}
+        uses = {node for node in nodes_under(stores[0].frame.syntax) if isinstance(node, ast.Name) and node.id == target.id} - {target}
         moved = {read.syntax for unit in links.units.values() if unit.section and unit.section.is_method and not unit.source for read in unit.fixed_reads}
-        return target if uses <= moved and not any(uses & set(ast.walk(outer)) for found in self.plan.replay.snapshots.values() for outer in found) else None
+        return target if uses <= moved and not any(uses & set(nodes_under(outer)) for found in self.plan.replay.snapshots.values() for outer in found) else None
 
     def reserved_in(self, code: Code, mentions: dict[ast.AST, str], renames: dict[ast.AST, str]) -> set[str]:
         """The names that the code goes on using for other things."""
         found: set[str] = set()
-        pending = [code.syntax]
+        pending = [code.syntax, *code.callbacks]
         while pending:
             node = pending.pop()
             if node in renames:
                 found.add(renames[node].partition(".")[0])
             elif node not in mentions:
                 found.update([node.id] if isinstance(node, ast.Name) else names_bound_by(node))
-                pending.extend(ast.iter_child_nodes(node))
+                pending.extend(children(node))
         return found
 
     def unit_line(self, activations: list[Unit], inputs: dict[str, Hashable], outputs: dict[str, Hashable]) -> Line:
@@ -137,8 +139,8 @@ class CodeWriter:
             self.watch(unit.at.module, node)
         slots = {key: slot for other in activations for key, slot in other.outputs.items()}
         self._require_plain_targets(unit, mentions)
-        is_plain = isinstance(statement, ast.Assign | ast.AnnAssign)
-        is_update = isinstance(statement, ast.Assign) and len(slots) == 1 and all(
+        is_plain = isinstance(statement, ast.Assign | ast.AnnAssign) and not unit.callbacks
+        is_update = isinstance(statement, ast.Assign) and not unit.callbacks and len(slots) == 1 and all(
             is_operation(slot.value) or all(node.effect for node in nodes_in(slot.value)) for slot in slots.values()
         ) and statement.targets[0] in mentions  # fmt: skip
 
@@ -149,27 +151,30 @@ class CodeWriter:
                 if is_update and not writes:
                     assert isinstance(statement, ast.Assign)
                     return editor.moved_text(statement, editor.render(statement.value))
-                return editor.moved_text(statement)
+                return "\n".join([*(f"{editor.moved_text(callback)}\n{BLANK}" for callback in unit.callbacks), editor.moved_text(statement)])
 
         certain = certainly_assigned([statement])
-        initial = {key: "None" for key in outputs if key not in certain and key not in inputs and _is_read_after(self, slots[key])}
+        initial = {key: "None" for key in outputs if key not in certain and key not in inputs and (slots[key].kept or slots[key] in self._read_slots)}
         initial |= {key: self.seeds[statement, key] for key in outputs if (statement, key) in self.seeds and key not in inputs}
         names = {key: slot.name for key, slot in slots.items()}
         reserved = self.reserved_in(unit, mentions, self.fixed) | {text.partition(".")[0] for text in initial.values()}
         return Line(write, inputs, outputs, names, initial, reserved, not is_plain, is_update, statement)
 
+    @cached_property
+    def _last_readers(self) -> dict[Store, Load]:
+        return {writer: event for event in self.plan.layout.trace.events if isinstance(event, Load) for writer in event.writers}
+
+    @cached_property
+    def _read_slots(self) -> set[Slot]:
+        codes = [*self.plan.links.units.values(), *(code for run in self.plan.runs for _, code in run.items)]
+        return {slot for code in codes for slot in code.inputs.values()}
+
     def _require_plain_targets(self, unit: Unit, mentions: dict[ast.AST, str]) -> None:
         """A function or import inside a moved statement can't be used by the code that stays."""
         for event in self.plan.layout.trace.events[unit.start : unit.end]:
             if isinstance(event, Store) and event.cell.owner is event.frame is unit.frame and event.syntax not in mentions:
-                readers = (e for e in self.plan.layout.trace.events[unit.end :] if isinstance(e, Load) and event in e.writers)
-                if reader := next(readers, None):
+                if (reader := self._last_readers.get(event)) and reader.time >= unit.end:
                     raise cannot_split(reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move")
-
-
-def _is_read_after(writer: CodeWriter, slot: object) -> bool:
-    codes = [*writer.plan.links.units.values(), *(code for run in writer.plan.runs for _, code in run.items)]
-    return getattr(slot, "kept", False) or any(slot in code.inputs.values() for code in codes)
 
 
 def _stored_on_self(frame: Frame, load: Load) -> str | None:

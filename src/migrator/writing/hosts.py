@@ -3,12 +3,14 @@
 import ast
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import parents_in
+from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
-from migrator.analysis.values import NONE, Const, Container, Object, Value, nodes_in, options
+from migrator.analysis.values import NONE, Const, Container, Node, Object, Value, nodes_in, options
+from migrator.staging.links import is_repeated
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.replay import cells_of
 from migrator.staging.requests import cannot_split
+from migrator.staging.residue import stands_for
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import Thing, View, call_stack
 from migrator.writing.code import is_operation
@@ -40,7 +42,7 @@ def matches_input(slot: Slot, value: Value) -> bool:
     mine, theirs = options(slot.value), options(value)
     if any(isinstance(option, Container | Object) for option in (*mine, *theirs)):
         return [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
-    return bool(nodes_in(value)) and set(nodes_in(value)) == set(nodes_in(slot.value))
+    return stands_for(nodes_in(value), nodes_in(slot.value))
 
 
 def owner_thing(unit: Unit) -> Thing:
@@ -76,20 +78,27 @@ class HostFinder:
 
     def _is_rebuilt(self, load: Load) -> bool:
         """A variable or model that is made anew with the graph, and not changed between runs of it."""
-        stores = load.cell.stores if load.cell else []
-        is_model = bool(nodes_in(load.value)) or (isinstance(load.value, Object) and load.value.cls is not None)
-        return is_model and len(options(load.value)) == 1 and len({store.syntax for store in stores}) <= 1 and all(w.time < self.ready for w in load.writers)
+        value = load.value
+        if isinstance(value, Object) and value.cls and value.born:
+            return True
+        nodes = nodes_in(value)
+        if isinstance(value, Container):
+            return bool(nodes) and value.born.start < self.ready and not any(s.time > load.time for cell in cells_of(load)[1] for s in cell.stores)
+        is_one = isinstance(value, Node) and value.name != "listed" and not is_repeated(value, self.site.at)
+        return is_one and (is_operation(value) or nodes[0].time < self.ready or not nodes[0].at.loops() & self.site.at.loops())
 
-    def find(self) -> Host:
+    def find(self, *, outside: bool = False) -> Host:
+        """With `outside`, the run's own function is a last resort: it is given other tensors at other calls."""
         last = max(self.run.units, key=lambda unit: unit.start, default=None)
         if self.run.selector:
             return self._for_selector(self.run.selector)
         if last and last.section and not self.volatile and not (self.site.stage and last.frame not in self.stack):
             as_method = last.section.is_method and not self.site.stage
             reaches_site = as_method or last.frame in self.stack or last.frame.is_module or last.frame in self.site.frame.scopes()
-            if reaches_site and (host := self._host(last.frame, as_method=as_method, exporting=False)):
+            home = self._own_class(last.frame) if as_method and outside else last.frame
+            if reaches_site and (host := self._host(home, as_method=as_method, exporting=False)):
                 return host
-        frames = self.stack[:1] if self.volatile else self.stack
+        frames = self.stack[:1] if self.volatile else self.stack[1:] + self.stack[:1] if outside else self.stack
         host = next(filter(None, (self._host(frame, as_method=False, exporting=False) for frame in frames)), None)
         # Names come up as results and go down as parameters; the fewer that have to travel, the better.
         earliest = min([self.site.time, *(unit.start for unit in self.run.units)])
@@ -99,6 +108,12 @@ class HostFinder:
             raise cannot_split(self.site.at, self.site.syntax, "this fetch is built from a comprehension's or lambda's own variables",
                                "Write the loop or the function out.")  # fmt: skip
         return host
+
+    def _own_class(self, frame: Frame) -> Frame:
+        """A method of the object's very class, so that models of different classes can each have a step of one name."""
+        assert frame.receiver
+        own = (f for f in self.rewrite.trace.frames if f.receiver is frame.receiver and f.function and f.function.owner is frame.receiver.cls)
+        return next(own, frame)
 
     def _for_selector(self, slot: Slot) -> Host:
         """The step takes the place of the tensor, so it has to exist where the tensor did."""
@@ -119,9 +134,9 @@ class HostFinder:
         scopes = list(view.frame.scopes())[view.as_method :]
         items = {fetch.syntax: fetch.value for fetch, _ in self.run.items}
         for load in sorted(self.reads, key=lambda load: load.syntax not in items):
-            if any(load.syntax is inner for outer in renames for inner in ast.walk(outer)):
+            if any(load.syntax is inner for outer in renames for inner in nodes_under(outer)):
                 continue
-            root = next((other for other in self.reads if isinstance(other.syntax, ast.Name) and other.syntax in ast.walk(load.syntax)), None)
+            root = next((other for other in self.reads if isinstance(other.syntax, ast.Name) and other.syntax in nodes_under(load.syntax)), None)
             hidden = isinstance(root and root.syntax, ast.Name) and root and root.cell and root.cell.name in view.frame.local_names and root.cell.owner is not view.frame and not view.as_method
             if root is None or (root.cell and root.cell.owner in scopes and not hidden) or not (load is root or load.syntax in items):
                 continue

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import last_word
-from migrator.analysis.trace import Frame
 from migrator.analysis.values import Const, Node, Value, nodes_in, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, indent
 from migrator.staging.model import Section, Slot, Unit
@@ -131,9 +130,6 @@ class SectionWriter:
             lines.append(self.code.unit_line(column, inputs, {key: (index, key) for key in _keys(column)}))
         return lines, dict(sorted(parameters.items(), key=lambda item: _age(item[0])))
 
-    def _unit(self, section: Section, frame: Frame, index: int) -> Unit:
-        return next(unit for unit in reversed(section.units[frame]) if unit.statement is section.statements[index])
-
     def _build(self, section: Section) -> str:
         interface = self.interfaces[section]
         frame = next(iter(section.units))
@@ -162,17 +158,19 @@ class SectionWriter:
 
     def call_line(self, units: list[Unit], callee: str, view: View) -> Line:
         """The line of a step that calls a section, for one activation of it."""
-        section, frame = units[0].section, units[0].frame
+        section = units[0].section
         assert section
+        # A step that needs one statement of a section runs them all.
+        executed = {unit.statement: unit for unit in [*section.units[units[0].frame], *units]}
         interface = self.interfaces[section]
         inputs: dict[str, Hashable] = {}
         arguments: list[str | Port] = []
         for index, key in interface.parameters:
-            unit = self._unit(section, frame, index)
+            unit = executed[section.statements[index]]
             if key in unit.inputs:
                 inputs[str((index, key))] = unit.inputs[key]
             arguments.append((index, key) if key in unit.inputs else self._fixed_argument(unit, key, view))
-        slots = [self._unit(section, frame, index).outputs.get(key) for index, key in interface.results]
+        slots = [executed[section.statements[index]].outputs.get(key) for index, key in interface.results]
         outputs: dict[str, Hashable] = {str(position): slot for position, slot in enumerate(slots) if slot}
 
         def write(reads: Variables, writes: Variables) -> str:

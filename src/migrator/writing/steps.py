@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from migrator.analysis.syntax import argument, last_word, parents_in
+from migrator.analysis.syntax import argument, last_word, nodes_under, parents_in
 from migrator.analysis.trace import Mark, Note, Store
 from migrator.analysis.values import Node, Sequence, Value, nodes_in, options
 from migrator.edits.editor import BLANK, dedent, indent
@@ -59,6 +59,7 @@ class StepWriter:
     def __init__(self, sections: SectionWriter) -> None:
         self.sections, self.code, self.rewrite, self.plan = sections, sections.code, sections.rewrite, sections.plan
         self._steps: dict[Hashable, list[Step]] = {}
+        self._polymorphic: dict[ast.AST, tuple[str, set[ast.AST]]] = {}
 
     def write(self, run: Run, host: Host) -> Step:
         view, module = host.view, host.view.frame.module
@@ -85,7 +86,7 @@ class StepWriter:
         for step in self._steps.get(key, []):
             if step.host.statement is host.statement or view.as_method or (step.units == run.units and run.units and self._dominates(step.host, host)):
                 return Step(step.name, step.parameters, Thing(step.name, owner, at), step.host, run.units)
-        name = self._name(run, host)
+        name = self._shared_name(run, host) or self._name(run, host)
         step = Step(name, parameters, Thing(name, owner, at), host, run.units)
         self._steps.setdefault(key, []).append(step)
         header = self._header(run, step, specs)
@@ -99,13 +100,24 @@ class StepWriter:
             editor.change(host.statement).after.append(f"{run.selector.key} = {bound}")
         return step
 
+    def _shared_name(self, run: Run, host: Host) -> str | None:
+        """Models of different classes that one run may be given have steps of the same name."""
+        function, receiver = host.view.frame.function, host.view.frame.receiver
+        if not host.view.as_method or not function or not receiver or function.owner is not receiver.cls or not function.owner:
+            return None
+        name, classes = self._polymorphic.get(run.site.syntax) or (self._name(run, host), set())
+        if function.owner.syntax in classes:
+            return None
+        self._polymorphic[run.site.syntax] = (name, classes | {function.owner.syntax})
+        return name
+
     def _dominates(self, earlier: Host, later: Host) -> bool:
         parents = parents_in(earlier.view.frame.module.tree)
         block = parents[earlier.statement]
         while isinstance(block, ast.With):
             block = parents[block]
         branches = [getattr(block, "body", []), getattr(block, "orelse", [])]
-        together = any({earlier.statement, later.statement} <= {n for s in branch for n in ast.walk(s)} for branch in branches)
+        together = any({earlier.statement, later.statement} <= {n for s in branch for n in nodes_under(s)} for branch in branches)
         return together and earlier.statement.lineno <= later.statement.lineno
 
     def _header(self, run: Run, step: Step, specs: list[str]) -> str:
@@ -227,7 +239,7 @@ class StepWriter:
                 texts |= {node: reads.get(f"{index}:{key}", "None") for node, key in code.mentions.items()}
                 handed |= {key: reads[f"{index}:{key}"] for key in code.inputs if key.startswith("^")}
             with self.code.renamed(texts, handed):
-                statements = [text for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or any(isinstance(n, ast.Call) for n in ast.walk(fetch.syntax))) and (text := editor.render(fetch.syntax)) != "None"]
+                statements = [text for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or any(isinstance(n, ast.Call) for n in nodes_under(fetch.syntax))) and (text := editor.render(fetch.syntax)) != "None"]
                 kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
                 if all(fetch.syntax in dropped for fetch, _ in run.items):
                     result = ""
