@@ -9,6 +9,7 @@ ORDER = (
     "dataset_iterators",
     "placeholders",
     "tensor_habits",
+    "summary_tags",
     "numpy_names",
     "session_runs",
     "queue_runners",

@@ -19,20 +19,33 @@ def apply(rewrite: Rewrite) -> None:
         if use.receiver not in rewrite.plan.lifetimes.erased:
             text = f"{editor.original(method.value)}.{'managed' if is_managed else 'start'}()"
         else:
-            # The supervisor ended the block quietly when the data ran out.
-            rewrite.needs[module].lines.add("import contextlib")
-            text = f"contextlib.suppress({rewrite.tf(module)}.errors.OutOfRangeError)"
+            text = _until_data_ends(rewrite, module)
         rewrite.claimed.add(call)
         rewrite.replaced.add(call)
         statement = parents_in(module.tree)[call]
         if isinstance(statement, ast.Assign):
             rewrite.claimed.add(statement)
         editor.replace(statement if isinstance(statement, ast.Assign) else call, text)
+    for module, call, _ in rewrite.calls("train.MonitoredSession", "train.SingularMonitoredSession"):
+        if call.args or call.keywords or not isinstance(parents_in(module.tree)[call], ast.withitem):
+            raise Blocker("MG201", module, call, "this monitored session has no TensorFlow 2 equal", "Use MonitoredTrainingSession.")
+        rewrite.claimed.add(call)
+        rewrite.replaced.add(call)
+        rewrite.editor(module).replace(call, _until_data_ends(rewrite, module))
+    for module, call, _, use in rewrite.methods(Kind.SESSION, "should_stop"):
+        if use.receiver in rewrite.plan.lifetimes.erased:
+            _assume(rewrite, module, call, False)
     for module, call, _ in rewrite.calls("train.Supervisor", "train.MonitoredTrainingSession"):
         rewrite.claimed.discard(call.func)
         for name in ("init_fn", "scaffold", "init_feed_dict"):
             if argument(call, -1, name):
                 raise Blocker("MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop.")
+
+
+def _until_data_ends(rewrite: Rewrite, module: Module) -> str:
+    """A managed or monitored session ended its block quietly when the data ran out."""
+    rewrite.needs[module].lines.add("import contextlib")
+    return f"contextlib.suppress({rewrite.tf(module)}.errors.OutOfRangeError)"
 
 
 def _assume(rewrite: Rewrite, module: Module, test: ast.expr, value: bool) -> None:

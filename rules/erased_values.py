@@ -219,7 +219,7 @@ class _Eraser:
                 self._erase_expression(module, part, statement)
             return
         is_load = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store)
-        if is_load and node not in self.rewrite.claimed and self.erasure.is_gone(node) and not self._does_work(node):
+        if is_load and not isinstance(node, ast.Tuple | ast.List | ast.Dict) and node not in self.rewrite.claimed and self.erasure.is_gone(node) and not self._does_work(node):
             parent = parents_in(module.tree)[node]
             if isinstance(parent, ast.List) and any(isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)):
                 editor.drop(parent, node)

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
-from migrator.analysis.syntax import nodes_under
+from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Trace
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
@@ -25,11 +26,20 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
 
 
 def apply(rewrite: Rewrite) -> None:
+    _drop_old_keywords(rewrite)
     for module, attribute, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
         if name in BUILTINS and BUILTINS[name] not in _rebound(module):
             rewrite.editor(module).replace(attribute, BUILTINS[name])
         elif name not in BUILTINS:
             rewrite.editor(module).rename_attribute(attribute, RENAMED.get(name, "tobytes"))
+
+
+def _drop_old_keywords(rewrite: Rewrite) -> None:
+    for syntax, (module, name) in rewrite.trace.symbols.items():
+        call = parents_in(module.tree).get(syntax) if name == "numpy.reshape" else None
+        if isinstance(call, ast.Call) and len(call.args) == 1 and call.keywords and call.keywords[0].arg == "newshape":
+            editor = rewrite.editor(module)
+            editor.replace(call.keywords[0], partial(editor.render, call.keywords[0].value))
 
 
 def _rebound(module: Module) -> set[str]:

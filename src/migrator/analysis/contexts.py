@@ -4,7 +4,7 @@ import ast
 from contextlib import ExitStack
 
 from migrator.analysis.machine import Machine
-from migrator.analysis.values import Const, Kind, Node, Value, options
+from migrator.analysis.values import Kind, Node, Value, options
 
 
 def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
@@ -18,10 +18,7 @@ def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
             stack.callback(setattr, machine, "graph", machine.graph)
             machine.graph = context.graph or context
         if context.kind is Kind.SCOPE:
-            name = context.details["name"]
-            machine.scope_names.append(name.value if isinstance(name, Const) and isinstance(name.value, str) else None)
             machine.open_scopes.append(context)
-            stack.callback(machine.scope_names.pop)
             stack.callback(machine.open_scopes.pop)
         if context.name == "control_dependencies":
             stack.callback(setattr, machine, "controls", machine.controls)

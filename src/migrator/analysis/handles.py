@@ -133,7 +133,7 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         machine.note(Mark.GRADIENT, syntax)
     if name in ("minimize", "apply_gradients"):
         made = _effect(machine, [receiver, *arguments.nodes()], syntax, name)
-        made.label = tensorflow.label_for(machine, arguments.keywords.get("name"))
+        made.given_name = tensorflow.literal(arguments.keywords.get("name"))
         return made
     return None
 

@@ -87,7 +87,6 @@ class Machine:
         self.active: list[ast.AST] = []
         self.sessions: list[Node] = []
         self.controls: list[Node] = []
-        self.scope_names: list[str | None] = []
         self.open_scopes: list[Node] = []
         self.spans: dict[ast.AST, tuple[int, int]] = {}
         self.flag_values = Object()
@@ -194,6 +193,7 @@ class Machine:
         graph = None if kind is Kind.GRAPH else self.graph
         made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
         made.inside_dataset = self.dataset_depth > 0
+        made.scope = next((scope for scope in reversed(self.open_scopes) if not scope.name.endswith("arg_scope")), None)
         made.effect = any("deferred" in given.details for given in made.inputs)
         self.trace.events.append(made)
         self.trace.nodes.append(made)

@@ -59,7 +59,7 @@ def mentions(trace: Trace) -> list[Mention]:
 
 def out_of_scope(mention: Mention) -> bool:
     return any(re.match(pattern, mention.resolved.spelling) for pattern, code, _ in NO_EQUAL if code != "MG206") and (
-        mention.is_tf1_only or mention.resolved.spelling.startswith(("estimator", "feature_column"))
+        mention.is_tf1_only or (mention.resolved.spelling.startswith("keras.backend") and not mention.resolved.symbol) or mention.resolved.spelling.startswith(("estimator", "feature_column"))
     )
 
 

@@ -91,6 +91,7 @@ MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
     "Session": _session("Session"),
     "InteractiveSession": _session("InteractiveSession"),
     "train.MonitoredTrainingSession": _session("MonitoredTrainingSession"),
+    "train.MonitoredSession train.SingularMonitoredSession": _session("MonitoredSession"),
     "train.Supervisor": _supervisor,
     "train.NanTensorHook": _nan_hook,
     "get_default_session": _default_session,
@@ -125,7 +126,7 @@ def fetch_items(machine: Machine, expression: ast.expr) -> list[Fetch]:
 def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
     text = name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
     label = text.removesuffix(":0")
-    found = [node for node in machine.trace.nodes if label and node.label == label and node.graph is machine.graph]
+    found = [node for node in machine.trace.nodes if label and node.kind is not Kind.SCOPE and node.label == label and node.graph is machine.graph]
     if len(found) != 1:
         return machine.block("MG203", syntax, "a tensor is looked up by a name that the code does not spell out",
                              "Keep the tensor in a variable, and use that.")  # fmt: skip

@@ -31,6 +31,8 @@ OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
 VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
 # What these return is a Python tuple, list or dict of tensors.
 STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k")
+# Ops whose default names are words that summaries are often tagged with.
+OP_NAMES = ("mean", "max", "min", "sum")
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -133,13 +135,14 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
     made.root = made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
-    made.label = label_for(machine, arguments.keywords.get("name"))
+    default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
+    made.given_name = literal(arguments.get(0 if name.startswith("summary.") else -1, "name")) or default_name
     if traits & {"variables", "metric"}:
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
-        made.details["scoped"] = Const(bool(machine.scope_names))
+        made.details["scoped"] = Const(made.scope is not None)
     for trait in traits:
         if trait.startswith("writes:"):
             write_collection(machine, trait.removeprefix("writes:"), made, syntax)
@@ -149,11 +152,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     return made
 
 
-def label_for(machine: Machine, name: Value | None) -> str:
-    """The name that TensorFlow 1 gives to a tensor, where literals decide it."""
-    if isinstance(name, Const) and isinstance(name.value, str) and None not in machine.scope_names:
-        return "/".join([*filter(None, machine.scope_names), name.value])
-    return ""
+def literal(name: Value | None) -> str:
+    return name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
 
 
 def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST) -> list[Node]:
@@ -194,7 +194,7 @@ def _new_object(machine: Machine, kind: Kind, name: str, arguments: Arguments, s
 def _scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
     machine.note(Mark.USES_NAMES, syntax)
     made = machine.node(Kind.SCOPE, syntax, arguments.nodes(), name=name)
-    made.details["name"] = Const("") if name.endswith("arg_scope") else arguments.get(0, "name") or NONE
+    made.given_name = literal(arguments.get(0, "name") or arguments.get(0, "name_or_scope"))
     return made
 
 
@@ -202,7 +202,9 @@ def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Nod
     machine.note(Mark.CREATES_STATE, syntax)
     machine.trace.store_users.append(syntax)
     inputs = [node for node in nodes_in(arguments.get(3, "initializer") or NONE) if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)]
-    return machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
+    made = machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
+    made.given_name = literal(arguments.get(0, "name"))
+    return made
 
 
 def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -211,7 +213,7 @@ def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
         machine.trace.store_users.append(syntax)
     initial = arguments.get(0, "initial_value") or arguments.rest or NONE
     made = machine.node(Kind.VARIABLE, syntax, nodes_in(initial), name="Variable")
-    made.label = label_for(machine, arguments.keywords.get("name"))
+    made.given_name = literal(arguments.keywords.get("name"))
     return made
 
 
@@ -272,7 +274,7 @@ def _placeholder(name: str) -> Model:
             return machine.node(Kind.TENSOR, syntax, default, name=name)
         machine.anchor(syntax)
         made = machine.node(Kind.PLACEHOLDER, syntax, name=name)
-        made.root, made.label = True, label_for(machine, arguments.get(2, "name"))
+        made.root, made.given_name = True, literal(arguments.get(2, "name"))
         return made
 
     return model

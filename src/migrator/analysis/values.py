@@ -243,13 +243,20 @@ class Node(Value):
     effect: bool = False
     draws: bool = False
     pulls: bool = False
-    label: str = ""
+    given_name: str = ""
+    scope: Node | None = None
     structured: bool = False
     inside_dataset: bool = False
     whole: Node | None = None
     source: Source | None = None
     details: dict[str, Value] = field(default_factory=dict)
     cells: dict[str, list[Cell]] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """The name that TensorFlow 1 gives to this, where literals decide it."""
+        prefix = self.scope.label if self.scope else ""
+        return "" if not self.given_name or (self.scope and not prefix) else f"{prefix}/{self.given_name}".lstrip("/")
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -100,7 +100,7 @@ class Links:
         for load in loads:
             frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
             function = frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
-            if function and function.defined.start < code.start and self.layout.bears(load.value) and not self._is_internal(code, load):
+            if function and isinstance(load.syntax, ast.Name) and function.defined.start < code.start and self.layout.bears(load.value) and not self._is_internal(code, load):
                 statement = function.defined.statement
                 if function.syntax in (statement, getattr(statement, "value", None)) and function.defined.frame is code.frame:
                     found[statement] = None

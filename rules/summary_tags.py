@@ -1,0 +1,28 @@
+"""A summary's tag was a name in the graph, so a scope or an op of that name made it `loss_1`. Tags keep such suffixes."""
+
+import ast
+from collections import Counter, defaultdict
+
+from migrator.analysis.syntax import argument
+from migrator.analysis.values import Const, Node
+from migrator.staging.rewrite import Rewrite
+
+
+def apply(rewrite: Rewrite) -> None:
+    taken: Counter[tuple[object, ...]] = Counter()
+    suffixes: dict[ast.AST, set[int]] = defaultdict(set)
+    summaries: dict[ast.AST, Node] = {}
+    for node in rewrite.trace.nodes:
+        if node.given_name and not node.at.speculative:
+            place = (node.graph, node.scope, node.given_name.lower())
+            if node.name.startswith("summary.") and isinstance(node.details.get("tag"), Const):
+                suffixes[node.syntax].add(taken[place])
+                summaries[node.syntax] = node
+            taken[place] += 1
+    for call, node in summaries.items():
+        tag = argument(call, 0, "name") if isinstance(call, ast.Call) else None
+        # Where the suffix differs from call to call, the support function counts at run time.
+        if isinstance(tag, ast.Constant) and len(suffixes[call]) == 1 and (suffix := suffixes[call].pop()):
+            editor = rewrite.editor(node.at.module)
+            written = editor.original(tag)
+            editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
