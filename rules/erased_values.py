@@ -117,7 +117,7 @@ class _Eraser:
             texts = [self.rewrite.editor(module).render(member) for member in members]
             return ", ".join([f"({text})" if isinstance(m, ast.Tuple) and text[0] != "(" else text for m, text in zip(members, texts, strict=True)] + extra)
 
-        unbound = [name for name in added if any(not self._always_bound(frame, name, node) for frame in frames[:1] for node in returns or [None])]
+        unbound = [name for name in added if any(not self._always_bound(frame, name, node) for frame in frames[:1] for node in [*returns, None][: len(returns) or 1])]
         for name in unbound:
             editor.change(function.body[ast.get_docstring(function) is not None]).before.append(f"{name} = None")
         padding = [] if is_void else ["None"]
@@ -139,7 +139,7 @@ class _Eraser:
         parents = parents_in(frame.module.tree)
 
         def branches(node: ast.AST) -> set[ast.AST]:
-            found = set()
+            found: set[ast.AST] = set()
             while (node := parents[node]) is not frame.syntax:
                 found |= {node} if isinstance(node, ast.If) else set()
             return found

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import parents_in
+from migrator.analysis.syntax import parents_in, words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import NONE, TENSOR_KINDS, Const, Kind, Method, Node, Object, Role, Value, nodes_in
 
-PLAIN_ATTRIBUTES = frozenset(
+PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_shapes output_classes element_spec "
-    "original_name_scope reuse last_checkpoints history".split()
+    "original_name_scope reuse last_checkpoints history"
 )
-VARIABLE_LISTS = frozenset("variables weights trainable_variables trainable_weights global_variables".split())
-TENSOR_PARTS = frozenset("c h indices values dense_shape".split())
+VARIABLE_LISTS = words("variables weights trainable_variables trainable_weights global_variables")
+TENSOR_PARTS = words("c h indices values dense_shape")
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
 

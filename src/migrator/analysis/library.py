@@ -7,7 +7,7 @@ from collections.abc import Callable
 from migrator.analysis import sessions
 from migrator.analysis.collections import CONTENT, element_of, items_of, pairs_of
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import dotted_name, nodes_under
+from migrator.analysis.syntax import dotted_name, nodes_under, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     MISSING,
@@ -39,17 +39,17 @@ PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
     r"|os\.path\.|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\."
 )
-PURE_METHODS = frozenset(
+PURE_METHODS = words(
     "format split rsplit join get keys values items startswith endswith lower upper strip lstrip rstrip replace find "
     "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
-    "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo".split()
+    "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo"
 )
-MUTATING_METHODS = frozenset("append extend insert pop remove sort fill resize update clear add".split())
+MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
 # These look at a tensor without evaluating it, or only keep it.
 INSPECTS = re.compile(r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)")
-LIBRARIES_ON_TF1 = frozenset(
+LIBRARIES_ON_TF1 = words(
     "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
-    "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines".split()
+    "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines"
 )
 
 Model = Callable[[Machine, Arguments, ast.AST], Value]
@@ -340,10 +340,10 @@ def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("eval", "exec")
 def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     literals = [node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    words = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
+    mentioned = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
     for scope in machine.frame.scopes():
         for name, cell in scope.cells.items():
-            named = any(name.startswith(word) for word in words)
+            named = any(name.startswith(word) for word in mentioned)
             if named and (_holds_tensorflow(cell.value) or nodes_in(cell.value)):
                 return machine.block("MG202", syntax, "graph code is built from text at run time",
                                      "Write it as plain code, with lists or dicts in place of computed names.")  # fmt: skip

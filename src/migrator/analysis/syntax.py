@@ -9,6 +9,10 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)
 
 
+def words(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())
+
+
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]

@@ -1,6 +1,7 @@
 """Models calls of TensorFlow's functions, mostly from the traits that the symbol table gives them."""
 
 import ast
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -33,6 +34,7 @@ VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
 STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k")
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
+INLINE_UPDATES = re.compile(r"updates_collections\W+None")
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -140,6 +142,10 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if traits & {"variables", "metric"}:
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
+    if "writes:update_ops" in traits and INLINE_UPDATES.search(machine.frame.module.text):
+        is_batch_norm = name.endswith("batch_norm") or "normalizer_fn" in machine.frame.module.text
+        if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
+            made.details["updates_inline"] = Const(True)
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
@@ -229,9 +235,17 @@ def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -
     machine.store(cell, value, syntax)
 
 
-def read_collection(machine: Machine, key: str, syntax: ast.AST) -> list[Node]:
+def _may_be_under(node: Node, prefix: str) -> bool:
+    scope = node.scope
+    while scope and scope.scope:
+        scope = scope.scope
+    top = scope.given_name if scope else ""
+    return not (top and re.fullmatch(r"[\w/]+", prefix)) or top.startswith(prefix) or prefix.startswith(top)
+
+
+def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "") -> list[Node]:
     assert isinstance(syntax, ast.expr)
-    cells = machine.graph.cells.get(key, [])
+    cells = [cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))]
     return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
 
 
@@ -257,8 +271,8 @@ def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) 
 def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     key = _collection_key(arguments.get(0, "key"))
     keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
-    held = [node for name in keys for node in read_collection(machine, name, syntax)]
-    if key.endswith(VARIABLE_COLLECTIONS) or not (held or key in ("update_ops", "regularization_losses", "summaries")):
+    held = [node for name in keys for node in read_collection(machine, name, syntax, literal(arguments.get(1, "scope")))]
+    if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
         return variable_list(machine, syntax)
     machine.trace.store_users.append(syntax)
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")

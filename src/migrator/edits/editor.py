@@ -78,7 +78,7 @@ class Editor(Spans):
         self._must_own.append(statement)
 
     def indentation(self, statement: ast.AST) -> str:
-        line = self.source_lines[vars(statement)["lineno"] - 1]
+        line: str = self.source_lines[vars(statement)["lineno"] - 1]
         return line[: len(line) - len(line.lstrip())]
 
     def owns_lines(self, statement: ast.stmt) -> bool:

@@ -64,8 +64,8 @@ def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: b
     standard = sorted((lines - present) & set(STANDARD))
     _insert(editor, on_tensorflow, standard + added + ([BLANK, *needs.calls, BLANK] if needs.calls else []))
     editor.clear_empty_blocks(module.tree)
-    for statement in editor.cramped():
-        editor.changes.pop(statement, None)
+    for cramped in editor.cramped():
+        editor.changes.pop(cramped, None)
     editor.seal()
     return editor.result()
 

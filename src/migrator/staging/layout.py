@@ -114,7 +114,7 @@ class Layout:
             count = len(self.open)
             receivers = {frame.receiver for frame in self.trace.frames if frame.syntax in self.builders} - {None}
             for leaf in list(self.leaves()):
-                if self.computed_in(leaf.start, leaf.end):
+                if self.computed_in(leaf.start, leaf.end) or any(f.syntax in self.choices.opened for f in self.called_by[leaf]):
                     self._open_if_needed(leaf, receivers)
             for occurrence in [at for statement in self.open for at in self.trace.occurrences[statement]]:
                 for frame in self.called_by[occurrence]:

@@ -13,6 +13,7 @@ from migrator.analysis.trace import LOOPS, Frame, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
     Kind,
+    Method,
     Node,
     Object,
     Value,
@@ -44,6 +45,7 @@ class Links:
         self._inputs: dict[object, Slot] = {}
         self._preparations: list[Preparation] = []
         self._changed = False
+        self.last_reads = {writer: e for e in layout.trace.events if isinstance(e, Load) for writer in e.writers}
         for unit in sorted(units.values(), key=lambda unit: unit.start):
             for slot in unit.outputs.values():
                 made = (node.time for node in nodes_in(slot.value))
@@ -76,7 +78,7 @@ class Links:
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and ast.unparse(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
-            if load.syntax in covered or self._is_internal(code, load) or (not direct and _called_from(load, covered)):
+            if load.syntax in covered or isinstance(load.value, Method) or self._is_internal(code, load) or (not direct and _called_from(load, covered)):
                 continue
             root = path_root(load.syntax)
             stable = direct and (load.syntax is root or (root is not None and root.id not in rebound and not any(self._is_internal(code, other) for other in by_syntax[root])))
@@ -137,7 +139,7 @@ class Links:
         last = self.unit_of(outer[-1].at, outer[-1].time) if outer else None
         if last and key in last.outputs and last.frame is code.frame:
             code.inputs[key] = last.outputs[key]
-        elif len(outer) == 1 and self._can_promote(outer[0]) and isinstance(outer[0].at.statement, ast.Assign) and not any(
+        elif len(outer) == 1 and not last and self._can_promote(outer[0]) and isinstance(outer[0].at.statement, ast.Assign) and not any(
             isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement)
         ):
             self._promote(outer[0].at)
@@ -152,7 +154,7 @@ class Links:
             before = [store for store in slot.cell.stores if store.time < code.start][-1:]
             value = slot.cell.at(code.start - 1)
             survives = set(options(value)) & set(options(slot.value))
-            if key not in certain and key not in code.inputs and key not in code.seeds and before and survives:
+            if key not in certain and key not in code.inputs and key not in code.seeds and before and survives and self._is_read_later(code, slot):
                 syntax = next(node for node, text in code.mentions.items() if text == key)
                 assert isinstance(syntax, ast.expr)
                 load = Load(code.at, code.frame, syntax, code.start, slot.cell, value, tuple(before))
@@ -162,6 +164,10 @@ class Links:
                     self._add_input(code, key, found, load)
                 else:
                     self._promote_writers(code, load)
+
+    def _is_read_later(self, code: Code, slot: Slot) -> bool:
+        stores = slot.cell.stores if slot.cell else []
+        return any(store in self.last_reads and self.last_reads[store].time >= code.end for store in stores if code.start <= store.time < code.end)
 
     def _add_input(self, code: Code, key: str, slot: Slot, load: Load) -> None:
         if code.inputs.setdefault(key, slot) is not slot and key not in code.outputs:
@@ -301,14 +307,23 @@ class Links:
         return not self.layout.is_open(level) and not isinstance(level.statement, ast.Return | ast.Import | ast.ImportFrom)
 
     def _promote(self, occurrence: Occurrence) -> None:
-        statement = self.layout.level(occurrence).statement
+        level = self.layout.level(occurrence)
+        choices, statement = self.layout.choices, level.statement
+        # A method that sets up its object, such as a base class's constructor, is taken apart and not run again.
+        setup = [f.syntax for f in self.layout.called_by[level] if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end]
+        if choices.split and not choices.opened.issuperset(setup) and not self.layout.is_unit(level):
+            choices.opened.update(setup)
+            self._changed = True
+            return
+        if setup and self._changed:
+            return
         self._changed |= statement not in self.layout.choices.promoted
         self.layout.choices.promoted.add(statement)
 
     def _promote_container(self, code: Code, container: Container) -> None:
         level = self.layout.level(container.born)
         if not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
-            self._promote(level)
+            self._promote(container.born)
         elif level is container.born and isinstance(container.syntax, ast.expr) and not _is_anchored(self.layout, container.syntax):
             self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
         else:

@@ -150,7 +150,7 @@ def _check_effects(links: Links, run: Run) -> bool:
         nodes = links.layout.computed_in(unit.start, unit.end)
         reached = {node.syntax for node in nodes if node in wanted}
         for node in nodes:
-            if (node.effect or node.pulls) and node.at.speculative == unit.at.speculative and node.syntax not in reached and not is_deferred(links, node):
+            if (node.effect or node.pulls or "updates_inline" in node.details) and node.at.speculative == unit.at.speculative and node.syntax not in reached and not is_deferred(links, node):
                 changed |= _separate(links, unit, node)
     return changed
 
@@ -165,7 +165,7 @@ def _separate_source(links: Links, run: Run, source: Unit, wanted: set[Node]) ->
 def _open(links: Links, unit: Unit, time: int) -> bool:
     choices = links.layout.choices
     frames = [f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time]
-    candidates = [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
+    candidates: list[ast.AST] = [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
     if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
         choices.closed.remove(unit.statement)
         candidates = [unit.statement]
@@ -185,5 +185,5 @@ def _separate(links: Links, unit: Unit, node: Node) -> bool:
     if node.effect and is_whole and not has_users and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing()):
         links.layout.choices.deferred.add(node.syntax)
         return True
-    action = "update" if node.effect else "read of an input"
+    action = "read of an input" if node.pulls else "update"
     raise cannot_split(node.at, node.syntax, f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it")

@@ -9,6 +9,7 @@ from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
 from migrator.analysis.values import nodes_in
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Section, Unit
+from migrator.staging.replay import cells_of
 from migrator.staging.requests import Replan
 from migrator.staging.residue import Residue
 
@@ -163,7 +164,8 @@ class Grouping:
             if isinstance(event, Note) and event.mark is not Mark.END and ordered:
                 return True
             if isinstance(event, Load):
-                writers = {self.links.unit_of(writer.at, writer.time) for writer in event.writers}
+                fillers = [store for cell in cells_of(event)[1] for store in cell.stores if store.time < event.time]
+                writers = {self.links.unit_of(writer.at, writer.time) for writer in [*event.writers, *fillers]}
                 made = {self.links.unit_of(node.at, node.time) for node in nodes_in(event.value) if id(node) in self.residue.kept}
                 needs = made | (set() if self.residue.is_gone(event.value) else writers)
                 if needs.intersection(members):

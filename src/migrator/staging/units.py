@@ -47,7 +47,7 @@ def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:
     if isinstance(store.syntax, ast.Name):
         return True
     root = path_root(store.syntax)
-    if root is None or store.syntax in layout.choices.resident or not layout.bears(store.value):
+    if root is None or store.syntax in layout.choices.resident or not any(layout.bears(other.value) for other in store.cell.stores):
         return False
     owner = store.cell.owner
     if isinstance(owner, Sequence) or (isinstance(owner, Table) and not isinstance(getattr(store.syntax, "slice", None), ast.Constant)):

@@ -134,16 +134,19 @@ class Wiring:
         stack = call_stack(view.frame)
         shared = purpose and len(self.layout.frames_of[view.frame.syntax]) > 1
         if shared and thing.owner in stack[1:] and purpose in self.varying:
-            return self.hand_down(view.frame, purpose, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
+            return self._hand_thing_down(thing, view, purpose, blame)
         while not (text := self.direct(thing, view)):
             owner = thing.owner
             if view.as_method and owner is view.frame:
                 return f"{self_name(view.frame)}.{self.on_self(thing).name}"
             if isinstance(owner, Object) or owner.is_module or owner in stack:
                 key = purpose if shared else (thing.name, thing.at.statement)
-                return self.hand_down(view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
+                return self._hand_thing_down(thing, view, key, blame)
             thing = self._hand_up(thing, owner)
         return text
+
+    def _hand_thing_down(self, thing: Thing, view: View, key: Hashable, blame: Occurrence) -> str:
+        return self.hand_down(view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
 
     def on_self(self, thing: Thing) -> Thing:
         """Also keeps a local of a method on its `self`."""

@@ -63,9 +63,9 @@ class CodeWriter:
                         self._settle(section, unit, load, load.syntax, changes=False, copy=False)
                 for expression, copy in snapshots.items():
                     root = path_root(expression)
-                    load = next((load for load in unit.fixed_reads if load.syntax is root), None)
-                    if load and root not in unit.mentions:
-                        self._settle(section, unit, load, expression, changes=True, copy=copy)
+                    first = next((read for read in unit.fixed_reads if read.syntax is root), None)
+                    if first and root not in unit.mentions:
+                        self._settle(section, unit, first, expression, changes=True, copy=copy)
                 for key, load in unit.seeds.items():
                     self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=False)
 
@@ -161,10 +161,6 @@ class CodeWriter:
         return Line(write, inputs, outputs, names, initial, reserved, not is_plain, is_update, statement)
 
     @cached_property
-    def _last_readers(self) -> dict[Store, Load]:
-        return {writer: event for event in self.plan.layout.trace.events if isinstance(event, Load) for writer in event.writers}
-
-    @cached_property
     def _read_slots(self) -> set[Slot]:
         codes = [*self.plan.links.units.values(), *(code for run in self.plan.runs for _, code in run.items)]
         return {slot for code in codes for slot in code.inputs.values()}
@@ -173,7 +169,8 @@ class CodeWriter:
         """A function or import inside a moved statement can't be used by the code that stays."""
         for event in self.plan.layout.trace.events[unit.start : unit.end]:
             if isinstance(event, Store) and event.cell.owner is event.frame is unit.frame and event.syntax not in mentions:
-                if (reader := self._last_readers.get(event)) and reader.time >= unit.end:
+                reader = self.plan.links.last_reads.get(event)
+                if reader and reader.time >= unit.end:
                     raise cannot_split(reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move")
 
 

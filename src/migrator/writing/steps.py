@@ -158,7 +158,8 @@ class StepWriter:
         # The spec is a local of another function: it is handed over like any other name.
         for event in self.plan.layout.trace.events[: run.site.time]:
             if isinstance(event, Store) and isinstance(event.syntax, ast.Name) and event.value is slot.value and len(event.cell.stores) == 1:
-                if event.frame is event.at.frame and (not host.view.as_method or event.frame is host.view.frame):
+                is_visible = event.frame is event.at.frame and (not host.view.as_method or event.frame is host.view.frame)
+                if is_visible:
                     return self.rewrite.wiring.reach(Thing(event.syntax.id, event.frame, event.at), host.view, run.site.at)
         if host.view.as_method and (local := finder.spec_path(slot, View(host.view.frame, host.view.frame.end))) and local.isidentifier():
             last = [at for at in self.plan.layout.trace.occurrences[run.units[-1].statement] if at.frame is host.view.frame]
@@ -185,7 +186,7 @@ class StepWriter:
                 if optional and len(line.outputs) > 1:
                     raise cannot_split(units[0].at, units[0].statement, "one of several results of this statement is only sometimes fed")
                 line.unless_given = optional[0] if optional else None
-                line.inputs |= {"^given": slot for slot in optional}
+                line.inputs |= dict(zip(["^given"], optional, strict=False))
             lines += new
         tf = self.rewrite.tf(host.view.frame.module) if run.checks else ""
         for slot in run.checks:
@@ -239,7 +240,7 @@ class StepWriter:
                 texts |= {node: reads.get(f"{index}:{key}", "None") for node, key in code.mentions.items()}
                 handed |= {key: reads[f"{index}:{key}"] for key in code.inputs if key.startswith("^")}
             with self.code.renamed(texts, handed):
-                statements = [text for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or any(isinstance(n, ast.Call) for n in nodes_under(fetch.syntax))) and (text := editor.render(fetch.syntax)) != "None"]
+                statements = [text for fetch, _ in run.items if fetch.syntax in dropped - silent and (self._calls(fetch.value) or self.plan.layout.computed_in(fetch.start, fetch.end)) and (text := editor.render(fetch.syntax)) != "None"]
                 kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
                 if all(fetch.syntax in dropped for fetch, _ in run.items):
                     result = ""
