@@ -37,7 +37,9 @@ class DataIterator:
     """Reads a dataset one element at a time. At the end, get_next raises tf.errors.OutOfRangeError."""
 
     def __init__(self, dataset: Any = None, element_spec: Any = None, named: Any = None) -> None:
-        self._dataset = dataset
+        # The code that stays holds the iterator of the build, and a step restarts it with the dataset of the replay.
+        self._latest: list[Any] = once(lambda: [None])
+        self._latest[0] = dataset
         self.element_spec = dataset.element_spec if element_spec is None else element_spec
         parts = tf.nest.flatten(self.element_spec, expand_composites=True)
         self._flat = {"output_types": [part.dtype for part in parts], "output_shapes": [part.shape for part in parts]}
@@ -89,7 +91,7 @@ class DataIterator:
         """Goes to the start of `dataset`, or of the one that the iterator was made with."""
         if _building():
             return tf.no_op()
-        source = self._source(self._dataset if dataset is None else dataset)
+        source = self._source(self._latest[0] if dataset is None else dataset)
         return tf.raw_ops.MakeIterator(dataset=source, iterator=self._handle)
 
     def get_next(self, name: Any = None) -> Any:
