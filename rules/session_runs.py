@@ -169,7 +169,7 @@ def _replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> 
     if site.stage:
         rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_unit(runs[0]) else ""
         return
-    starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in nodes_in(fetch.value))
+    starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in fetch.nodes)
     if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
         return
     if all(run.is_eager for run in runs):

@@ -64,6 +64,10 @@ def _spelled(rewrite: Rewrite, mention: Mention, target: str) -> str:
 def _value(rewrite: Rewrite, mention: Mention) -> None:
     symbol, module = mention.resolved.symbol, mention.module
     rest = "".join(f".{name}" for name in mention.resolved.rest)
+    if symbol is None and not mention.is_tf1_only and _is_off_the_main_path(rewrite, mention):
+        # 1.15 did not have the name either, so this line fails alike before and after.
+        rewrite.broken_names.add(mention.resolved.spelling)
+        return
     if symbol is None:
         if mention.resolved.through_v1 or not tfapi.exists_in_tf2(mention.resolved.spelling):
             raise no_equal(mention)
@@ -82,6 +86,10 @@ def _value(rewrite: Rewrite, mention: Mention) -> None:
         raise no_equal(mention)
     if text != dotted_name(mention.syntax):
         rewrite.editor(module).replace(mention.syntax, text)
+
+
+def _is_off_the_main_path(rewrite: Rewrite, mention: Mention) -> bool:
+    return all(at.speculative for at, _ in rewrite.trace.values[mention.syntax])
 
 
 def _is_called_elsewhere(rewrite: Rewrite, mention: Mention) -> bool:

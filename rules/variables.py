@@ -83,7 +83,7 @@ def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> "
 def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set[ast.expr]) -> None:
     module = site.frame.module
     editor, statement = rewrite.editor(module), parents_in(module.tree)[site.syntax]
-    others = [fetch for fetch in site.fetches if len(_starts(fetch.value)) < len(nodes_in(fetch.value))]
+    others = [fetch for fetch in site.fetches if len(_starts(fetch.value)) < len(fetch.nodes)]
     if any(rewrite.plan.layout.bears(fetch.value) for fetch in others):
         starts = [fetch for fetch in site.fetches if fetch not in others]
         if not any(node.syntax in needed for fetch in site.fetches for node in _starts(fetch.value)):

@@ -69,7 +69,7 @@ class _Converter:
         self._traces: dict[tuple[object, ...], Trace] = {}
 
     def run(self) -> Conversion | None:
-        program = self._with(self.original, [preparation.without_version_probes(module) for module in self.original.active])
+        program = self._with(self.original, [preparation.with_literals_in_runs(preparation.without_version_probes(module)) for module in self.original.active])
         for _ in range(2):
             program = self._prepared(program, [request for module in program.active for request in preparation.inline_optimizers(module)])
         paths, entries = tuple(module.path for module in program.active), tuple(module.path for module in program.entries)
@@ -157,10 +157,9 @@ class _Converter:
             exports = any("import *" in program.modules[path].text for path in self.imports.imported_by(module.path) if path in program.modules)
             text = tidy_imports(self._parsed(original, text), rewrite.needs[module], {n.id for n in nodes_under(module.tree) if isinstance(n, ast.Name)}, exports)
             converted = self._parsed(original, text)
-            star_imported = "import *" in text
-            for line, fault in last_check.faults(original, converted) if text != original.text else ():
-                if not (star_imported and fault.split("`")[1:2] and fault.split("`")[1] in rewrite.names.given_globals):
-                    raise Blocker("MG210", converted, ast.Pass(lineno=line, col_offset=0), f"after conversion, {fault}", "Port this line by hand.")
+            excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
+            for line, fault in last_check.faults(original, converted, excused) if text != original.text else ():
+                raise Blocker("MG210", converted, ast.Pass(lineno=line, col_offset=0), f"after conversion, {fault}", "Port this line by hand.")
             if text != original.text:
                 texts[module.path] = text
         pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))

@@ -14,14 +14,14 @@ LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_sli
 SESSION_RUN = re.compile(r"(.*[._])?(sess|session)\.run")
 
 
-def faults(before: Module, after: Module) -> Iterator[tuple[int, str]]:
-    """Each fault, with its line in the converted text."""
+def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[int, str]]:
+    """Each fault, with its line in the converted text. `excused` names may be missing or seem to be."""
     try:
         compile(after.tree, str(after.path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         yield error.lineno or 1, error.msg
         return
-    unbound = _unbound(after) - _unbound(before)
+    unbound = _unbound(after) - _unbound(before) - excused
     aliases = {alias.asname or alias.name for node in nodes_under(after.tree) if isinstance(node, ast.Import) for alias in node.names if alias.name == "tensorflow"}
     parents = parents_in(after.tree)
     for node in nodes_under(after.tree):
@@ -34,7 +34,7 @@ def faults(before: Module, after: Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, f"`{ast.unparse(callee)}` would remain"
             case ast.Attribute() if not isinstance(parents[node], ast.Attribute):
                 root, _, path = (dotted_name(node) or "").partition(".")
-                if root in aliases and not _is_shadowed(node, root, parents):
+                if root in aliases and path not in excused and not _is_shadowed(node, root, parents):
                     yield from ((node.lineno, problem) for problem in _problems(path, parents[node], node))
 
 

@@ -70,7 +70,8 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
             if cell and cell.value is not MISSING:
                 cells.append(cell)
                 return present(cell.value)
-            return importing.submodule(machine, owner, name)
+            found = importing.submodule(machine, owner, name)
+            return MISSING if owner.frame and is_opaque(found) else found
         case Node():
             return handles.attribute(machine, owner, name, syntax)
         case Sequence() if name in owner.names and owner.items.exact:

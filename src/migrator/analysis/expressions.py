@@ -116,7 +116,7 @@ def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | N
 def _name(machine: Machine, syntax: ast.Name) -> Value:
     cell = find_cell(machine, syntax.id)
     if cell is None:
-        if hasattr(builtins, syntax.id) and not syntax.id.startswith("__"):
+        if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
             return External(f"builtins.{syntax.id}")
         for package in list(machine.frame.scopes())[-1].star_imports:
             if tensorflow.exports(package, syntax.id):

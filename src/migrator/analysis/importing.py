@@ -3,9 +3,10 @@
 import ast
 from pathlib import Path
 
+from migrator.analysis.collections import known
 from migrator.analysis.machine import Machine
 from migrator.analysis.trace import Frame
-from migrator.analysis.values import MISSING, External, Namespace, Object, Value, options, present
+from migrator.analysis.values import MISSING, Const, External, Namespace, Object, Value, join, options, present
 
 RENAMED_PACKAGES = {"tf_slim": "tensorflow.contrib.slim"}
 
@@ -34,6 +35,14 @@ def _module(machine: Machine, dotted: str, level: int = 0) -> Value:
         _find(machine, machine.frame, ".".join(parts[:count]), level)
     found = _find(machine, machine.frame, dotted, level)
     return found or External(".".join([RENAMED_PACKAGES.get(parts[0], parts[0]), *parts[1:]]))
+
+
+def by_name(machine: Machine, name: Value) -> Value:
+    """`importlib.import_module(name)`. A computed name may be any of the modules that the project's layout suggests."""
+    if isinstance(name, Const) and isinstance(name.value, str) and not name.value.startswith("."):
+        return _module(machine, name.value)
+    paths = sorted(path for path in machine.imports.guesses(machine.frame.module.path) - machine.inert if path.name != "__init__.py")
+    return known(join(Namespace(run_module(machine, path), machine.frame, path.stem, 0) for path in paths))
 
 
 def submodule(machine: Machine, package: Namespace, name: str) -> Value:

@@ -1,6 +1,7 @@
 """Runs a program abstractly, from each of its entry modules, and then the functions that nothing called."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,12 @@ from pathlib import Path
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Machine, Settings
 from migrator.analysis.syntax import nodes_under, parameters
-from migrator.analysis.trace import Frame, Trace
-from migrator.analysis.values import Function, Kind, Object, Partial, Value
+from migrator.analysis.trace import Frame, Store, Trace
+from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
+
+RUNS = re.compile(r"\.(run|eval)\(")
 
 
 class Interpreter(Machine):
@@ -84,10 +87,19 @@ class Interpreter(Machine):
                 if function.syntax not in self.called:
                     self._run_unused(function)
 
+    def _likely_arguments(self, function: Function) -> dict[str, Value]:
+        """An unused function's `sess` or `model` is taken to be what the rest of the program calls by that name."""
+        if not RUNS.search("\n".join(function.closure.module.text.split("\n")[function.syntax.lineno - 1 : function.syntax.end_lineno])):
+            return {}
+        names = {parameter.arg for parameter in function.syntax.args.args[function.owner is not None :]}
+        stores = (event for event in self.trace.events if isinstance(event, Store) and event.cell.name in names and not event.at.speculative)
+        useful = [s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))]
+        return {store.cell.name: store.value for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)}
+
     def _run_unused(self, function: Function) -> None:
         self.frame = function.closure
         with self.occurrence(ast.Pass(), root=True):
-            arguments, syntax = Arguments(rest=Object()), function.syntax
+            arguments, syntax = Arguments(keywords=self._likely_arguments(function), rest=Object()), function.syntax
             owner = function.owner if function.binding == "instance" else None
             if owner and _name(function) == "__init__":
                 self._start_afresh()

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis import sessions
+from migrator.analysis import importing, sessions
 from migrator.analysis.collections import CONTENT, element_of, items_of, pairs_of
 from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import dotted_name, nodes_under, words
@@ -358,6 +358,11 @@ def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     _repeatedly(machine, arguments.keywords.get("target", NONE), passed, syntax)
     machine.note(Mark.IMPURE, syntax)
     return Object()
+
+
+@models("importlib.import_module", "__import__")
+def _import(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return importing.by_name(machine, _first(arguments))
 
 
 @models("absl.app.run")

@@ -162,6 +162,8 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
         for table in tables:
             entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]
             site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
+    # A run with None for a key raised an error, so the program does not get here with these values.
+    site.feeds = [entry for entry in site.feeds if entry.key != NONE]
     for index, entry in enumerate(site.feeds):
         if isinstance(entry.key, Const) and entry.key != NONE:
             named = by_name(machine, entry.key, entry.key_syntax or feed)

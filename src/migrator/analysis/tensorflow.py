@@ -118,6 +118,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         return _new_object(machine, kind, name, arguments, syntax)
     if "scope" in traits:
         return _scope(machine, name, arguments, syntax)
+    if name.endswith(".get_global_step"):
+        return machine.node(Kind.VARIABLE, syntax, name=name)
     if "variable" in traits:
         return new_variable(machine, arguments, syntax)
     if "variable_list" in traits:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from migrator.analysis.values import Cell, Function, Kind, Node, Object, Value
+from migrator.analysis.values import Cell, Function, Kind, Node, Object, Value, nodes_in
 from migrator.project.module import Module
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -167,6 +167,11 @@ class Fetch:
     value: Value
     start: int
     end: int
+    nodes: list[Node] = field(init=False)
+
+    def __post_init__(self) -> None:
+        # A list of fetches may be refilled later, so its members are noted now.
+        self.nodes = nodes_in(self.value)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ class _Scan:
             if "sys.path" in text:
                 with contextlib.suppress(SourceError):  # Reported when the group is parsed.
                     self.locator.add_search_path(path, search_path_edits(path, parsing.parse(text)))
-            self.edges[path] = self.locator.targets(path, _requests(text))
+            self.edges[path] = self.locator.targets(path, _requests(text)) | self.locator.guesses(path, text)
         return self.edges[path]
 
     def _text(self, path: Path) -> str:

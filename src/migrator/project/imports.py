@@ -20,9 +20,9 @@ class Imports:
                 if "sys.path" in module.text:
                     locator.add_search_path(module.path, search_path_edits(module.path, module.tree))
         self._locator = locator
-        self._imports = {
-            module.path: locator.targets(module.path, _requests(module)) & self._paths for module in modules
-        }
+        named = {module.path: locator.targets(module.path, _requests(module)) & self._paths for module in modules}
+        self._guesses = {m.path: locator.guesses(m.path, m.text) & self._paths - named[m.path] for m in modules}
+        self._imports = {path: targets | self._guesses[path] for path, targets in named.items()}
         self._importers: dict[Path, set[Path]] = {path: set() for path in self._paths}
         for importer, targets in self._imports.items():
             for target in targets:
@@ -38,6 +38,10 @@ class Imports:
     def imports_of(self, path: Path) -> frozenset[Path]:
         """The local modules that `path` imports anywhere, with the packages above them."""
         return self._imports.get(path, frozenset())
+
+    def guesses(self, path: Path) -> frozenset[Path]:
+        """Those of `imports_of(path)` that only an import by a computed name may bring in."""
+        return self._guesses.get(path, frozenset())
 
     def imported_by(self, path: Path) -> frozenset[Path]:
         """The local modules that import `path`."""

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ WELL_KNOWN = sys.stdlib_module_names | frozenset(
     {"numpy", "scipy", "pandas", "sklearn", "skimage", "matplotlib", "keras", "torch", "cv2", "PIL", "gym", "six"}
     | {"absl", "tqdm", "yaml", "h5py", "nltk", "gensim", "requests", "google", "tensorboard", "tf_slim", "tflearn"}
 )
+COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
 
 
@@ -72,6 +74,16 @@ class Locator:
                         folder = os.path.join(folder, part)
                         files.add(os.path.join(folder, "__init__.py"))
         return frozenset(Path(self._links.get(file, file)) for file in files & self._files) - {importer}
+
+    def guesses(self, importer: Path, text: str) -> frozenset[Path]:
+        """What an import by a computed name may mean: the nearby modules and folders that the file's strings name."""
+        if not COMPUTED_IMPORT.search(text):
+            return frozenset()
+        words = {word for quoted in re.findall(r"""['"]([\w./]+)['"]""", text) for word in re.split(r"[./]", quoted) if word}
+        near = [os.path.dirname(importer), *self._extra.get(importer, ())]
+        stems = {os.path.join(folder, word) for folder in near for word in words}
+        files = (file for file in self._files if file.removesuffix(".py") in stems or os.path.dirname(file) in stems)
+        return frozenset(Path(self._links.get(file, file)) for file in files) - {importer}
 
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:
         """The search folder that holds the name, and what the name is there."""

@@ -58,7 +58,7 @@ def _has_several_graphs(trace: Trace) -> bool:
 
 
 def _starts(site: Site) -> list[Node]:
-    fetched = [node for fetch in site.fetches for node in nodes_in(fetch.value) if node.kind is Kind.INITIALIZER]
+    fetched = [node for fetch in site.fetches for node in fetch.nodes if node.kind is Kind.INITIALIZER]
     return [node for node in ancestors(fetched) if node.kind is Kind.INITIALIZER and node.name not in ("group", "tables")]
 
 
@@ -66,7 +66,7 @@ def _restarts(trace: Trace) -> set[Node]:
     """Variables start initialized, so only an initializer that can run after a change has anything to do."""
     changes: list[tuple[Occurrence, Node | None, bool]] = [(at, None, False) for at in trace.loads]
     for site in trace.sites:
-        effects = [node for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value)) if node.effect]
+        effects = [node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.effect]
         changes += [(site.at, node.graph, "deferred" in node.details) for node in effects if node.name not in ("restart", "group")]
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
     needed: set[Node] = set()
@@ -92,7 +92,7 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
     readers: dict[tuple[Node, Occurrence], Node] = {}
     for run in runs:
         session = run.site.session and outermost(run.site.session)
-        pulls = [node for node in ancestors(n for fetch, _ in run.items for n in nodes_in(fetch.value)) if node.pulls]
+        pulls = [node for node in ancestors(n for fetch, _ in run.items for n in fetch.nodes) if node.pulls]
         for pull in pulls if session and not run.site.at.speculative else ():
             assert session
             origin = pull.inputs[0] if pull.inputs else pull
@@ -108,7 +108,7 @@ def _require_separate_variables(trace: Trace) -> None:
     for site in trace.sites:
         if site.session is None or site.at.speculative or not any(_starts(site)) and not any(
             node.kind is Kind.VARIABLE or node.root and node.kind is not Kind.PLACEHOLDER and not node.draws and not node.pulls
-            for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value))
+            for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
         ):
             continue
         session = outermost(site.session)
@@ -123,6 +123,6 @@ def _require_separate_variables(trace: Trace) -> None:
 
 def _overlap(trace: Trace, site: Site, other: Node) -> bool:
     """Whether the other session also started or changed the variables that this run uses."""
-    used = {node for node in ancestors(n for fetch in site.fetches for n in nodes_in(fetch.value)) if node.kind is Kind.VARIABLE or node.root}
+    used = {node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.kind is Kind.VARIABLE or node.root}
     theirs = [s for s in trace.sites if s.session and outermost(s.session) is other and s.time < site.time]
     return any(start.time > min((node.time for node in used), default=start.time) for s in theirs for start in _starts(s))

@@ -9,11 +9,13 @@ from migrator.analysis.syntax import blocks_of, dotted_name, nodes_under, parent
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
+from migrator.staging.inlining import inline_literals
 from migrator.staging.names import first_free, names_in
 from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
+RUNS = re.compile(r"\.(run|eval)\(")
 PROBES_VERSION = re.compile(r"\btry:|hasattr\(tf|dir\(tf\)|tf\.__version__")
 
 
@@ -127,6 +129,13 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
                 gap_start = editor.span(previous)[1] if previous else len(editor.text[:start].rstrip())
                 editor.replace_span(gap_start, start + 1, f"\n{prefix}{editor.text[start]}")
     return _reparsed(editor)
+
+
+def with_literals_in_runs(module: Module) -> Module:
+    editor = Editor(module)
+    if RUNS.search(module.text):
+        inline_literals(editor)
+    return _reparsed(editor) if editor.changes else module
 
 
 def without_version_probes(module: Module) -> Module:

@@ -30,6 +30,7 @@ class Rewrite:
         self.needs: dict[Module, Needs] = defaultdict(Needs)
         self.pieces: set[str] = set()
         self.claimed: set[ast.AST] = set()
+        self.broken_names: set[str] = set()
         self.replaced: set[ast.AST] = set()
         self.inputs: dict[ast.expr, str] = {}
         self.dataset_names: dict[ast.stmt, tuple[str, bool]] = {}

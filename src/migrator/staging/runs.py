@@ -141,7 +141,7 @@ def is_update(links: Links, unit: Unit) -> bool:
 def _check_effects(links: Links, run: Run) -> bool:
     """A unit may compute more than a run asks for, but must not update or consume more. True to plan again."""
     fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
-    asked = [node for fetch, _ in run.items for node in nodes_in(fetch.value)]
+    asked = [node for fetch, _ in run.items for node in fetch.nodes]
     wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     changed = False
     for unit in run.units:

@@ -36,7 +36,7 @@ def varying_nodes(trace: Trace) -> frozenset[Node]:
 def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
     """Tensors that serve only to start variables are computed once, even the random ones."""
     candidates = ancestors(given for variable in trace.of_kind(Kind.VARIABLE) for given in variable.inputs)
-    fetched = {node for site in trace.sites for fetch in site.fetches for node in nodes_in(fetch.value)}
+    fetched = {node for site in trace.sites for fetch in site.fetches for node in fetch.nodes}
     consumers = defaultdict(list)
     for node in trace.nodes:
         for given in node.inputs:

@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.syntax import dotted_name, own_nodes, parents_in, path_root
-from migrator.analysis.values import Kind, ancestors, has_kind, nodes_in
+from migrator.analysis.values import Kind, ancestors, has_kind
 from migrator.edits.editor import dedent
 from migrator.staging.model import Run
 from migrator.staging.rewrite import Rewrite
@@ -75,7 +75,7 @@ def _as_for_loop(rewrite: Rewrite, run: Run, elements: str) -> bool:
             return False
     assert isinstance(loop, ast.While) and isinstance(guard, ast.Try)
     others = (other for other in rewrite.plan.runs if other.site.syntax is not site.syntax and any(at.statement is loop for at in other.site.at.ancestry()))
-    pulls_again = any(node.pulls for other in others for item, _ in other.items for node in ancestors(nodes_in(item.value)))
+    pulls_again = any(node.pulls for other in others for item, _ in other.items for node in ancestors(item.nodes))
     jumps = any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in own_nodes([*loop.body, *handler.body]))
     chores = all(_is_chore(rewrite, statement) for statement in guard.finalbody)
     if editor.render(test) != "True" or pulls_again or jumps or not chores or not all(map(editor.owns_lines, [first, *handler.body])):

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from migrator.analysis.syntax import argument, last_word, nodes_under, parents_in
 from migrator.analysis.trace import Mark, Note, Store
-from migrator.analysis.values import Node, Sequence, Value, nodes_in, options
+from migrator.analysis.values import Node, Sequence, Value, options
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.model import Run, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -135,7 +135,7 @@ class StepWriter:
         if run.selector and run.selector.key.isidentifier() and not host.view.as_method and len(run.selector.cell.stores if run.selector.cell else ()) == 1:
             return run.selector.key
         words = [word for fetch, code in run.items if (word := _subject(fetch.syntax, list(code.inputs.values())))]
-        updates = [(word, node) for (fetch, code) in run.items for node in nodes_in(fetch.value)[:1] if node.effect or is_operation(node)
+        updates = [(word, node) for (fetch, code) in run.items for node in fetch.nodes[:1] if node.effect or is_operation(node)
                    for word in [_subject(fetch.syntax, list(code.inputs.values()))]]  # fmt: skip
         if run.site.stage:
             source = next(unit.source for unit in run.units if unit.source)
