@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from .nests import _leaves, _map_nest
+from .seeds import _seed_trace
 from .specs import _assemble, _components, _spec_of
 from .store import VariableStore, _context, _entered, _Naming, _naming, _Visit, current_store
 
@@ -70,6 +71,7 @@ class block:
 
         def trace() -> None:
             if not results:  # tf.function traces twice when it sees a variable created
+                _seed_trace()
                 fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made={}))
                 result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
                 results.append(_replace_leaves(_spec_of, result))

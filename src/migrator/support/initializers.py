@@ -190,3 +190,21 @@ class identity_initializer(_Initializer):
 
     def make(self, shape: Any, dtype: Any) -> Any:
         return self.gain * tf.eye(*shape, dtype=dtype)
+
+
+def _without_keras_seed(initializer: Any) -> Any:
+    """An equal that draws anew at each call. A Keras 3 initializer would give all its variables the same values."""
+    if not type(initializer).__module__.startswith("keras.") or not hasattr(initializer, "seed"):
+        return initializer
+    kinds = {
+        "VarianceScaling": (variance_scaling_initializer, ("scale", "mode", "distribution")),
+        "RandomNormal": (random_normal_initializer, ("mean", "stddev")),
+        "TruncatedNormal": (truncated_normal_initializer, ("mean", "stddev")),
+        "RandomUniform": (random_uniform_initializer, ("minval", "maxval")),
+        "Orthogonal": (orthogonal_initializer, ("gain",)),
+    }
+    for base in type(initializer).__mro__:
+        if base.__name__ in kinds:
+            kind, settings = kinds[base.__name__]
+            return kind(*(getattr(initializer, name) for name in settings), initializer.get_config()["seed"])
+    return initializer

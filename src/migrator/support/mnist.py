@@ -81,8 +81,8 @@ def read_data_sets(
     if not 0 <= validation_size <= len(images):
         raise ValueError(f"Validation size should be between 0 and {len(images)}. Received: {validation_size}.")
     # As the original did, reseed NumPy: from `seed`, or else from tf.random.set_seed's, which a trace reveals.
-    np.random.seed(
-        tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed if seed is None else seed
-    )
+    with tf.init_scope():
+        global_seed = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
+    np.random.seed(global_seed if seed is None else seed)
     train = MnistSplit(images[validation_size:], labels[validation_size:])
     return MnistSplits(train, MnistSplit(images[:validation_size], labels[:validation_size]), MnistSplit(*test))

@@ -12,6 +12,7 @@ import tensorflow as tf
 from .nests import _leaves, _map_nest, _pack
 from .pruning import _unneeded_ops, _without_ops
 from .results import _dense_parts, to_numpy
+from .seeds import _seed_trace
 from .specs import _assemble, _components, _is_input, _is_sparse, unfed
 from .store import _entered, _Naming, _naming, _StepCall, current_store
 
@@ -160,6 +161,7 @@ class _Step:
 
         def step(*tensors: Any) -> list[Any]:
             nonlocal layout, unneeded
+            _seed_trace()
             call = _StepCall()
             result = self._apply(given, list(tensors), call)
             layout = _map_nest(_dense_parts, result)  # reads the variables, after the updates

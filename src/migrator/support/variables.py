@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from .collected import GraphKeys, _AllVariables, _Entry, local_variables
-from .initializers import glorot_uniform_initializer, zeros_initializer
+from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
 from .store import _context, _naming, current_store, first_call
@@ -76,13 +76,18 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
         return initializer
     if inspect.isclass(initializer):
         initializer = initializer()
+    initializer = _without_keras_seed(initializer)
     parameters = inspect.signature(initializer).parameters
     if not parameters:
         return initializer
     if not shape.is_fully_defined():
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
     extra = {"partition_info": None} if "partition_info" in parameters else {}
-    return functools.partial(initializer, shape.as_list(), dtype=dtype, **extra)
+    draw = functools.partial(initializer, shape.as_list(), dtype=dtype, **extra)
+    if getattr(initializer, "seed", None) is None:
+        return draw
+    # Eager ops with one seed share a stream. In a function of its own, each variable starts that stream afresh.
+    return tf.function(lambda: draw(), autograph=False)
 
 
 def _find_or_create(
