@@ -78,6 +78,13 @@ def test_a_correct_port_agrees(against):
     assert "weaker evidence" in report.details[-1]
 
 
+def test_a_shuffling_queue_keeps_its_order(against):
+    queue = "import tensorflow as tf\nqueue = tf.queue.RandomShuffleQueue(9, 2, tf.int32, [[]])\n"
+    original = queue + "s = tf.Session()\ns.run(queue.enqueue_many([range(8)]))\nprint(s.run(queue.dequeue_many(5)))\n"
+    report = against(original, "import numpy as np\nprint(np.arange(5))\n")
+    assert report.verdict is Verdict.AGREE, report
+
+
 def test_it_agrees_with_real_tensorflow_1_too(workspace, tf1, tf2):
     workspace.write({"main.py": ORIGINAL, "port.py": PORT})
     report = run_trial(Trial(Path("main.py"), Path("port.py")), tf1, tf2, {}, {})

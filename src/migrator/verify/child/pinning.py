@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.data.ops import dataset_ops
-from tensorflow.python.ops import data_flow_ops, gen_candidate_sampling_ops, gen_random_ops
+from tensorflow.python.ops import gen_candidate_sampling_ops, gen_data_flow_ops, gen_random_ops
 from tensorflow.python.ops import gen_stateless_random_ops as stateless
 from tensorflow.python.training import input as queue_input
 
@@ -78,16 +78,8 @@ def _pin_keras_seeds() -> None:
 
 
 def _pin_order() -> None:
-    def in_order(
-        capacity: Any,
-        min_after_dequeue: Any,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
-        seed: Any = None,
-        **rest: Any,
-    ) -> Any:
-        return data_flow_ops.FIFOQueue(capacity, dtypes, shapes, names, **rest)
+    def in_order(min_after_dequeue: Any = 0, seed: Any = 0, seed2: Any = 0, **rest: Any) -> Any:
+        return gen_data_flow_ops.fifo_queue_v2(**rest)
 
     def unshuffled(dataset: Any, *args: Any, **named: Any) -> Any:
         shuffle(dataset, *args, **named)  # So that a wrong argument still fails.
@@ -95,7 +87,7 @@ def _pin_order() -> None:
 
     enqueue, shuffle = queue_input._enqueue, dataset_ops.DatasetV2.shuffle
     queue_input._enqueue = lambda queue, tensors, threads, *rest: enqueue(queue, tensors, 1, *rest)
-    data_flow_ops.RandomShuffleQueue = in_order
+    gen_data_flow_ops.random_shuffle_queue_v2 = in_order
     gen_random_ops.random_shuffle = lambda value, *_, **__: tf.identity(value)
     dataset_ops.DatasetV1.shuffle = dataset_ops.DatasetV2.shuffle = unshuffled
 
