@@ -40,6 +40,11 @@ def rewritten(source):
             "nn.softmax_cross_entropy_with_logits(logits=z, labels=y)",
             "tf.nn.softmax_cross_entropy_with_logits(logits=z, labels=tf.stop_gradient(y))",
         ),
+        ("image.per_image_standardization(x)", "per_image_standardization(x)"),
+        (
+            "image.per_image_standardization(tf.cast(x, tf.float32))",
+            "tf.image.per_image_standardization(tf.cast(x, tf.float32))",
+        ),
         ("where(c)", "tf.where(c)"),
         ("where(c, x, y)", "where(c, x, y)"),
         ("while_loop(c, b, [i, j])", "tf.while_loop(c, b, [i, j])"),

@@ -493,6 +493,28 @@ def scatters(tf):
     ]  # fmt: skip
 
 
+@case
+def standardized_images(tf):
+    pixels = np.arange(12).reshape(2, 2, 3) ** 2
+    dtypes = (tf.uint8, tf.int32, tf.float32, tf.float64)
+    return [tf.image.per_image_standardization(tf.constant(pixels, dtype)) for dtype in dtypes]
+
+
+@case
+def keras_initializers(tf):
+    kinds = [
+        "he_normal",
+        "lecun_uniform",
+        "glorot_normal",
+        "RandomNormal",
+        "TruncatedNormal",
+        "RandomUniform",
+        "Orthogonal",
+        "Ones",
+    ]
+    return [tf.get_variable(kind, [3, 2], initializer=getattr(tf.keras.initializers, kind)()) for kind in kinds]
+
+
 def without_a_graph(tf, folder):
     """The pieces that are plain Python. Returns values that JSON can hold."""
     import gzip

@@ -9,6 +9,13 @@ from .nests import _as_list
 from .store import _building, _context
 
 
+def _stand_in(x: Any, reached: set[int]) -> Any:
+    """A gradient in a build. It depends on the variables that its `ys` do, as a gradient penalty needs."""
+    zeros = tf.identity(tf.zeros_like(x))
+    zeros.op.variables_behind = frozenset(reached)
+    return zeros
+
+
 def gradients(
     ys: Any,
     xs: Any,
@@ -30,7 +37,8 @@ def gradients(
         reached = {handle for y in ys if tf.is_symbolic_tensor(y) for handle in _variables_behind(y)}
         apart = [isinstance(x, tf.Variable) and not reached & {id(x.handle), _ANY_VARIABLE} for x in xs]
         is_real = [x.dtype.is_floating or x.dtype.is_complex for x in xs]
-        return [tf.zeros_like(x) if real and not cut else None for x, real, cut in zip(xs, is_real, apart, strict=True)]
+        triples = zip(xs, is_real, apart, strict=True)
+        return [_stand_in(x, reached) if real and not cut else None for x, real, cut in triples]
     if not tf.executing_eagerly():
         traced = [
             x if isinstance(x, tf.Variable) or tf.is_symbolic_tensor(x) else tf.no_op().graph.capture(x) for x in xs

@@ -1,4 +1,4 @@
-"""Resizing that samples at pixel corners. tf.image.resize samples at their centres."""
+"""Image ops as they were. Resizing samples at pixel corners, where tf.image.resize samples at their centres."""
 
 from typing import Any
 
@@ -57,3 +57,10 @@ def resize_images(
     if images.shape.rank == 3:
         return resize(images[tf.newaxis], size, align_corners)[0]
     return resize(images, size, align_corners)
+
+
+def per_image_standardization(image: Any) -> Any:
+    """The result has the image's dtype. An integer image is taken as fractions of its range, and saturates."""
+    image = tf.convert_to_tensor(image)
+    standard = tf.image.per_image_standardization(tf.image.convert_image_dtype(image, tf.float32))
+    return tf.image.convert_image_dtype(standard, image.dtype, saturate=True)

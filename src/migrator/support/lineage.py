@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import tensorflow as tf
+
 _ANY_VARIABLE = 0
 
 
 def _variables_behind(tensor: Any) -> frozenset[int]:
     """The ids of the handles that a gradient of `tensor` would reach."""
-    handles = {id(inner.op): id(outer) for outer, inner in tensor.graph.captures}
+    captured = {id(inner.op): outer for outer, inner in tensor.graph.captures}
     found: set[int] = set()
     pending, seen = [tensor], set()
     while pending:
@@ -20,8 +22,9 @@ def _variables_behind(tensor: Any) -> frozenset[int]:
             found |= op.variables_behind
         elif op.type == "ParseTensor":
             found.add(_ANY_VARIABLE)
-        elif id(op) in handles:
-            found.add(handles[id(op)])
+        elif id(op) in captured:
+            outer = captured[id(op)]
+            found |= _variables_behind(outer) if tf.is_symbolic_tensor(outer) else {id(outer)}
         else:
             pending.extend(op.inputs)
     return frozenset(found)

@@ -8,7 +8,7 @@ from .collected import GraphKeys, _entries
 from .gradients import _variables_read, gradients
 from .nests import _leaves
 from .slots import _Slots
-from .store import _building, _naming, once
+from .store import _building, _context, _naming, once
 
 
 def _setting(value: Any, dtype: Any) -> Any:
@@ -56,12 +56,13 @@ class _Optimizer:
                 loss = loss()
         if var_list is not None:
             variables = _leaves(var_list)
-        elif tape is not None:
-            variables = [var for var in tape.watched_variables() if var.trainable]
         else:
             stored = [entry.value for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)]
-            variables = list({id(var): var for var in [*stored, *_variables_read()]}.values())
-        if tape is None or _building():
+            read = _variables_read() if tape is None else [var for var in tape.watched_variables() if var.trainable]
+            variables = list({id(var): var for var in [*stored, *read]}.values())
+        # A tape doesn't watch a frozen variable, which may still have been listed for training.
+        is_frozen = _context.step is not None and not all(getattr(var, "trainable", True) for var in variables)
+        if tape is None or is_frozen or _building():
             found = gradients(loss, variables, grad_loss)
         else:
             found = tape.gradient(loss, variables, grad_loss)

@@ -58,7 +58,9 @@ def sparse_input_spec(dtype: Any, shape: Any = None, name: str | None = None) ->
 def _spec_of(value: Any) -> Any:
     """The spec of a tensor that is about to outlive its trace. Anything else is returned as it is."""
     if isinstance(value, tf.SparseTensor) and tf.is_symbolic_tensor(value.values):
-        return _SparseInputSpec(value.shape, value.dtype)
+        sparse: Any = _SparseInputSpec(value.shape, value.dtype)
+        sparse.variables_behind = _variables_behind(value.values)
+        return sparse
     if not tf.is_symbolic_tensor(value):
         return value
     spec = input_spec(value.dtype, value.shape)

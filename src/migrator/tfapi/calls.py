@@ -138,7 +138,18 @@ def _one_table(given: dict[str, str]) -> bool:
     return not isinstance(tables, ast.List | ast.ListComp) or "div" in given.get("partition_strategy", "")
 
 
+def _a_float32_image(given: dict[str, str]) -> bool:
+    match _parse(given.get("image")):
+        case ast.Call(func=ast.Attribute(attr="to_float")):
+            return True
+        case ast.Call(func=ast.Attribute(attr="cast" | "convert_image_dtype"), args=args, keywords=keywords):
+            dtypes = [*args[1:2], *(keyword.value for keyword in keywords if keyword.arg == "dtype")]
+            return any(ast.unparse(dtype).strip("'").rpartition(".")[2] == "float32" for dtype in dtypes)
+    return False
+
+
 _CONDITIONS: dict[str, Callable[[dict[str, str]], bool]] = {
+    "a float32 image": _a_float32_image,
     "several loop variables": _several_loop_variables,
     "no branch is a singleton": _no_branch_is_a_singleton,
     "one table": _one_table,
