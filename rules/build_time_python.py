@@ -15,7 +15,13 @@ def apply(rewrite: Rewrite) -> None:
         editor.require_own_lines(statement)
         block = next(block for block in blocks_of(parents_in(module.tree)[statement]) if statement in block)
         previous = block[block.index(statement) - 1] if block.index(statement) else None
-        continues = previous in replay.guarded and previous and previous.end_lineno == statement.lineno - 1 and statement not in rewrite.plan.layout.unit_statements and previous not in rewrite.plan.layout.unit_statements
+        continues = (
+            previous in replay.guarded
+            and previous
+            and previous.end_lineno == statement.lineno - 1
+            and statement not in rewrite.plan.layout.unit_statements
+            and previous not in rewrite.plan.layout.unit_statements
+        )
         header = "" if continues else f"if {rewrite.piece(module, 'first_call')}():\n{editor.indentation(statement)}"
         editor.replace(statement, partial(_guarded, editor, statement, header))
     for expression, (module, needs_copy) in replay.once.items():

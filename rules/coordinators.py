@@ -28,7 +28,13 @@ def apply(rewrite: Rewrite) -> None:
         editor.replace(statement if isinstance(statement, ast.Assign) else call, text)
     for module, call, _ in rewrite.calls("train.MonitoredSession", "train.SingularMonitoredSession"):
         if call.args or call.keywords or not isinstance(parents_in(module.tree)[call], ast.withitem):
-            raise Blocker("MG201", module, call, "this monitored session has no TensorFlow 2 equal", "Use MonitoredTrainingSession.")
+            raise Blocker(
+                "MG201",
+                module,
+                call,
+                "this monitored session has no TensorFlow 2 equal",
+                "Use MonitoredTrainingSession.",
+            )
         rewrite.claimed.add(call)
         rewrite.replaced.add(call)
         rewrite.editor(module).replace(call, _until_data_ends(rewrite, module))
@@ -39,7 +45,9 @@ def apply(rewrite: Rewrite) -> None:
         rewrite.claimed.discard(call.func)
         for name in ("init_fn", "scaffold", "init_feed_dict"):
             if argument(call, -1, name):
-                raise Blocker("MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop.")
+                raise Blocker(
+                    "MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop."
+                )
 
 
 def _until_data_ends(rewrite: Rewrite, module: Module) -> str:

@@ -11,11 +11,15 @@ from migrator.staging.rewrite import Rewrite
 def apply(rewrite: Rewrite) -> None:
     # A plain iterator has no handle and no `output_types`, so a program that asks for them gets the support class.
     is_plain = not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes"))
-    for module, call, method, use in rewrite.methods(Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"):
+    for module, call, method, use in rewrite.methods(
+        Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"
+    ):
         callee = "iter" if is_plain and "one_shot" in use.name else rewrite.piece(module, "DataIterator")
         rewrite.editor(module).replace(call, partial(_applied, rewrite.editor(module), callee, method.value))
     for module, call, name in rewrite.calls("data.make_one_shot_iterator", "data.make_initializable_iterator"):
-        rewrite.editor(module).replace(call.func, "iter" if is_plain and "one_shot" in name else rewrite.piece(module, "DataIterator"))
+        rewrite.editor(module).replace(
+            call.func, "iter" if is_plain and "one_shot" in name else rewrite.piece(module, "DataIterator")
+        )
     for module, call, name in rewrite.calls("data.Iterator.from_structure", "data.Iterator.from_string_handle"):
         rewrite.editor(module).replace(call.func, f"{rewrite.piece(module, 'DataIterator')}.{name.rpartition('.')[2]}")
     for module, attribute, _ in rewrite.attributes(Kind.DATASET, "output_types", "output_shapes"):
@@ -24,7 +28,9 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, name in rewrite.calls("data.get_output_types", "data.get_output_shapes"):
         rewrite.editor(module).replace(call.func, rewrite.piece(module, name.removeprefix("data.get_")))
     for module, attribute, _ in rewrite.attributes(Kind.ITERATOR, "initializer", "make_initializer"):
-        rewrite.editor(module).rename_attribute(attribute, "restart()" if attribute.attr == "initializer" else "restart")
+        rewrite.editor(module).rename_attribute(
+            attribute, "restart()" if attribute.attr == "initializer" else "restart"
+        )
     for module, call, _, _ in rewrite.methods(Kind.ITERATOR, "get_next", "make_initializer"):
         for keyword in call.keywords:
             if keyword.arg == "name":

@@ -15,7 +15,9 @@ def apply(rewrite: Rewrite) -> None:
             continue
         editor = rewrite.editor(frames[0].module)
         calls = [(frame.caller, frame.call) for frame in frames if frame.caller]
-        plain = all(isinstance(at.statement, ast.Expr) and at.statement.value is call and at.parent for at, call in calls)
+        plain = all(
+            isinstance(at.statement, ast.Expr) and at.statement.value is call and at.parent for at, call in calls
+        )
         mentions = sum(module.text.count(function.name + "(") for module in rewrite.program.modules.values())
         if plain and all(map(editor.is_void, function.body)) and mentions == len({call for _, call in calls}) + 1:
             editor.remove(function, moved=True)

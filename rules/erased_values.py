@@ -27,7 +27,9 @@ def apply(rewrite: Rewrite) -> None:
     eraser.drop_parameters()
     eraser.drop_results()
     for module in rewrite.program.modules.values():
-        if module.path not in rewrite.program.inert or any(frame.module is module and frame.function for frame in rewrite.trace.frames):
+        if module.path not in rewrite.program.inert or any(
+            frame.module is module and frame.function for frame in rewrite.trace.frames
+        ):
             eraser.erase_block(module, module.tree.body)
     eraser.require_no_tests()
 
@@ -43,7 +45,11 @@ class _Eraser:
         self.tests: list[tuple[Module, ast.stmt, ast.AST]] = []
 
     def _does_work(self, expression: ast.AST) -> bool:
-        calls = (node for node in nodes_under(expression) if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at))
+        calls = (
+            node
+            for node in nodes_under(expression)
+            if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at)
+        )
         return next(calls, None) is not None
 
     def _argument(self, frame: Frame, parameter: ast.arg) -> ast.AST | None:
@@ -64,15 +70,27 @@ class _Eraser:
         for parameter, stores in given.items():
             function = stores[0].frame.syntax
             frames = [store.frame for store in stores]
-            is_plain = isinstance(function, FUNCTIONS) and parameter in [*function.args.args, *function.args.kwonlyargs] and not function.decorator_list[1:]
-            in_sight = all(frame.direct and isinstance(frame.call, ast.Call) and not has_starred(frame.call) for frame in frames)
+            is_plain = (
+                isinstance(function, FUNCTIONS)
+                and parameter in [*function.args.args, *function.args.kwonlyargs]
+                and not function.decorator_list[1:]
+            )
+            in_sight = all(
+                frame.direct and isinstance(frame.call, ast.Call) and not has_starred(frame.call) for frame in frames
+            )
             if is_plain and in_sight and self.erasure.all_gone([(store.at, store.value) for store in stores]):
                 arguments = [self._argument(frame, parameter) for frame in frames]
-                reads = [n for n in nodes_under(function) if isinstance(n, ast.Name) and n.id == parameter.arg and isinstance(n.ctx, ast.Load)]
+                reads = [
+                    n
+                    for n in nodes_under(function)
+                    if isinstance(n, ast.Name) and n.id == parameter.arg and isinstance(n.ctx, ast.Load)
+                ]
                 replaced = all(n in self.erasure.moved or self.erasure.is_gone(n) for n in reads)
                 if replaced and not any(argument and self._does_work(argument) for argument in arguments):
                     candidates[parameter] = frames
-        while unmatched := [p for p, frames in candidates.items() if not all(self._all_agree(frame, p, candidates) for frame in frames)]:
+        while unmatched := [
+            p for p, frames in candidates.items() if not all(self._all_agree(frame, p, candidates) for frame in frames)
+        ]:
             del candidates[unmatched[0]]
         for parameter, frames in candidates.items():
             assert isinstance(frames[0].syntax, FUNCTIONS)
@@ -86,7 +104,8 @@ class _Eraser:
         """A call that may reach several functions can lose an argument only if all of them lose the parameter."""
         argument = self._argument(frame, parameter)
         return argument is None or all(
-            isinstance(other.syntax, FUNCTIONS) and any(p in candidates and self._argument(other, p) is argument for p in parameters(other.syntax.args))
+            isinstance(other.syntax, FUNCTIONS)
+            and any(p in candidates and self._argument(other, p) is argument for p in parameters(other.syntax.args))
             for other in self.frames_at[frame.call]
         )
 
@@ -102,28 +121,69 @@ class _Eraser:
         returns = [node for node in own_nodes(function.body) if isinstance(node, ast.Return)]
         callers = {frame.caller.statement: frame for frame in frames if frame.caller and frame.caller.parent}
         tuples = [node.value for node in returns if isinstance(node.value, ast.Tuple)]
-        unpacks = {s: s.targets[0] for s, f in callers.items() if isinstance(s, ast.Assign) and s.value is f.call and isinstance(s.targets[0], ast.Tuple)}
-        is_flat = bool(returns and callers) and len(tuples) == len(returns) and len(unpacks) == len(callers) and len({len(t.elts) for t in [*tuples, *unpacks.values()]}) == 1
+        unpacks = {
+            s: s.targets[0]
+            for s, f in callers.items()
+            if isinstance(s, ast.Assign) and s.value is f.call and isinstance(s.targets[0], ast.Tuple)
+        }
+        is_flat = (
+            bool(returns and callers)
+            and len(tuples) == len(returns)
+            and len(unpacks) == len(callers)
+            and len({len(t.elts) for t in [*tuples, *unpacks.values()]}) == 1
+        )
         is_flat &= all(len({other.syntax for other in self.frames_at[frame.call]}) == 1 for frame in callers.values())
-        kept = [i for i in range(len(tuples[0].elts)) if not all(self.erasure.is_gone(t.elts[i]) for t in tuples)] if is_flat else []
-        is_void = all(node.value is None or (self.erasure.is_gone(node.value) and not self._does_work(node.value)) for node in returns)
+        kept = (
+            [i for i in range(len(tuples[0].elts)) if not all(self.erasure.is_gone(t.elts[i]) for t in tuples)]
+            if is_flat
+            else []
+        )
+        is_void = all(
+            node.value is None or (self.erasure.is_gone(node.value) and not self._does_work(node.value))
+            for node in returns
+        )
         if not added and (not is_flat or not kept or len(kept) == len(tuples[0].elts)):
             return
 
         def parts(whole: ast.expr | None) -> list[ast.expr]:
-            return [] if whole is None or is_void else [whole.elts[i] for i in kept] if is_flat and isinstance(whole, ast.Tuple) else [whole]
+            return (
+                []
+                if whole is None or is_void
+                else [whole.elts[i] for i in kept]
+                if is_flat and isinstance(whole, ast.Tuple)
+                else [whole]
+            )
 
         def listing(module: Module, members: list[ast.expr], extra: list[str]) -> str:
             texts = [self.rewrite.editor(module).render(member) for member in members]
-            return ", ".join([f"({text})" if isinstance(m, ast.Tuple) and text[0] != "(" else text for m, text in zip(members, texts, strict=True)] + extra)
+            return ", ".join(
+                [
+                    f"({text})" if isinstance(m, ast.Tuple) and text[0] != "(" else text
+                    for m, text in zip(members, texts, strict=True)
+                ]
+                + extra
+            )
 
-        unbound = [name for name in added if any(not self._always_bound(frame, name, node) for frame in frames[:1] for node in [*returns, None][: len(returns) or 1])]
+        unbound = [
+            name
+            for name in added
+            if any(
+                not self._always_bound(frame, name, node)
+                for frame in frames[:1]
+                for node in [*returns, None][: len(returns) or 1]
+            )
+        ]
         for name in unbound:
             editor.change(function.body[ast.get_docstring(function) is not None]).before.append(f"{name} = None")
         padding = [] if is_void else ["None"]
         for node in returns:
             self.rewrite.claimed.add(node)
-            editor.replace(node, lambda node=node: "return " + listing(editor.module, parts(node.value), padding * (node.value is None) + added))  # type: ignore[misc]
+            editor.replace(
+                node,
+                lambda node=node: (
+                    "return " + listing(editor.module, parts(node.value), padding * (node.value is None) + added)
+                ),
+            )  # type: ignore[misc]
         if added and not isinstance(function.body[-1], ast.Return):
             editor.change(function.body[-1]).after.append(lambda: "return " + ", ".join(padding + added))
         for statement, frame in callers.items():
@@ -132,7 +192,12 @@ class _Eraser:
             target = statement.targets[0] if isinstance(statement, ast.Assign) else None
             self.rewrite.claimed.add(statement)
             extra = ["_"] * (target is None and not is_void) + names
-            self.rewrite.editor(module).replace(statement, lambda m=module, t=target, e=extra, s=statement: f"{listing(m, parts(t), e)} = {self.rewrite.editor(m).render(s.value)}")  # type: ignore[misc]
+            self.rewrite.editor(module).replace(
+                statement,
+                lambda m=module, t=target, e=extra, s=statement: (
+                    f"{listing(m, parts(t), e)} = {self.rewrite.editor(m).render(s.value)}"
+                ),
+            )  # type: ignore[misc]
 
     def _always_bound(self, frame: Frame, name: str, at: ast.Return | None) -> bool:
         homes = self.rewrite.wiring.defined_at[frame.syntax, name]
@@ -144,7 +209,10 @@ class _Eraser:
                 found |= {node} if isinstance(node, ast.If) else set()
             return found
 
-        return all(branches(home) <= (branches(at) if at else set()) and (at is None or home.lineno <= at.lineno) for home in homes)
+        return all(
+            branches(home) <= (branches(at) if at else set()) and (at is None or home.lineno <= at.lineno)
+            for home in homes
+        )
 
     def erase_block(self, module: Module, block: list[ast.stmt]) -> None:
         for statement in block:
@@ -159,17 +227,29 @@ class _Eraser:
         """True if nothing in the statement needs a further look."""
         editor, gone = self.rewrite.editor(module), self.erasure.is_gone
         match statement:
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value) | ast.Expr(value=value):
+            case (
+                ast.Assign(value=value)
+                | ast.AnnAssign(value=ast.expr() as value)
+                | ast.AugAssign(value=value)
+                | ast.Expr(value=value)
+            ):
                 targets = getattr(statement, "targets", None) or [getattr(statement, "target", value)]
                 on_gone = all(isinstance(t, ast.Attribute | ast.Subscript) and gone(t.value) for t in targets)
-                called_on = value.func.value if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) else None
+                called_on = (
+                    value.func.value if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) else None
+                )
                 chore = isinstance(statement, ast.Expr) and called_on is not None and gone(called_on)
                 if (gone(value) or on_gone or chore) and not self._does_work(value):
                     editor.remove(statement)
                     return True
                 if gone(value) and not isinstance(statement, ast.Expr):
                     editor.replace(statement, lambda: editor.render(value))
-                if isinstance(statement, ast.Assign) and isinstance(value, ast.Tuple) and isinstance(targets[0], ast.Tuple) and len(value.elts) == len(targets[0].elts):
+                if (
+                    isinstance(statement, ast.Assign)
+                    and isinstance(value, ast.Tuple)
+                    and isinstance(targets[0], ast.Tuple)
+                    and len(value.elts) == len(targets[0].elts)
+                ):
                     for target, member in zip(targets[0].elts, value.elts, strict=True):
                         if gone(member) and not self._does_work(member):
                             editor.drop(targets[0], target)
@@ -193,7 +273,11 @@ class _Eraser:
 
     def _erase_contexts(self, module: Module, statement: ast.With, items: list[ast.withitem]) -> None:
         editor = self.rewrite.editor(module)
-        staying = [item for item in items if not self.erasure.is_gone(item.context_expr) or item.context_expr in self.rewrite.claimed]
+        staying = [
+            item
+            for item in items
+            if not self.erasure.is_gone(item.context_expr) or item.context_expr in self.rewrite.claimed
+        ]
         for item in items:
             if item in staying:
                 self._erase_expression(module, item.context_expr, statement)
@@ -205,9 +289,14 @@ class _Eraser:
 
             def text(item: ast.withitem) -> str:
                 named = item.optional_vars and not self.erasure.is_gone(item.optional_vars)
-                return editor.render(item.context_expr) + (f" as {editor.render(item.optional_vars)}" if named and item.optional_vars else "")
+                return editor.render(item.context_expr) + (
+                    f" as {editor.render(item.optional_vars)}" if named and item.optional_vars else ""
+                )
 
-            start, end = editor.span(items[0].context_expr)[0], editor.span(items[-1].optional_vars or items[-1].context_expr)[1]
+            start, end = (
+                editor.span(items[0].context_expr)[0],
+                editor.span(items[-1].optional_vars or items[-1].context_expr)[1],
+            )
             editor.replace_span(start, end, lambda: ", ".join(map(text, staying)))
 
     def _erase_expression(self, module: Module, node: ast.AST, statement: ast.stmt) -> None:
@@ -219,11 +308,21 @@ class _Eraser:
                 self._erase_expression(module, part, statement)
             return
         is_load = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store)
-        if is_load and not isinstance(node, ast.Tuple | ast.List | ast.Dict) and node not in self.rewrite.claimed and self.erasure.is_gone(node) and not self._does_work(node):
+        if (
+            is_load
+            and not isinstance(node, ast.Tuple | ast.List | ast.Dict)
+            and node not in self.rewrite.claimed
+            and self.erasure.is_gone(node)
+            and not self._does_work(node)
+        ):
             parent = parents_in(module.tree)[node]
-            if isinstance(parent, ast.List) and any(isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)):
+            if isinstance(parent, ast.List) and any(
+                isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)
+            ):
                 editor.drop(parent, node)
-            elif isinstance(parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute):
+            elif isinstance(
+                parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute
+            ):
                 self.tests.append((module, statement, node))
             editor.replace(node, "None")
             self.rewrite.claimed.update(nodes_under(node))
@@ -238,5 +337,10 @@ class _Eraser:
             if inner and all(map(editor.is_void, inner)):
                 editor.remove(statement)
             elif not editor.is_void(statement):
-                raise Blocker("MG205", module, node, f"`{ast.unparse(node)}` is looked at here, and has no counterpart in TensorFlow 2",
-                              "Remove this use of it.")  # fmt: skip
+                raise Blocker(
+                    "MG205",
+                    module,
+                    node,
+                    f"`{ast.unparse(node)}` is looked at here, and has no counterpart in TensorFlow 2",
+                    "Remove this use of it.",
+                )

@@ -7,8 +7,14 @@ from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Const, Kind, Value, has_kind
 from migrator.staging.rewrite import Rewrite
 
-MODE_SWITCHES = ("disable_v2_behavior", "disable_eager_execution", "enable_eager_execution", "disable_resource_variables",
-                 "enable_resource_variables", "enable_v2_behavior")  # fmt: skip
+MODE_SWITCHES = (
+    "disable_v2_behavior",
+    "disable_eager_execution",
+    "enable_eager_execution",
+    "disable_resource_variables",
+    "enable_resource_variables",
+    "enable_v2_behavior",
+)
 STORE_PIECES = {"Graph": "VariableStore", "get_default_graph": "current_store", "reset_default_graph": "reset_store"}
 SETTINGS = {
     "allow_growth": "allow_growth",
@@ -42,19 +48,42 @@ def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
             rewrite.replaced.add(call)
             editor.replace(call, lambda editor=editor, graph=graph: f"{editor.render(graph)}.as_default()")  # type: ignore[misc]
         elif graph and name == "InteractiveSession":
-            raise Blocker("MG205", module, call, "this session changes the default graph", "Use `with graph.as_default()`.")
+            raise Blocker(
+                "MG205", module, call, "this session changes the default graph", "Use `with graph.as_default()`."
+            )
     for session in rewrite.trace.of_kind(Kind.SESSION):
         item = parents_in(session.at.module.tree).get(session.syntax)
-        entered = [at for at, syntax in rewrite.trace.anchors if syntax is not session.syntax and isinstance(at.statement, ast.With) and session in rewrite.values(syntax)]
-        if entered and session.name == "Session" and session.graph and session.graph.name == "Graph" and not isinstance(item, ast.withitem):
-            raise Blocker("MG205", entered[0].module, entered[0].statement, "this session changes the default graph", "Use `with graph.as_default()`.")
-    for module, attribute, _ in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
+        entered = [
+            at
+            for at, syntax in rewrite.trace.anchors
+            if syntax is not session.syntax and isinstance(at.statement, ast.With) and session in rewrite.values(syntax)
+        ]
+        if (
+            entered
+            and session.name == "Session"
+            and session.graph
+            and session.graph.name == "Graph"
+            and not isinstance(item, ast.withitem)
+        ):
+            raise Blocker(
+                "MG205",
+                entered[0].module,
+                entered[0].statement,
+                "this session changes the default graph",
+                "Use `with graph.as_default()`.",
+            )
+    for module, attribute, use in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
         rewrite.claimed.add(attribute)
         rewrite.replaced.add(attribute)
         user = parents_in(module.tree)[attribute]
-        if isinstance(user, ast.Attribute) and user.attr == "as_default":
-            raise Blocker("MG205", module, attribute, "the graph is reached through its session", "Keep the graph in a variable.")
-        rewrite.editor(module).replace(attribute, "None")
+        is_entered = isinstance(user, ast.Attribute) and user.attr == "as_default"
+        if is_entered and use.receiver.graph and use.receiver.graph.name == "Graph":
+            raise Blocker(
+                "MG205", module, attribute, "the graph is reached through its session", "Keep the graph in a variable."
+            )
+        rewrite.editor(module).replace(
+            attribute, f"{rewrite.piece(module, 'current_store')}()" if is_entered else "None"
+        )
 
 
 def _keep_settings(rewrite: Rewrite) -> None:
@@ -62,7 +91,11 @@ def _keep_settings(rewrite: Rewrite) -> None:
     found: dict[str, Value] = {}
     configs = [config for config in rewrite.trace.of_kind(Kind.CONFIG) if not config.at.speculative]
     for config in configs:
-        found |= {SETTINGS[key]: value for key, value in config.details.items() if key in SETTINGS and not has_kind(value, Kind.CONFIG)}
+        found |= {
+            SETTINGS[key]: value
+            for key, value in config.details.items()
+            if key in SETTINGS and not has_kind(value, Kind.CONFIG)
+        }
     literal = {name: value.value for name, value in found.items() if isinstance(value, Const) and value.value}
     if literal:
         module = configs[0].at.module

@@ -20,7 +20,9 @@ def apply(rewrite: Rewrite) -> None:
         while not isinstance(method, ast.FunctionDef):
             method = parents_in(module.tree)[method]
         own = method.args.args[0].arg
-        rewrite.editor(module).change(statement).after.extend(f"{own}.{attribute} = {name}" for name, attribute in kept.items())
+        rewrite.editor(module).change(statement).after.extend(
+            f"{own}.{attribute} = {name}" for name, attribute in kept.items()
+        )
     for statement, names in wiring.imports.items():
         editor = rewrite.editor(wiring.modules[statement])
         editor.replace(statement.names[-1], ", ".join([editor.original(statement.names[-1]), *sorted(names)]))

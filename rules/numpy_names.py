@@ -9,9 +9,24 @@ from migrator.analysis.trace import Trace
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
-BUILTINS = {"numpy.float": "float", "numpy.int": "int", "numpy.bool": "bool", "numpy.object": "object", "numpy.str": "str"}
-RENAMED = {"numpy.Inf": "inf", "numpy.NaN": "nan", "numpy.float_": "float64", "numpy.product": "prod", "numpy.mat": "asmatrix",
-           "numpy.infty": "inf", "numpy.round_": "round", "numpy.alltrue": "all", "numpy.string_": "bytes_"}  # fmt: skip
+BUILTINS = {
+    "numpy.float": "float",
+    "numpy.int": "int",
+    "numpy.bool": "bool",
+    "numpy.object": "object",
+    "numpy.str": "str",
+}
+RENAMED = {
+    "numpy.Inf": "inf",
+    "numpy.NaN": "nan",
+    "numpy.float_": "float64",
+    "numpy.product": "prod",
+    "numpy.mat": "asmatrix",
+    "numpy.infty": "inf",
+    "numpy.round_": "round",
+    "numpy.alltrue": "all",
+    "numpy.string_": "bytes_",
+}
 
 
 def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module, ast.Attribute, str]]:
@@ -43,4 +58,6 @@ def _drop_old_keywords(rewrite: Rewrite) -> None:
 
 
 def _rebound(module: Module) -> set[str]:
-    return {node.id for node in nodes_under(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return {
+        node.id for node in nodes_under(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }

@@ -15,7 +15,9 @@ DTYPE_NAMES = {"float": "float32", "double": "float64", "int": "int32"}
 def apply(rewrite: Rewrite) -> None:
     for module, call, name in rewrite.calls("placeholder", "placeholder_with_default", "sparse_placeholder"):
         if has_starred(call):
-            raise Blocker("MG204", module, call, "the arguments of this placeholder can't be followed", "Spell them out.")
+            raise Blocker(
+                "MG204", module, call, "the arguments of this placeholder can't be followed", "Spell them out."
+            )
         nodes = [value for value in rewrite.values(call)]
         editor = rewrite.editor(module)
         if name == "sparse_placeholder":

@@ -41,7 +41,10 @@ def apply(rewrite: Rewrite) -> None:
         rewrite.editor(module).replace(call, partial(_producer, rewrite, module, call, name, rewrite.tf(module)))
     for module, call, _ in rewrite.calls("train.match_filenames_once"):
         editor, tf = rewrite.editor(module), rewrite.tf(module)
-        editor.replace(call, partial(lambda e, c, t: f"{t}.io.matching_files({e.render(argument(c, 0, 'pattern'))})", editor, call, tf))
+        editor.replace(
+            call,
+            partial(lambda e, c, t: f"{t}.io.matching_files({e.render(argument(c, 0, 'pattern'))})", editor, call, tf),
+        )
     list(rewrite.calls(*(f"train.{name}" for name in BATCHES), *(f"{name}Reader" for name in READERS)))
     for source in {source.syntax: source for source in rewrite.trace.sources}.values():
         module = source.frame.module
@@ -56,7 +59,9 @@ def apply(rewrite: Rewrite) -> None:
             editor.replace(source.syntax, partial(_dequeued, rewrite, source))
         if source.at.statement in rewrite.dataset_names:
             _bind(rewrite, source)
-    for site in {site.syntax: site for site in rewrite.trace.sites if site.stage and site.stage.name == "returned"}.values():
+    for site in {
+        site.syntax: site for site in rewrite.trace.sites if site.stage and site.stage.name == "returned"
+    }.values():
         if text := rewrite.inputs[site.syntax]:
             statement = site.at.statement
             rewrite.claimed.add(statement)
@@ -71,7 +76,11 @@ def _require_plain(module: Module, call: ast.Call) -> None:
 
 def _given(call: ast.Call, names: tuple[str, ...] | list[str]) -> dict[str, ast.expr]:
     found = {name: argument(call, index, name) for index, name in enumerate(names)}
-    return {name: node for name, node in found.items() if node and not (isinstance(node, ast.Constant) and node.value is None)}
+    return {
+        name: node
+        for name, node in found.items()
+        if node and not (isinstance(node, ast.Constant) and node.value is None)
+    }
 
 
 def _bind(rewrite: Rewrite, source: Source) -> None:
@@ -105,8 +114,16 @@ def _producer(rewrite: Rewrite, module: Module, call: ast.Call, name: str, tf: s
         text, size = f"{tf}.data.Dataset.from_tensor_slices({text})", f"len({columns[0] if columns else data + '[0]'})"
     else:
         text, size = f"{tf}.data.Dataset.from_tensor_slices({data})", f"len({data})"
-    if any(isinstance(node, ast.Call | ast.ListComp) for node in nodes_under(first)) or isinstance(first, ast.List) and "slice" not in name:
-        size = str(len(first.elts)) if isinstance(first, ast.List) and "slice" not in name else f"{tf}.data.UNKNOWN_CARDINALITY"
+    if (
+        any(isinstance(node, ast.Call | ast.ListComp) for node in nodes_under(first))
+        or isinstance(first, ast.List)
+        and "slice" not in name
+    ):
+        size = (
+            str(len(first.elts))
+            if isinstance(first, ast.List) and "slice" not in name
+            else f"{tf}.data.UNKNOWN_CARDINALITY"
+        )
     shuffle = given.get("shuffle", "True")
     if shuffle != "False" and size != "1":
         size = size if shuffle == "True" else f"{size} if {shuffle} else 1"
@@ -129,9 +146,18 @@ def _reader_settings(rewrite: Rewrite, source: Source, reader: Node) -> dict[str
     settings = {key: node for key, node in _given(reader.syntax, READERS[reader.name]).items() if key != "name"}
     for name in (node for value in settings.values() for node in nodes_under(value) if isinstance(node, ast.Name)):
         value = rewrite.values(name)[-1]
-        is_same = reader.at.frame is source.frame or rewrite.wiring.path_to(View(source.frame, source.time), lambda held: held is value) == name.id  # noqa: B023
+        is_same = (
+            reader.at.frame is source.frame
+            or rewrite.wiring.path_to(View(source.frame, source.time), lambda held: held is value) == name.id
+        )  # noqa: B023
         if not is_same or "hop_bytes" in settings:
-            raise Blocker("MG206", reader.at.module, reader.syntax, "this reader's settings are out of sight where it reads", "Create the reader there.")
+            raise Blocker(
+                "MG206",
+                reader.at.module,
+                reader.syntax,
+                "this reader's settings are out of sight where it reads",
+                "Create the reader there.",
+            )
     return settings
 
 
@@ -156,13 +182,17 @@ def _records(rewrite: Rewrite, source: Source, reader: Node) -> Callable[[], str
         extra += [f"{'compression_type' if key == 'encoding' else key}={value}" for key, value in given.items()]
 
         def opened(names: str) -> str:
-            return f"{tf}.data.{reader.name}Dataset({', '.join([names, *extra])})" + (f".skip({skipped})" if skipped else "")
+            return f"{tf}.data.{reader.name}Dataset({', '.join([names, *extra])})" + (
+                f".skip({skipped})" if skipped else ""
+            )
 
         # One read never spans two files.
         chunks = f".batch({editor.render(count)})" if count else ""
         if not keys:
             return f"{files}.flat_map(lambda name: {opened('name')}{chunks})" if skipped or count else opened(files)
-        arguments = f"lambda name: {opened('name')}, {KEY_KINDS[reader.name]!r}" + (f", skipped={skipped}" if skipped else "")
+        arguments = f"lambda name: {opened('name')}, {KEY_KINDS[reader.name]!r}" + (
+            f", skipped={skipped}" if skipped else ""
+        )
         if count:
             return f"{files}.flat_map(lambda file: {keyed}({tf}.data.Dataset.from_tensors(file), {arguments}){chunks})"
         return f"{keyed}({files}, {arguments})"
@@ -172,14 +202,25 @@ def _records(rewrite: Rewrite, source: Source, reader: Node) -> Callable[[], str
 
 def _joined(rewrite: Rewrite, source: Source, members: str, tf: str) -> str:
     """Readers that share one queue of files deliver what one reader would; others are mixed at random."""
-    queues = {inner.upstream for member in source.members for inner in rewrite.trace.sources if member.at.covers(inner.time) and inner.upstream}
+    queues = {
+        inner.upstream
+        for member in source.members
+        for inner in rewrite.trace.sources
+        if member.at.covers(inner.time) and inner.upstream
+    }
     statements = {member.at for member in source.members}
     shared = [queue for queue in queues if not any(at.covers(queue.time) for at in statements)]
     if len(shared) == len(queues) == 1 and len({ast.dump(member.syntax) for member in source.members}) == 1:
         return f"{members}[0]"
     if len(shared) in (0, len(source.members)) and len(queues) >= len({member.syntax for member in source.members}):
         return f"{tf}.data.Dataset.sample_from_datasets({members}, rerandomize_each_iteration=True)"
-    raise Blocker("MG206", source.frame.module, source.syntax, "the joined readers share queues in a way that can't be followed", ADVICE)
+    raise Blocker(
+        "MG206",
+        source.frame.module,
+        source.syntax,
+        "the joined readers share queues in a way that can't be followed",
+        ADVICE,
+    )
 
 
 def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
@@ -196,11 +237,17 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         chain = joined.format(given["tensors_list"]) if joined else rewrite.inputs[nodes["tensors"]]
         stages = [".unbatch()"] * (given.get("enqueue_many") == "True")
         if "shuffle" in source.name:
-            capacity = given["capacity"] if dotted_name(nodes["capacity"]) or given["capacity"].isdigit() else f"int({given['capacity']})"
+            capacity = (
+                given["capacity"]
+                if dotted_name(nodes["capacity"]) or given["capacity"].isdigit()
+                else f"int({given['capacity']})"
+            )
             stages.append(f".shuffle({capacity}{', seed=' + given['seed'] if 'seed' in given else ''})")
         smaller = given.get("allow_smaller_final_batch", "False")
         drop = {"False": ", drop_remainder=True", "True": ""}.get(smaller, f", drop_remainder=not ({smaller})")
-        stages.append(f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({given['batch_size']}{drop})")
+        stages.append(
+            f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({given['batch_size']}{drop})"
+        )
         stages.append(f".prefetch({tf}.data.AUTOTUNE)")
         if len(chain) + sum(map(len, stages)) + call.col_offset < 100:
             return chain + "".join(stages)

@@ -21,10 +21,18 @@ def apply(rewrite: Rewrite) -> None:
 def _defer(rewrite: Rewrite, variable: Node, draws: list[Node]) -> None:
     initial = variable.inputs[0]
     inside = set(nodes_under(initial.syntax))
-    is_only_use = len(variable.inputs) == 1 and not any(initial in other.inputs for other in rewrite.trace.nodes if other is not variable)
+    is_only_use = len(variable.inputs) == 1 and not any(
+        initial in other.inputs for other in rewrite.trace.nodes if other is not variable
+    )
     if not is_only_use or not all(draw.syntax in inside for draw in draws):
         message = "this random initial value has to be drawn again each time the variables are initialized"
-        raise Blocker("MG205", draws[0].at.module, draws[0].syntax, message, "Write the whole expression inside the variable's constructor.")
+        raise Blocker(
+            "MG205",
+            draws[0].at.module,
+            draws[0].syntax,
+            message,
+            "Write the whole expression inside the variable's constructor.",
+        )
     editor = rewrite.editor(initial.at.module)
     # The function runs later, when a loop may have moved on: it keeps the locals' present values.
     reads = {node.id for node in inside if isinstance(node, ast.Name)}

@@ -16,7 +16,9 @@ def apply(rewrite: Rewrite) -> None:
         if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not rewrite.means_tf1(mention):
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]
-        if parent in rewrite.resolved_calls and any(value in rewrite.plan.lifetimes.erased for value in rewrite.values(parent)):
+        if parent in rewrite.resolved_calls and any(
+            value in rewrite.plan.lifetimes.erased for value in rewrite.values(parent)
+        ):
             continue
         if mention.resolved.is_module:
             _module(rewrite, mention, parent)
@@ -35,7 +37,12 @@ def _is_removed(rewrite: Rewrite, mention: Mention) -> bool:
         change = editor.changes.get(node) if isinstance(node, ast.stmt) else None
         if change and change.removed and not change.moved:
             # A reader's settings move to where it reads.
-            return not any(source.reader and source.reader.at.statement is node and mention.syntax is not getattr(source.reader.syntax, "func", None) for source in rewrite.trace.sources)
+            return not any(
+                source.reader
+                and source.reader.at.statement is node
+                and mention.syntax is not getattr(source.reader.syntax, "func", None)
+                for source in rewrite.trace.sources
+            )
         if isinstance(node, ast.withitem) and editor.change(parents[node]).unwrapped:  # type: ignore[arg-type]
             return True
     return False
@@ -72,7 +79,9 @@ def _value(rewrite: Rewrite, mention: Mention) -> None:
         if mention.resolved.through_v1 or not tfapi.exists_in_tf2(mention.resolved.spelling):
             raise no_equal(mention)
         return
-    if symbol.name.startswith("app.flags.FLAGS") and (rewrite.trace.flags_read_early or "__flags" in module.text or "_parse_flags" in module.text):
+    if symbol.name.startswith("app.flags.FLAGS") and (
+        rewrite.trace.flags_read_early or "__flags" in module.text or "_parse_flags" in module.text
+    ):
         text = rewrite.piece(module, "LAZY_FLAGS") + symbol.name.removeprefix("app.flags.FLAGS") + rest
     elif symbol.name == "Variable" and not _is_called_elsewhere(rewrite, mention):
         text = rewrite.dotted(module, "tf.Variable") + rest
@@ -93,15 +102,29 @@ def _is_off_the_main_path(rewrite: Rewrite, mention: Mention) -> bool:
 
 
 def _is_called_elsewhere(rewrite: Rewrite, mention: Mention) -> bool:
-    return any(resolved.name == "Variable" and "Variable" not in ast.unparse(call.func) for call, (_, resolved) in rewrite.resolved_calls.items())
+    return any(
+        resolved.name == "Variable" and "Variable" not in ast.unparse(call.func)
+        for call, (_, resolved) in rewrite.resolved_calls.items()
+    )
 
 
 def _as_lambda(rewrite: Rewrite, mention: Mention, symbol: tfapi.Symbol) -> str:
     """A function that is only handed around keeps its target if the calls made through it need no change."""
-    calls = [call for call, (_, resolved) in rewrite.resolved_calls.items() if resolved.name == symbol.name and call.func not in rewrite.trace.symbols]
-    for positional, keywords in [(["x"], {}), *(([ast.unparse(a) for a in c.args], {k.arg or "": ast.unparse(k.value) for k in c.keywords}) for c in calls)]:
+    calls = [
+        call
+        for call, (_, resolved) in rewrite.resolved_calls.items()
+        if resolved.name == symbol.name and call.func not in rewrite.trace.symbols
+    ]
+    for positional, keywords in [
+        (["x"], {}),
+        *(([ast.unparse(a) for a in c.args], {k.arg or "": ast.unparse(k.value) for k in c.keywords}) for c in calls),
+    ]:
         changed = tfapi.rewrite_call(symbol, positional, keywords, False)
-        if not changed or not changed.callee or changed.arguments != [*((None, text) for text in positional), *keywords.items()]:
+        if (
+            not changed
+            or not changed.callee
+            or changed.arguments != [*((None, text) for text in positional), *keywords.items()]
+        ):
             return ""
     return _spelled(rewrite, mention, symbol.target or "")
 
@@ -140,10 +163,15 @@ def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> s
         needs_brackets = isinstance(node, ast.Tuple | ast.NamedExpr | ast.Yield) and editor.original(node)[0] != "("
         return f"({editor.render(node)})" if needs_brackets else editor.render(node)
 
-    positional, keywords = [text(arg) for arg in call.args], {keyword.arg or "": text(keyword.value) for keyword in call.keywords}
+    positional, keywords = (
+        [text(arg) for arg in call.args],
+        {keyword.arg or "": text(keyword.value) for keyword in call.keywords},
+    )
     changed = tfapi.rewrite_call(symbol, positional, keywords, False)
     assert changed
-    texts: list[str | None] = [(f"{name}=" if name else "") + value.replace(tfapi.TF_ALIAS, tf) for name, value in changed.arguments]
+    texts: list[str | None] = [
+        (f"{name}=" if name else "") + value.replace(tfapi.TF_ALIAS, tf) for name, value in changed.arguments
+    ]
     texts = [text and re.sub(r"^rate=1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$", r"rate=\1", text) for text in texts]
     return "(" * (not call.args and not call.keywords) + lists.joined(editor, call, texts)
 
@@ -151,7 +179,10 @@ def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> s
 def _app_run(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     """absl refuses flags that it doesn't know, where TensorFlow's wrapper passed them on."""
     module, editor = mention.module, rewrite.editor(mention.module)
-    if any("argv" in other.text.replace("main(argv", "").replace("unused_argv", "") or "argparse" in other.text for other in rewrite.program.active):
+    if any(
+        "argv" in other.text.replace("main(argv", "").replace("unused_argv", "") or "argparse" in other.text
+        for other in rewrite.program.active
+    ):
         editor.replace(call.func, rewrite.piece(module, "run_app"))
     else:
         editor.replace(call.func, rewrite.dotted(module, "absl.app.run"))

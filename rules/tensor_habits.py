@@ -18,15 +18,30 @@ def apply(rewrite: Rewrite) -> None:
     for syntax, seen in rewrite.trace.values.items():
         for at, value in seen if isinstance(syntax, ast.Dict | ast.DictComp | ast.Call) else ():
             keys = value.entries if isinstance(value, Table) and value.syntax is syntax else ()
-            fixed = [key for key in keys if isinstance(key, Node) and key.kind in (Kind.VARIABLE, Kind.TENSOR) and key not in rewrite.plan.layout.varying]
+            fixed = [
+                key
+                for key in keys
+                if isinstance(key, Node)
+                and key.kind in (Kind.VARIABLE, Kind.TENSOR)
+                and key not in rewrite.plan.layout.varying
+            ]
             if fixed:
-                raise Blocker("MG204", at.module, syntax, "a variable or constant is used as a dict key", "Key the dict by a name instead.")
+                raise Blocker(
+                    "MG204",
+                    at.module,
+                    syntax,
+                    "a variable or constant is used as a dict key",
+                    "Key the dict by a name instead.",
+                )
 
 
 def _by_identity(editor: Editor, comparison: ast.Compare) -> str:
     left, right, operator = editor.render(comparison.left), editor.render(comparison.comparators[0]), comparison.ops[0]
     if isinstance(operator, ast.In | ast.NotIn):
         return f"id({left}) {'in' if isinstance(operator, ast.In) else 'not in'} map(id, {right})"
-    if any(isinstance(side, ast.Constant) and side.value is not None for side in (comparison.left, comparison.comparators[0])):
+    if any(
+        isinstance(side, ast.Constant) and side.value is not None
+        for side in (comparison.left, comparison.comparators[0])
+    ):
         return f"id({left}) {'==' if isinstance(operator, ast.Eq) else '!='} id({right})"
     return f"({left} {'is' if isinstance(operator, ast.Eq) else 'is not'} {right})"

@@ -18,7 +18,9 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, _ in rewrite.calls("Variable"):
         is_plain = len(call.args) < 3 and not OLD_KEYWORDS & {keyword.arg for keyword in call.keywords}
         plain = is_plain and not rewrite.plan.lifetimes.uses_store
-        rewrite.editor(module).replace(call.func, f"{rewrite.tf(module)}.Variable" if plain else rewrite.piece(module, "variable"))
+        rewrite.editor(module).replace(
+            call.func, f"{rewrite.tf(module)}.Variable" if plain else rewrite.piece(module, "variable")
+        )
     for module, call, name in rewrite.calls("assign", "assign_add", "assign_sub"):
         target, value = argument(call, 0, "ref"), argument(call, 1, "value")
         if isinstance(target, ATOMS) and value and not has_starred(call) and not argument(call, 2, "validate_shape"):
@@ -50,7 +52,11 @@ def _initializers(rewrite: Rewrite) -> None:
     restarts = rewrite.plan.lifetimes.restarts
     needed = {node.syntax: node for node in restarts}
     sites = {site.syntax: site for site in rewrite.trace.sites if any(_starts(fetch.value) for fetch in site.fetches)}
-    inline = {fetch.syntax for site in sites.values() for fetch in site.fetches} if not rewrite.plan.lifetimes.keeps_graphs else set()
+    inline = (
+        {fetch.syntax for site in sites.values() for fetch in site.fetches}
+        if not rewrite.plan.lifetimes.keeps_graphs
+        else set()
+    )
     for syntax, node in needed.items():
         rewrite.replaced.add(syntax)
         rewrite.claimed.update(nodes_under(syntax.func) if isinstance(syntax, ast.Call) else ())
@@ -69,15 +75,24 @@ def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> "
     editor = rewrite.editor(module)
     if node.name == "group":
         assert isinstance(syntax, ast.Call)
-        members = [m for arg in syntax.args for m in getattr(arg, "elts", [arg]) if any(n.syntax in needed for v in rewrite.values(m) for n in _starts(v))]
+        members = [
+            m
+            for arg in syntax.args
+            for m in getattr(arg, "elts", [arg])
+            if any(n.syntax in needed for v in rewrite.values(m) for n in _starts(v))
+        ]
         return partial(lambda: ("" if now else "lambda: ") + f"({', '.join(f'{editor.render(m)}()' for m in members)})")
     if node.name == "local":
-        return partial(_applied, editor, rewrite.piece(module, "initialize_local_variables" if now else "local_initializer"))
+        return partial(
+            _applied, editor, rewrite.piece(module, "initialize_local_variables" if now else "local_initializer")
+        )
     piece = rewrite.piece(module, "initialize_variables" if now else "initializer")
     if isinstance(syntax, ast.Attribute):
         return partial(lambda: f"{piece}([{editor.render(syntax.value)}])")
     assert isinstance(syntax, ast.Call)
-    return partial(_applied, editor, piece, *filter(None, [argument(syntax, 0, "var_list") if node.name == "listed" else None]))
+    return partial(
+        _applied, editor, piece, *filter(None, [argument(syntax, 0, "var_list") if node.name == "listed" else None])
+    )
 
 
 def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set[ast.expr]) -> None:
@@ -91,16 +106,28 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
                 editor.replace(fetch.syntax, "None")
                 rewrite.claimed.update(nodes_under(fetch.syntax))
             return
-        raise Blocker("MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately.")
+        raise Blocker(
+            "MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately."
+        )
     calls: list[partial[str]] = []
     for fetch in site.fetches:
         if any(node.syntax in needed for value in rewrite.values(fetch.syntax) for node in _starts(value)):
             if not all(isinstance(option, Node) for option in options(fetch.value)):
                 calls.append(partial(_applied, editor, rewrite.piece(module, "called"), fetch.syntax))
             else:
-                calls.append(partial(lambda item, suffix: editor.render(item) + suffix, fetch.syntax, "" if fetch.syntax in needed and fetch.syntax in inline else "()"))
+                calls.append(
+                    partial(
+                        lambda item, suffix: editor.render(item) + suffix,
+                        fetch.syntax,
+                        "" if fetch.syntax in needed and fetch.syntax in inline else "()",
+                    )
+                )
     if isinstance(statement, ast.Expr) and not calls:
         editor.remove(statement)
-    separator = "\n" + editor.indentation(site.syntax) if isinstance(statement, ast.Expr) and editor.owns_lines(statement) else " or "
+    separator = (
+        "\n" + editor.indentation(site.syntax)
+        if isinstance(statement, ast.Expr) and editor.owns_lines(statement)
+        else " or "
+    )
     editor.replace(site.syntax, lambda: separator.join(call() for call in calls) or "None")
     rewrite.claimed.update(fetch.syntax for fetch in site.fetches)

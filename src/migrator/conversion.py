@@ -69,10 +69,21 @@ class _Converter:
         self._traces: dict[tuple[object, ...], Trace] = {}
 
     def run(self) -> Conversion | None:
-        program = self._with(self.original, [preparation.with_literals_in_runs(preparation.without_version_probes(module)) for module in self.original.active])
+        program = self._with(
+            self.original,
+            [
+                preparation.with_literals_in_runs(preparation.without_version_probes(module))
+                for module in self.original.active
+            ],
+        )
         for _ in range(2):
-            program = self._prepared(program, [request for module in program.active for request in preparation.inline_optimizers(module)])
-        paths, entries = tuple(module.path for module in program.active), tuple(module.path for module in program.entries)
+            program = self._prepared(
+                program, [request for module in program.active for request in preparation.inline_optimizers(module)]
+            )
+        paths, entries = (
+            tuple(module.path for module in program.active),
+            tuple(module.path for module in program.entries),
+        )
         try:
             trace = self._trace(program, Settings())
         except Blocker as blocker:
@@ -81,8 +92,12 @@ class _Converter:
         used = list(uses(trace, found))
         if not used and not any(map(out_of_scope, found)):
             return None
-        used += [(module, node, "MG111", f"NumPy no longer has `{name}`", "Use its present name.")
-                 for module, node, name in {(m, n): (m, node, n) for m, node, n in numpy_names.removed_names(trace, program.active)}.values()]  # fmt: skip
+        used += [
+            (module, node, "MG111", f"NumPy no longer has `{name}`", "Use its present name.")
+            for module, node, name in {
+                (m, n): (m, node, n) for m, node, n in numpy_names.removed_names(trace, program.active)
+            }.values()
+        ]
         blockers = [*map(no_equal, filter(out_of_scope, found)), *_keras_on_graph(trace), *trace.blockers]
         if trace.blockers:
             # What the analysis lost track of often came from a part of contrib that is gone: that is the cause.
@@ -95,7 +110,9 @@ class _Converter:
                 blockers = [blocker]
         findings = tuple(self._finding(*use, fixable=not blockers) for use in used)
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}
-        return replace(result, findings=findings, blockers=tuple(self._blocker(blocker) for blocker in reversed(distinct.values())))
+        return replace(
+            result, findings=findings, blockers=tuple(self._blocker(blocker) for blocker in reversed(distinct.values()))
+        )
 
     def _trace(self, program: Program, settings: Settings) -> Trace:
         key = (settings, *program.modules.values())
@@ -137,7 +154,11 @@ class _Converter:
                 rewrite = Rewrite(program, trace, make_plan(trace, split=split))
                 for name in ORDER:
                     importlib.import_module(f"migrator.rules.{name}").apply(rewrite)
-                if cramped := [Separate(module, statement) for module, editor in rewrite.editors.items() for statement in editor.cramped()]:
+                if cramped := [
+                    Separate(module, statement)
+                    for module, editor in rewrite.editors.items()
+                    for statement in editor.cramped()
+                ]:
                     raise Prepare([*cramped])
                 return self._finish(rewrite, result)
             except Prepare as request:
@@ -154,16 +175,33 @@ class _Converter:
         texts: dict[Path, str] = {}
         for module, text in edited.items():
             original = self.original.modules[module.path]
-            exports = any("import *" in program.modules[path].text for path in self.imports.imported_by(module.path) if path in program.modules)
-            text = tidy_imports(self._parsed(original, text), rewrite.needs[module], {n.id for n in nodes_under(module.tree) if isinstance(n, ast.Name)}, exports)
+            exports = any(
+                "import *" in program.modules[path].text
+                for path in self.imports.imported_by(module.path)
+                if path in program.modules
+            )
+            text = tidy_imports(
+                self._parsed(original, text),
+                rewrite.needs[module],
+                {n.id for n in nodes_under(module.tree) if isinstance(n, ast.Name)},
+                exports,
+            )
             converted = self._parsed(original, text)
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
             for line, fault in last_check.faults(original, converted, excused) if text != original.text else ():
-                raise Blocker("MG210", converted, ast.Pass(lineno=line, col_offset=0), f"after conversion, {fault}", "Port this line by hand.")
+                raise Blocker(
+                    "MG210",
+                    converted,
+                    ast.Pass(lineno=line, col_offset=0),
+                    f"after conversion, {fault}",
+                    "Port this line by hand.",
+                )
             if text != original.text:
                 texts[module.path] = text
         pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))
-        return replace(result, texts=texts, support_pieces=pieces, support_folders=_support_folders(program) if pieces else ())
+        return replace(
+            result, texts=texts, support_pieces=pieces, support_folders=_support_folders(program) if pieces else ()
+        )
 
     def _parsed(self, original: Module, text: str) -> Module:
         if text == original.text:
@@ -172,12 +210,22 @@ class _Converter:
             return Module(original.path, text, ast.parse(text))
         except SyntaxError as error:
             place = ast.Pass(lineno=error.lineno or 1, col_offset=0)
-            raise Blocker("MG210", Module(original.path, text, original.tree), place, f"the converted code would not parse: {error.msg}", "Port this line by hand.") from error
+            raise Blocker(
+                "MG210",
+                Module(original.path, text, original.tree),
+                place,
+                f"the converted code would not parse: {error.msg}",
+                "Port this line by hand.",
+            ) from error
 
     def _blocker(self, blocker: Blocker) -> Finding:
-        return self._finding(blocker.module, blocker.syntax, blocker.code, blocker.message, blocker.advice, fixable=False)
+        return self._finding(
+            blocker.module, blocker.syntax, blocker.code, blocker.message, blocker.advice, fixable=False
+        )
 
-    def _finding(self, module: Module, syntax: ast.AST, code: str, message: str, advice: str, *, fixable: bool) -> Finding:
+    def _finding(
+        self, module: Module, syntax: ast.AST, code: str, message: str, advice: str, *, fixable: bool
+    ) -> Finding:
         """A finding at the place in the user's own text, which preparation may have rearranged."""
         original = self.original.modules[module.path]
         line, start = getattr(syntax, "lineno", 1), getattr(syntax, "col_offset", 0)
@@ -189,7 +237,17 @@ class _Converter:
             line = self._original_line(module, original, line, excerpt)
             if theirs[line - 1][column : column + len(excerpt)] != excerpt:
                 column = max(theirs[line - 1].find(excerpt[:20]), 0)
-        return Finding(module.path, line, column + 1, code, message, advice, fixable, line, min(column + len(excerpt), len(theirs[line - 1])) + 1)
+        return Finding(
+            module.path,
+            line,
+            column + 1,
+            code,
+            message,
+            advice,
+            fixable,
+            line,
+            min(column + len(excerpt), len(theirs[line - 1])) + 1,
+        )
 
     def _original_line(self, module: Module, original: Module, line: int, excerpt: str) -> int:
         theirs = original.text.split("\n")
@@ -204,8 +262,16 @@ class _Converter:
 def _keras_on_graph(trace: Trace) -> list[Blocker]:
     layers = [node for node in trace.of_kind(Kind.OTHER) if node.name == "keras"]
     mixed = [node for node in layers if "on_graph" in node.details] if trace.sites else []
-    return [Blocker("MG209", node.at.module, node.syntax, "a Keras layer is part of a graph that a session runs",
-                    "Use tf.layers here, or port the model to Keras 3 by hand.") for node in mixed[:1]]  # fmt: skip
+    return [
+        Blocker(
+            "MG209",
+            node.at.module,
+            node.syntax,
+            "a Keras layer is part of a graph that a session runs",
+            "Use tf.layers here, or port the model to Keras 3 by hand.",
+        )
+        for node in mixed[:1]
+    ]
 
 
 def _support_folders(program: Program) -> tuple[Path, ...]:
@@ -214,7 +280,9 @@ def _support_folders(program: Program) -> tuple[Path, ...]:
     scripts = [module for module in program.active if module in program.entries or "__main__" in module.text]
     for module in scripts:
         folder = module.path.parent
-        is_package_code = module.path.name == "__init__.py" or any(isinstance(s, ast.ImportFrom) and s.level for s in module.tree.body)
+        is_package_code = module.path.name == "__init__.py" or any(
+            isinstance(s, ast.ImportFrom) and s.level for s in module.tree.body
+        )
         while is_package_code and (folder / "__init__.py").exists():
             folder = folder.parent
         folders.add(folder)

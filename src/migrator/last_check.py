@@ -22,7 +22,13 @@ def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[i
         yield error.lineno or 1, error.msg
         return
     unbound = _unbound(after) - _unbound(before) - excused
-    aliases = {alias.asname or alias.name for node in nodes_under(after.tree) if isinstance(node, ast.Import) for alias in node.names if alias.name == "tensorflow"}
+    aliases = {
+        alias.asname or alias.name
+        for node in nodes_under(after.tree)
+        if isinstance(node, ast.Import)
+        for alias in node.names
+        if alias.name == "tensorflow"
+    }
     parents = parents_in(after.tree)
     for node in nodes_under(after.tree):
         match node:
@@ -30,7 +36,9 @@ def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[i
                 yield node.lineno, f"`{name}` would be undefined"
             case ast.Import() | ast.ImportFrom() if LEFT_OVER.search(ast.unparse(node)):
                 yield node.lineno, f"`{ast.unparse(node)}` would remain"
-            case ast.Call(func=callee) if SESSION_RUN.fullmatch(dotted_name(callee) or "") and "requests" not in after.text:
+            case ast.Call(func=callee) if (
+                SESSION_RUN.fullmatch(dotted_name(callee) or "") and "requests" not in after.text
+            ):
                 yield node.lineno, f"`{ast.unparse(callee)}` would remain"
             case ast.Attribute() if not isinstance(parents[node], ast.Attribute):
                 root, _, path = (dotted_name(node) or "").partition(".")
@@ -50,7 +58,9 @@ def _problems(path: str, parent: ast.AST, node: ast.Attribute) -> Iterator[str]:
     if "compat.v1" in path or not tfapi.exists_in_tf2(path):
         yield f"`tf.{path}` is not in TensorFlow 2"
     elif isinstance(parent, ast.Call) and parent.func is node and (accepted := tfapi.tf2_keywords(path)) is not None:
-        yield from (f"`tf.{path}` has no `{k.arg}` argument" for k in parent.keywords if k.arg and k.arg not in accepted)
+        yield from (
+            f"`tf.{path}` has no `{k.arg}` argument" for k in parent.keywords if k.arg and k.arg not in accepted
+        )
 
 
 def _unbound(module: Module) -> set[str]:

@@ -11,17 +11,36 @@ from migrator.project.module import Module
 
 # A pattern of canonical names, the code that reports them, and what takes their place.
 KINDS = (
-    (r"(Interactive)?Session|.*_(graph|session|behavior|execution)$|Graph$|ConfigProto|GPUOptions|train\.(Supervisor|Monitored|\w+Hook)", "MG101",
-     "Call a tf.function in place of each run."),
+    (
+        r"(Interactive)?Session|.*_(graph|session|behavior|execution)$|Graph$|ConfigProto|GPUOptions|train\.(Supervisor|Monitored|\w+Hook)",
+        "MG101",
+        "Call a tf.function in place of each run.",
+    ),
     (r".*placeholder", "MG102", "Make it a parameter of a tf.function."),
-    (r".*(producer|Reader|Queue|queue_runners|filenames_once)$|train\.(shuffle_)?batch", "MG103", "Use a tf.data pipeline."),
+    (
+        r".*(producer|Reader|Queue|queue_runners|filenames_once)$|train\.(shuffle_)?batch",
+        "MG103",
+        "Use a tf.data pipeline.",
+    ),
     (r"data\.", "MG104", "Iterate over the dataset."),
-    (r".*(Optimizer|_decay|MovingAverage)|gradients|losses\.|metrics\.", "MG105", "Use tf.GradientTape and an optimizer with the same update rule."),
-    (r".*(variable|Variable|_scope|collection|GraphKeys|assign|global_step|_initializer)", "MG106", "Create tf.Variable objects once and keep them."),
-    (r"layers\.|contrib\.(layers|slim|rnn|.*seq2seq)|nn\..*rnn", "MG107", "Use layers with the same defaults and variable names."),
+    (
+        r".*(Optimizer|_decay|MovingAverage)|gradients|losses\.|metrics\.",
+        "MG105",
+        "Use tf.GradientTape and an optimizer with the same update rule.",
+    ),
+    (
+        r".*(variable|Variable|_scope|collection|GraphKeys|assign|global_step|_initializer)",
+        "MG106",
+        "Create tf.Variable objects once and keep them.",
+    ),
+    (
+        r"layers\.|contrib\.(layers|slim|rnn|.*seq2seq)|nn\..*rnn",
+        "MG107",
+        "Use layers with the same defaults and variable names.",
+    ),
     (r"train\.Saver", "MG108", "Save and restore the variables by name."),
     (r"summary\.|Summary", "MG109", "Write the same tags and values without a session."),
-)  # fmt: skip
+)
 
 Use = tuple[Module, ast.AST, str, str, str]
 
@@ -32,13 +51,26 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
         name, symbol = mention.resolved.name, mention.resolved.symbol
         if mention.is_tf1_only and not mention.resolved.is_module and (mention.module, name) not in seen:
             seen.add((mention.module, name))
-            moved = ("MG110", f"Use `{symbol.target}`." if symbol and symbol.target else "Use its TensorFlow 2 counterpart.")
+            moved = (
+                "MG110",
+                f"Use `{symbol.target}`." if symbol and symbol.target else "Use its TensorFlow 2 counterpart.",
+            )
             code, advice = next(((code, advice) for pattern, code, advice in KINDS if re.match(pattern, name)), moved)
             prefix = "tf.compat.v1." if mention.resolved.through_v1 else "tf."
-            yield mention.module, mention.syntax, code, f"`{prefix}{mention.resolved.spelling}` is TensorFlow 1 only", advice
+            yield (
+                mention.module,
+                mention.syntax,
+                code,
+                f"`{prefix}{mention.resolved.spelling}` is TensorFlow 1 only",
+                advice,
+            )
     for syntax, method_uses in trace.methods.items():
         use = method_uses[0]
-        if use.receiver.kind is Kind.DATASET and use.name.startswith("make_") and (use.frame.module, use.name) not in seen:
+        if (
+            use.receiver.kind is Kind.DATASET
+            and use.name.startswith("make_")
+            and (use.frame.module, use.name) not in seen
+        ):
             seen.add((use.frame.module, use.name))
             yield use.frame.module, syntax, "MG104", f"`{use.name}` is TensorFlow 1 only", "Iterate over the dataset."
     reported = {module for module, _ in seen}

@@ -41,6 +41,8 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
         return tensorflow.mention(machine, External(f"{owner.name}.{name}"), syntax)
     cells: list[Cell] = []
     owners = [option for option in options(owner) if option != NONE]
+    if not owners:
+        return NONE  # This raises an error, so the program does not get here with these values.
     value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
     if isinstance(value, External) and tensorflow.is_module(value):
         tensorflow.mention(machine, value, syntax)
@@ -62,7 +64,11 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
         case Object():
             return _opaque(machine, owner, name, syntax, cells)
         case Class():
-            return Const(owner.syntax.name) if name == "__name__" else _inherited(machine, owner.lineage(), owner, name, syntax, cells)
+            return (
+                Const(owner.syntax.name)
+                if name == "__name__"
+                else _inherited(machine, owner.lineage(), owner, name, syntax, cells)
+            )
         case Super(after, Object(cls=Class() as cls) as receiver) if after in cls.lineage():
             return _inherited(machine, cls.lineage()[cls.lineage().index(after) + 1 :], receiver, name, syntax, cells)
         case Namespace():
@@ -105,7 +111,9 @@ def class_cell(lineage: list[Class], name: str) -> Cell | None:
     return next((cell for cell in found if cell and cell.value is not MISSING), None)
 
 
-def _inherited(machine: Machine, lineage: list[Class], receiver: Value, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
+def _inherited(
+    machine: Machine, lineage: list[Class], receiver: Value, name: str, syntax: ast.expr, cells: list[Cell]
+) -> Value:
     cell = class_cell(lineage, name)
     if cell is None:
         if isinstance(receiver, Object) and tensorflow.is_subclass(receiver):

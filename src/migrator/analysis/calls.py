@@ -37,7 +37,9 @@ MAX_RECURSION = 2
 
 def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
     callees = [option for option in options(callee) if not isinstance(option, Const)]
-    return collections.known(machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees))
+    return collections.known(
+        machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees)
+    )
 
 
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
@@ -58,7 +60,9 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             if cell is None and tensorflow.is_subclass(callee):
                 return tensorflow.call_subclass(machine, callee, arguments, syntax)
             methods = options(cell.value) if cell else ()
-            return machine.either(partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods)
+            return machine.either(
+                partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods
+            )
         case External() if tensorflow.owns(callee):
             return tensorflow.call(machine, callee, arguments, syntax, direct)
         case External():
@@ -92,7 +96,9 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
     cell = class_cell(cls.lineage(), "__init__")
     if cell:
-        machine.either(partial(_call, machine, Partial(m, (instance,)), arguments, syntax, direct, 0) for m in options(cell.value))
+        machine.either(
+            partial(_call, machine, Partial(m, (instance,)), arguments, syntax, direct, 0) for m in options(cell.value)
+        )
     else:
         for name, value in arguments.keywords.items():
             machine.store(machine.field(instance, name), value, syntax)
@@ -101,15 +107,24 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
 
 def _is_plain(arguments: Arguments, skip: int) -> bool:
     held = (found for value in arguments.all()[skip:] for found in walk(value))
-    return all(isinstance(found, Const | Sequence | Table) or (is_opaque(found) and not _holds_objects(found)) for found in held)
+    return all(
+        isinstance(found, Const | Sequence | Table) or (is_opaque(found) and not _holds_objects(found))
+        for found in held
+    )
 
 
 def _holds_objects(value: Value) -> bool:
     assert isinstance(value, Object)
-    return any(not is_opaque(held) and not isinstance(held, Const) for cell in value.fields.values() for held in options(cell.value))
+    return any(
+        not is_opaque(held) and not isinstance(held, Const)
+        for cell in value.fields.values()
+        for held in options(cell.value)
+    )
 
 
-def enter(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
+def enter(
+    machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int
+) -> Value:
     definition, module = function.syntax, function.closure.module
     # Code that had nothing to do with TensorFlow the first time is not followed again.
     seen = (syntax, definition) in machine.plain_calls and machine.repeating

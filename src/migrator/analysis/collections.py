@@ -197,7 +197,9 @@ def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Val
 
 def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     given = arguments.positional
-    pairs = [(Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)]
+    pairs = [
+        (Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)
+    ]
     match name:
         case "items" | "iteritems":
             return machine.sequence([machine.sequence(pair, syntax) for pair in pairs], syntax, exact=False)

@@ -80,7 +80,11 @@ def evaluate(machine: Machine, syntax: ast.expr) -> Value:
 
 
 def _call(machine: Machine, syntax: ast.Call) -> Value:
-    if isinstance(syntax.func, ast.Attribute) and syntax.func.attr in ("run", "eval") and (cell := _choice_of_models(machine, syntax)):
+    if (
+        isinstance(syntax.func, ast.Attribute)
+        and syntax.func.attr in ("run", "eval")
+        and (cell := _choice_of_models(machine, syntax))
+    ):
         return machine.narrowed(cell, partial(_call, machine, syntax))
     callee = machine.evaluate(syntax.func)
     return machine.call(callee, _arguments(machine, syntax), syntax, direct=True)
@@ -201,7 +205,9 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
 
 def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
     assert isinstance(syntax, COMPREHENSIONS)
-    names = {name for clause in syntax.generators for node in nodes_under(clause.target) for name in names_bound_by(node)}
+    names = {
+        name for clause in syntax.generators for node in nodes_under(clause.target) for name in names_bound_by(node)
+    }
     first = machine.evaluate(syntax.generators[0].iter)
     frame = Frame(machine.frame.module, syntax, machine.frame, machine.at, frozenset(names))
     pairs: list[tuple[Value, Value]] = []

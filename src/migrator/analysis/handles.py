@@ -38,7 +38,9 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
             machine.trace.store_users.append(syntax)
         elif _is_key(machine, syntax):
             return owner
-        elif kind in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) and not owner.inside_dataset:
+        elif kind in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) and not (
+            owner.inside_dataset or machine.speculating
+        ):
             return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
         return Object()
     if name in PLAIN_ATTRIBUTES:
@@ -67,7 +69,9 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
 def _is_key(machine: Machine, syntax: ast.expr) -> bool:
     """`feed[x.name] = ...` means the same as `feed[x] = ...`."""
     parent = parents_in(machine.frame.module.tree)[syntax]
-    return (isinstance(parent, ast.Subscript) and parent.slice is syntax) or (isinstance(parent, ast.Dict) and syntax in parent.keys)
+    return (isinstance(parent, ast.Subscript) and parent.slice is syntax) or (
+        isinstance(parent, ast.Dict) and syntax in parent.keys
+    )
 
 
 def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) -> Node:
@@ -88,9 +92,25 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
         return Object()
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
         return machine.part(receiver, syntax)
-    known = ("set_shape", "read_value", "value", "initialized_value", "stack", "write", "read", "unstack", "size", "get")
+    known = (
+        "set_shape",
+        "read_value",
+        "value",
+        "initialized_value",
+        "stack",
+        "write",
+        "read",
+        "unstack",
+        "size",
+        "get",
+    )
     is_object = receiver.name.rpartition(".")[2][:1].isupper() and receiver.kind is Kind.TENSOR
-    if is_object or name in known or name in ("gather", "scatter", "concat", "pop", "append", "__call__"):
+    if (
+        is_object
+        or machine.speculating
+        or name in known
+        or name in ("gather", "scatter", "concat", "pop", "append", "__call__")
+    ):
         return machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     return None
 
@@ -107,8 +127,12 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             return NONE
         case "should_stop":
             return Object()
-    return machine.block("MG204", syntax, f"`{name}` evaluates the graph in a way that has no TensorFlow 2 equal",
-                         "Use plain `run` calls.")  # fmt: skip
+    return machine.block(
+        "MG204",
+        syntax,
+        f"`{name}` evaluates the graph in a way that has no TensorFlow 2 equal",
+        "Use plain `run` calls.",
+    )
 
 
 def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

@@ -41,7 +41,11 @@ def by_name(machine: Machine, name: Value) -> Value:
     """`importlib.import_module(name)`. A computed name may be any of the modules that the project's layout suggests."""
     if isinstance(name, Const) and isinstance(name.value, str) and not name.value.startswith("."):
         return _module(machine, name.value)
-    paths = sorted(path for path in machine.imports.guesses(machine.frame.module.path) - machine.inert if path.name != "__init__.py")
+    paths = sorted(
+        path
+        for path in machine.imports.guesses(machine.frame.module.path) - machine.inert
+        if path.name != "__init__.py"
+    )
     return known(join(Namespace(run_module(machine, path), machine.frame, path.stem, 0) for path in paths))
 
 

@@ -80,7 +80,9 @@ class Interpreter(Machine):
     def run_unused(self) -> None:
         """Calls each function that no entry reached, with unknown arguments, so that all code is converted."""
         self.speculating = True
-        while unused := [f for s, f in self.functions.items() if s not in self.called and f.closure.module.path not in self.inert]:
+        while unused := [
+            f for s, f in self.functions.items() if s not in self.called and f.closure.module.path not in self.inert
+        ]:
             mentioned = {name for function in unused for name in _names_in(function)}
             # Callers go before the functions that they call, and constructors before methods.
             for function in sorted(unused, key=lambda f: (_name(f) in mentioned, _name(f) != "__init__")):
@@ -89,12 +91,23 @@ class Interpreter(Machine):
 
     def _likely_arguments(self, function: Function) -> dict[str, Value]:
         """An unused function's `sess` or `model` is taken to be what the rest of the program calls by that name."""
-        if not RUNS.search("\n".join(function.closure.module.text.split("\n")[function.syntax.lineno - 1 : function.syntax.end_lineno])):
+        if not RUNS.search(
+            "\n".join(function.closure.module.text.split("\n")[function.syntax.lineno - 1 : function.syntax.end_lineno])
+        ):
             return {}
         names = {parameter.arg for parameter in function.syntax.args.args[function.owner is not None :]}
-        stores = (event for event in self.trace.events if isinstance(event, Store) and event.cell.name in names and not event.at.speculative)
-        useful = [s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))]
-        return {store.cell.name: store.value for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)}
+        stores = (
+            event
+            for event in self.trace.events
+            if isinstance(event, Store) and event.cell.name in names and not event.at.speculative
+        )
+        useful = [
+            s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))
+        ]
+        return {
+            store.cell.name: store.value
+            for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)
+        }
 
     def _run_unused(self, function: Function) -> None:
         self.frame = function.closure
@@ -106,7 +119,9 @@ class Interpreter(Machine):
                 self.call(owner, arguments, syntax)
             elif owner and parameters(syntax.args):
                 made = self.instances.setdefault(owner.syntax, [(Object(owner, self.at), self.graph)])
-                instance, self.graph = max(made, key=lambda pair: sum(bool(cell.stores) for cell in pair[0].fields.values()))
+                instance, self.graph = max(
+                    made, key=lambda pair: sum(bool(cell.stores) for cell in pair[0].fields.values())
+                )
                 self.call(Partial(function, (instance,)), arguments, syntax)
             else:
                 with self.undone():
@@ -123,7 +138,13 @@ def _names_in(function: Function) -> set[str]:
     return found - {_name(function), "__init__"}
 
 
-def interpret(entries: Sequence[Module], modules: Mapping[Path, Module], imports: Imports, inert: frozenset[Path], settings: Settings) -> Trace:
+def interpret(
+    entries: Sequence[Module],
+    modules: Mapping[Path, Module],
+    imports: Imports,
+    inert: frozenset[Path],
+    settings: Settings,
+) -> Trace:
     """`inert` modules can't reach TensorFlow, so calls into them with plain arguments are not followed."""
     while True:
         machine = Interpreter(modules, imports, inert, settings)
@@ -141,7 +162,12 @@ def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
     for choice, taken in trace.folded.items():
         assert isinstance(choice, ast.If | ast.IfExp)
         branch = [] if len(taken) > 1 else choice.orelse if True in taken else choice.body
-        nodes = [node for part in (branch if isinstance(branch, list) else [branch]) if not isinstance(part, ast.Raise) for node in nodes_under(part)]
+        nodes = [
+            node
+            for part in (branch if isinstance(branch, list) else [branch])
+            if not isinstance(part, ast.Raise)
+            for node in nodes_under(part)
+        ]
         if any(isinstance(node, ast.Call | ast.Attribute | ast.BinOp) for node in nodes):
             skipped |= {choice, *(node for node in nodes if isinstance(node, ast.If | ast.IfExp))}
     return frozenset(skipped)

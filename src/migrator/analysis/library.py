@@ -46,7 +46,9 @@ PURE_METHODS = words(
 )
 MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
 # These look at a tensor without evaluating it, or only keep it.
-INSPECTS = re.compile(r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)")
+INSPECTS = re.compile(
+    r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
+)
 LIBRARIES_ON_TF1 = words(
     "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
     "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines"
@@ -71,8 +73,12 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
     if handed and not INSPECTS.match(name):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
-        machine.block(code, syntax, f"a TensorFlow 1 object is handed to `{name}`, which is not converted with it",
-                      "Build this part with TensorFlow's own operations.")  # fmt: skip
+        machine.block(
+            code,
+            syntax,
+            f"a TensorFlow 1 object is handed to `{name}`, which is not converted with it",
+            "Build this part with TensorFlow's own operations.",
+        )
     if name.endswith("random.shuffle") and arguments.positional:
         _mutate(machine, arguments.positional[0], syntax)
     _call_back(machine, arguments, syntax)
@@ -97,8 +103,12 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
     if tensors and name not in PURE_METHODS and name not in ("info", "debug", "warning", "write"):
         if not machine.speculating:
-            machine.block("MG204", syntax, "a tensor is handed to a function that can't be followed",
-                          "Call the function by its name, not through a lookup made at run time.")  # fmt: skip
+            machine.block(
+                "MG204",
+                syntax,
+                "a tensor is handed to a function that can't be followed",
+                "Call the function by its name, not through a lookup made at run time.",
+            )
         return machine.node(Kind.TENSOR, syntax, tensors)
     _call_back(machine, arguments, syntax)
     if name not in PURE_METHODS:
@@ -197,13 +207,17 @@ def _reduce(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if len(arguments.positional) < 2:
         return Object()
     element = element_of(machine, arguments.positional[1], syntax)
-    return _repeatedly(machine, _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax)
+    return _repeatedly(
+        machine, _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax
+    )
 
 
 @models("sum", "abs", "pow", "operator.add", "operator.mul", "operator.sub", "operator.neg", "numpy.sum")
 def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if len(arguments.positional) == 2 and isinstance(arguments.positional[1], Sequence):
-        return machine.sequence([element_of(machine, element_of(machine, _first(arguments), syntax), syntax)], syntax, exact=False)
+        return machine.sequence(
+            [element_of(machine, element_of(machine, _first(arguments), syntax), syntax)], syntax, exact=False
+        )
     tensors = arguments.nodes()
     return machine.node(Kind.TENSOR, syntax, tensors) if tensors else Object()
 
@@ -275,7 +289,9 @@ def _rebind(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("type")
 def _type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return join(option.cls if isinstance(option, Object) and option.cls else Object() for option in options(_first(arguments)))
+    return join(
+        option.cls if isinstance(option, Object) and option.cls else Object() for option in options(_first(arguments))
+    )
 
 
 @models("super")
@@ -306,8 +322,9 @@ def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name, owner = _attribute_name(arguments), _first(arguments)
     on_library = any(isinstance(option, External) for option in options(owner))
     if (name is None or on_library) and _holds_tensorflow(owner):
-        return machine.block("MG202", syntax, "this attribute is chosen at run time",
-                             "Look it up in a dict that lists the choices.")  # fmt: skip
+        return machine.block(
+            "MG202", syntax, "this attribute is chosen at run time", "Look it up in a dict that lists the choices."
+        )
     if name is None or not isinstance(syntax, ast.expr):
         return Object()
     return join([machine.attribute(owner, name, syntax), *arguments.positional[2:]])
@@ -317,7 +334,9 @@ def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name, value = _attribute_name(arguments), arguments.get(2, "value") or NONE
     if name is None and nodes_in(value):
-        return machine.block("MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict.")
+        return machine.block(
+            "MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict."
+        )
     for owner in options(_first(arguments)):
         if isinstance(owner, Object):
             machine.store(machine.field(owner, name or CONTENT), value, syntax)
@@ -339,14 +358,20 @@ def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("eval", "exec")
 def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    literals = [node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    literals = [
+        node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
     mentioned = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
     for scope in machine.frame.scopes():
         for name, cell in scope.cells.items():
             named = any(name.startswith(word) for word in mentioned)
             if named and (_holds_tensorflow(cell.value) or nodes_in(cell.value)):
-                return machine.block("MG202", syntax, "graph code is built from text at run time",
-                                     "Write it as plain code, with lists or dicts in place of computed names.")  # fmt: skip
+                return machine.block(
+                    "MG202",
+                    syntax,
+                    "graph code is built from text at run time",
+                    "Write it as plain code, with lists or dicts in place of computed names.",
+                )
     machine.note(Mark.IMPURE, syntax)
     return Object()
 
@@ -354,7 +379,9 @@ def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("threading.Thread", "multiprocessing.Process")
 def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     given = items_of(machine, arguments.keywords.get("args", NONE), syntax)
-    passed = Arguments(list(given.values)) if given.exact else Arguments(rest=join(given.values) if given.values else None)
+    passed = (
+        Arguments(list(given.values)) if given.exact else Arguments(rest=join(given.values) if given.values else None)
+    )
     _repeatedly(machine, arguments.keywords.get("target", NONE), passed, syntax)
     machine.note(Mark.IMPURE, syntax)
     return Object()

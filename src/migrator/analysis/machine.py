@@ -151,7 +151,9 @@ class Machine:
         if value is None:
             value = present(cell.value) if cell else MISSING
         self.touches += isinstance(value, Node | Container | Union) and bool(nodes_in(value))
-        self.trace.events.append(Load(self.at, self.frame, syntax, self.time, cell, value, cell.writers if cell else ()))
+        self.trace.events.append(
+            Load(self.at, self.frame, syntax, self.time, cell, value, cell.writers if cell else ())
+        )
         return value
 
     def store(self, cell: Cell, value: Value, syntax: ast.AST, *, repeatable: bool = True, weak: bool = False) -> None:
@@ -224,7 +226,7 @@ class Machine:
         """Evaluates once for each value that a cell may hold."""
         held = cell.value, cell.writers
         results = []
-        for option in options(cell.value):
+        for option in [option for option in options(cell.value) if isinstance(option, Object)]:
             self._set(cell, (option, cell.writers))
             results.append(run())
             self.note(Mark.END, self.at.statement)
@@ -287,7 +289,11 @@ class Machine:
         def passes() -> Flow:
             nodes, folds = len(self.trace.nodes), self.trace.folds
             flow = body()
-            if flow is not Flow.EXIT and not self.repeating and (nodes, folds) != (len(self.trace.nodes), self.trace.folds):
+            if (
+                flow is not Flow.EXIT
+                and not self.repeating
+                and (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
+            ):
                 self.repeating = True
                 body()
                 self.repeating = False

@@ -12,16 +12,32 @@ from migrator.project.module import Module
 
 # A pattern of names, the code that reports them, and what to do by hand.
 NO_EQUAL = (
-    (r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!datasets|preprocessing))|contrib\.(cluster_resolver|layers\..*column)", "MG207",
-     "Estimators, feature columns and TPUEstimator are gone. Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy."),
-    (r"train\.(Server|ClusterSpec|replica_device_setter|SyncReplicas)|contrib\.(nccl|distribute)", "MG208",
-     "Use a tf.distribute strategy, such as ParameterServerStrategy or MirroredStrategy."),
-    (r"train\.(import|export)_meta_graph|import_graph_def|GraphDef|graph_util|saved_model|train\.write_graph|python\.(framework\.graph|tools|saved)", "MG203",
-     "Rebuild the model from its code and restore its checkpoint; export with tf.saved_model.save."),
-    (r"keras\.backend\.(get_session|set_session|learning_phase|function|placeholder)", "MG209", "Keras 3 has no sessions. Call the model directly."),
-    (r"train\.(QueueRunner|add_queue_runner|queue_runner|maybe_|limit_epochs)|\w*Reader$|contrib\.(training\.bucket|slim\.(dataset|tfexample|prefetch))", "MG206",
-     "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."),
-)  # fmt: skip
+    (
+        r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!datasets|preprocessing))|contrib\.(cluster_resolver|layers\..*column)",
+        "MG207",
+        "Estimators, feature columns and TPUEstimator are gone. Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy.",
+    ),
+    (
+        r"train\.(Server|ClusterSpec|replica_device_setter|SyncReplicas)|contrib\.(nccl|distribute)",
+        "MG208",
+        "Use a tf.distribute strategy, such as ParameterServerStrategy or MirroredStrategy.",
+    ),
+    (
+        r"train\.(import|export)_meta_graph|import_graph_def|GraphDef|graph_util|saved_model|train\.write_graph|python\.(framework\.graph|tools|saved)",
+        "MG203",
+        "Rebuild the model from its code and restore its checkpoint; export with tf.saved_model.save.",
+    ),
+    (
+        r"keras\.backend\.(get_session|set_session|learning_phase|function|placeholder)",
+        "MG209",
+        "Keras 3 has no sessions. Call the model directly.",
+    ),
+    (
+        r"train\.(QueueRunner|add_queue_runner|queue_runner|maybe_|limit_epochs)|\w*Reader$|contrib\.(training\.bucket|slim\.(dataset|tfexample|prefetch))",
+        "MG206",
+        "Rewrite this part of the pipeline with tf.data by hand; the rest then converts.",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -59,16 +75,32 @@ def mentions(trace: Trace) -> list[Mention]:
 
 def out_of_scope(mention: Mention) -> bool:
     return any(re.match(pattern, mention.resolved.spelling) for pattern, code, _ in NO_EQUAL if code != "MG206") and (
-        mention.is_tf1_only or (mention.resolved.spelling.startswith("keras.backend") and not mention.resolved.symbol) or mention.resolved.spelling.startswith(("estimator", "feature_column"))
+        mention.is_tf1_only
+        or (mention.resolved.spelling.startswith("keras.backend") and not mention.resolved.symbol)
+        or mention.resolved.spelling.startswith(("estimator", "feature_column"))
     )
 
 
 def no_equal(mention: Mention, call: ast.Call | None = None) -> Blocker:
     name = f"tf.{mention.resolved.spelling}"
     if call:
-        return Blocker("MG201", mention.module, call, f"this call of `{name}` has no TensorFlow 2 equal with these arguments", "Port this call by hand.")
-    if mention.resolved.symbol is None and not mention.resolved.spelling.startswith(("contrib", "python", "examples", "estimator")):
-        return Blocker("MG201", mention.module, mention.syntax, f"`{name}` is not part of TensorFlow 1.15 or 2", "Make the program run on 1.15 first.")
+        return Blocker(
+            "MG201",
+            mention.module,
+            call,
+            f"this call of `{name}` has no TensorFlow 2 equal with these arguments",
+            "Port this call by hand.",
+        )
+    if mention.resolved.symbol is None and not mention.resolved.spelling.startswith(
+        ("contrib", "python", "examples", "estimator")
+    ):
+        return Blocker(
+            "MG201",
+            mention.module,
+            mention.syntax,
+            f"`{name}` is not part of TensorFlow 1.15 or 2",
+            "Make the program run on 1.15 first.",
+        )
     matching = ((code, advice) for pattern, code, advice in NO_EQUAL if re.match(pattern, mention.resolved.spelling))
     code, advice = next(matching, ("MG201", "Replace it by hand with operations that both versions have."))
     return Blocker(code, mention.module, mention.syntax, f"`{name}` has no TensorFlow 2 equal", advice)

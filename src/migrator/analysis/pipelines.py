@@ -47,9 +47,13 @@ def _source(machine: Machine, name: str, syntax: ast.AST, shape: Value) -> Sourc
 def _mirror(machine: Machine, shape: Value, whole: Node, syntax: ast.AST) -> Value:
     match options(shape):
         case (Sequence(items=items), *_):
-            return machine.sequence([_mirror(machine, item, whole, syntax) for item in items.values], syntax, exact=items.exact)
+            return machine.sequence(
+                [_mirror(machine, item, whole, syntax) for item in items.values], syntax, exact=items.exact
+            )
         case (Table(entries=entries), *_):
-            return machine.table([(key, _mirror(machine, cell.value, whole, syntax)) for key, cell in entries.items()], syntax)
+            return machine.table(
+                [(key, _mirror(machine, cell.value, whole, syntax)) for key, cell in entries.items()], syntax
+            )
     part = machine.part(whole, syntax)
     part.structured = isinstance(shape, Node) and shape.structured
     return part
@@ -105,7 +109,9 @@ def _batch(name: str) -> Model:
         given = arguments.get(0, "tensors") or NONE
         fetch = argument(syntax, 0, "tensors") if isinstance(syntax, ast.Call) else None
         if fetch is None or not nodes_in(given):
-            return machine.block("MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE)
+            return machine.block(
+                "MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE
+            )
         site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
         source = _source(machine, name, syntax, _unwrapped(given))
         if source is None:
@@ -130,7 +136,9 @@ def _batch_join(name: str) -> Model:
         wholes = {node.whole for node in nodes_in(given)}
         members = [whole.source for whole in wholes if whole and whole.source and whole.source.name == "returned"]
         if not isinstance(given, Sequence) or not members or len(members) < len(wholes):
-            return machine.block("MG206", syntax, "each joined list has to be the result of one reading function", ADVICE)
+            return machine.block(
+                "MG206", syntax, "each joined list has to be the result of one reading function", ADVICE
+            )
         for whole in wholes:
             assert whole and whole.source
             whole.source.joined, whole.root, whole.pulls = True, False, False
@@ -146,13 +154,17 @@ def _batch_join(name: str) -> Model:
 def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
     """Makes a source of a call whose whole result is computed from pipelines that the function itself opens."""
     sources = machine.trace.sources
-    if not (machine.settings.fuse_returns and sources and sources[-1].time >= frame.start and frame.direct and frame.returns):
+    if not (
+        machine.settings.fuse_returns and sources and sources[-1].time >= frame.start and frame.direct and frame.returns
+    ):
         return None
     for occurrence, value in frame.returns:
         leaves = [found for found in walk(value) if not isinstance(found, Sequence | Table)]
         if not leaves or not all(isinstance(leaf, Node) and leaf.kind is Kind.TENSOR for leaf in leaves):
             return None
-        roots = [node for node in ancestors(nodes_in(value)) if (node.root and not node.draws) or node.kind is Kind.VARIABLE]
+        roots = [
+            node for node in ancestors(nodes_in(value)) if (node.root and not node.draws) or node.kind is Kind.VARIABLE
+        ]
         if not roots or not all(root.source and root.time >= frame.start for root in roots):
             return None
         assert isinstance(occurrence.statement, ast.Return)
@@ -208,7 +220,9 @@ def _from_handle(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
 
 
 MODELS: dict[str, Model] = {
-    **{f"train.{name}": _producer(name) for name in ("string_input_producer", "range_input_producer", "input_producer")},
+    **{
+        f"train.{name}": _producer(name) for name in ("string_input_producer", "range_input_producer", "input_producer")
+    },
     **{f"{name}Reader": _reader(name) for name in ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile")},
     **{f"train.{name}": _batch(name) for name in ("batch", "shuffle_batch")},
     **{f"train.{name}": _batch_join(name) for name in ("batch_join", "shuffle_batch_join")},

@@ -14,7 +14,9 @@ RUNS = re.compile(r"\b(?:sess|session)\w*\.run\(|\bfeed_dict\b")
 
 ALIASES = re.compile(r"\bimport\s+tensorflow\s+as\s+(\w+)")
 # Beside plain `tf.` names, these can mean TensorFlow 1.
-OTHER_SIGNS = re.compile(r"compat\b|tf_slim|from\s+tensorflow\b(?!\.keras|\s+import\s+keras\s*\n)|import\s+tensorflow\.(?!keras)|_iterator\(|\.estimator|\.feature_column")
+OTHER_SIGNS = re.compile(
+    r"compat\b|tf_slim|from\s+tensorflow\b(?!\.keras|\s+import\s+keras\s*\n)|import\s+tensorflow\.(?!keras)|_iterator\(|\.estimator|\.feature_column"
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Program:
         texts = [module.text for module in self.active]
         aliases = {"tensorflow", *(alias for text in texts for alias in ALIASES.findall(text))}
         dotted = re.compile(rf"\b(?:{'|'.join(aliases)})\.(\w+(?:\.\w+)*)")
-        return any(OTHER_SIGNS.search(text) or not all(map(tfapi.exists_in_tf2, set(dotted.findall(text)))) or re.search(r"= *tf\.\w+\n", text) for text in texts)
+        return any(
+            OTHER_SIGNS.search(text)
+            or not all(map(tfapi.exists_in_tf2, set(dotted.findall(text))))
+            or re.search(r"= *tf\.\w+\n", text)
+            for text in texts
+        )
 
 
 def _closure(path: Path, imports: Imports) -> set[Path]:
@@ -63,6 +70,10 @@ def find_programs(modules: Sequence[Module], imports: Imports) -> list[Program]:
             entries, members = group[0] + entries, group[1] | members
         groups.append((entries, members))
     return [
-        Program(tuple(by_path[path] for path in sorted(entries)), {path: by_path[path] for path in sorted(members)}, inert & members)
+        Program(
+            tuple(by_path[path] for path in sorted(entries)),
+            {path: by_path[path] for path in sorted(members)},
+            inert & members,
+        )
         for entries, members in groups
     ]

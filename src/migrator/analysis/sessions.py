@@ -126,23 +126,38 @@ def fetch_items(machine: Machine, expression: ast.expr) -> list[Fetch]:
 def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
     text = name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
     label = text.removesuffix(":0")
-    found = [node for node in machine.trace.nodes if label and node.kind is not Kind.SCOPE and node.label == label and node.graph is machine.graph]
+    found = [
+        node
+        for node in machine.trace.nodes
+        if label and node.kind is not Kind.SCOPE and node.label == label and node.graph is machine.graph
+    ]
     if len(found) != 1:
-        return machine.block("MG203", syntax, "a tensor is looked up by a name that the code does not spell out",
-                             "Keep the tensor in a variable, and use that.")  # fmt: skip
+        return machine.block(
+            "MG203",
+            syntax,
+            "a tensor is looked up by a name that the code does not spell out",
+            "Keep the tensor in a variable, and use that.",
+        )
     return machine.load(None, syntax, found[0])
 
 
-def run(machine: Machine, session: Node | None, syntax: ast.AST, fetch: ast.expr | None, feed: ast.expr | None) -> Value:
+def run(
+    machine: Machine, session: Node | None, syntax: ast.AST, fetch: ast.expr | None, feed: ast.expr | None
+) -> Value:
     if not isinstance(syntax, ast.Call) or fetch is None or has_starred(syntax):
         return machine.block("MG204", syntax, "the arguments of this run can't be followed", "Spell them out.")
     machine.anchor(syntax)
     site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
     for item in site.fetches:
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found != NONE]
-        if not all(isinstance(found, Node) for found in held):
+        # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
+        if not all(isinstance(found, Node) for found in held) and not (
+            machine.speculating and feed is None and not item.nodes
+        ):
             advice = UNUSED_ADVICE if machine.speculating else "Fetch the tensors by the variables that hold them."
-            return machine.block("MG204", item.syntax, "what is fetched here can't be traced to the code that builds it", advice)
+            return machine.block(
+                "MG204", item.syntax, "what is fetched here can't be traced to the code that builds it", advice
+            )
     if feed is not None:
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
@@ -170,7 +185,9 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
             site.feeds[index] = Feed(named, entry.certain, entry.key_syntax, entry.value_syntax)
         elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):
             advice = UNUSED_ADVICE if machine.speculating else "Key the feed dict by the placeholders themselves."
-            machine.block("MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice)
+            machine.block(
+                "MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice
+            )
 
 
 def run_call(machine: Machine, session: Node | None, syntax: ast.AST) -> Value:
@@ -184,7 +201,13 @@ def evaluate_call(machine: Machine, arguments: Arguments, syntax: ast.AST, *, ta
     if not isinstance(syntax, ast.Call) or not isinstance(syntax.func, ast.Attribute):
         return run(machine, None, syntax, None, None)
     given = nodes_in(arguments.get(int(takes_feeds), "session") or NONE) or machine.sessions[-1:]
-    return run(machine, given[0] if given else None, syntax, syntax.func.value, argument(syntax, 0, "feed_dict") if takes_feeds else None)
+    return run(
+        machine,
+        given[0] if given else None,
+        syntax,
+        syntax.func.value,
+        argument(syntax, 0, "feed_dict") if takes_feeds else None,
+    )
 
 
 def unknown_receiver(machine: Machine, syntax: ast.Call, arguments: Arguments) -> Value | None:

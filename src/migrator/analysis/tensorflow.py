@@ -137,7 +137,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
     made.draws, made.structured = "random" in traits, any(word in name for word in STRUCTURED)
     made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
-    made.root = made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
+    made.root = (
+        made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
+    )
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
     made.given_name = literal(arguments.get(0 if name.startswith("summary.") else -1, "name")) or default_name
@@ -167,7 +169,8 @@ def literal(name: Value | None) -> str:
 def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST) -> list[Node]:
     """Calls the functions handed to TensorFlow, such as activations and the branches of a `cond`."""
     results: list[Node] = []
-    for value in arguments.all():
+    initializers = [value for name, value in arguments.keywords.items() if "initializer" in name]
+    for value in [value for value in arguments.all() if value not in initializers]:
         for found in walk(value):
             is_layer = isinstance(found, External) and _makes_variables(found)
             is_cell = isinstance(found, Object) and is_subclass(found)
@@ -209,7 +212,11 @@ def _scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -
 def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
     machine.note(Mark.CREATES_STATE, syntax)
     machine.trace.store_users.append(syntax)
-    inputs = [node for node in nodes_in(arguments.get(3, "initializer") or NONE) if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)]
+    inputs = [
+        node
+        for node in nodes_in(arguments.get(3, "initializer") or NONE)
+        if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)
+    ]
     made = machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
     made.given_name = literal(arguments.get(0, "name"))
     return made
@@ -247,7 +254,9 @@ def _may_be_under(node: Node, prefix: str) -> bool:
 
 def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "") -> list[Node]:
     assert isinstance(syntax, ast.expr)
-    cells = [cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))]
+    cells = [
+        cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
+    ]
     return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
 
 
@@ -273,12 +282,14 @@ def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) 
 def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     key = _collection_key(arguments.get(0, "key"))
     keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
-    held = [node for name in keys for node in read_collection(machine, name, syntax, literal(arguments.get(1, "scope")))]
+    held = [
+        node for name in keys for node in read_collection(machine, name, syntax, literal(arguments.get(1, "scope")))
+    ]
     if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
         return variable_list(machine, syntax)
     machine.trace.store_users.append(syntax)
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
-    made.root, made.effect = True, key == "update_ops"
+    made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
     made.details["scope"] = arguments.get(1, "scope") or NONE
     return machine.sequence([made], syntax, exact=False)
 

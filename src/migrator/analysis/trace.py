@@ -103,10 +103,18 @@ class Occurrence:
 
     def excludes(self, other: Occurrence) -> bool:
         """Whether the two are in opposite branches of one `if`, so that a real run has only one of them."""
-        sides = {at.parent: at.statement in at.parent.statement.body for at in self.ancestry() if at.parent and isinstance(at.parent.statement, ast.If) and at.frame is at.parent.frame}
+        sides = {
+            at.parent: at.statement in at.parent.statement.body
+            for at in self.ancestry()
+            if at.parent and isinstance(at.parent.statement, ast.If) and at.frame is at.parent.frame
+        }
         return any(
-            at.parent in sides and at.frame is at.parent.frame and isinstance(at.parent.statement, ast.If) and sides[at.parent] != (at.statement in at.parent.statement.body)
-            for at in other.ancestry() if at.parent
+            at.parent in sides
+            and at.frame is at.parent.frame
+            and isinstance(at.parent.statement, ast.If)
+            and sides[at.parent] != (at.statement in at.parent.statement.body)
+            for at in other.ancestry()
+            if at.parent
         )
 
     def covers(self, time: int) -> bool:

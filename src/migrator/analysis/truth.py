@@ -12,7 +12,11 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
     reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load))
-    if known is None or not machine.settings.folds or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads):
+    if (
+        known is None
+        or not machine.settings.folds
+        or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads)
+    ):
         machine.trace.folded[choice] |= {True, False}
         return None
     machine.trace.folded[choice].add(known)

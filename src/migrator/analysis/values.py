@@ -281,7 +281,9 @@ def join(values: Iterable[Value]) -> Value:
     contents = [value for value in given if isinstance(value, Items)]
     if contents:
         return _join_items(contents)
-    members = list(dict.fromkeys(m for value in given for m in (value.members if isinstance(value, Union) else (value,))))
+    members = list(
+        dict.fromkeys(m for value in given for m in (value.members if isinstance(value, Union) else (value,)))
+    )
     if sum(isinstance(member, Const) for member in members) > MAX_CONSTANTS:
         members = [member for member in members if not isinstance(member, Const) or member == NONE] + [Object()]
     opaque = [member for member in members if isinstance(member, Object) and member.cls is None]

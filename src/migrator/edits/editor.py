@@ -93,7 +93,11 @@ class Editor(Spans):
     def _comment_line(self, statement: ast.stmt) -> int:
         """The first of the comment lines that stand directly above a statement."""
         line = self._first_line(statement)
-        while line > 1 and (above := self.source_lines[line - 2].strip()).startswith("#") and not FIXED_COMMENT.match(above):
+        while (
+            line > 1
+            and (above := self.source_lines[line - 2].strip()).startswith("#")
+            and not FIXED_COMMENT.match(above)
+        ):
             if self.text[self.line_starts[line - 1] - 1] == STRING_BREAK or above.endswith(('"""', "'''")):
                 break
             line -= 1
@@ -104,7 +108,9 @@ class Editor(Spans):
 
     def moved_text(self, statement: ast.stmt, code: str | None = None) -> str:
         """A statement as it is now, with its comments, ready to be put somewhere else."""
-        comments = self.text[self.line_starts[self._comment_line(statement) - 1] : self.line_starts[statement.lineno - 1]]
+        comments = self.text[
+            self.line_starts[self._comment_line(statement) - 1] : self.line_starts[statement.lineno - 1]
+        ]
         trailing = self.text[self.span(statement)[1] : self._line_end(statement) - 1].replace(";", "", 1)
         prefix = self.indentation(statement)
         text = comments + prefix + (self.render(statement) if code is None else code) + trailing * ("#" in trailing)
@@ -127,18 +133,30 @@ class Editor(Spans):
         for inner in (inner for block in blocks for inner in block):
             self.clear_empty_blocks(inner)
         empty = [block for block in blocks if all(map(self.is_void, block))]
-        if not empty or statement in self.rewritten or not isinstance(statement, ast.stmt) or isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+        if (
+            not empty
+            or statement in self.rewritten
+            or not isinstance(statement, ast.stmt)
+            or isinstance(statement, (*FUNCTIONS, ast.ClassDef))
+        ):
             return
         header = [node for node in children(statement) if isinstance(node, ast.expr)]
         if len(empty) == len(blocks) and not any(map(has_call, header)) and not isinstance(statement, ast.While):
-            if not any(item.optional_vars and self._is_read_later(item.optional_vars, statement) for item in getattr(statement, "items", ())):
+            if not any(
+                item.optional_vars and self._is_read_later(item.optional_vars, statement)
+                for item in getattr(statement, "items", ())
+            ):
                 self.remove(statement)
         elif isinstance(statement, ast.Try) and not statement.handlers and statement.finalbody in empty:
             self.change(statement).unwrapped = True
 
     def _is_read_later(self, target: ast.expr, statement: ast.stmt) -> bool:
         name, unwrapped = ast.unparse(target), statement in self.changes and self.changes[statement].unwrapped
-        return not unwrapped and name != "scope" and re.search(rf"\b{re.escape(name)}\b", self.text[self._line_end(statement) :]) is not None
+        return (
+            not unwrapped
+            and name != "scope"
+            and re.search(rf"\b{re.escape(name)}\b", self.text[self._line_end(statement) :]) is not None
+        )
 
     def _fill_empty_blocks(self) -> None:
         parents = parents_in(self.module.tree)
@@ -152,7 +170,9 @@ class Editor(Spans):
                     continue
                 clause = self._clause_line(block)
                 if block in (getattr(statement, "orelse", None), getattr(statement, "finalbody", None)):
-                    start = self.line_starts[(block[0].lineno if self.original(block[0]).startswith("elif") else clause) - 1]
+                    start = self.line_starts[
+                        (block[0].lineno if self.original(block[0]).startswith("elif") else clause) - 1
+                    ]
                     self.replace_span(start, self._line_end(block[-1]), "")
                 else:
                     self.change(block[0]).before.append("pass")
@@ -165,13 +185,25 @@ class Editor(Spans):
         return line
 
     def _statement_text(self, statement: ast.stmt, change: Change, start: int) -> str:
-        prefix, code_start, end = self.indentation(statement), self.line_starts[self._first_line(statement) - 1], self._line_end(statement)
+        prefix, code_start, end = (
+            self.indentation(statement),
+            self.line_starts[self._first_line(statement) - 1],
+            self._line_end(statement),
+        )
         comments = self.text[start:code_start]
         if change.removed or change.unwrapped:
             following = self.source_lines[statement.end_lineno or 0].strip() if end < len(self.text) else ""
-            heads_more = following and not following.startswith("#") and self.text.startswith(prefix + following[0], end)
-            heads_more = heads_more and not any(s.lineno - 1 == statement.end_lineno and self.is_void(s) for s in self.changes)
-            stays = not change.moved and (heads_more or change.after) if change.removed else "session" not in comments.lower()
+            heads_more = (
+                following and not following.startswith("#") and self.text.startswith(prefix + following[0], end)
+            )
+            heads_more = heads_more and not any(
+                s.lineno - 1 == statement.end_lineno and self.is_void(s) for s in self.changes
+            )
+            stays = (
+                not change.moved and (heads_more or change.after)
+                if change.removed
+                else "session" not in comments.lower()
+            )
             body = (comments if stays else "") + GAP + "\n"
         else:
             body = comments + self.render_span(code_start, end)
@@ -179,9 +211,13 @@ class Editor(Spans):
             block = blocks_of(statement)[0]
             inner = self.render_span(self.line_starts[self._clause_line(block)], self._line_end(block[-1]))
             inner_prefix = self.indentation(block[0])
-            body += "".join(prefix + line.removeprefix(inner_prefix) if line.startswith(inner_prefix) and line.strip() else line
-                            for line in re.findall(r"[^\n]*\n", inner))  # fmt: skip
-        before, after = ("".join(indent(resolve(text), prefix) + "\n" for text in texts) for texts in (change.before, change.after))
+            body += "".join(
+                prefix + line.removeprefix(inner_prefix) if line.startswith(inner_prefix) and line.strip() else line
+                for line in re.findall(r"[^\n]*\n", inner)
+            )
+        before, after = (
+            "".join(indent(resolve(text), prefix) + "\n" for text in texts) for texts in (change.before, change.after)
+        )
         if change.keeps_comments_above:
             return comments + before + body.removeprefix(comments) + after
         return before + body + after
@@ -204,7 +240,9 @@ class Editor(Spans):
         for statement, change in self.changes.items():
             if change != Change():
                 start = self.line_starts[self._comment_line(statement) - 1]
-                self.replace_span(start, self._line_end(statement), partial(self._statement_text, statement, change, start))
+                self.replace_span(
+                    start, self._line_end(statement), partial(self._statement_text, statement, change, start)
+                )
 
     def result(self) -> str:
         text = self.render_span(0, len(self.text))
@@ -216,7 +254,12 @@ def _space(found: re.Match[str]) -> str:
     runs = re.split(f"[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n", found[0])
     wanted = 2 if TWO_BLANKS in found[0] else int(BLANK in found[0])
     previous = found.string[: found.start()].rstrip("\n").rpartition("\n")[2]
-    if found.end() == len(found.string) or not found.start() or re.search(r":\s*(#.*)?$", previous) and not previous.lstrip().startswith("#"):
+    if (
+        found.end() == len(found.string)
+        or not found.start()
+        or re.search(r":\s*(#.*)?$", previous)
+        and not previous.lstrip().startswith("#")
+    ):
         return ""
     widest = max(runs, key=lambda run: run.count("\n"))
     return widest if widest.count("\n") >= wanted else "\n" * wanted

@@ -30,7 +30,9 @@ def _full_name(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
 
 def _survives(name: str) -> bool:
     resolved = resolve(name)
-    return resolved is None or (not resolved.through_v1 and (not resolved.spelling or tfapi.exists_in_tf2(resolved.spelling)))
+    return resolved is None or (
+        not resolved.through_v1 and (not resolved.spelling or tfapi.exists_in_tf2(resolved.spelling))
+    )
 
 
 def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: bool) -> str:
@@ -40,7 +42,9 @@ def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: b
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     used |= {call.partition("(")[0].partition(".")[0] for call in needs.calls}
     statements = sorted((n for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno)
-    on_tensorflow = [s for s in statements if not getattr(s, "level", 0) and any(resolve(_full_name(s, a)) for a in s.names)]
+    on_tensorflow = [
+        s for s in statements if not getattr(s, "level", 0) and any(resolve(_full_name(s, a)) for a in s.names)
+    ]
     lines = {line for line in needs.lines if line.split()[-1] in used}
     for statement in on_tensorflow:
         kept = []
@@ -58,14 +62,17 @@ def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: b
             head = f"from {statement.module} import" if isinstance(statement, ast.ImportFrom) else "import"
             editor.replace(statement, f"{head} {', '.join(map(ast.unparse, kept))}")
     present = {ast.unparse(s) for s in statements if s in module.tree.body and s not in editor.changes}
-    added = sorted(lines - present - set(STANDARD), key=lambda line: (SUPPORT_MODULE in line, line.startswith("from"), line))
+    added = sorted(
+        lines - present - set(STANDARD), key=lambda line: (SUPPORT_MODULE in line, line.startswith("from"), line)
+    )
     if pieces := sorted(needs.pieces & used):
         added.append(_from_support(pieces, editor.step))
     standard = sorted((lines - present) & set(STANDARD))
     _insert(editor, on_tensorflow, standard + added + ([BLANK, *needs.calls, BLANK] if needs.calls else []))
     editor.clear_empty_blocks(module.tree)
     for cramped in editor.cramped():
-        editor.changes.pop(cramped, None)
+        # Only a statement with lines of its own can be taken out; the last check reports one that had to go.
+        editor.change(cramped).removed = False
     editor.seal()
     return editor.result()
 
@@ -82,11 +89,19 @@ def _insert(editor: Editor, on_tensorflow: list[ast.Import | ast.ImportFrom], li
     if not lines or not body:
         return
     top = [s for s in body if any(node in on_tensorflow for node in own_nodes([s]))]
-    is_header = [isinstance(s, ast.Import | ast.ImportFrom) or (i == 0 and ast.get_docstring(editor.module.tree) is not None) for i, s in enumerate(body)]
+    is_header = [
+        isinstance(s, ast.Import | ast.ImportFrom) or (i == 0 and ast.get_docstring(editor.module.tree) is not None)
+        for i, s in enumerate(body)
+    ]
     index = body.index(top[0]) if top and is_header[body.index(top[0])] else 0
     if not is_header[index]:
         editor.change(body[0]).before.extend([*lines, BLANK])
         return
-    while index + 1 < len(body) and is_header[index + 1] and body[index + 1].lineno - (body[index].end_lineno or 0) <= 2:
+    while (
+        index + 1 < len(body)
+        and is_header[index + 1]
+        and editor.owns_lines(body[index + 1])
+        and body[index + 1].lineno - (body[index].end_lineno or 0) <= 2
+    ):
         index += 1
     editor.change(body[index]).after.extend(lines)

@@ -24,7 +24,9 @@ def members(spans: Spans, listing: Listing) -> tuple[list[tuple[ast.AST, int, in
     elif isinstance(listing, ast.Tuple | ast.List):
         opening = spans.span(listing)[0]
         found = [(node, *spans.span(node)) for node in listing.elts]
-        opening += isinstance(listing, ast.List) or (text[opening] == "(" and _closes_at(text, opening) == spans.span(listing)[1])
+        opening += isinstance(listing, ast.List) or (
+            text[opening] == "(" and _closes_at(text, opening) == spans.span(listing)[1]
+        )
     else:
         opening = text.index("(", spans.span(listing)[0]) + 1
         found = _parameters(spans, listing.args)
@@ -57,7 +59,8 @@ def _parameters(spans: Spans, arguments: ast.arguments) -> list[tuple[ast.AST, i
     defaults = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
     defaults |= {name: value for name, value in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if value}
     found: list[tuple[ast.AST, int, int]] = [
-        (name, spans.span(name)[0], spans.span(defaults.get(name, name))[1]) for name in [*positional, *arguments.kwonlyargs]
+        (name, spans.span(name)[0], spans.span(defaults.get(name, name))[1])
+        for name in [*positional, *arguments.kwonlyargs]
     ]
     for name, stars in ((arguments.vararg, "*"), (arguments.kwarg, "**")):
         if name:
@@ -79,10 +82,14 @@ def joined(spans: Spans, listing: Listing, texts: list[str | None]) -> str:
 def apply(spans: Spans, listing: Listing, change: ListChange) -> None:
     found, opening = members(spans, listing)
     if not found:
-        spans.replace_span(opening - 1, opening, lambda: spans.text[opening - 1] + ", ".join(map(resolve, change.added)))
+        spans.replace_span(
+            opening - 1, opening, lambda: spans.text[opening - 1] + ", ".join(map(resolve, change.added))
+        )
         return
     last = found[-1][0]
-    ends_with_rest = last is listing.args.kwarg if isinstance(listing, ast.FunctionDef | ast.AsyncFunctionDef) else False
+    ends_with_rest = (
+        last is listing.args.kwarg if isinstance(listing, ast.FunctionDef | ast.AsyncFunctionDef) else False
+    )
 
     def text() -> str:
         texts = [None if node in change.dropped else spans.render_span(start, end) for node, start, end in found]

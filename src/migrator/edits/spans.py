@@ -47,7 +47,9 @@ class Spans:
 
     def span(self, node: ast.AST) -> tuple[int, int]:
         position = vars(node)
-        return self.offset(position["lineno"], position["col_offset"]), self.offset(position["end_lineno"], position["end_col_offset"])
+        return self.offset(position["lineno"], position["col_offset"]), self.offset(
+            position["end_lineno"], position["end_col_offset"]
+        )
 
     def original(self, node: ast.AST) -> str:
         start, end = self.span(node)

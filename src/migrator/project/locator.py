@@ -79,7 +79,9 @@ class Locator:
         """What an import by a computed name may mean: the nearby modules and folders that the file's strings name."""
         if not COMPUTED_IMPORT.search(text):
             return frozenset()
-        words = {word for quoted in re.findall(r"""['"]([\w./]+)['"]""", text) for word in re.split(r"[./]", quoted) if word}
+        words = {
+            word for quoted in re.findall(r"""['"]([\w./]+)['"]""", text) for word in re.split(r"[./]", quoted) if word
+        }
         near = [os.path.dirname(importer), *self._extra.get(importer, ())]
         stems = {os.path.join(folder, word) for folder in near for word in words}
         files = (file for file in self._files if file.removesuffix(".py") in stems or os.path.dirname(file) in stems)

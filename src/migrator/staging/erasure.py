@@ -13,8 +13,16 @@ class Erasure:
         self.plan, self.trace = plan, plan.layout.trace
         self.moved = {node for run in plan.runs if not run.is_eager for node in nodes_under(run.site.fetch)}
         self.moved |= {source.syntax for source in self.trace.sources}
-        self.moved |= {run.site.fetch for run in plan.runs if isinstance(run.site.fetch, ast.List | ast.Tuple | ast.Dict)}
-        self.moved |= {node for run in plan.runs for fetch, _ in run.items if plan.layout.bears(fetch.value) and not run.selector for node in nodes_under(fetch.syntax)}
+        self.moved |= {
+            run.site.fetch for run in plan.runs if isinstance(run.site.fetch, ast.List | ast.Tuple | ast.Dict)
+        }
+        self.moved |= {
+            node
+            for run in plan.runs
+            for fetch, _ in run.items
+            if plan.layout.bears(fetch.value) and not run.selector
+            for node in nodes_under(fetch.syntax)
+        }
 
     def is_gone(self, syntax: ast.AST) -> bool:
         seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax) or []
@@ -25,7 +33,12 @@ class Erasure:
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:
         """Whether every execution gave a value that is gone, or None. Unused functions have no say."""
         real = [(at, value) for at, value in seen if not at.speculative] or seen
-        verdicts = [self._gone(option, tensors and not self.plan.links.unit_of(at, at.start), set()) for at, value in real for option in options(value) if option != NONE]
+        verdicts = [
+            self._gone(option, tensors and not self.plan.links.unit_of(at, at.start), set())
+            for at, value in real
+            for option in options(value)
+            if option != NONE
+        ]
         return bool(verdicts) and all(verdicts)
 
     def _gone(self, value: Value, tensors: bool, seen: set[int]) -> bool:
@@ -37,5 +50,15 @@ class Erasure:
             return False
         seen.add(id(value))
         held = [content for cell in content_cells(value) for _, content in cell.history]
-        members = [option for content in held for item in (content.values if isinstance(content, Items) else [content]) for option in options(item) if option != NONE]
-        return isinstance(value, Sequence | Table) and bool(members) and all(id(m) in seen or self._gone(m, tensors, seen) for m in members)
+        members = [
+            option
+            for content in held
+            for item in (content.values if isinstance(content, Items) else [content])
+            for option in options(item)
+            if option != NONE
+        ]
+        return (
+            isinstance(value, Sequence | Table)
+            and bool(members)
+            and all(id(m) in seen or self._gone(m, tensors, seen) for m in members)
+        )

@@ -11,12 +11,19 @@ from migrator.edits.editor import Editor
 def inline_literals(editor: Editor) -> None:
     tree = editor.module.tree
     for scope in [tree, *(node for node in nodes_under(tree) if isinstance(node, FUNCTIONS))]:
-        blocks = [block for node in [scope, *own_nodes(scope.body)] if node is scope or isinstance(node, ast.stmt) and not isinstance(node, (*FUNCTIONS, ast.ClassDef)) for block in blocks_of(node)]
+        blocks = [
+            block
+            for node in [scope, *own_nodes(scope.body)]
+            if node is scope or isinstance(node, ast.stmt) and not isinstance(node, (*FUNCTIONS, ast.ClassDef))
+            for block in blocks_of(node)
+        ]
         pairs = [pair for block in blocks for index in range(len(block)) for pair in _pairs(editor, block, index)]
         if not pairs:
             continue
         inlined = Counter(name.id for _, name in pairs)
-        reads = Counter(node.id for node in nodes_under(scope) if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store))
+        reads = Counter(
+            node.id for node in nodes_under(scope) if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)
+        )
         for assignment, name in pairs:
             if reads[name.id] == inlined[name.id]:
                 editor.remove(assignment)
@@ -30,13 +37,23 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
         run = run.value
     if not (isinstance(run, ast.Call) and isinstance(run.func, ast.Attribute) and run.func.attr in ("run", "eval")):
         return []
-    given = {node.id: node for node in [*run.args, *(keyword.value for keyword in run.keywords)] if isinstance(node, ast.Name)}
+    given = {
+        node.id: node
+        for node in [*run.args, *(keyword.value for keyword in run.keywords)]
+        if isinstance(node, ast.Name)
+    }
     pairs: list[tuple[ast.Assign, ast.Name]] = []
     for statement in reversed(block[max(0, index - 2) : index]):
         match statement:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if name in given and _is_for_run(literal):
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if (
+                name in given and _is_for_run(literal)
+            ):
                 in_order = not (has_call(literal) and any(has_call(other.value) for other, _ in pairs))
-                if in_order and editor.owns_lines(statement) and "#" not in editor.moved_text(statement).partition("=")[2]:
+                if (
+                    in_order
+                    and editor.owns_lines(statement)
+                    and "#" not in editor.moved_text(statement).partition("=")[2]
+                ):
                     pairs.append((statement, given.pop(name)))
                     continue
         break

@@ -19,7 +19,9 @@ from migrator.staging.requests import Choices
 class Layout:
     def __init__(self, trace: Trace, varying: frozenset[Node], choices: Choices) -> None:
         self.trace, self.varying, self.choices = trace, varying, choices
-        self.computed = [n for n in trace.nodes if n in varying and not n.whole and n.kind is not Kind.PLACEHOLDER and not n.source]
+        self.computed = [
+            n for n in trace.nodes if n in varying and not n.whole and n.kind is not Kind.PLACEHOLDER and not n.source
+        ]
         self._times = [node.time for node in self.computed]
         self.open: set[ast.stmt] = set()
         self.builders: set[ast.AST] = set()
@@ -34,7 +36,11 @@ class Layout:
 
     def runs_twice(self, frame: Frame) -> bool:
         """Whether a method is called more than once on the same object."""
-        others = (other.caller for other in self.frames_of[frame.syntax] if other is not frame and other.receiver is frame.receiver)
+        others = (
+            other.caller
+            for other in self.frames_of[frame.syntax]
+            if other is not frame and other.receiver is frame.receiver
+        )
         return any(at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in others)
 
     def computed_in(self, start: int, end: int) -> list[Node]:
@@ -114,7 +120,9 @@ class Layout:
             count = len(self.open)
             receivers = {frame.receiver for frame in self.trace.frames if frame.syntax in self.builders} - {None}
             for leaf in list(self.leaves()):
-                if self.computed_in(leaf.start, leaf.end) or any(f.syntax in self.choices.opened for f in self.called_by[leaf]):
+                if self.computed_in(leaf.start, leaf.end) or any(
+                    f.syntax in self.choices.opened for f in self.called_by[leaf]
+                ):
                     self._open_if_needed(leaf, receivers)
             for occurrence in [at for statement in self.open for at in self.trace.occurrences[statement]]:
                 for frame in self.called_by[occurrence]:
@@ -128,7 +136,9 @@ class Layout:
         if statement in self.choices.opened or leaves_early(statement) or self._is_plain_with(leaf):
             self._open(leaf)
         for frame in self.called_by[leaf]:
-            if isinstance(frame.syntax, FUNCTIONS) and (frame.syntax in self.choices.opened or self._is_builder_method(leaf, frame, receivers)):
+            if isinstance(frame.syntax, FUNCTIONS) and (
+                frame.syntax in self.choices.opened or self._is_builder_method(leaf, frame, receivers)
+            ):
                 self._split(frame.syntax)
 
     def _is_plain_with(self, leaf: Occurrence) -> bool:

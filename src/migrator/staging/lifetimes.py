@@ -23,7 +23,10 @@ class Lifetimes:
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
     restarts = _restarts(trace)
-    made_in_steps = any(node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful) for node in trace.nodes)
+    made_in_steps = any(
+        node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
+        for node in trace.nodes
+    )
     uses_store = bool(trace.store_users or restarts or made_in_steps)
     keeps_graphs = uses_store and _has_several_graphs(trace)
     _require_one_session_per_input(runs)
@@ -54,12 +57,16 @@ def _has_several_graphs(trace: Trace) -> bool:
     graphs = {node.graph for node in trace.nodes if node.syntax in stateful and node.graph}
     explicit = [graph for graph in graphs if graph.name != "default"]
     roots = [list(graph.at.ancestry())[-1] for graph in graphs]
-    return any(graph.at.loops() or graph.at.frame.receiver or graph.at.speculative for graph in explicit) or len(set(roots)) < len(roots)
+    return any(graph.at.loops() or graph.at.frame.receiver or graph.at.speculative for graph in explicit) or len(
+        set(roots)
+    ) < len(roots)
 
 
 def _starts(site: Site) -> list[Node]:
     fetched = [node for fetch in site.fetches for node in fetch.nodes if node.kind is Kind.INITIALIZER]
-    return [node for node in ancestors(fetched) if node.kind is Kind.INITIALIZER and node.name not in ("group", "tables")]
+    return [
+        node for node in ancestors(fetched) if node.kind is Kind.INITIALIZER and node.name not in ("group", "tables")
+    ]
 
 
 def _restarts(trace: Trace) -> set[Node]:
@@ -67,7 +74,11 @@ def _restarts(trace: Trace) -> set[Node]:
     changes: list[tuple[Occurrence, Node | None, bool]] = [(at, None, False) for at in trace.loads]
     for site in trace.sites:
         effects = [node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.effect]
-        changes += [(site.at, node.graph, "deferred" in node.details) for node in effects if node.name not in ("restart", "group")]
+        changes += [
+            (site.at, node.graph, "deferred" in node.details)
+            for node in effects
+            if node.name not in ("restart", "group")
+        ]
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
     needed: set[Node] = set()
     for site in trace.sites:
@@ -75,9 +86,15 @@ def _restarts(trace: Trace) -> set[Node]:
             root, loops = list(site.at.ancestry())[-1], site.at.loops()
             subjects = [node for node in start.inputs or variables if node.graph is start.graph]
             for at, graph, is_local in changes:
-                if graph not in (None, start.graph) or (start.name in ("global", "local") and is_local != (start.name == "local")):
+                if graph not in (None, start.graph) or (
+                    start.name in ("global", "local") and is_local != (start.name == "local")
+                ):
                     continue
-                earlier = at.start < site.time and (root.covers(at.start) or site.at.speculative) and any(v.time < at.end for v in subjects)
+                earlier = (
+                    at.start < site.time
+                    and (root.covers(at.start) or site.at.speculative)
+                    and any(v.time < at.end for v in subjects)
+                )
                 again = any(not loop.covers(v.time) for loop in loops & at.loops() for v in subjects)
                 if earlier or again:
                     needed.add(start)
@@ -96,33 +113,61 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
         for pull in pulls if session and not run.site.at.speculative else ():
             assert session
             origin = pull.inputs[0] if pull.inputs else pull
-            reopened = readers.setdefault((origin, list(run.site.at.ancestry())[-1]), session) is not session or session.at.loops() - origin.at.loops()
+            reopened = (
+                readers.setdefault((origin, list(run.site.at.ancestry())[-1]), session) is not session
+                or session.at.loops() - origin.at.loops()
+            )
             if reopened and (origin.source or origin.name == "one_shot"):
-                raise Blocker("MG206", session.at.module, session.syntax, "several sessions read the same input, each from its start",
-                              "Build the input pipeline anew for each session.")  # fmt: skip
+                raise Blocker(
+                    "MG206",
+                    session.at.module,
+                    session.syntax,
+                    "several sessions read the same input, each from its start",
+                    "Build the input pipeline anew for each session.",
+                )
 
 
 def _require_separate_variables(trace: Trace) -> None:
     """Two sessions that are open on one graph each have their own copy of its variables."""
     order: dict[Node | None, list[Node]] = {}
     for site in trace.sites:
-        if site.session is None or site.at.speculative or not any(_starts(site)) and not any(
-            node.kind is Kind.VARIABLE or node.root and node.kind is not Kind.PLACEHOLDER and not node.draws and not node.pulls
-            for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
+        if (
+            site.session is None
+            or site.at.speculative
+            or not any(_starts(site))
+            and not any(
+                node.kind is Kind.VARIABLE
+                or node.root
+                and node.kind is not Kind.PLACEHOLDER
+                and not node.draws
+                and not node.pulls
+                for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
+            )
         ):
             continue
         session = outermost(site.session)
         used = order.setdefault(session.graph, [])
         shares = session in used[:-1] and used[-1] is not session
         if shares and _overlap(trace, site, used[-1]):
-            raise Blocker("MG205", session.at.module, session.syntax, "two open sessions keep separate copies of the same variables",
-                          "Give each session a graph of its own.")  # fmt: skip
+            raise Blocker(
+                "MG205",
+                session.at.module,
+                session.syntax,
+                "two open sessions keep separate copies of the same variables",
+                "Give each session a graph of its own.",
+            )
         if session not in used[-1:]:
             used.append(session)
 
 
 def _overlap(trace: Trace, site: Site, other: Node) -> bool:
     """Whether the other session also started or changed the variables that this run uses."""
-    used = {node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.kind is Kind.VARIABLE or node.root}
+    used = {
+        node
+        for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
+        if node.kind is Kind.VARIABLE or node.root
+    }
     theirs = [s for s in trace.sites if s.session and outermost(s.session) is other and s.time < site.time]
-    return any(start.time > min((node.time for node in used), default=start.time) for s in theirs for start in _starts(s))
+    return any(
+        start.time > min((node.time for node in used), default=start.time) for s in theirs for start in _starts(s)
+    )

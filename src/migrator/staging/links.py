@@ -45,6 +45,7 @@ class Links:
         self._inputs: dict[object, Slot] = {}
         self._preparations: list[Preparation] = []
         self._changed = False
+        self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
         self.last_reads = {writer: e for e in layout.trace.events if isinstance(e, Load) for writer in e.writers}
         for unit in sorted(units.values(), key=lambda unit: unit.start):
             for slot in unit.outputs.values():
@@ -67,7 +68,11 @@ class Links:
         loads = [event for event in self.layout.trace.events[code.start : code.end] if isinstance(event, Load)]
         code.callbacks = self._callbacks(code, loads) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
-        loads = [load for load in loads if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)]
+        loads = [
+            load
+            for load in loads
+            if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)
+        ]
         rebound = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         written = {slot.cell: key for key, slot in code.outputs.items()}
         covered: set[ast.AST] = set()
@@ -78,10 +83,22 @@ class Links:
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and ast.unparse(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
-            if load.syntax in covered or isinstance(load.value, Method) or self._is_internal(code, load) or (not direct and _called_from(load, covered)):
+            if (
+                load.syntax in covered
+                or isinstance(load.value, Method)
+                or self._is_internal(code, load)
+                or (not direct and _called_from(load, covered))
+            ):
                 continue
             root = path_root(load.syntax)
-            stable = direct and (load.syntax is root or (root is not None and root.id not in rebound and not any(self._is_internal(code, other) for other in by_syntax[root])))
+            stable = direct and (
+                load.syntax is root
+                or (
+                    root is not None
+                    and root.id not in rebound
+                    and not any(self._is_internal(code, other) for other in by_syntax[root])
+                )
+            )
             stable |= direct and root is None and load.cell is None and isinstance(load.syntax, ast.Call | ast.Constant)
             stable &= load.syntax is root or load.cell in written or self._is_steady(code, load, by_syntax[load.syntax])
             if not self.layout.bears(load.value):
@@ -90,7 +107,9 @@ class Links:
                 self._add_input(code, ast.unparse(load.syntax), slot, load)
                 code.mentions[load.syntax] = ast.unparse(load.syntax)
                 covered.update(inner for inner in nodes_under(load.syntax) if inner is not load.syntax)
-                covered.update([load.syntax] if load.cell not in written and not isinstance(load.syntax, ast.Name) else [])
+                covered.update(
+                    [load.syntax] if load.cell not in written and not isinstance(load.syntax, ast.Name) else []
+                )
             else:
                 self._indirect(code, load, direct)
         self._carry_over(code)
@@ -101,17 +120,30 @@ class Links:
         found: dict[ast.stmt, None] = {}
         for load in loads:
             frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
-            function = frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
-            if function and isinstance(load.syntax, ast.Name) and function.defined.start < code.start and self.layout.bears(load.value) and not self._is_internal(code, load):
+            function = (
+                frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
+            )
+            if (
+                function
+                and isinstance(load.syntax, ast.Name)
+                and function.defined.start < code.start
+                and self.layout.bears(load.value)
+                and not self._is_internal(code, load)
+            ):
                 statement = function.defined.statement
-                if function.syntax in (statement, getattr(statement, "value", None)) and function.defined.frame is code.frame:
+                if (
+                    function.syntax in (statement, getattr(statement, "value", None))
+                    and function.defined.frame is code.frame
+                ):
                     found[statement] = None
         return list(found)
 
     def _is_steady(self, code: Code, load: Load, repeats: list[Load]) -> bool:
         """Whether a path gives the same value throughout the code."""
         stores = load.cell.stores if load.cell else []
-        return all(other.value is load.value for other in repeats) and not any(code.start <= s.time < code.end for s in stores)
+        return all(other.value is load.value for other in repeats) and not any(
+            code.start <= s.time < code.end for s in stores
+        )
 
     def _is_internal(self, code: Code, load: Load) -> bool:
         if load.cell is None:
@@ -139,8 +171,12 @@ class Links:
         last = self.unit_of(outer[-1].at, outer[-1].time) if outer else None
         if last and key in last.outputs and last.frame is code.frame:
             code.inputs[key] = last.outputs[key]
-        elif len(outer) == 1 and not last and self._can_promote(outer[0]) and isinstance(outer[0].at.statement, ast.Assign) and not any(
-            isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement)
+        elif (
+            len(outer) == 1
+            and not last
+            and self._can_promote(outer[0])
+            and isinstance(outer[0].at.statement, ast.Assign)
+            and not any(isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement))
         ):
             self._promote(outer[0].at)
         else:
@@ -154,7 +190,14 @@ class Links:
             before = [store for store in slot.cell.stores if store.time < code.start][-1:]
             value = slot.cell.at(code.start - 1)
             survives = set(options(value)) & set(options(slot.value))
-            if key not in certain and key not in code.inputs and key not in code.seeds and before and survives and self._is_read_later(code, slot):
+            if (
+                key not in certain
+                and key not in code.inputs
+                and key not in code.seeds
+                and before
+                and survives
+                and self._is_read_later(code, slot)
+            ):
                 syntax = next(node for node, text in code.mentions.items() if text == key)
                 assert isinstance(syntax, ast.expr)
                 load = Load(code.at, code.frame, syntax, code.start, slot.cell, value, tuple(before))
@@ -167,7 +210,11 @@ class Links:
 
     def _is_read_later(self, code: Code, slot: Slot) -> bool:
         stores = slot.cell.stores if slot.cell else []
-        return any(store in self.last_reads and self.last_reads[store].time >= code.end for store in stores if code.start <= store.time < code.end)
+        return any(
+            store in self.last_reads and self.last_reads[store].time >= code.end
+            for store in stores
+            if code.start <= store.time < code.end
+        )
 
     def _add_input(self, code: Code, key: str, slot: Slot, load: Load) -> None:
         if code.inputs.setdefault(key, slot) is not slot and key not in code.outputs:
@@ -199,14 +246,23 @@ class Links:
         """Branches that each open a pipeline for the same names count as one source."""
         last = units[-1]
         assert last
-        if not all(unit and unit.source and unit.frame is last.frame and unit.outputs.keys() == last.outputs.keys() for unit in units):
+        if not all(
+            unit and unit.source and unit.frame is last.frame and unit.outputs.keys() == last.outputs.keys()
+            for unit in units
+        ):
             return False
         for unit in units[:-1]:
             assert unit
             unit.merged_into = last
         for slot in last.outputs.values():
             assert slot.cell
-            self.by_value.update({id(value): slot for time, value in slot.cell.history if time >= last.start and set(options(slot.value)) <= set(options(value))})
+            self.by_value.update(
+                {
+                    id(value): slot
+                    for time, value in slot.cell.history
+                    if time >= last.start and set(options(slot.value)) <= set(options(value))
+                }
+            )
         return True
 
     def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
@@ -222,11 +278,17 @@ class Links:
     def _input(self, value: Value, load: Load | None) -> Slot | None:
         held = list(walk(value, ever=True))
         nodes = [node for node in held if isinstance(node, Node)]
-        if not nodes or any(node.kind is not Kind.PLACEHOLDER for node in nodes) or any(isinstance(v, Object) and v.cls for v in held):
+        if (
+            not nodes
+            or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
+            or any(isinstance(v, Object) and v.cls for v in held)
+        ):
             return None
         containers = [found for found in held if isinstance(found, Container)]
         made = [store for container in containers for cell in content_cells(container) for store in cell.stores]
-        if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(self.unit_of(s.at, s.time) for s in made):
+        if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(
+            self.unit_of(s.at, s.time) for s in made
+        ):
             return None
         if not containers and load and any(is_repeated(node, load.at) for node in nodes):
             return None
@@ -243,7 +305,12 @@ class Links:
         for event in self.layout.trace.events[at.start : at.end] if at else []:
             if isinstance(event, Store) and event.value is first and isinstance(event.syntax, ast.expr):
                 return last_word(event.syntax)
-        if isinstance(first, Node) and at and isinstance(first.syntax, ast.expr) and (name := suggest_name(at, first.syntax)) != "inputs":
+        if (
+            isinstance(first, Node)
+            and at
+            and isinstance(first.syntax, ast.expr)
+            and (name := suggest_name(at, first.syntax)) != "inputs"
+        ):
             return name
         return None
 
@@ -257,14 +324,20 @@ class Links:
         is_variable = isinstance(cell.owner, Frame)
         if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
             return
-        if all(writers) and not is_variable:
+        if (
+            all(writers)
+            and not is_variable
+            and (direct or not any(node.syntax in self.fed for node in nodes_in(load.value)))
+        ):
             self._reside(code, outer)
             self._follow_contents(code, load)
         elif not direct and (slot := self.find(load)):
             key = f"^{last_word(load.syntax)}"
             self._add_input(code, key, slot, load)
             self.threads.append(Thread(code, load, key))
-        elif all(writers) and not any(isinstance(w.syntax, ast.Name) and w.frame is u.frame for w, u in zip(outer, writers, strict=True) if u):
+        elif all(writers) and not any(
+            isinstance(w.syntax, ast.Name) and w.frame is u.frame for w, u in zip(outer, writers, strict=True) if u
+        ):
             self._reside(code, outer)
         else:
             self._promote_writers(code, load)
@@ -286,7 +359,11 @@ class Links:
     def _follow_contents(self, code: Code, load: Load) -> None:
         """Reading a container means needing every statement that filled it."""
         for container in walk(load.value, ever=True):
-            if not isinstance(container, Container) or container.born.start >= code.start or not self.layout.bears(container):
+            if (
+                not isinstance(container, Container)
+                or container.born.start >= code.start
+                or not self.layout.bears(container)
+            ):
                 continue
             if self._input(container, None):
                 continue
@@ -300,17 +377,25 @@ class Links:
                 elif self._can_promote(store):
                     self._promote(store.at)
                 else:
-                    raise cannot_split(store.at, store.syntax, "this container holds both placeholders and computed tensors")
+                    raise cannot_split(
+                        store.at, store.syntax, "this container holds both placeholders and computed tensors"
+                    )
 
     def _can_promote(self, store: Store) -> bool:
         level = self.layout.level(store.at)
-        return not self.layout.is_open(level) and not isinstance(level.statement, ast.Return | ast.Import | ast.ImportFrom)
+        return not self.layout.is_open(level) and not isinstance(
+            level.statement, ast.Return | ast.Import | ast.ImportFrom
+        )
 
     def _promote(self, occurrence: Occurrence) -> None:
         level = self.layout.level(occurrence)
         choices, statement = self.layout.choices, level.statement
         # A method that sets up its object, such as a base class's constructor, is taken apart and not run again.
-        setup = [f.syntax for f in self.layout.called_by[level] if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end]
+        setup = [
+            f.syntax
+            for f in self.layout.called_by[level]
+            if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end
+        ]
         if choices.split and not choices.opened.issuperset(setup) and not self.layout.is_unit(level):
             choices.opened.update(setup)
             self._changed = True
@@ -324,10 +409,16 @@ class Links:
         level = self.layout.level(container.born)
         if not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
             self._promote(container.born)
-        elif level is container.born and isinstance(container.syntax, ast.expr) and not _is_anchored(self.layout, container.syntax):
+        elif (
+            level is container.born
+            and isinstance(container.syntax, ast.expr)
+            and not _is_anchored(self.layout, container.syntax)
+        ):
             self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
         else:
-            raise cannot_split(container.born, container.syntax, "this container holds both placeholders and computed tensors")
+            raise cannot_split(
+                container.born, container.syntax, "this container holds both placeholders and computed tensors"
+            )
 
     def _promote_writers(self, code: Code, load: Load) -> None:
         containers = [found for found in options(load.value) if isinstance(found, Container)]
@@ -340,7 +431,9 @@ class Links:
                 self._promote(writer.at)
         elif not self._promote_origin(load):
             text = ast.unparse(load.syntax)
-            raise cannot_split(load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places")
+            raise cannot_split(
+                load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
+            )
 
     def _promote_origin(self, load: Load) -> bool:
         """A member picked from a structure, then passed on as an argument or result: the picking has to move."""
@@ -362,7 +455,9 @@ class Links:
         for node in self.layout.computed_in(code.start, code.end):
             for given in node.inputs:
                 if given.time < code.start and given in self.layout.varying and given not in seen:
-                    raise cannot_split(node.at, node.syntax, "a tensor reaches this code by a way that can't be followed")
+                    raise cannot_split(
+                        node.at, node.syntax, "a tensor reaches this code by a way that can't be followed"
+                    )
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -16,7 +16,9 @@ from migrator.project.module import Module
 def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
     choices = [wanted] if isinstance(wanted, str) else list(wanted)
     numbered = (f"{choices[0]}_{number}" for number in itertools.count(2))
-    return next(name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name))
+    return next(
+        name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name)
+    )
 
 
 def names_in(tree: ast.AST) -> set[str]:
@@ -42,7 +44,11 @@ class Names:
     def _attributes(self) -> set[str]:
         nodes = [node for module in self.modules for node in nodes_under(module.tree)]
         members = (node for cls in nodes if isinstance(cls, ast.ClassDef) for node in own_nodes(cls.body))
-        on_self = {n.attr for n in nodes if isinstance(n, ast.Attribute) and (isinstance(n.ctx, ast.Store) or ast.unparse(n.value) == "self")}
+        on_self = {
+            n.attr
+            for n in nodes
+            if isinstance(n, ast.Attribute) and (isinstance(n.ctx, ast.Store) or ast.unparse(n.value) == "self")
+        }
         return on_self | {name for member in members for name in names_bound_by(member)}
 
     def attribute(self, wanted: str | Sequence[str]) -> str:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from migrator import tfapi
+from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import blocks_of, dotted_name, nodes_under, parents_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
 from migrator.staging.inlining import inline_literals
 from migrator.staging.names import first_free, names_in
-from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape
+from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape, RunTogether
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
@@ -34,9 +35,15 @@ def inline_optimizers(module: Module) -> Iterator[Preparation]:
                 statement = statement_of(module.tree, node)
                 if name.endswith(("Optimizer", "MovingAverage")) and _can_hoist(module, made):
                     targets = getattr(statement, "targets", [])
-                    stem = re.sub(r"_?(train_op|train_step|train|op|optim|optimizer|solver|step)$", "", _target_name(targets))
+                    stem = re.sub(
+                        r"_?(train_op|train_step|train|op|optim|optimizer|solver|step)$", "", _target_name(targets)
+                    )
                     word = "optimizer" if name.endswith("Optimizer") else "averages"
-                    yield Hoist(module, made, f"{stem}_{word}".lstrip("_") if len(stem) > 0 and stem not in ("self", "training") else word)
+                    yield Hoist(
+                        module,
+                        made,
+                        f"{stem}_{word}".lstrip("_") if len(stem) > 0 and stem not in ("self", "training") else word,
+                    )
 
 
 def _target_name(targets: list[ast.expr]) -> str:
@@ -59,11 +66,17 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
     if cramped := [statement for statement in statements if not editor.owns_lines(statement)]:
         return _separated(editor, cramped)
     taken: dict[ast.AST, set[str]] = {}
-    for request in sorted(dict.fromkeys(requests), key=lambda request: (request.syntax.end_lineno, request.syntax.end_col_offset)):
+    for request in sorted(
+        dict.fromkeys(requests), key=lambda request: (request.syntax.end_lineno, request.syntax.end_col_offset)
+    ):
         if isinstance(request, Hoist):
             _hoist(editor, request, taken)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
+        elif isinstance(request, RunTogether):
+            loop = request.syntax
+            run = editor.original(loop.body[0]).rpartition("run(")[0]
+            editor.replace(loop, f"{run}run({editor.original(loop.iter)})")
     return _reparsed(editor)
 
 
@@ -78,8 +91,16 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
     names = taken.setdefault(scope, names_in(scope))
     # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
     reads = [node for node in nodes_under(statement) if isinstance(node, ast.Name) and node.id == request.name]
-    reuses = isinstance(statement, ast.Return) and len(reads) == 1 and reads[0] in nodes_under(expression) and isinstance(expression, ast.Call) and expression.args[:1] == reads
-    name = request.name if reuses else first_free([request.name, *(["opt"] if request.name == "optimizer" else [])], names)
+    reuses = (
+        isinstance(statement, ast.Return)
+        and len(reads) == 1
+        and reads[0] in nodes_under(expression)
+        and isinstance(expression, ast.Call)
+        and expression.args[:1] == reads
+    )
+    name = (
+        request.name if reuses else first_free([request.name, *(["opt"] if request.name == "optimizer" else [])], names)
+    )
     names.add(name)
     if request.members:
         name = ", ".join(first_free(f"{name}_{index}", names) for index in range(request.members))
@@ -105,9 +126,17 @@ def _parses(text: str) -> bool:
 def _reshape(editor: Editor, call: ast.Call) -> None:
     assert isinstance(call.func, ast.Attribute)
     shape = [*call.args, *(keyword.value for keyword in call.keywords)][0]
-    alias = next((found[1] for found in [re.search(r"import tensorflow(?:\.compat\.v1)? as (\w+)", editor.text)] if found), None)
+    alias = next(
+        (found[1] for found in [re.search(r"import tensorflow(?:\.compat\.v1)? as (\w+)", editor.text)] if found), None
+    )
     if path_root(call.func.value) is None or alias is None:
-        raise Blocker("MG205", editor.module, call, "the tensor whose shape is set here can't be followed", "Assign tf.ensure_shape's result instead.")
+        raise Blocker(
+            "MG205",
+            editor.module,
+            call,
+            "the tensor whose shape is set here can't be followed",
+            "Assign tf.ensure_shape's result instead.",
+        )
     target = editor.original(call.func.value)
     editor.replace(call, f"{target} = {alias}.ensure_shape({target}, {editor.original(shape)})")
 
@@ -124,7 +153,11 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
         for previous, current in zip([None, *block], block, strict=False):
             start = editor.span(current)[0]
             shares = is_inline if previous is None else previous.end_lineno == current.lineno
-            if shares and current not in done and (is_inline or statement.lineno in (current.lineno, getattr(previous, "lineno", 0))):
+            if (
+                shares
+                and current not in done
+                and (is_inline or statement.lineno in (current.lineno, getattr(previous, "lineno", 0)))
+            ):
                 done.add(current)
                 gap_start = editor.span(previous)[1] if previous else len(editor.text[:start].rstrip())
                 editor.replace_span(gap_start, start + 1, f"\n{prefix}{editor.text[start]}")
@@ -145,7 +178,12 @@ def without_version_probes(module: Module) -> Module:
     editor = Editor(module)
     for node in nodes_under(module.tree):
         taken = _taken_branch(node)
-        if taken is not None and isinstance(node, ast.stmt) and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
+        if (
+            taken is not None
+            and isinstance(node, ast.stmt)
+            and editor.owns_lines(node)
+            and not editor.original(node).startswith("elif")
+        ):
             if taken and not editor.owns_lines(taken[0]):
                 continue
             editor.remove(node, moved=True)
@@ -155,25 +193,41 @@ def without_version_probes(module: Module) -> Module:
 
 def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
     match node:
-        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body):
+        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(
+            isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
+        ):
             if not _all_exist(body[:1]):
                 return handler.body
             return body if _all_exist(body) and not _all_exist(handler.body) else None
-        case ast.If(test=test, body=body, orelse=orelse) if (name := _probed_name(test)):
+        case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test):
             return body if tfapi.lookup(name) else orelse
     return None
 
 
 def _probed_name(test: ast.expr) -> str | None:
     match test:
-        case ast.Compare(left=ast.Constant(value=str(name)), ops=[ast.In()], comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])]):
+        case ast.Compare(
+            left=ast.Constant(value=str(name)),
+            ops=[ast.In()],
+            comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])],
+        ):
             return name
-        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if "eager" not in name:
+        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if (
+            "eager" not in name
+        ):
             return name
     return None
 
 
 def _all_exist(block: list[ast.stmt]) -> bool:
-    names = (dotted_name(node) or "" for statement in block for node in nodes_under(statement))
-    parts = [name.split(".")[1:3] for name in names if name.startswith("tf.")]
-    return all(tfapi.lookup(part[0]) and (not part[1:] or not tfapi.lookup(part[0]).is_module or tfapi.lookup(".".join(part))) for part in parts)  # type: ignore[union-attr]
+    """Whether 1.15 has the names that the statements use, and the keywords of their calls."""
+    return all(map(_exists, (node for statement in block for node in nodes_under(statement))))
+
+
+def _exists(node: ast.AST) -> bool:
+    name = dotted_name(node.func if isinstance(node, ast.Call) else node) or ""
+    resolved = resolve(name.replace("tf.", "tensorflow.", 1)) if name.startswith("tf.") else None
+    if resolved is None or resolved.symbol is None:
+        return resolved is None or resolved.spelling.startswith("contrib")
+    keywords = {keyword.arg for keyword in node.keywords if keyword.arg} if isinstance(node, ast.Call) else set()
+    return not resolved.symbol.params or bool(resolved.rest) or keywords <= {*resolved.symbol.params, "name"}

@@ -48,7 +48,9 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     tags = Counter(node.details["tag"] for node in trace.nodes if "tag" in node.details)
     notes = [event for event in trace.events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE]
     optimizers = {node.syntax for node in trace.of_kind(Kind.OPTIMIZER, Kind.EMA, Kind.ITERATOR)}
-    last_variable = max((note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0)
+    last_variable = max(
+        (note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0
+    )
     listing = set(trace.store_users)
     for unit in links.units.values():
         if unit.source:
@@ -64,7 +66,12 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                 case Node(details={"tag": tag, "scoped": scoped}):
                     unit.stateful |= scoped == Const(True) or not isinstance(tag, Const) or tags[tag] > 1
                 case Node(name="listed" | "get_collection") if event.syntax in listing:
-                    unit.stateful |= last_variable > unit.end and event.details.get("scope") is not None or event.name == "listed" and last_variable > unit.end
+                    unit.stateful |= (
+                        last_variable > unit.end
+                        and event.details.get("scope") is not None
+                        or event.name == "listed"
+                        and last_variable > unit.end
+                    )
     for unit in links.units.values():
         _protect_reads(links, replay, unit, sites.get(unit, []))
     for unit in links.units.values():
@@ -96,17 +103,30 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
     unit.stateful = True
-    overwritten = any(other.time > store.time and other.syntax is not store.syntax and not other.at.speculative and not other.at.excludes(store.at) for other in store.cell.stores)
+    overwritten = any(
+        other.time > store.time
+        and other.syntax is not store.syntax
+        and not other.at.speculative
+        and not other.at.excludes(store.at)
+        for other in store.cell.stores
+    )
     if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
-        creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in links.layout.trace.events[store.at.start : store.at.end])
+        creates = any(
+            isinstance(e, Note) and e.mark is Mark.CREATES_STATE
+            for e in links.layout.trace.events[store.at.start : store.at.end]
+        )
         if creates and store.repeatable and not overwritten:
             return
         if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
         if creates:
-            raise cannot_split(store.at, store.at.statement, "this statement both creates a variable and changes Python state",
-                               "Assign the variable to a name first.")  # fmt: skip
+            raise cannot_split(
+                store.at,
+                store.at.statement,
+                "this statement both creates a variable and changes Python state",
+                "Assign the variable to a name first.",
+            )
         _only_once(links, replay, unit, store)
 
 
@@ -114,7 +134,9 @@ def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occur
     horizon = max((site.end for site in sites), default=0)
     loops = {loop for site in sites for loop in site.loops()} - code.at.loops()
     return any(
-        store.time > since and (store.time < max(horizon, code.end) or bool(loops & store.at.loops())) and not (store.at.speculative and not code.at.speculative)
+        store.time > since
+        and (store.time < max(horizon, code.end) or bool(loops & store.at.loops()))
+        and not (store.at.speculative and not code.at.speculative)
         for store in stores
     )
 
@@ -133,7 +155,13 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             continue
         needs_copy = refilled and expression is load.syntax
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
-        if load in unit.fixed_reads and path_root(expression) and not changed_inside and load.frame is unit.frame and _is_outer_path(unit, expression):
+        if (
+            load in unit.fixed_reads
+            and path_root(expression)
+            and not changed_inside
+            and load.frame is unit.frame
+            and _is_outer_path(unit, expression)
+        ):
             replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
             replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled
@@ -171,8 +199,15 @@ def _whole_read(links: Links, load: Load) -> ast.expr:
     while True:
         parent = parents[expression]
         picks = isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is expression
-        calls = isinstance(parent, ast.Call) and isinstance(expression, ast.Attribute) and parent.func is expression and expression is not load.syntax
-        if not (picks or calls) or any(links.layout.bears(value) for _, value in links.layout.trace.values.get(parent, ())):
+        calls = (
+            isinstance(parent, ast.Call)
+            and isinstance(expression, ast.Attribute)
+            and parent.func is expression
+            and expression is not load.syntax
+        )
+        if not (picks or calls) or any(
+            links.layout.bears(value) for _, value in links.layout.trace.values.get(parent, ())
+        ):
             return expression
         assert isinstance(parent, ast.expr)
         expression = parent

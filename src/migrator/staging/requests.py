@@ -35,7 +35,15 @@ class Reshape:
     syntax: ast.Call
 
 
-Preparation = Hoist | Separate | Reshape
+@dataclass(frozen=True)
+class RunTogether:
+    """Turn a loop that runs each of a list of updates into one run of the list."""
+
+    module: Module
+    syntax: ast.For
+
+
+Preparation = Hoist | Separate | Reshape | RunTogether
 
 
 class Prepare(Exception):

@@ -27,11 +27,27 @@ class Residue:
         self._chosen = {id(found) for slot in self.selectors for found in walk(slot.value)}
         self.kept |= self._chosen
         self._followed = {frame.call for frame in self.layout.trace.frames if frame.function and frame.direct}
-        self._records = {syntax for syntax, seen in self.layout.trace.values.items() if isinstance(syntax, ast.Call) and any(
-            isinstance(value, Container) and value.syntax is syntax and getattr(value, "names", True) and not isinstance(syntax.func, ast.Attribute)
-            and ast.unparse(syntax.func) not in ("zip", "enumerate", "sorted", "reversed", "map", "filter", "list", "tuple", "set") for _, value in seen)}  # fmt: skip
+        self._records = {
+            syntax
+            for syntax, seen in self.layout.trace.values.items()
+            if isinstance(syntax, ast.Call)
+            and any(
+                isinstance(value, Container)
+                and value.syntax is syntax
+                and getattr(value, "names", True)
+                and not isinstance(syntax.func, ast.Attribute)
+                and ast.unparse(syntax.func)
+                not in ("zip", "enumerate", "sorted", "reversed", "map", "filter", "list", "tuple", "set")
+                for _, value in seen
+            )
+        }
         spans = [(unit.start, unit.end) for unit in links.units.values()]
-        spans += [(fetch.start, fetch.end) for run in runs for fetch, _ in run.items if not run.is_eager and not _is_pipeline(links, fetch.syntax)]
+        spans += [
+            (fetch.start, fetch.end)
+            for run in runs
+            for fetch, _ in run.items
+            if not run.is_eager and not _is_pipeline(links, fetch.syntax)
+        ]
         self._spans = sorted(span for span in spans if span[0] < span[1])
         self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds if passes_by_position(run)}
         self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
@@ -66,11 +82,21 @@ class Residue:
             parent = parents[node]
             held = [value for _, value in values.get(parent, ())]
             match parent:
-                case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return() | ast.Expr() | ast.Lambda() | ast.Delete():
+                case (
+                    ast.Assign()
+                    | ast.AnnAssign()
+                    | ast.AugAssign()
+                    | ast.Return()
+                    | ast.Expr()
+                    | ast.Lambda()
+                    | ast.Delete()
+                ):
                     return False
                 case ast.Dict(keys=keys) if node in keys:
                     return True
-                case ast.Call(func=ast.Attribute(attr=name, value=receiver)) if name in FILLING and node is not parent.func:
+                case ast.Call(func=ast.Attribute(attr=name, value=receiver)) if (
+                    name in FILLING and node is not parent.func
+                ):
                     return not any(isinstance(value, Container) for _, value in values.get(receiver, ()))
                 case ast.Call() if node is not parent.func:
                     if parent in self._followed or _is_hook(held):
@@ -78,7 +104,9 @@ class Residue:
                     if parent not in self._records:
                         return True
                 case ast.Attribute() | ast.Subscript() if parent.value is node:
-                    if isinstance(parent.ctx, ast.Store) or any(isinstance(v, Method) and v.name in FILLING for v in held):
+                    if isinstance(parent.ctx, ast.Store) or any(
+                        isinstance(v, Method) and v.name in FILLING for v in held
+                    ):
                         return isinstance(load.value, Object)
                     if any(isinstance(value, Method) for value in held):
                         return True
@@ -142,7 +170,9 @@ class Residue:
         """Building a unit takes the specs of its inputs."""
         for slot in unit.inputs.values():
             if slot in self.selectors:
-                raise cannot_split(unit.at, unit.statement, "a tensor that is chosen at run time is also needed to create variables")
+                raise cannot_split(
+                    unit.at, unit.statement, "a tensor that is chosen at run time is also needed to create variables"
+                )
             if slot.unit not in within:
                 self.keep(slot)
         for earlier in unit.after:
@@ -168,14 +198,21 @@ def _is_pipeline(links: Links, syntax: ast.AST) -> bool:
 
 def stands_for(held: list[Node], wanted: list[Node]) -> bool:
     """Whether a name that holds one of `held` holds one of `wanted` whenever those exist."""
-    return bool(wanted) and set(wanted) <= set(held) and all(node in wanted or node.at.excludes(wanted[0].at) for node in held)
+    return (
+        bool(wanted)
+        and set(wanted) <= set(held)
+        and all(node in wanted or node.at.excludes(wanted[0].at) for node in held)
+    )
 
 
 def feed_for(run: Run, slot: Slot) -> ast.expr | None:
     """The expression that a literal feed dict gives for a parameter."""
     for feed in run.site.feeds:
         keys = options(feed.key)
-        same = feed.key is slot.value or (all(not isinstance(v, Container) for v in (*keys, *options(slot.value))) and stands_for(nodes_in(feed.key), nodes_in(slot.value)))
+        same = feed.key is slot.value or (
+            all(not isinstance(v, Container) for v in (*keys, *options(slot.value)))
+            and stands_for(nodes_in(feed.key), nodes_in(slot.value))
+        )
         if same:
             return feed.value_syntax
     return None

@@ -49,7 +49,11 @@ class Rewrite:
         return self._aliases[module]
 
     def _import_tensorflow(self, module: Module) -> str:
-        meanings = {name for syntax, (home, name) in self.trace.symbols.items() if home is module and getattr(syntax, "id", "") == "tf"}
+        meanings = {
+            name
+            for syntax, (home, name) in self.trace.symbols.items()
+            if home is module and getattr(syntax, "id", "") == "tf"
+        }
         alias = "tf" if meanings or "tf" not in names_in(module.tree) else "tensorflow"
         self.needs[module].lines.add("import tensorflow" + " as tf" * (alias == "tf"))
         return alias
@@ -77,7 +81,12 @@ class Rewrite:
         """Whether a name is unused, or only ever means the TensorFlow module of that name."""
         if name not in names_in(module.tree):
             return True
-        bindings = [store for frame in self.trace.frames if frame.module is module and name in frame.cells for store in frame.cells[name].stores]
+        bindings = [
+            store
+            for frame in self.trace.frames
+            if frame.module is module and name in frame.cells
+            for store in frame.cells[name].stores
+        ]
         return bool(bindings) and all(getattr(store.value, "name", "").endswith(f".{name}") for store in bindings)
 
     def means_tf1(self, mention: Mention) -> bool:
@@ -88,15 +97,22 @@ class Rewrite:
     def _is_written_for_tf1(self) -> bool:
         found = mentions(self.trace)
         switched = any(mention.resolved.name.startswith("disable_") for mention in found)
-        return any(m.is_tf1_only and not m.resolved.through_v1 for m in found) or (bool(self.trace.sites) and not switched)
+        return any(m.is_tf1_only and not m.resolved.through_v1 for m in found) or (
+            bool(self.trace.sites) and not switched
+        )
 
     def is_imported(self, mention: Mention) -> bool:
         """Whether the name that a mention starts with comes straight from an import that TensorFlow 2 still has."""
         root = path_root(mention.syntax)
         imports = (node for node in nodes_under(mention.module.tree) if isinstance(node, ast.Import | ast.ImportFrom))
         if mention.module not in self._imported:
-            self._imported[mention.module] = {name for node in imports for alias in node.names for name in names_bound_by(alias)
-                                              if (getattr(node, "module", None) or alias.name).startswith("tensorflow")}  # fmt: skip
+            self._imported[mention.module] = {
+                name
+                for node in imports
+                for alias in node.names
+                for name in names_bound_by(alias)
+                if (getattr(node, "module", None) or alias.name).startswith("tensorflow")
+            }
         return root is not None and (root.id in self._imported[mention.module] or root.id == "tf")
 
     def calls(self, *spellings: str) -> Iterator[tuple[Module, ast.Call, str]]:
@@ -129,7 +145,9 @@ class Rewrite:
 
 
 def _tensorflow_alias(module: Module) -> str | None:
-    for node in sorted((n for n in own_nodes(module.tree.body) if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno):
+    for node in sorted(
+        (n for n in own_nodes(module.tree.body) if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno
+    ):
         for alias in node.names:
             full = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
             if full == "tensorflow" or (full in TENSORFLOW_MODULES and alias.asname == "tf"):

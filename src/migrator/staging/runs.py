@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from migrator.analysis.syntax import FUNCTIONS, last_word
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
-from migrator.staging.links import Links
+from migrator.staging.links import Links, is_repeated
 from migrator.staging.model import Code, Run, Slot, Unit
-from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
 from migrator.staging.variation import outermost
 
 
@@ -25,9 +25,16 @@ def find_runs(links: Links) -> list[Run]:
 
 
 def _runs_at(links: Links, site: Site) -> Iterator[Run]:
+    _require_one_run(links, site)
     choosing = [(fetch, slots) for fetch in site.fetches if not site.stage and (slots := _alternatives(links, fetch))]
     if len(choosing) > 1:
-        raise Blocker("MG204", site.at.module, site.syntax, "several of the fetches are chosen at run time", "Use one run for each choice.")
+        raise Blocker(
+            "MG204",
+            site.at.module,
+            site.syntax,
+            "several of the fetches are chosen at run time",
+            "Use one run for each choice.",
+        )
     items = []
     for fetch in site.fetches:
         code = Code(site.at, site.frame, fetch.syntax, fetch.start, fetch.end)
@@ -41,16 +48,51 @@ def _runs_at(links: Links, site: Site) -> Iterator[Run]:
     chosen, slots = choosing[0]
     for slot in slots:
         key = ast.unparse(chosen.syntax)
-        code = Code(site.at, site.frame, chosen.syntax, chosen.end, chosen.end, {key: slot}, mentions={chosen.syntax: key})
+        code = Code(
+            site.at, site.frame, chosen.syntax, chosen.end, chosen.end, {key: slot}, mentions={chosen.syntax: key}
+        )
         variant = (Fetch(chosen.syntax, slot.value, chosen.start, chosen.end), code)
         yield Run(site, [variant if fetch is chosen else (fetch, other) for fetch, other in items], selector=slot)
+
+
+def _require_one_run(links: Links, site: Site) -> None:
+    """`for op in updates: sess.run(op)` is one step, if the updates share nothing that they compute."""
+    loop = site.at.parent.statement if site.at.parent else None
+    if not (
+        isinstance(loop, ast.For)
+        and loop.body == [site.at.statement]
+        and getattr(site.at.statement, "value", None) is site.syntax
+    ):
+        return
+    updates = site.fetches[0].nodes if site.fetches else []
+    is_plain = (
+        isinstance(site.at.statement, ast.Expr)
+        and not site.feed_syntax
+        and ast.unparse(site.fetch) == ast.unparse(loop.target)
+    )
+    if (
+        is_plain
+        and updates
+        and all(node.name == "assign" for node in updates)
+        and not loop.orelse
+        and "run(" + ast.unparse(site.fetch) in ast.unparse(site.syntax)
+    ):
+        computed = [node for update in updates for node in ancestors([update]) if node in links.layout.varying]
+        if len(computed) == len(set(computed)) and not any(
+            links.find_value(node) for node in updates if not is_repeated(node, site.at)
+        ):
+            raise Prepare([RunTogether(site.at.module, loop)])
 
 
 def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
     """The outputs among which the program picks a fetch at run time, if it does."""
     events = links.layout.trace.events[fetch.start : fetch.end]
     load = events[-1] if events and isinstance(events[-1], Load) and events[-1].syntax is fetch.syntax else None
-    if not isinstance(fetch.value, Union) or links.layout.computed_in(fetch.start, fetch.end) or (load and links.find(load)):
+    if (
+        not isinstance(fetch.value, Union)
+        or links.layout.computed_in(fetch.start, fetch.end)
+        or (load and links.find(load))
+    ):
         return []
     slots = [links.find_value(option) for option in options(fetch.value) if option != NONE]
     found = [slot for slot in slots if slot and slot.unit and not slot.unit.source]
@@ -70,7 +112,9 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             if maker and _open(links, maker, outermost(nodes[0]).time):
                 raise Replan
             message = "the tensor fed here is built inside a function, where a step can't replace it"
-            raise Blocker("MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead.")
+            raise Blocker(
+                "MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead."
+            )
         fed[slot] = fed.get(slot, False) or feed.certain
     return fed
 
@@ -94,7 +138,11 @@ def _close(links: Links, run: Run) -> None:
     needed: set[Unit] = set()
     parameters: set[Slot] = set()
     pending: list[Code] = [code for _, code in run.items]
-    pending.append(Code(run.site.at, run.site.frame, run.site.syntax, 0, 0, dict(zip(map(str, range(99)), run.checks, strict=False))))
+    pending.append(
+        Code(
+            run.site.at, run.site.frame, run.site.syntax, 0, 0, dict(zip(map(str, range(99)), run.checks, strict=False))
+        )
+    )
     while pending:
         code = pending.pop()
         wanted = set(code.after)
@@ -107,16 +155,31 @@ def _close(links: Links, run: Run) -> None:
             needed.add(unit)
             pending.append(unit)
     run.optional = {slot for slot in parameters if slot.unit in needed and not fed[slot]}
-    run.parameters = sorted(parameters, key=lambda slot: (slot in run.optional, min(node.time for node in nodes_in(slot.value, ever=True)), slot.name))
+    run.parameters = sorted(
+        parameters,
+        key=lambda slot: (slot in run.optional, min(node.time for node in nodes_in(slot.value, ever=True)), slot.name),
+    )
     run.units = sorted(needed, key=lambda unit: (unit.late, unit.start))
     if run.site.stage and run.parameters:
-        raise Blocker("MG206", run.site.at.module, run.site.syntax, "what is batched here depends on a placeholder", "Apply it after the batch.")
+        raise Blocker(
+            "MG206",
+            run.site.at.module,
+            run.site.syntax,
+            "what is batched here depends on a placeholder",
+            "Apply it after the batch.",
+        )
     loops = run.site.at.loops()
     for unit in run.units:
         own = [above for above in unit.at.ancestry() if above.frame.receiver is None or above.frame is unit.frame]
-        repeated = [a for a in (unit.at.enclosing() if unit.frame.receiver else own)[1:] if isinstance(a.statement, LOOPS)]
+        repeated = [
+            a for a in (unit.at.enclosing() if unit.frame.receiver else own)[1:] if isinstance(a.statement, LOOPS)
+        ]
         if not set(repeated) <= loops:
-            raise cannot_split(unit.at, repeated[0].statement, "this loop creates inputs or runs, and also builds graph code that is run after it")
+            raise cannot_split(
+                unit.at,
+                repeated[0].statement,
+                "this loop creates inputs or runs, and also builds graph code that is run after it",
+            )
 
 
 def _mark_late(links: Links) -> None:
@@ -145,12 +208,19 @@ def _check_effects(links: Links, run: Run) -> bool:
     wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     changed = False
     for unit in run.units:
-        if unit.source and not any(node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted):
+        if unit.source and not any(
+            node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
+        ):
             changed |= _separate_source(links, run, unit, wanted)
         nodes = links.layout.computed_in(unit.start, unit.end)
         reached = {node.syntax for node in nodes if node in wanted}
         for node in nodes:
-            if (node.effect or node.pulls or "updates_inline" in node.details) and node.at.speculative == unit.at.speculative and node.syntax not in reached and not is_deferred(links, node):
+            if (
+                (node.effect or node.pulls or "updates_inline" in node.details)
+                and node.at.speculative == unit.at.speculative
+                and node.syntax not in reached
+                and not is_deferred(links, node)
+            ):
                 changed |= _separate(links, unit, node)
     return changed
 
@@ -164,8 +234,12 @@ def _separate_source(links: Links, run: Run, source: Unit, wanted: set[Node]) ->
 
 def _open(links: Links, unit: Unit, time: int) -> bool:
     choices = links.layout.choices
-    frames = [f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time]
-    candidates: list[ast.AST] = [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
+    frames = [
+        f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time
+    ]
+    candidates: list[ast.AST] = (
+        [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
+    )
     if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
         choices.closed.remove(unit.statement)
         candidates = [unit.statement]
@@ -181,9 +255,20 @@ def _separate(links: Links, unit: Unit, node: Node) -> bool:
         return True
     statement = node.at.statement
     is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
-    has_users = any(node in other.inputs for other in links.layout.trace.nodes)
-    if node.effect and is_whole and not has_users and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing()):
+    users = [other for other in links.layout.trace.nodes if node in other.inputs]
+    has_users = any(user.name != "add_to_collection" for user in users)
+    is_whole |= bool(users) and all(node.syntax in getattr(user.syntax, "args", ()) for user in users)
+    if (
+        node.effect
+        and is_whole
+        and not has_users
+        and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing())
+    ):
         links.layout.choices.deferred.add(node.syntax)
         return True
     action = "read of an input" if node.pulls else "update"
-    raise cannot_split(node.at, node.syntax, f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it")
+    raise cannot_split(
+        node.at,
+        node.syntax,
+        f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it",
+    )

@@ -19,8 +19,12 @@ Users = dict[ast.stmt, frozenset[Hashable]]
 def signature(run: Run) -> Hashable:
     """Runs with the same signature can share one step."""
     inputs = tuple((slot.name, slot in run.optional) for slot in run.parameters)
-    fetches = tuple(ast.dump(fetch.syntax) if not isinstance(fetch.syntax, ast.Name | ast.Attribute) or not code.inputs else
-                    tuple((slot.name, slot.unit and slot.unit.statement) for slot in code.inputs.values()) for fetch, code in run.items)  # fmt: skip
+    fetches = tuple(
+        ast.dump(fetch.syntax)
+        if not isinstance(fetch.syntax, ast.Name | ast.Attribute) or not code.inputs
+        else tuple((slot.name, slot.unit and slot.unit.statement) for slot in code.inputs.values())
+        for fetch, code in run.items
+    )
     return tuple(unit.statement for unit in run.units), inputs, fetches, run.site.stage and run.site.syntax
 
 
@@ -38,8 +42,15 @@ def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
     """A `with` block whose statements all go the same way moves as a whole, header and all."""
     layout = links.layout
     anchored = {above.statement for at, _ in layout.trace.anchors for above in at.ancestry()}
-    anchored |= {above.statement for f in layout.trace.frames if f.syntax in layout.builders and f.caller for above in f.caller.ancestry()}
-    apart = {slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit}
+    anchored |= {
+        above.statement
+        for f in layout.trace.frames
+        if f.syntax in layout.builders and f.caller
+        for above in f.caller.ancestry()
+    }
+    apart = {
+        slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit
+    }
     by_statement = _by_statement(links)
     closing = set()
     for block in layout.open - anchored - layout.choices.opened - layout.choices.closed:
@@ -84,7 +95,12 @@ class Grouping:
     def __init__(self, links: Links, residue: Residue, runs: list[Run], users: Users) -> None:
         self.links, self.layout, self.residue, self.users = links, links.layout, residue, users
         self.by_statement = _by_statement(links)
-        self.alone = {slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit}
+        self.alone = {
+            slot.unit.statement
+            for run in runs
+            for slot in [*run.parameters, *filter(None, [run.selector])]
+            if slot.unit
+        }
         self.holding_units = {above.statement for unit in links.units.values() for above in unit.at.ancestry()}
         self.holding_units |= {above.statement for run in runs for above in run.site.at.ancestry()}
         naming = [unit.at for unit in links.units.values() if unit.stateful]
@@ -145,7 +161,12 @@ class Grouping:
 
     def _joins(self, group: list[ast.stmt], between: list[ast.stmt], statement: ast.stmt) -> bool:
         last, new = self.by_statement[group[-1]][0], self.by_statement[statement][0]
-        if self.users[group[-1]] != self.users[statement] or last.source or new.source or {group[-1], statement} & self.alone:
+        if (
+            self.users[group[-1]] != self.users[statement]
+            or last.source
+            or new.source
+            or {group[-1], statement} & self.alone
+        ):
             return False
         if last.late != new.late and self.users[statement]:
             return False
@@ -166,7 +187,11 @@ class Grouping:
             if isinstance(event, Load):
                 fillers = [store for cell in cells_of(event)[1] for store in cell.stores if store.time < event.time]
                 writers = {self.links.unit_of(writer.at, writer.time) for writer in [*event.writers, *fillers]}
-                made = {self.links.unit_of(node.at, node.time) for node in nodes_in(event.value) if id(node) in self.residue.kept}
+                made = {
+                    self.links.unit_of(node.at, node.time)
+                    for node in nodes_in(event.value)
+                    if id(node) in self.residue.kept
+                }
                 needs = made | (set() if self.residue.is_gone(event.value) else writers)
                 if needs.intersection(members):
                     return True

@@ -23,12 +23,16 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
     units = {}
     for leaf in layout.leaves():
         if layout.is_unit(leaf):
-            if isinstance(leaf.frame.syntax, ast.ClassDef) or isinstance(leaf.statement, ast.ClassDef | ast.FunctionDef):
+            if isinstance(leaf.frame.syntax, ast.ClassDef) or isinstance(
+                leaf.statement, ast.ClassDef | ast.FunctionDef
+            ):
                 raise cannot_split(leaf, leaf.statement, "graph code runs while a class or function is being defined")
             units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)
     for source in layout.trace.sources:
         if isinstance(source.at.statement, ast.Assign) and not source.joined:
-            units[source.at] = Unit(source.at, source.at.frame, source.at.statement, source.time, source.at.end, source=source)
+            units[source.at] = Unit(
+                source.at, source.at.frame, source.at.statement, source.time, source.at.end, source=source
+            )
     for unit in units.values():
         _find_outputs(layout, unit)
     return units
@@ -47,10 +51,16 @@ def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:
     if isinstance(store.syntax, ast.Name):
         return True
     root = path_root(store.syntax)
-    if root is None or store.syntax in layout.choices.resident or not any(layout.bears(other.value) for other in store.cell.stores):
+    if (
+        root is None
+        or store.syntax in layout.choices.resident
+        or not any(layout.bears(other.value) for other in store.cell.stores)
+    ):
         return False
     owner = store.cell.owner
-    if isinstance(owner, Sequence) or (isinstance(owner, Table) and not isinstance(getattr(store.syntax, "slice", None), ast.Constant)):
+    if isinstance(owner, Sequence) or (
+        isinstance(owner, Table) and not isinstance(getattr(store.syntax, "slice", None), ast.Constant)
+    ):
         return False
     born = getattr(owner, "born", None)
     return not (isinstance(born, Occurrence) and layout.is_unit(layout.level(born)))
@@ -84,7 +94,9 @@ def _expression_in(level: Occurrence, node: Node) -> ast.AST:
             break
         syntax = occurrence.frame.call or syntax
     if not contains(level.statement, syntax, level.module.tree):
-        raise cannot_split(node.at, node.syntax, "a lambda builds graph code in a statement that also creates inputs or runs")
+        raise cannot_split(
+            node.at, node.syntax, "a lambda builds graph code in a statement that also creates inputs or runs"
+        )
     return syntax
 
 
@@ -123,14 +135,24 @@ def suggest_name(at: Occurrence, expression: ast.expr) -> str:
 
 def _misplaced(source: Source, layout: Layout) -> Hoist | None:
     statement = source.at.statement
-    if source.joined or (isinstance(statement, ast.Assign) and statement.value is source.syntax and len(statement.targets) == 1):
+    if source.joined or (
+        isinstance(statement, ast.Assign) and statement.value is source.syntax and len(statement.targets) == 1
+    ):
         return None
     passed_on = any(site.fetch is source.syntax and site.at is source.at and site.stage for site in layout.trace.sites)
     if passed_on and isinstance(statement, ast.Return):
         return None
-    if source.frame is not source.at.frame or isinstance(statement, ast.Expr | ast.Assign) and statement.value is source.syntax:
+    if (
+        source.frame is not source.at.frame
+        or isinstance(statement, ast.Expr | ast.Assign)
+        and statement.value is source.syntax
+    ):
         message = "this input stage is not assigned to a name of its own"
         raise Blocker("MG206", source.at.module, source.syntax, message, "Assign its result in a plain statement.")
     is_spread = isinstance(parents_in(source.at.module.tree)[source.syntax], ast.Starred)
-    members = len(source.element.items.values) if is_spread and isinstance(source.element, Sequence) and source.element.items.exact else 0
+    members = (
+        len(source.element.items.values)
+        if is_spread and isinstance(source.element, Sequence) and source.element.items.exact
+        else 0
+    )
     return Hoist(source.at.module, source.syntax, "batch" if "batch" in source.name else "element", members)

@@ -24,7 +24,9 @@ def varying_nodes(trace: Trace) -> frozenset[Node]:
     for node in trace.nodes:
         if node.kind is Kind.VARIABLE and any(given in varying for given in node.inputs):
             message = "this variable starts from a tensor that depends on a feed, or that is also fetched"
-            raise Blocker("MG205", node.at.module, node.syntax, message, "Start it from a fixed value and assign to it.")
+            raise Blocker(
+                "MG205", node.at.module, node.syntax, message, "Start it from a fixed value and assign to it."
+            )
         if node.kind in FIXED_KINDS or node.inside_dataset or node in initial:
             continue
         reads = node.kind in READERS_OF_VARIABLES and any(i.kind in (Kind.VARIABLE, Kind.METRIC) for i in node.inputs)

@@ -80,7 +80,11 @@ class Wiring:
         seen: set[object] = set()
         for scope in view.frame.scopes():
             hidden = view.as_method and scope is view.frame
-            visible = {name: cell for name, cell in scope.cells.items() if name not in seen and (not hidden or name == self_name(scope))}
+            visible = {
+                name: cell
+                for name, cell in scope.cells.items()
+                if name not in seen and (not hidden or name == self_name(scope))
+            }
             pending.extend((name, cell, 0) for name, cell in visible.items())
             seen.update(() if hidden else scope.local_names, visible)
         while pending:
@@ -94,7 +98,11 @@ class Wiring:
                     return path
             elif matches(value):
                 return text
-            elif depth < MAX_DEPTH and len(choices := [o for o in options(value) if not isinstance(o, Const)]) == 1 and id(choices[0]) not in seen:
+            elif (
+                depth < MAX_DEPTH
+                and len(choices := [o for o in options(value) if not isinstance(o, Const)]) == 1
+                and id(choices[0]) not in seen
+            ):
                 seen.add(id(choices[0]))
                 pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0]))
         return None
@@ -146,7 +154,9 @@ class Wiring:
         return text
 
     def _hand_thing_down(self, thing: Thing, view: View, key: Hashable, blame: Occurrence) -> str:
-        return self.hand_down(view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame)
+        return self.hand_down(
+            view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame
+        )
 
     def on_self(self, thing: Thing) -> Thing:
         """Also keeps a local of a method on its `self`."""
@@ -163,7 +173,9 @@ class Wiring:
             return self.on_self(thing)
         function = frame.syntax
         if not isinstance(function, FUNCTIONS) or frame.caller is None or frame.yields:
-            raise cannot_split(thing.at, thing.at.statement, "what this builds can't be handed to the code that runs it")
+            raise cannot_split(
+                thing.at, thing.at.statement, "what this builds can't be handed to the code that runs it"
+            )
         self.defined_at[function, thing.name].add(thing.at.statement)
         if thing.name not in self.results[function]:
             self.results[function].append(thing.name)
@@ -178,7 +190,12 @@ class Wiring:
         assert at and frame.call
         statement = at.statement
         others = {other.syntax for other in self._frames_at[frame.call]}
-        if not frame.direct or frame.calling_frame is not at.frame or len(others) > 1 or getattr(frame.syntax, "name", "") == "__init__":
+        if (
+            not frame.direct
+            or frame.calling_frame is not at.frame
+            or len(others) > 1
+            or getattr(frame.syntax, "name", "") == "__init__"
+        ):
             raise cannot_split(at, frame.call, "what this call builds can't be handed to the code that runs it")
         if not (isinstance(statement, ast.Assign | ast.Expr) and statement.value is frame.call):
             assert isinstance(frame.call, ast.expr)
@@ -187,23 +204,35 @@ class Wiring:
             self.targets[statement][name] = self.names.local(at.frame, name, same_as=frame.syntax)
             self.modules[statement] = at.module
 
-    def hand_down(self, frame: Frame, key: Hashable, name: str, resolve: Callable[[Frame], str | None], blame: Occurrence) -> str:
+    def hand_down(
+        self, frame: Frame, key: Hashable, name: str, resolve: Callable[[Frame], str | None], blame: Occurrence
+    ) -> str:
         """Adds a parameter to the function around `frame`, and to its callers, up to one where `resolve` answers."""
         callable_scopes = (scope for scope in frame.scopes() if isinstance(scope.syntax, FUNCTIONS) and scope.direct)
         scope = next(callable_scopes, None)
         if scope is None or scope.calling_frame is None or not isinstance(scope.call, ast.Call):
-            raise cannot_split(blame, blame.statement, f"`{name}` can't be handed to this code, which is called indirectly")
+            raise cannot_split(
+                blame, blame.statement, f"`{name}` can't be handed to this code, which is called indirectly"
+            )
         caller, call = scope.calling_frame, scope.call
         given = resolve(caller) or self.hand_down(caller, key, name, resolve, blame)
         functions = {other.syntax: other for other in self._frames_at[call]}
-        existing = next((self.parameters[f][key] for f in functions if isinstance(f, FUNCTIONS) and key in self.parameters[f]), None)
+        existing = next(
+            (self.parameters[f][key] for f in functions if isinstance(f, FUNCTIONS) and key in self.parameters[f]), None
+        )
         parameter = existing or self.names.parameter(list(functions.values()), name, key)
         for function, other in functions.items():
-            if not isinstance(function, FUNCTIONS) or not other.direct or self.parameters[function].setdefault(key, parameter) != parameter:
+            if (
+                not isinstance(function, FUNCTIONS)
+                or not other.direct
+                or self.parameters[function].setdefault(key, parameter) != parameter
+            ):
                 raise cannot_split(blame, call, f"`{name}` can't be handed down through this call")
             self.modules[function] = other.module
         if self.arguments[call].setdefault(parameter, given) != given:
-            raise cannot_split(scope.caller or blame, call, "this call is made with different tensors at different times")
+            raise cannot_split(
+                scope.caller or blame, call, "this call is made with different tensors at different times"
+            )
         self.modules[call] = caller.module
         return parameter
 
@@ -211,7 +240,11 @@ class Wiring:
 def _members(value: Value) -> list[tuple[str, Cell]]:
     match value:
         case Object(fields=fields):
-            return [(f".{name}", cell) for name, cell in fields.items() if name.isidentifier() and cell.stores and not _is_private(name)]
+            return [
+                (f".{name}", cell)
+                for name, cell in fields.items()
+                if name.isidentifier() and cell.stores and not _is_private(name)
+            ]
         case Namespace(frame=Frame(cells=cells)):
             return [(f".{name}", cell) for name, cell in cells.items()]
         case Table(entries=entries):

@@ -46,7 +46,9 @@ class Body:
         for index, line in enumerate(self.lines):
             reads = {key: self.holders[identity] for key, identity in line.inputs.items()}
             given = self.holders.get(line.unless_given)
-            self.holders = {identity: name for identity, name in self.holders.items() if last_use.get(identity, -1) > index}
+            self.holders = {
+                identity: name for identity, name in self.holders.items() if last_use.get(identity, -1) > index
+            }
             prelude: list[str] = []
             writes: Variables = {}
             for key, identity in line.outputs.items():

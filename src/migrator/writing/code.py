@@ -82,18 +82,32 @@ class CodeWriter:
                     return True
         return False
 
-    def _settle(self, section: Section, unit: Unit, load: Load, expression: ast.expr, *, changes: bool, copy: bool) -> None:
+    def _settle(
+        self, section: Section, unit: Unit, load: Load, expression: ast.expr, *, changes: bool, copy: bool
+    ) -> None:
         is_local = load.cell is not None and load.cell.owner is unit.frame
-        needs_self = section.is_method and is_local and isinstance(expression, ast.Name) and expression.id != self_name(unit.frame)
+        needs_self = (
+            section.is_method
+            and is_local
+            and isinstance(expression, ast.Name)
+            and expression.id != self_name(unit.frame)
+        )
         if (changes or needs_self) and expression not in self.fixed:
             stored = None if changes else _stored_on_self(unit.frame, load)
             text = self.rewrite.editor(unit.at.module).original(expression)
-            self.fixed[expression] = stored or self._snapshot(section, unit, load, text, copy=copy, word=last_word(expression))
+            self.fixed[expression] = stored or self._snapshot(
+                section, unit, load, text, copy=copy, word=last_word(expression)
+            )
             self.watch(unit.at.module, expression)
 
     def _snapshot(self, section: Section, unit: Unit, load: Load, text: str, *, copy: bool, word: str = "") -> str:
         plain = text.isidentifier() and not copy
-        key = (unit.frame.syntax, text, section.is_method, tuple(w.syntax for w in load.writers) if plain else unit.statement)
+        key = (
+            unit.frame.syntax,
+            text,
+            section.is_method,
+            tuple(w.syntax for w in load.writers) if plain else unit.statement,
+        )
         if key not in self._snapshots:
             word = word or last_word(load.syntax)
             if section.is_method:
@@ -112,11 +126,29 @@ class CodeWriter:
         """The one assignment of a local that only moved code reads. It can assign the attribute itself."""
         stores, links = load.cell.stores if load.cell else [], self.plan.links
         target = stores[0].syntax if len(stores) == 1 else None
-        if not isinstance(target, ast.Name) or getattr(stores[0].at.statement, "targets", None) != [target] or links.unit_of(stores[0].at, stores[0].time):
+        if (
+            not isinstance(target, ast.Name)
+            or getattr(stores[0].at.statement, "targets", None) != [target]
+            or links.unit_of(stores[0].at, stores[0].time)
+        ):
             return None
-        uses = {node for node in nodes_under(stores[0].frame.syntax) if isinstance(node, ast.Name) and node.id == target.id} - {target}
-        moved = {read.syntax for unit in links.units.values() if unit.section and unit.section.is_method and not unit.source for read in unit.fixed_reads}
-        return target if uses <= moved and not any(uses & set(nodes_under(outer)) for found in self.plan.replay.snapshots.values() for outer in found) else None
+        uses = {
+            node for node in nodes_under(stores[0].frame.syntax) if isinstance(node, ast.Name) and node.id == target.id
+        } - {target}
+        moved = {
+            read.syntax
+            for unit in links.units.values()
+            if unit.section and unit.section.is_method and not unit.source
+            for read in unit.fixed_reads
+        }
+        return (
+            target
+            if uses <= moved
+            and not any(
+                uses & set(nodes_under(outer)) for found in self.plan.replay.snapshots.values() for outer in found
+            )
+            else None
+        )
 
     def reserved_in(self, code: Code, mentions: dict[ast.AST, str], renames: dict[ast.AST, str]) -> set[str]:
         """The names that the code goes on using for other things."""
@@ -140,22 +172,44 @@ class CodeWriter:
         slots = {key: slot for other in activations for key, slot in other.outputs.items()}
         self._require_plain_targets(unit, mentions)
         is_plain = isinstance(statement, ast.Assign | ast.AnnAssign) and not unit.callbacks
-        is_update = isinstance(statement, ast.Assign) and not unit.callbacks and len(slots) == 1 and all(
-            is_operation(slot.value) or all(node.effect for node in nodes_in(slot.value)) for slot in slots.values()
-        ) and statement.targets[0] in mentions  # fmt: skip
+        is_update = (
+            isinstance(statement, ast.Assign)
+            and not unit.callbacks
+            and len(slots) == 1
+            and all(
+                is_operation(slot.value) or all(node.effect for node in nodes_in(slot.value)) for slot in slots.values()
+            )
+            and statement.targets[0] in mentions
+        )
 
         def write(reads: Variables, writes: Variables) -> str:
             stores = reads | writes
-            texts = {node: (reads if is_plain and isinstance(getattr(node, "ctx", None), ast.Load) else stores).get(key, "None") for node, key in mentions.items()}
+            texts = {
+                node: (reads if is_plain and isinstance(getattr(node, "ctx", None), ast.Load) else stores).get(
+                    key, "None"
+                )
+                for node, key in mentions.items()
+            }
             with self.renamed(self.fixed | texts, reads):
                 if is_update and not writes:
                     assert isinstance(statement, ast.Assign)
                     return editor.moved_text(statement, editor.render(statement.value))
-                return "\n".join([*(f"{editor.moved_text(callback)}\n{BLANK}" for callback in unit.callbacks), editor.moved_text(statement)])
+                return "\n".join(
+                    [
+                        *(f"{editor.moved_text(callback)}\n{BLANK}" for callback in unit.callbacks),
+                        editor.moved_text(statement),
+                    ]
+                )
 
         certain = certainly_assigned([statement])
-        initial = {key: "None" for key in outputs if key not in certain and key not in inputs and (slots[key].kept or slots[key] in self._read_slots)}
-        initial |= {key: self.seeds[statement, key] for key in outputs if (statement, key) in self.seeds and key not in inputs}
+        initial = {
+            key: "None"
+            for key in outputs
+            if key not in certain and key not in inputs and (slots[key].kept or slots[key] in self._read_slots)
+        }
+        initial |= {
+            key: self.seeds[statement, key] for key in outputs if (statement, key) in self.seeds and key not in inputs
+        }
         names = {key: slot.name for key, slot in slots.items()}
         reserved = self.reserved_in(unit, mentions, self.fixed) | {text.partition(".")[0] for text in initial.values()}
         return Line(write, inputs, outputs, names, initial, reserved, not is_plain, is_update, statement)
@@ -168,19 +222,34 @@ class CodeWriter:
     def _require_plain_targets(self, unit: Unit, mentions: dict[ast.AST, str]) -> None:
         """A function or import inside a moved statement can't be used by the code that stays."""
         for event in self.plan.layout.trace.events[unit.start : unit.end]:
-            if isinstance(event, Store) and event.cell.owner is event.frame is unit.frame and event.syntax not in mentions:
+            if (
+                isinstance(event, Store)
+                and event.cell.owner is event.frame is unit.frame
+                and event.syntax not in mentions
+            ):
                 reader = self.plan.links.last_reads.get(event)
                 if reader and reader.time >= unit.end:
-                    raise cannot_split(reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move")
+                    raise cannot_split(
+                        reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move"
+                    )
 
 
 def _stored_on_self(frame: Frame, load: Load) -> str | None:
     """The attribute that already holds a local, as after `self.rate = rate`."""
     assert frame.receiver and load.cell
     for name, cell in frame.receiver.fields.items():
-        if len(cell.stores) == 1 and len(load.cell.stores) == 1 and cell.stores[0].frame is frame and cell.stores[0].time < load.time:
+        if (
+            len(cell.stores) == 1
+            and len(load.cell.stores) == 1
+            and cell.stores[0].frame is frame
+            and cell.stores[0].time < load.time
+        ):
             statement = cell.stores[0].at.statement
-            is_copy = isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Name) and statement.value.id == load.cell.name
+            is_copy = (
+                isinstance(statement, ast.Assign)
+                and isinstance(statement.value, ast.Name)
+                and statement.value.id == load.cell.name
+            )
             if is_copy and len(cell.stores[0].at.enclosing()) == 1:
                 return f"{self_name(frame)}.{name}"
     return None

@@ -32,7 +32,9 @@ def is_method(rewrite: Rewrite, section: Section) -> bool:
         return False
     units = set(section.all_units)
     sites = [(run.site.frame, unit.frame) for run in rewrite.plan.runs for unit in run.units if unit in units]
-    runs_here = any(frame in run.site.frame.scopes() for run in rewrite.plan.runs for frame in section.units if not run.is_eager)
+    runs_here = any(
+        frame in run.site.frame.scopes() for run in rewrite.plan.runs for frame in section.units if not run.is_eager
+    )
     return any(frame not in site.scopes() for site, frame in sites) or not (sites or runs_here)
 
 
@@ -72,7 +74,9 @@ class HostFinder:
         loops = self.site.at.loops()
         for load in [*code.fixed_reads, *code.helper_reads]:
             stores = [store for cells in cells_of(load) for cell in cells for store in cell.stores]
-            if any(store.time > load.time or loops & {store.at, *store.at.loops()} for store in stores) and not self._is_rebuilt(load):
+            if any(
+                store.time > load.time or loops & {store.at, *store.at.loops()} for store in stores
+            ) and not self._is_rebuilt(load):
                 return True
         return any(isinstance(event, Note) and event.mark is Mark.IMPURE for event in events)
 
@@ -83,9 +87,15 @@ class HostFinder:
             return True
         nodes = nodes_in(value)
         if isinstance(value, Container):
-            return bool(nodes) and value.born.start < self.ready and not any(s.time > load.time for cell in cells_of(load)[1] for s in cell.stores)
+            return (
+                bool(nodes)
+                and value.born.start < self.ready
+                and not any(s.time > load.time for cell in cells_of(load)[1] for s in cell.stores)
+            )
         is_one = isinstance(value, Node) and value.name != "listed" and not is_repeated(value, self.site.at)
-        return is_one and (is_operation(value) or nodes[0].time < self.ready or not nodes[0].at.loops() & self.site.at.loops())
+        return is_one and (
+            is_operation(value) or nodes[0].time < self.ready or not nodes[0].at.loops() & self.site.at.loops()
+        )
 
     def find(self, *, outside: bool = False) -> Host:
         """With `outside`, the run's own function is a last resort: it is given other tensors at other calls."""
@@ -94,7 +104,9 @@ class HostFinder:
             return self._for_selector(self.run.selector)
         if last and last.section and not self.volatile and not (self.site.stage and last.frame not in self.stack):
             as_method = last.section.is_method and not self.site.stage
-            reaches_site = as_method or last.frame in self.stack or last.frame.is_module or last.frame in self.site.frame.scopes()
+            reaches_site = (
+                as_method or last.frame in self.stack or last.frame.is_module or last.frame in self.site.frame.scopes()
+            )
             home = self._own_class(last.frame) if as_method and outside else last.frame
             if reaches_site and (host := self._host(home, as_method=as_method, exporting=False)):
                 return host
@@ -103,29 +115,52 @@ class HostFinder:
         # Names come up as results and go down as parameters; the fewer that have to travel, the better.
         earliest = min([self.site.time, *(unit.start for unit in self.run.units)])
         meeting = [frame for frame in frames if frame.start <= earliest][:1]
-        host = host or next(filter(None, (self._host(frame, as_method=False, exporting=True) for frame in meeting + self.stack[:1])), None)
+        host = host or next(
+            filter(None, (self._host(frame, as_method=False, exporting=True) for frame in meeting + self.stack[:1])),
+            None,
+        )
         if host is None:
-            raise cannot_split(self.site.at, self.site.syntax, "this fetch is built from a comprehension's or lambda's own variables",
-                               "Write the loop or the function out.")  # fmt: skip
+            raise cannot_split(
+                self.site.at,
+                self.site.syntax,
+                "this fetch is built from a comprehension's or lambda's own variables",
+                "Write the loop or the function out.",
+            )
         return host
 
     def _own_class(self, frame: Frame) -> Frame:
         """A method of the object's very class, so that models of different classes can each have a step of one name."""
         assert frame.receiver
-        own = (f for f in self.rewrite.trace.frames if f.receiver is frame.receiver and f.function and f.function.owner is frame.receiver.cls)
+        own = (
+            f
+            for f in self.rewrite.trace.frames
+            if f.receiver is frame.receiver and f.function and f.function.owner is frame.receiver.cls
+        )
         return next(own, frame)
 
     def _for_selector(self, slot: Slot) -> Host:
         """The step takes the place of the tensor, so it has to exist where the tensor did."""
         unit = slot.unit
         assert unit and unit.section
-        first_use = min((load.time for load in self.rewrite.plan.residue.static_loads if load.cell is slot.cell and load.time > unit.end), default=self.site.time)
+        first_use = min(
+            (
+                load.time
+                for load in self.rewrite.plan.residue.static_loads
+                if load.cell is slot.cell and load.time > unit.end
+            ),
+            default=self.site.time,
+        )
         view = View(unit.frame, first_use, unit.section.is_method)
         renames = self._renames(view)
         specs = max([unit.end, *(self._defined(parameter) for parameter in self.run.parameters)])
         anchor = self._statement_at(unit.frame, specs - 1)
         if renames is None or self.volatile or specs > first_use or anchor is None:
-            raise cannot_split(self.site.at, self.site.syntax, "the fetch is chosen at run time, before all that it needs is built", "Use one run for each choice.")
+            raise cannot_split(
+                self.site.at,
+                self.site.syntax,
+                "the fetch is chosen at run time, before all that it needs is built",
+                "Use one run for each choice.",
+            )
         return Host(view, anchor.statement, False, renames)
 
     def _renames(self, view: View) -> dict[ast.AST, str] | None:
@@ -136,12 +171,34 @@ class HostFinder:
         for load in sorted(self.reads, key=lambda load: load.syntax not in items):
             if any(load.syntax is inner for outer in renames for inner in nodes_under(outer)):
                 continue
-            root = next((other for other in self.reads if isinstance(other.syntax, ast.Name) and other.syntax in nodes_under(load.syntax)), None)
-            hidden = isinstance(root and root.syntax, ast.Name) and root and root.cell and root.cell.name in view.frame.local_names and root.cell.owner is not view.frame and not view.as_method
-            if root is None or (root.cell and root.cell.owner in scopes and not hidden) or not (load is root or load.syntax in items):
+            root = next(
+                (
+                    other
+                    for other in self.reads
+                    if isinstance(other.syntax, ast.Name) and other.syntax in nodes_under(load.syntax)
+                ),
+                None,
+            )
+            hidden = (
+                isinstance(root and root.syntax, ast.Name)
+                and root
+                and root.cell
+                and root.cell.name in view.frame.local_names
+                and root.cell.owner is not view.frame
+                and not view.as_method
+            )
+            if (
+                root is None
+                or (root.cell and root.cell.owner in scopes and not hidden)
+                or not (load is root or load.syntax in items)
+            ):
                 continue
             value = load.value
-            is_known = bool(nodes_in(value)) or (isinstance(value, Object) and value.cls) or str(getattr(value, "name", "")) == "tensorflow"
+            is_known = (
+                bool(nodes_in(value))
+                or (isinstance(value, Object) and value.cls)
+                or str(getattr(value, "name", "")) == "tensorflow"
+            )
             path = self.wiring.path_to(view, lambda held: held is value or held == value) if is_known else None  # noqa: B023
             if load.syntax in items and all(is_operation(option) or option == NONE for option in options(value)):
                 path = "None"
@@ -163,7 +220,9 @@ class HostFinder:
             return Host(view, frame.syntax, False, renames) if specs_here else None
         for statement, before, time in self._places(frame):
             placed = View(frame, time)
-            if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(self._sees(t, placed) or not self._sees(t, view) for t in things):
+            if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(
+                self._sees(t, placed) or not self._sees(t, view) for t in things
+            ):
                 return Host(placed, statement, before, renames)
         places = self._places(frame)
         return Host(View(frame, places[0][2]), places[0][0], places[0][1], renames) if exporting and places else None
@@ -187,30 +246,39 @@ class HostFinder:
         written = [writer.time + 1 for load in self.reads for writer in load.writers if writer.frame is frame]
         ready = max([self.ready, *written])
         chain = [at for at in self.site.at.ancestry() if at.frame is frame and at.parent]
-        defined = self.site.frame.function.defined if self.site.frame.function and self.site.frame.body is not self.site.frame else None
+        defined = (
+            self.site.frame.function.defined
+            if self.site.frame.function and self.site.frame.body is not self.site.frame
+            else None
+        )
         if defined and defined.frame is frame:
             chain = [at for at in defined.enclosing() if at.parent]
         if self.volatile and chain:
             if isinstance(chain[0].statement, ast.While):
                 raise cannot_split(chain[0], self.site.syntax, "the test of this loop builds new graph code each time")
             return [(chain[0].statement, True, chain[0].start)]
-        conditional = any(isinstance(above.statement, ast.If) and not above.covers(self.site.time)
-                          for slot in self.run.parameters for node in slot.placeholders for above in node.at.enclosing())  # fmt: skip
-        limit = next((i for i, at in enumerate(chain) if i and conditional and isinstance(at.statement, ast.If)), len(chain))
-        usable = [at for at in chain[:limit] if at.start >= ready and not self._is_elif(at)]
+        usable = [at for at in chain if at.start >= ready and not self._is_elif(at)]
         if self.site.stage and usable and self.site.frame is frame:
             usable = usable[:1]
         places = [(at.statement, True, at.start) for at in reversed(usable)]
         after = self._statement_at(frame, ready - 1) if ready else None
         if after and (not places or frame is not self.site.frame.body) and not any(after is at for at in chain):
-            while after.parent and after.parent.frame is frame and after.parent.parent and isinstance(after.parent.statement, (ast.With, *LOOPS)) and not after.parent.covers(self.site.time):
+            while (
+                after.parent
+                and after.parent.frame is frame
+                and after.parent.parent
+                and isinstance(after.parent.statement, (ast.With, *LOOPS))
+                and not after.parent.covers(self.site.time)
+            ):
                 after = after.parent
             if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):
                 places.insert(0, (after.statement, False, after.end))
         return places
 
     def _in_branch(self, at: Occurrence) -> bool:
-        return any(isinstance(above.statement, ast.If) and not above.covers(self.site.time) for above in at.enclosing()[1:])
+        return any(
+            isinstance(above.statement, ast.If) and not above.covers(self.site.time) for above in at.enclosing()[1:]
+        )
 
     def _is_elif(self, at: Occurrence) -> bool:
         parent = parents_in(at.module.tree)[at.statement]

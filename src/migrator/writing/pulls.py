@@ -31,8 +31,13 @@ def is_plain_pull(rewrite: Rewrite, run: Run) -> bool:
     if given != fetched or None in given or not same_shape:
         return False
     if unit.source:
-        is_list = targets == [target] and not isinstance(parents_in(run.site.frame.module.tree)[run.site.syntax], ast.Assign)
-        return not is_list and rewrite.wiring.direct(owner_thing(unit), View(run.site.frame, run.site.time), dry_run=True) is not None
+        is_list = targets == [target] and not isinstance(
+            parents_in(run.site.frame.module.tree)[run.site.syntax], ast.Assign
+        )
+        return (
+            not is_list
+            and rewrite.wiring.direct(owner_thing(unit), View(run.site.frame, run.site.time), dry_run=True) is not None
+        )
     return _is_local_get_next(rewrite, run)
 
 
@@ -43,7 +48,12 @@ def _is_local_get_next(rewrite: Rewrite, run: Run) -> bool:
         case ast.Call(func=ast.Attribute(value=ast.Name() as iterator, attr="get_next"), args=[]):
             is_alone = len(unit.section.statements) == 1 and len(rewrite.plan.users[unit.statement]) == 1
             is_steady = not unit.built and not unit.inputs and unit.statement not in rewrite.plan.replay.snapshots
-            return is_alone and is_steady and run.site.frame is unit.frame and all(has_kind(v, Kind.ITERATOR) for v in rewrite.values(iterator))
+            return (
+                is_alone
+                and is_steady
+                and run.site.frame is unit.frame
+                and all(has_kind(v, Kind.ITERATOR) for v in rewrite.values(iterator))
+            )
     return False
 
 
@@ -51,11 +61,15 @@ def replace_pull(rewrite: Rewrite, run: Run) -> None:
     site, unit = run.site, run.units[0]
     editor = rewrite.editor(site.frame.module)
     assert isinstance(unit.statement, ast.Assign)
-    root = None if unit.source else next(node for node in own_nodes([unit.statement.value]) if isinstance(node, ast.Name))
+    root = (
+        None if unit.source else next(node for node in own_nodes([unit.statement.value]) if isinstance(node, ast.Name))
+    )
     iterator = root.id if root else rewrite.wiring.reach(owner_thing(unit), View(site.frame, site.time), site.at)
     to_numpy = rewrite.piece(editor.module, "to_numpy")
     is_python_iterator = root is None or all(getattr(value, "name", "") == "one_shot" for value in rewrite.values(root))
-    is_python_iterator &= not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes")) or root is None
+    is_python_iterator &= (
+        not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes")) or root is None
+    )
     if not (is_python_iterator and _as_for_loop(rewrite, run, f"map({to_numpy}, {iterator})")):
         editor.replace(site.syntax, f"{to_numpy}({iterator}.get_next())")
 
@@ -68,17 +82,36 @@ def _as_for_loop(rewrite: Rewrite, run: Run, elements: str) -> bool:
     loop = parents.get(first)
     guard = parents.get(loop) if loop else None
     match first, loop, guard:
-        case ast.Assign(targets=[target]), ast.While(test=test, body=[start, _, *_], orelse=[]), ast.Try(body=[only], handlers=[handler], orelse=[]):
-            if start is not first or only is not loop or handler.name or not (dotted_name(handler.type or test) or "").endswith("OutOfRangeError"):
+        case ast.Assign(targets=[target]), ast.While(test=test, body=[start, _, *_], orelse=[]), ast.Try(
+            body=[only], handlers=[handler], orelse=[]
+        ):
+            if (
+                start is not first
+                or only is not loop
+                or handler.name
+                or not (dotted_name(handler.type or test) or "").endswith("OutOfRangeError")
+            ):
                 return False
         case _:
             return False
     assert isinstance(loop, ast.While) and isinstance(guard, ast.Try)
-    others = (other for other in rewrite.plan.runs if other.site.syntax is not site.syntax and any(at.statement is loop for at in other.site.at.ancestry()))
+    others = (
+        other
+        for other in rewrite.plan.runs
+        if other.site.syntax is not site.syntax and any(at.statement is loop for at in other.site.at.ancestry())
+    )
     pulls_again = any(node.pulls for other in others for item, _ in other.items for node in ancestors(item.nodes))
-    jumps = any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in own_nodes([*loop.body, *handler.body]))
+    jumps = any(
+        isinstance(node, ast.Break | ast.Continue | ast.Return) for node in own_nodes([*loop.body, *handler.body])
+    )
     chores = all(_is_chore(rewrite, statement) for statement in guard.finalbody)
-    if editor.render(test) != "True" or pulls_again or jumps or not chores or not all(map(editor.owns_lines, [first, *handler.body])):
+    if (
+        editor.render(test) != "True"
+        or pulls_again
+        or jumps
+        or not chores
+        or not all(map(editor.owns_lines, [first, *handler.body]))
+    ):
         return False
 
     def text() -> str:
@@ -97,5 +130,9 @@ def _as_for_loop(rewrite: Rewrite, run: Run, elements: str) -> bool:
 
 def _is_chore(rewrite: Rewrite, statement: ast.stmt) -> bool:
     """A call on a coordinator or session that is gone."""
-    root = path_root(statement.value.func) if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call) else None
+    root = (
+        path_root(statement.value.func)
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+        else None
+    )
     return root is not None and all(value in rewrite.plan.lifetimes.erased for value in rewrite.values(root))

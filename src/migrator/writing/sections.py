@@ -28,7 +28,11 @@ class Interface:
 def _returning_directly(body: list[str]) -> list[str]:
     """`x = f()` and then `return x` is `return f()`."""
     returned = body[-1].removeprefix("return ") if len(body) > 1 else ""
-    assignment = re.fullmatch(rf"((?:{BLANK}\n|#.*\n)*){re.escape(returned)} = (.*(?:\n(?![A-Za-z_]).*)*)", body[-2]) if returned else None
+    assignment = (
+        re.fullmatch(rf"((?:{BLANK}\n|#.*\n)*){re.escape(returned)} = (.*(?:\n(?![A-Za-z_]).*)*)", body[-2])
+        if returned
+        else None
+    )
     if assignment and body[-1].startswith("return ") and " = " not in assignment[2].partition("(")[0]:
         return [*body[:-2], f"{assignment[1]}return {assignment[2]}"]
     return body
@@ -36,7 +40,9 @@ def _returning_directly(body: list[str]) -> list[str]:
 
 def definition(header: str, body: list[str], step: str, *, top_level: bool) -> str:
     space = TWO_BLANKS if top_level else BLANK
-    return "\n".join([space, header, indent("\n".join(_returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space])
+    return "\n".join(
+        [space, header, indent("\n".join(_returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space]
+    )
 
 
 class SectionWriter:
@@ -48,18 +54,32 @@ class SectionWriter:
             for slot in unit.inputs.values():
                 self._readers.setdefault(slot, set()).add(unit.section)
         for run in self.plan.runs:
-            fetched = [slot for fetch, item in run.items for slot in item.inputs.values() if not self.only_runs(fetch.value, item.syntax in item.mentions)]
+            fetched = [
+                slot
+                for fetch, item in run.items
+                for slot in item.inputs.values()
+                if not self.only_runs(fetch.value, item.syntax in item.mentions)
+            ]
             for slot in [*fetched, *run.checks]:
                 self._readers.setdefault(slot, set()).add(None)
 
     def only_runs(self, value: Value, is_path: bool) -> bool:
         """Whether fetching this only asks for an operation to have run."""
-        return is_path and all(isinstance(o, Node) and is_operation(o) and not is_deferred(self.plan.links, o) for o in options(value))
+        return is_path and all(
+            isinstance(o, Node) and is_operation(o) and not is_deferred(self.plan.links, o) for o in options(value)
+        )
 
     def name(self, section: Section) -> None:
         last = section.all_units[-1]
-        outputs = [slot.name.strip("_") for unit in next(iter(section.units.values())) for slot in unit.outputs.values()]
-        used = [slot.name.strip("_") for unit in section.units[last.frame] for slot in unit.outputs.values() if self._is_result(section, slot)]
+        outputs = [
+            slot.name.strip("_") for unit in next(iter(section.units.values())) for slot in unit.outputs.values()
+        ]
+        used = [
+            slot.name.strip("_")
+            for unit in section.units[last.frame]
+            for slot in unit.outputs.values()
+            if self._is_result(section, slot)
+        ]
         subjects = [name for name in [*used[::-1], *outputs[::-1]] if name]
         if section.is_source:
             assert last.source
@@ -72,16 +92,24 @@ class SectionWriter:
             called = last.statement.value if isinstance(last.statement, ast.Expr) else None
             word = last_word(called).strip("_") if called else "summaries"
             wanted = ["record_summaries" if word in ("scalar", "histogram", "image", "summaries") else f"run_{word}"]
-        section.name = self.rewrite.names.attribute(wanted) if section.is_method else self.rewrite.names.local(last.frame, wanted)
+        section.name = (
+            self.rewrite.names.attribute(wanted) if section.is_method else self.rewrite.names.local(last.frame, wanted)
+        )
 
     def _is_result(self, section: Section, slot: Slot) -> bool:
         return slot.kept or bool(self._readers.get(slot, set()) - {section})
 
     def define(self, section: Section) -> None:
-        columns = [[unit for unit in section.all_units if unit.statement is statement] for statement in section.statements]
+        columns = [
+            [unit for unit in section.all_units if unit.statement is statement] for statement in section.statements
+        ]
         lines, parameters = self._lines(section, columns)
-        results = [(index, key) for index, column in enumerate(columns) for key in _keys(column)
-                   if any(key in unit.outputs and self._is_result(section, unit.outputs[key]) for unit in column)]  # fmt: skip
+        results = [
+            (index, key)
+            for index, column in enumerate(columns)
+            for key in _keys(column)
+            if any(key in unit.outputs and self._is_result(section, unit.outputs[key]) for unit in column)
+        ]
         if not self.plan.users[section.statements[0]] and not results:
             results = [(len(columns) - 1, key) for key in _keys(columns[-1]) if not lines[-1].droppable][-1:]
         self.interfaces[section] = Interface([port for port, _ in parameters.values()], results)
@@ -95,9 +123,13 @@ class SectionWriter:
         if section.built:
             header = f"@{self.rewrite.piece(last.at.module, 'block')}\n{header}"
         top_level = last.frame.is_module and not editor.indentation(last.statement)
-        anchor = last.frame.syntax if section.is_method else last.statement if section.built else self._outside_scopes(last)
+        anchor = (
+            last.frame.syntax if section.is_method else last.statement if section.built else self._outside_scopes(last)
+        )
         assert isinstance(anchor, ast.stmt)
-        editor.change(anchor).after.append(lambda: definition(header, spaced(self.code, body, last), editor.step, top_level=top_level))
+        editor.change(anchor).after.append(
+            lambda: definition(header, spaced(self.code, body, last), editor.step, top_level=top_level)
+        )
         if section.built:
             editor.change(last.statement).after.append(self._build(section))
 
@@ -107,22 +139,37 @@ class SectionWriter:
         for above in unit.at.enclosing()[1:]:
             if not isinstance(above.statement, ast.With) or any(above.covers(run.site.time) for run in self.plan.runs):
                 break
-            if any(self.plan.links.unit_of(o.at, o.start) is o and o.built and above.covers(o.start) and o.start > unit.start for o in self.plan.links.units.values()):
+            if any(
+                self.plan.links.unit_of(o.at, o.start) is o
+                and o.built
+                and above.covers(o.start)
+                and o.start > unit.start
+                for o in self.plan.links.units.values()
+            ):
                 break
             statement = above.statement
         return statement
 
-    def _lines(self, section: Section, columns: list[list[Unit]]) -> tuple[list[Line], dict[Hashable, tuple[Port, str]]]:
+    def _lines(
+        self, section: Section, columns: list[list[Unit]]
+    ) -> tuple[list[Line], dict[Hashable, tuple[Port, str]]]:
         lines: list[Line] = []
         parameters: dict[Hashable, tuple[Port, str]] = {}
         for index, column in enumerate(columns):
             inputs: dict[str, Hashable] = {}
             for key in dict.fromkeys(key for unit in column for key in unit.inputs):
                 slots = [unit.inputs[key] for unit in column if key in unit.inputs]
-                inner = {(section.statements.index(s.unit.statement), s.key) if s.unit and s.unit in section.units[unit.frame] else None
-                         for unit in column for s in filter(None, [unit.inputs.get(key)])}  # fmt: skip
+                inner = {
+                    (section.statements.index(s.unit.statement), s.key)
+                    if s.unit and s.unit in section.units[unit.frame]
+                    else None
+                    for unit in column
+                    for s in filter(None, [unit.inputs.get(key)])
+                }
                 if len(inner) > 1:
-                    raise cannot_split(column[0].at, column[0].statement, f"`{key}` comes from different places at different calls")
+                    raise cannot_split(
+                        column[0].at, column[0].statement, f"`{key}` comes from different places at different calls"
+                    )
                 inputs[key] = inner.pop() or tuple(slots)
                 if inputs[key] == tuple(slots):
                     name = key.removeprefix("^") if key.removeprefix("^").isidentifier() else _word(key, slots[0])
@@ -134,8 +181,18 @@ class SectionWriter:
         interface = self.interfaces[section]
         frame = next(iter(section.units))
         arguments = [self._spec_for(section, index, key) for index, key in interface.parameters]
-        kept = [any(key in u.outputs and u.outputs[key].kept for u in section.all_units if u.statement is section.statements[index]) for index, key in interface.results]
-        targets = [self._original(section, index, key) if keep else "_" for (index, key), keep in zip(interface.results, kept, strict=True)]
+        kept = [
+            any(
+                key in u.outputs and u.outputs[key].kept
+                for u in section.all_units
+                if u.statement is section.statements[index]
+            )
+            for index, key in interface.results
+        ]
+        targets = [
+            self._original(section, index, key) if keep else "_"
+            for (index, key), keep in zip(interface.results, kept, strict=True)
+        ]
         callee = f"{self_name(frame)}.{section.name}" if section.is_method else section.name
         return f"{', '.join(targets)} = " * any(kept) + f"{callee}.build({', '.join(arguments)})"
 
@@ -153,7 +210,9 @@ class SectionWriter:
         value = unit.inputs[key].value
         path = self.rewrite.wiring.path_to(View(unit.frame, unit.start), lambda held: held is value)
         if path is None:
-            raise cannot_split(unit.at, unit.statement, f"`{key.removeprefix('^')}` is read by a helper, and is out of reach here")
+            raise cannot_split(
+                unit.at, unit.statement, f"`{key.removeprefix('^')}` is read by a helper, and is out of reach here"
+            )
         return path
 
     def call_line(self, units: list[Unit], callee: str, view: View) -> Line:
@@ -184,7 +243,11 @@ class SectionWriter:
 
     def _fixed_argument(self, unit: Unit, key: str, view: View) -> str:
         """What to pass where this activation has a plain value for what is a tensor in another."""
-        reads = [load for load in [*unit.fixed_reads, *unit.helper_reads] if key in (ast.unparse(load.syntax), f"^{last_word(load.syntax)}")]
+        reads = [
+            load
+            for load in [*unit.fixed_reads, *unit.helper_reads]
+            if key in (ast.unparse(load.syntax), f"^{last_word(load.syntax)}")
+        ]
         if not reads or key.startswith("^"):
             return "None"
         value = reads[0].value
@@ -192,7 +255,9 @@ class SectionWriter:
             return repr(value.value)
         path = self.rewrite.wiring.path_to(view, lambda held: held is value)
         if path is None:
-            raise cannot_split(unit.at, reads[0].syntax, f"`{key}` is a tensor at one call and a plain value at another")
+            raise cannot_split(
+                unit.at, reads[0].syntax, f"`{key}` is a tensor at one call and a plain value at another"
+            )
         return path
 
 

@@ -25,7 +25,13 @@ def needs_keys(plan: Plan, source: Source) -> bool:
 def source_unit(run: Run) -> Unit | None:
     """The source that an input stage maps over. None where a function returns another stage as it is."""
     sources = [unit for unit in run.units if unit.source]
-    if len(sources) > 1 or (not sources and not any(fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call) for fetch, code in run.items)):
+    if len(sources) > 1 or (
+        not sources
+        and not any(
+            fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
+            for fetch, code in run.items
+        )
+    ):
         count = "several readers or producers" if sources else "no reader or producer"
         raise Blocker("MG206", run.site.at.module, run.site.syntax, f"what is batched here comes from {count}", ADVICE)
     return sources[0] if sources else None
@@ -53,7 +59,9 @@ def is_passed_through(plan: Plan, run: Run) -> bool:
         return True
     assert unit.source
     parameters, _ = element_parameters(plan, run)
-    fetched = [code.inputs[code.mentions[fetch.syntax]] if fetch.syntax in code.mentions else None for fetch, code in run.items]
+    fetched = [
+        code.inputs[code.mentions[fetch.syntax]] if fetch.syntax in code.mentions else None for fetch, code in run.items
+    ]
     if len(run.units) > 1 or isinstance(run.site.fetch, ast.Dict):
         return False
     is_one_tuple = isinstance(unit.source.element, Sequence) and len(nodes_in(unit.source.element)) == 1
@@ -74,8 +82,13 @@ def require_single_consumers(plan: Plan) -> None:
                 if unit.source.upstream:
                     consumers.setdefault(unit.source.upstream, set()).add(_joined_call(plan, unit) or unit)
                 if len(consumers[unit]) > 1 or len(consumers.get(unit.source.upstream, ())) > 1:
-                    raise Blocker("MG206", unit.at.module, unit.source.syntax, "several consumers share the elements of this queue",
-                                  "Give each consumer a producer and a reader of its own.")  # fmt: skip
+                    raise Blocker(
+                        "MG206",
+                        unit.at.module,
+                        unit.source.syntax,
+                        "several consumers share the elements of this queue",
+                        "Give each consumer a producer and a reader of its own.",
+                    )
 
 
 def _joined_call(plan: Plan, unit: Unit) -> Source | None:
