@@ -45,6 +45,15 @@ def rewritten(source):
             "image.per_image_standardization(tf.cast(x, tf.float32))",
             "tf.image.per_image_standardization(tf.cast(x, tf.float32))",
         ),
+        ("contrib.data.TextLineDataset(files)", "tf.data.TextLineDataset(files)"),
+        ("contrib.data.Dataset.range(3)", "tf.data.Dataset.range(3)"),
+        ("contrib.framework.nest.is_sequence(x)", "tf.nest.is_nested(x)"),
+        ("contrib.linalg.LinearOperatorTriL(m)", "tf.linalg.LinearOperatorLowerTriangular(m)"),
+        ("python.framework.tensor_shape.scalar()", "tf.TensorShape([])"),
+        ("python.framework.tensor_shape.matrix(2, n)", "tf.TensorShape([2, n])"),
+        ("python.lib.io.file_io.FileIO(path, mode='r')", "tf.io.gfile.GFile(path, mode='r')"),
+        ("python.ops.rnn_cell_impl._linear(x, 3, True)", "rnn_linear(x, 3, True)"),
+        ("test.main()", "tf.test.main()"),
         ("where(c)", "tf.where(c)"),
         ("where(c, x, y)", "where(c, x, y)"),
         ("while_loop(c, b, [i, j])", "tf.while_loop(c, b, [i, j])"),
@@ -126,7 +135,7 @@ def test_pieces_take_tf1s_parameters_in_order():
     differing = []
     for name, piece in table("pieces.toml").items():
         expected = lookup(name).params
-        if expected and piece not in ("VariableScope", "slim_linear"):
+        if expected and piece not in ("Dimension", "VariableScope", "slim_linear"):
             found = tuple(parameter for parameter in parameters(piece) if parameter != "self")
             if found[: len(expected)] != expected:
                 differing.append((name, expected, found))

@@ -63,6 +63,7 @@ def main():
     parser.add_argument("--check", action="store_true")
     check = parser.parse_args().check
     importlib.import_module("tensorflow.examples.tutorials.mnist.input_data")
+    importlib.import_module("tensorflow.contrib.slim.python.slim.model_analyzer")
     module, pinned = tf1_cases.pin_draws(tf)
     vars(module).update(pinned)
     found = {name: record(build) for name, build in tf1_cases.CASES.items()}

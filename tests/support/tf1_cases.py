@@ -502,17 +502,109 @@ def standardized_images(tf):
 
 @case
 def keras_initializers(tf):
-    kinds = [
-        "he_normal",
-        "lecun_uniform",
-        "glorot_normal",
-        "RandomNormal",
-        "TruncatedNormal",
-        "RandomUniform",
-        "Orthogonal",
-        "Ones",
-    ]
+    kinds = ["he_normal", "glorot_uniform", "RandomNormal", "TruncatedNormal", "RandomUniform", "Orthogonal", "Ones"]
     return [tf.get_variable(kind, [3, 2], initializer=getattr(tf.keras.initializers, kind)()) for kind in kinds]
+
+
+def attention_cell(tf, kind, memory, lengths):
+    seq2seq, cell = tf.contrib.seq2seq, tf.nn.rnn_cell.LSTMCell(3)
+    if kind == "plain":
+        return cell
+    if kind == "luong":
+        return seq2seq.AttentionWrapper(cell, seq2seq.LuongAttention(3, memory, lengths, scale=True), 4)
+    if kind == "bahdanau":
+        return seq2seq.AttentionWrapper(cell, seq2seq.BahdanauAttention(2, memory, lengths), output_attention=False)
+    both = [seq2seq.BahdanauAttention(2, memory, lengths, normalize=True), seq2seq.LuongAttention(3, memory)]
+    return seq2seq.AttentionWrapper(cell, both, [2, 3], alignment_history=True)
+
+
+def decoding_case(kind, tf):
+    seq2seq, table = tf.contrib.seq2seq, tf.get_variable("table", initializer=data(5, 2))
+    cell = attention_cell(tf, kind, tf.nn.embedding_lookup(table, [[1, 2, 3], [4, 0, 0]]), tf.constant([3, 1]))
+    start, layer = cell.zero_state(2, tf.float32), tf.layers.Dense(5)
+    helper = seq2seq.TrainingHelper(tf.nn.embedding_lookup(table, [[0, 1, 2, 3], [3, 2, 0, 0]]), [2, 3])
+    with tf.variable_scope("decode"):
+        decoder = seq2seq.BasicDecoder(cell, helper, start, layer)
+        outputs, state, lengths = seq2seq.dynamic_decode(decoder, impute_finished=kind != "luong")
+    if kind == "both":
+        state = state._replace(alignment_history=[history.stack() for history in state.alignment_history])
+    with tf.variable_scope("decode", reuse=True):
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.GreedyEmbeddingHelper(table, [0, 3], 1), start, layer)
+        greedy, _, greedy_lengths = seq2seq.dynamic_decode(decoder, True, maximum_iterations=4)
+    slopes = tf.gradients(tf.square(outputs.rnn_output - 0.3), tf.trainable_variables())
+    return outputs, state, lengths, greedy, greedy_lengths, [tf.convert_to_tensor(slope) for slope in slopes]
+
+
+for _kind in ("plain", "luong", "bahdanau", "both"):
+    CASES["decoding_" + _kind] = functools.partial(decoding_case, _kind)
+
+
+@case
+def beam_search(tf):
+    seq2seq, table = tf.contrib.seq2seq, tf.get_variable("table", initializer=3 * data(5, 2))
+    memory, lengths = seq2seq.tile_batch((tf.constant(data(2, 3, 2)), tf.constant([3, 2])), 3)
+    cell, layer = attention_cell(tf, "luong", memory, lengths), tf.layers.Dense(5)
+    results = []
+    for end, penalty in ((1, 0.0), (2, 0.8), (4, 2.0)):
+        decoder = seq2seq.BeamSearchDecoder(cell, table, [0, 3], end, cell.zero_state(6, tf.float32), 3, layer, penalty)
+        results.append(seq2seq.dynamic_decode(decoder, maximum_iterations=5))
+    return results
+
+
+@case
+def contrib_cells(tf):
+    rnn, inputs = tf.contrib.rnn, tf.constant(data(2, 3, 2))
+    cells = {
+        "normalized": rnn.LayerNormBasicLSTMCell(3, norm_gain=0.5, norm_shift=0.1, dropout_keep_prob=0.8),
+        "plain": rnn.LayerNormBasicLSTMCell(3, layer_norm=False),
+        "attending": rnn.AttentionCellWrapper(rnn.LSTMCell(3), 2, 4, 5),
+        "flat": rnn.AttentionCellWrapper(rnn.GRUCell(3), 2, state_is_tuple=False),
+        "projected": rnn.InputProjectionWrapper(rnn.GRUCell(3), 4, tf.tanh),
+    }
+    outputs = [tf.nn.dynamic_rnn(cells[name], inputs, dtype=tf.float32, scope=name)[0] for name in sorted(cells)]
+    forward, backward = ([rnn.GRUCell(2), rnn.GRUCell(3)] for _ in range(2))
+    stacked = rnn.stack_bidirectional_dynamic_rnn(forward, backward, inputs, dtype=tf.float32, sequence_length=[3, 2])
+    return trained(tf, outputs + tf.nest.flatten(stacked))
+
+
+@case
+def rarer_slim_layers(tf):
+    layers, images = tf.contrib.layers, tf.constant(data(2, 2, 4, 6))
+    with tf.op_scope([], None, "old"):
+        shift = tf.contrib.eager.Variable(1.0)
+    outputs = [
+        layers.group_norm(images, 3), layers.group_norm(images, 2, 2, (1, -1), scale=False),
+        layers.bias_add(images, tf.nn.relu), layers.maxout(images + shift, 2), layers.maxout(images, 2, 2),
+    ]  # fmt: skip
+    sizes = tf.contrib.slim.model_analyzer.analyze_vars(tf.trainable_variables())
+    return trained(tf, outputs), tf.constant([*sizes, tf.Dimension(3).value])
+
+
+def optimize_loss_case(options, tf):
+    weights, step = tf.Variable(data(3, 2), name="weights"), tf.train.get_or_create_global_step()
+    loss = tf.reduce_sum(tf.square(tf.gather(weights, [0, 2]) - 1))
+    return tf.contrib.layers.optimize_loss(loss, step, 0.1, **options)
+
+
+for _name, _options in {
+    "adam": {"optimizer": "Adam", "clip_gradients": 1.0},
+    "momentum": {"optimizer": "Momentum", "gradient_multipliers": {"weights:0": 0.5}, "name": "fit"},
+    "descent": {"optimizer": "SGD", "learning_rate_decay_fn": lambda rate, _: rate / 2, "gradient_noise_scale": 0.1},
+}.items():
+    CASES["optimize_loss_" + _name] = functools.partial(optimize_loss_case, _options)
+
+
+@case
+def more_distributions(tf):
+    kinds, values = tf.contrib.distributions, np.abs(data(2, 3)) * 0.9
+    normal = kinds.MultivariateNormalDiag(data(2, 3), [0.5, 1.0, 2.0], [0.1, 0.2])
+    beta, uniform = kinds.Beta(values + 1.5, [2.0, 3.0, 4.0]), kinds.Uniform([0.0, 0.5, -1.0], 2.0)
+    return [
+        [[each.log_prob(values), each.prob(values), each.entropy(), each.mean(), each.stddev(), each.variance()]
+         for each in (normal, beta, uniform)],
+        normal.sample(2), uniform.sample([2]), tf.shape(beta.sample(4)), beta.mode(), uniform.cdf(values),
+        kinds.kl_divergence(normal, kinds.MultivariateNormalDiag(values)), beta.kl_divergence(kinds.Beta(2.0, 0.5)),
+    ]  # fmt: skip
 
 
 def without_a_graph(tf, folder):

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 
 class _Distribution:
+    event_shape: Any = tf.TensorShape([])
+
     def log_prob(self, value: Any, name: Any = None) -> Any:
         raise NotImplementedError
 
@@ -23,7 +25,7 @@ class _Distribution:
         samples = tf.reshape(draws, tf.concat([shape, tf.shape(draws)[1:]], 0))
         if known is None:
             return samples
-        return tf.ensure_shape(samples, tf.TensorShape(known.reshape(-1)).concatenate(self.batch_shape))
+        return tf.ensure_shape(samples, tf.TensorShape(known.reshape(-1)) + self.batch_shape + self.event_shape)
 
     @property
     def batch_shape(self) -> Any:
@@ -71,6 +73,161 @@ class Normal(_Distribution):
     def kl_divergence(self, other: "Normal", name: Any = None) -> Any:
         ratio = tf.square(self.scale) / tf.square(other.scale)
         return 0.5 * tf.square(other._z(self.loc)) + 0.5 * (ratio - 1 - tf.math.log(ratio))
+
+
+class MultivariateNormalDiag(_Distribution):
+    """Independent normals along the last axis."""
+
+    def __init__(
+        self,
+        loc: Any = None,
+        scale_diag: Any = None,
+        scale_identity_multiplier: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        self.loc = tf.zeros_like(scale_diag) if loc is None else tf.convert_to_tensor(loc)
+        self.dtype = self.loc.dtype
+        parts = [] if scale_diag is None else [tf.convert_to_tensor(scale_diag, self.dtype)]
+        if scale_identity_multiplier is not None:
+            parts.append(tf.convert_to_tensor(scale_identity_multiplier, self.dtype)[..., tf.newaxis])
+        self._scale = sum(parts) if parts else tf.ones_like(self.loc)
+        self._each = Normal(self.loc, tf.abs(self._scale))
+        self.event_shape = self._each.batch_shape[-1:]
+
+    @property
+    def batch_shape(self) -> Any:
+        return self._each.batch_shape[:-1]
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        return Normal(self.loc, self._scale)._draw(count, seed)
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        return tf.reduce_sum(self._each.log_prob(value), -1)
+
+    def entropy(self, name: Any = None) -> Any:
+        return tf.reduce_sum(self._each.entropy(), -1)
+
+    def mean(self, name: Any = None) -> Any:
+        return self._each.mean()
+
+    mode = mean
+
+    def stddev(self, name: Any = None) -> Any:
+        return self._each.stddev()
+
+    def variance(self, name: Any = None) -> Any:
+        return self._each.variance()
+
+    def covariance(self, name: Any = None) -> Any:
+        return tf.linalg.diag(self.variance())
+
+    def kl_divergence(self, other: "MultivariateNormalDiag", name: Any = None) -> Any:
+        return tf.reduce_sum(self._each.kl_divergence(other._each), -1)
+
+
+class Uniform(_Distribution):
+    def __init__(
+        self,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        self.low = tf.convert_to_tensor(low)
+        self.high, self.dtype = tf.convert_to_tensor(high, self.low.dtype), self.low.dtype
+
+    @property
+    def batch_shape(self) -> Any:
+        return tf.broadcast_static_shape(self.low.shape, self.high.shape)
+
+    def range(self, name: Any = None) -> Any:
+        return self.high - self.low
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        shape = tf.concat([[count], tf.shape(self.range())], 0)
+        return self.low + self.range() * tf.random.uniform(shape, dtype=self.dtype, seed=seed)
+
+    def prob(self, value: Any, name: Any = None) -> Any:
+        value = tf.convert_to_tensor(value, self.dtype)
+        return tf.cast((value >= self.low) & (value < self.high), self.dtype) / self.range()
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        return tf.math.log(self.prob(value))
+
+    def cdf(self, value: Any, name: Any = None) -> Any:
+        return tf.clip_by_value((value - self.low) / self.range(), 0, 1)
+
+    def entropy(self, name: Any = None) -> Any:
+        return tf.math.log(self.range())
+
+    def mean(self, name: Any = None) -> Any:
+        return (self.low + self.high) / 2
+
+    def variance(self, name: Any = None) -> Any:
+        return tf.square(self.range()) / 12
+
+    def stddev(self, name: Any = None) -> Any:
+        return self.range() / math.sqrt(12)
+
+
+class Beta(_Distribution):
+    def __init__(
+        self,
+        concentration1: Any = None,
+        concentration0: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        self.concentration1 = tf.convert_to_tensor(concentration1)
+        self.dtype = self.concentration1.dtype
+        self.concentration0 = tf.convert_to_tensor(concentration0, self.dtype)
+        self.total_concentration = self.concentration1 + self.concentration0
+
+    @property
+    def batch_shape(self) -> Any:
+        return self.total_concentration.shape
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        both = tf.stack([part + 0 * self.total_concentration for part in (self.concentration1, self.concentration0)])
+        draws = tf.random.gamma([count], both, dtype=self.dtype, seed=seed)
+        return draws[:, 0] / tf.reduce_sum(draws, 1)
+
+    def _log_beta(self) -> Any:
+        lgamma = tf.math.lgamma
+        return lgamma(self.concentration1) + lgamma(self.concentration0) - lgamma(self.total_concentration)
+
+    def _cross_entropy(self, other: "Beta") -> Any:
+        ones, zeros, total = map(tf.math.digamma, (self.concentration1, self.concentration0, self.total_concentration))
+        expected = (other.concentration1 - 1) * (ones - total) + (other.concentration0 - 1) * (zeros - total)
+        return other._log_beta() - expected
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        value = tf.convert_to_tensor(value, self.dtype)
+        ones, zeros = tf.math.xlogy(self.concentration1 - 1, value), (self.concentration0 - 1) * tf.math.log1p(-value)
+        return ones + zeros - self._log_beta()
+
+    def entropy(self, name: Any = None) -> Any:
+        return self._cross_entropy(self)
+
+    def mean(self, name: Any = None) -> Any:
+        return self.concentration1 / self.total_concentration
+
+    def mode(self, name: Any = None) -> Any:
+        mode = (self.concentration1 - 1) / (self.total_concentration - 2)
+        return tf.where((self.concentration1 > 1) & (self.concentration0 > 1), mode, math.nan)
+
+    def variance(self, name: Any = None) -> Any:
+        return self.mean() * (1 - self.mean()) / (1 + self.total_concentration)
+
+    def stddev(self, name: Any = None) -> Any:
+        return tf.sqrt(self.variance())
+
+    def kl_divergence(self, other: "Beta", name: Any = None) -> Any:
+        return self._cross_entropy(other) - self.entropy()
 
 
 class Categorical(_Distribution):

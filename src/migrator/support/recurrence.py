@@ -147,6 +147,34 @@ def static_bidirectional_rnn(
     return [tf.concat(pair, -1) for pair in zip(forward, reverse(backward), strict=True)], state_fw, state_bw
 
 
+def stack_bidirectional_dynamic_rnn(
+    cells_fw: Any,
+    cells_bw: Any,
+    inputs: Any,
+    initial_states_fw: Any = None,
+    initial_states_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    parallel_iterations: Any = None,
+    time_major: bool = False,
+    scope: Any = None,
+    swap_memory: bool = False,
+) -> tuple[Any, Any, Any]:
+    """Each layer reads both directions of the one below."""
+    starts = [given or [None] * len(cells_fw) for given in (initial_states_fw, initial_states_bw)]
+    finals = []
+    with variable_scope(scope or "stack_bidirectional_rnn"):
+        for index, (forward, backward, start_fw, start_bw) in enumerate(zip(cells_fw, cells_bw, *starts, strict=True)):
+            with variable_scope(f"cell_{index}"):
+                outputs, states = bidirectional_dynamic_rnn(
+                    forward, backward, inputs, sequence_length, start_fw, start_bw, dtype, time_major=time_major
+                )
+            inputs = tf.concat(outputs, 2)
+            finals.append(states)
+    states_fw, states_bw = zip(*finals, strict=True)
+    return inputs, states_fw, states_bw
+
+
 def rnn_decoder(
     decoder_inputs: Any, initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
 ) -> tuple[list[Any], Any]:

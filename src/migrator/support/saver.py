@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -154,6 +155,22 @@ class Saver:
             found = {name: None if name in wanted else reader.get_tensor(name) for name in mine}
             waiting = {name: value for name, value in found.items() if value is not None}
             state.restored = waiting or (None if found or _UNSTARTED in names else {})
+
+
+def assign_from_checkpoint_fn(
+    model_path: Any, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
+) -> Callable[..., None] | None:
+    """A function that restores the variables and ignores its arguments; None if the checkpoint has none of them."""
+    if not var_list:
+        raise ValueError("var_list cannot be empty")
+    if ignore_missing_vars:
+        reader = tf.train.load_checkpoint(os.fspath(model_path))
+        named = var_list if isinstance(var_list, dict) else {variable_name(var): var for var in var_list}
+        var_list = {name: var for name, var in named.items() if reader.has_tensor(name)}
+        if not var_list:
+            return None
+    saver = Saver(var_list, reshape_variables)
+    return lambda *_: saver.restore(model_path)
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) -> None:

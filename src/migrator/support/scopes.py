@@ -78,6 +78,10 @@ def name_scope(name: str | None, default_name: str | None = None, values: Any = 
         naming.prefix = outer
 
 
+def op_scope(values: Any, name: str | None, default_name: str | None = None) -> Any:
+    return name_scope(name, default_name)
+
+
 def _join(prefix: str, name: str) -> str:
     return f"{prefix}/{name}" if prefix else name
 

@@ -124,6 +124,19 @@ def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[A
     return _AllVariables(kept) if include is None and not exclude else kept
 
 
+def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
+    """The number of values in the variables, and of bytes. Prints the table that slim printed, if asked to."""
+    lines = ["---------", "Variables: name (type shape) [size]", "---------"]
+    total_size = total_bytes = 0
+    for var in variables:
+        size, shape = var.shape.num_elements() or 0, "x".join(map(str, var.shape))
+        total_size, total_bytes = total_size + size, total_bytes + size * var.dtype.size
+        lines.append(f"{var.name} ({var.dtype.name}_ref {shape}) [{size}, bytes: {size * var.dtype.size}]")
+    if print_info:
+        print(*lines, f"Total size of variables: {total_size}", f"Total bytes of variables: {total_bytes}", sep="\n")
+    return total_size, total_bytes
+
+
 def _slim_weight(
     given: dict[str, Any], name: str, shape: Any, initializer: Any, regularizer: Any = None, trainable: bool = True
 ) -> Any:
@@ -425,6 +438,67 @@ def slim_instance_norm(
         )
         mean, variance = tf.nn.moments(inputs, [other for other in range(1, rank) if other != axis], keepdims=True)
         return _slim_output(given, tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, epsilon))
+
+
+@add_arg_scope
+def slim_group_norm(
+    inputs: Any,
+    groups: int = 32,
+    channels_axis: int = -1,
+    reduction_axes: Any = (-3, -2),
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    mean_close_to_zero: bool = False,
+) -> Any:
+    inputs = tf.convert_to_tensor(inputs)
+    given, rank = dict(locals()), inputs.shape.rank
+    axis, sizes = channels_axis % rank, tf.unstack(tf.shape(inputs))
+    split = [groups, inputs.shape[axis] // groups]
+    grouped = tf.reshape(inputs, [*sizes[:axis], *split, *sizes[axis + 1 :]])
+    with variable_scope(scope, "GroupNorm", reuse=reuse):
+        gamma, beta = (
+            None if weight is None else tf.reshape(weight, split + [1] * (rank - 1 - axis))
+            for weight in _shift_and_scale(given, [inputs.shape[axis]])
+        )
+        axes = [axis + 1, *(other % rank + (other % rank > axis) for other in reduction_axes)]
+        outputs = tf.nn.batch_normalization(grouped, *tf.nn.moments(grouped, axes, keepdims=True), beta, gamma, epsilon)
+        return _slim_output(given, tf.ensure_shape(tf.reshape(outputs, sizes), inputs.shape))
+
+
+@add_arg_scope
+def slim_bias_add(
+    inputs: Any,
+    activation_fn: Any = None,
+    initializer: Any = zeros_initializer,
+    regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Any:
+    inputs = tf.convert_to_tensor(inputs)
+    given = dict(locals())
+    with variable_scope(scope, "BiasAdd", reuse=reuse):
+        bias = _slim_weight(given, "biases", [_channels(given, inputs)], initializer, regularizer)
+        return _slim_output(given, _add_bias(inputs, bias, _channels_first(given)))
+
+
+@add_arg_scope
+def slim_maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Any:
+    inputs = tf.convert_to_tensor(inputs)
+    sizes = [tf.shape(inputs)[index] if size is None else size for index, size in enumerate(inputs.shape)]
+    group, sizes[axis] = sizes[axis] // num_units, num_units
+    return tf.reduce_max(tf.reshape(inputs, [*sizes, group]), -1)
 
 
 @add_arg_scope

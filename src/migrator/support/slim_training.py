@@ -18,7 +18,17 @@ from .losses import (
     sparse_softmax_cross_entropy_loss,
 )
 from .metrics import _Metric, metric_accuracy, metric_mean_squared_error, metric_precision, metric_recall
-from .variables import get_or_create_global_step, variable_name
+from .optimizers import (
+    AdagradOptimizer,
+    AdamOptimizer,
+    FtrlOptimizer,
+    GradientDescentOptimizer,
+    MomentumOptimizer,
+    RMSPropOptimizer,
+)
+from .scopes import variable_scope
+from .summaries import scalar_summary
+from .variables import get_global_step, get_or_create_global_step, get_variable, variable_name
 
 
 def _slim_loss(loss: Callable[..., Any], labels: Any, predictions: Any, weights: Any, **options: Any) -> Any:
@@ -122,3 +132,68 @@ def create_train_op(
     pairs = optimizer.compute_gradients(total_loss, variables_to_train)
     optimizer.apply_gradients([(adjusted(grad, var), var) for grad, var in pairs if grad is not None], step)
     return total_loss
+
+
+def _named_optimizer(name: str, learning_rate: Any) -> Any:
+    if name == "Momentum":
+        return MomentumOptimizer(learning_rate, 0.9)
+    kinds: dict[str, Any] = {
+        "Adagrad": AdagradOptimizer,
+        "Adam": AdamOptimizer,
+        "Ftrl": FtrlOptimizer,
+        "RMSProp": RMSPropOptimizer,
+        "SGD": GradientDescentOptimizer,
+    }
+    return kinds[name](learning_rate)
+
+
+def optimize_loss(
+    loss: Any,
+    global_step: Any,
+    learning_rate: Any,
+    optimizer: Any,
+    gradient_noise_scale: Any = None,
+    gradient_multipliers: Any = None,
+    clip_gradients: Any = None,
+    learning_rate_decay_fn: Any = None,
+    update_ops: Any = None,
+    variables: Any = None,
+    name: str | None = None,
+    summaries: Any = None,
+    colocate_gradients_with_ops: bool = False,
+    increment_global_step: bool = True,
+) -> Any:
+    """Like create_train_op, but `optimizer` may be a name or a class, and clipping is by the global norm."""
+    step = get_global_step() if global_step is None else global_step
+    wanted = ("loss", "learning_rate", "global_gradient_norm") if summaries is None else summaries
+    with variable_scope(name, "OptimizeLoss"):
+        if update_ops is None:
+            apply_updates()
+        rate = learning_rate
+        if isinstance(rate, float):
+            rate = get_variable("learning_rate", initializer=rate, trainable=False)
+        if rate is not None and learning_rate_decay_fn is not None:
+            rate = learning_rate_decay_fn(rate, step)
+        if rate is not None and "learning_rate" in wanted:
+            scalar_summary("learning_rate", rate)
+        if isinstance(optimizer, str):
+            optimizer = _named_optimizer(optimizer, rate)
+        elif callable(optimizer):
+            optimizer = optimizer() if rate is None else optimizer(rate)
+        pairs = [(grad, var) for grad, var in optimizer.compute_gradients(loss, variables) if grad is not None]
+        grads, trained = [grad for grad, _ in pairs], [var for _, var in pairs]
+        for index, var in enumerate(trained):
+            if gradient_noise_scale is not None:
+                grads[index] = tf.random.truncated_normal(tf.shape(var)) * gradient_noise_scale + grads[index]
+            if var.name in (gradient_multipliers or {}):
+                grads[index] = tf.math.scalar_mul(gradient_multipliers[var.name], grads[index])
+        if "global_gradient_norm" in wanted or "gradient_norm" in wanted:
+            scalar_summary("global_norm/gradient_norm", tf.linalg.global_norm(grads))
+        if callable(clip_gradients):
+            grads, trained = map(list, zip(*clip_gradients(list(zip(grads, trained, strict=True))), strict=True))
+        elif clip_gradients is not None:
+            grads, _ = tf.clip_by_global_norm(grads, clip_gradients)
+        if "loss" in wanted:
+            scalar_summary("loss", loss)
+        optimizer.apply_gradients(zip(grads, trained, strict=True), step if increment_global_step else None)
+    return loss

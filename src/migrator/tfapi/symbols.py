@@ -38,7 +38,7 @@ def lookup(name: str) -> Symbol | None:
     name = name.removeprefix("compat.v1.")
     for old, new in table("renames.toml")["modules"].items():
         if name == old or name.startswith(old + "."):
-            return _moved(new + name.removeprefix(old))
+            return lookup(new + name.removeprefix(old))
     return _moved(name)
 
 
@@ -53,6 +53,8 @@ def _moved(name: str) -> Symbol | None:
         return Symbol(name, is_module=True, target=target)
     if name in tf1_rows():
         return _from_row(name, tf1_rows()[name])
+    if name in table("renames.toml")["private"]:
+        return _from_row(name, f"{name}|{table('renames.toml')['private'][name]}|")
     return _attribute(name)
 
 
@@ -77,7 +79,9 @@ def _attribute(name: str) -> Symbol | None:
 
 @functools.cache
 def _modules() -> frozenset[str]:
-    return frozenset(table("tf1.json")["modules"])
+    private = [name.split(".") for name in table("renames.toml")["private"]]
+    parents = [".".join(parts[:end]) for parts in private for end in range(1, len(parts))]
+    return frozenset([*table("tf1.json")["modules"], *parents, *table("renames.toml")["private_modules"]])
 
 
 @functools.cache
