@@ -1,6 +1,7 @@
 """Turns producers, readers and batching queues into a tf.data chain."""
 
 import ast
+import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -145,12 +146,8 @@ def _reader_settings(rewrite: Rewrite, source: Source, reader: Node) -> dict[str
     _require_plain(reader.at.module, reader.syntax)
     settings = {key: node for key, node in _given(reader.syntax, READERS[reader.name]).items() if key != "name"}
     for name in (node for value in settings.values() for node in nodes_under(value) if isinstance(node, ast.Name)):
-        value = rewrite.values(name)[-1]
-        is_same = (
-            reader.at.frame is source.frame
-            or rewrite.wiring.path_to(View(source.frame, source.time), lambda held: held is value) == name.id
-        )  # noqa: B023
-        if not is_same or "hop_bytes" in settings:
+        path = rewrite.wiring.path_to(View(source.frame, source.time), partial(operator.eq, rewrite.values(name)[-1]))
+        if not (reader.at.frame is source.frame or path == name.id) or "hop_bytes" in settings:
             raise Blocker(
                 "MG206",
                 reader.at.module,

@@ -1,4 +1,4 @@
-"""A summary's tag was a name in the graph, so a scope or an op of that name made it `loss_1`. Tags keep such suffixes."""
+"""Keeps the suffix that a summary's tag got, as in `loss_1`, when a scope or an op had taken its name."""
 
 import ast
 from collections import Counter, defaultdict

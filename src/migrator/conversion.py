@@ -1,7 +1,6 @@
 """Converts programs: analyse, plan, apply the rules, check the result."""
 
 import ast
-import difflib
 import gc
 import importlib
 from collections import defaultdict
@@ -19,7 +18,8 @@ from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.edits.imports import tidy_imports
-from migrator.findings import Conversion, Finding
+from migrator.findings import Conversion
+from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.rules import ORDER, numpy_names
@@ -65,7 +65,7 @@ def _collector_paused() -> Iterator[None]:
 class _Converter:
     def __init__(self, program: Program, imports: Imports) -> None:
         self.original, self.imports = program, imports
-        self._matches: dict[Module, Sequence[tuple[str, int, int, int, int]]] = {}
+        self.places = Places(program)
         self._traces: dict[tuple[object, ...], Trace] = {}
 
     def run(self) -> Conversion | None:
@@ -87,7 +87,7 @@ class _Converter:
         try:
             trace = self._trace(program, Settings())
         except Blocker as blocker:
-            return Conversion(paths, entries, blockers=(self._blocker(blocker),))
+            return Conversion(paths, entries, blockers=(self.places.blocker(blocker),))
         found = [mention for mention in mentions(trace) if not is_guarded(mention)]
         used = list(uses(trace, found))
         if not used and not any(map(out_of_scope, found)):
@@ -108,10 +108,12 @@ class _Converter:
                 result = self._first_that_works(program, result)
             except Blocker as blocker:
                 blockers = [blocker]
-        findings = tuple(self._finding(*use, fixable=not blockers) for use in used)
+        findings = tuple(self.places.finding(*use, fixable=not blockers) for use in used)
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}
         return replace(
-            result, findings=findings, blockers=tuple(self._blocker(blocker) for blocker in reversed(distinct.values()))
+            result,
+            findings=findings,
+            blockers=tuple(self.places.blocker(blocker) for blocker in reversed(distinct.values())),
         )
 
     def _trace(self, program: Program, settings: Settings) -> Trace:
@@ -217,46 +219,6 @@ class _Converter:
                 f"the converted code would not parse: {error.msg}",
                 "Port this line by hand.",
             ) from error
-
-    def _blocker(self, blocker: Blocker) -> Finding:
-        return self._finding(
-            blocker.module, blocker.syntax, blocker.code, blocker.message, blocker.advice, fixable=False
-        )
-
-    def _finding(
-        self, module: Module, syntax: ast.AST, code: str, message: str, advice: str, *, fixable: bool
-    ) -> Finding:
-        """A finding at the place in the user's own text, which preparation may have rearranged."""
-        original = self.original.modules[module.path]
-        line, start = getattr(syntax, "lineno", 1), getattr(syntax, "col_offset", 0)
-        lines, theirs = module.text.split("\n"), original.text.split("\n")
-        encoded = lines[line - 1].encode()
-        end = getattr(syntax, "end_col_offset", None) if getattr(syntax, "end_lineno", None) == line else None
-        column, excerpt = len(encoded[:start].decode(errors="ignore")), encoded[start:end].decode(errors="ignore")
-        if module is not original:
-            line = self._original_line(module, original, line, excerpt)
-            if theirs[line - 1][column : column + len(excerpt)] != excerpt:
-                column = max(theirs[line - 1].find(excerpt[:20]), 0)
-        return Finding(
-            module.path,
-            line,
-            column + 1,
-            code,
-            message,
-            advice,
-            fixable,
-            line,
-            min(column + len(excerpt), len(theirs[line - 1])) + 1,
-        )
-
-    def _original_line(self, module: Module, original: Module, line: int, excerpt: str) -> int:
-        theirs = original.text.split("\n")
-        if module not in self._matches:
-            self._matches[module] = difflib.SequenceMatcher(None, theirs, module.text.split("\n")).get_opcodes()
-        kind, low, high, start, _ = next(code for code in self._matches[module] if code[3] < line <= code[4])
-        if kind == "equal":
-            return low + line - start
-        return min(next((index for index in range(low, high) if excerpt[:20] in theirs[index]), low) + 1, len(theirs))
 
 
 def _keras_on_graph(trace: Trace) -> list[Blocker]:

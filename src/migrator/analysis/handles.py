@@ -15,6 +15,10 @@ PLAIN_ATTRIBUTES = words(
     "original_name_scope reuse last_checkpoints history"
 )
 VARIABLE_LISTS = words("variables weights trainable_variables trainable_weights global_variables")
+OUTPUT_METHODS = words(
+    "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
+    "get_logdir"
+)
 TENSOR_PARTS = words("c h indices values dense_shape")
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
@@ -178,8 +182,7 @@ def _output(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
     if name == "restore":
         machine.trace.loads.append(machine.at)
     machine.note(Mark.IMPURE, syntax)
-    known = "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen get_logdir"
-    return Object() if name in known.split() else None
+    return Object() if name in OUTPUT_METHODS else None
 
 
 def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

@@ -15,7 +15,8 @@ NO_EQUAL = (
     (
         r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!datasets|preprocessing))|contrib\.(cluster_resolver|layers\..*column)",
         "MG207",
-        "Estimators, feature columns and TPUEstimator are gone. Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy.",
+        "Estimators, feature columns and TPUEstimator are gone. "
+        "Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy.",
     ),
     (
         r"train\.(Server|ClusterSpec|replica_device_setter|SyncReplicas)|contrib\.(nccl|distribute)",

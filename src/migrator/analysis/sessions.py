@@ -150,6 +150,8 @@ def run(
     site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
     for item in site.fetches:
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found != NONE]
+        # A sum that starts from 0 is a number only if its loop is never entered.
+        held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes

@@ -265,6 +265,11 @@ def options(value: Value) -> tuple[Value, ...]:
     return tuple(member for member in members if member is not MISSING)
 
 
+def identity(value: Value) -> tuple[int, ...]:
+    """Equal for two values that stand for the same objects."""
+    return tuple(map(id, options(value)))
+
+
 def may_be_missing(value: Value) -> bool:
     return value is MISSING or (isinstance(value, Union) and MISSING in value.members)
 

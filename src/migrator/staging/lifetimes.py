@@ -1,4 +1,4 @@
-"""Decides what is left of sessions, graphs, initializers and coordinators, and checks what depends on their lifetime."""
+"""Decides what is left of sessions, graphs, initializers and coordinators, and checks what relied on them."""
 
 import ast
 from dataclasses import dataclass

@@ -9,14 +9,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import certainly_assigned, last_word, nodes_under, path_root
-from migrator.analysis.trace import LOOPS, Frame, Load, Occurrence, Store
+from migrator.analysis.trace import Frame, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
-    Kind,
     Method,
-    Node,
-    Object,
-    Value,
     content_cells,
     nodes_in,
     options,
@@ -24,8 +20,8 @@ from migrator.analysis.values import (
 )
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Slot, Unit
-from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, cannot_split
-from migrator.staging.units import suggest_name
+from migrator.staging.promotion import Promoter
+from migrator.staging.requests import cannot_split
 
 
 @dataclass(frozen=True)
@@ -37,31 +33,12 @@ class Thread:
     key: str
 
 
-class Links:
+class Links(Promoter):
     def __init__(self, layout: Layout, units: dict[Occurrence, Unit]) -> None:
-        self.layout, self.units = layout, units
+        super().__init__(layout, units)
         self.threads: list[Thread] = []
-        self.by_value: dict[int, Slot] = {}
-        self._inputs: dict[object, Slot] = {}
-        self._preparations: list[Preparation] = []
-        self._changed = False
         self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
         self.last_reads = {writer: e for e in layout.trace.events if isinstance(e, Load) for writer in e.writers}
-        for unit in sorted(units.values(), key=lambda unit: unit.start):
-            for slot in unit.outputs.values():
-                made = (node.time for node in nodes_in(slot.value))
-                if layout.bears(slot.value) and (not isinstance(slot.value, Node) or next(made) >= unit.start):
-                    self.by_value.setdefault(id(slot.value), slot)
-
-    def finish(self) -> None:
-        if self._preparations:
-            raise Prepare(self._preparations)
-        if self._changed:
-            raise Replan
-
-    def unit_of(self, occurrence: Occurrence, time: int) -> Unit | None:
-        unit = self.units.get(self.layout.level(occurrence))
-        return unit if unit and time >= unit.start else None
 
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
@@ -223,97 +200,6 @@ class Links:
         if slot.unit:
             self._follow_contents(code, load)
 
-    def find(self, load: Load) -> Slot | None:
-        """The slot that a read gets, if it can be told."""
-        if isinstance(load.syntax, ast.Subscript) and load.cell is None:
-            return None
-        writers = sorted(load.writers, key=lambda writer: writer.time)
-        level = self.layout.level(load.at)
-        writers = [writer for writer in writers if writer.time < level.start or self.layout.is_open(level)]
-        units = list(dict.fromkeys(self.unit_of(writer.at, writer.time) for writer in writers))
-        if units and (last := units[-1]):
-            slot = next((output for output in last.outputs.values() if output.cell is load.cell), None)
-            if slot and (len(units) == 1 or self._dominates(last, load) or self._merge(units)):
-                return slot
-        return self.find_value(load.value, load)
-
-    def _dominates(self, last: Unit, load: Load) -> bool:
-        """Whether `last` certainly runs before the read, so that earlier writers matter only by way of it."""
-        around = [above for above in last.at.enclosing()[1:] if not isinstance(above.statement, ast.With | ast.Pass)]
-        return all(above.covers(load.time) for above in around)
-
-    def _merge(self, units: list[Unit | None]) -> bool:
-        """Branches that each open a pipeline for the same names count as one source."""
-        last = units[-1]
-        assert last
-        if not all(
-            unit and unit.source and unit.frame is last.frame and unit.outputs.keys() == last.outputs.keys()
-            for unit in units
-        ):
-            return False
-        for unit in units[:-1]:
-            assert unit
-            unit.merged_into = last
-        for slot in last.outputs.values():
-            assert slot.cell
-            self.by_value.update(
-                {
-                    id(value): slot
-                    for time, value in slot.cell.history
-                    if time >= last.start and set(options(slot.value)) <= set(options(value))
-                }
-            )
-        return True
-
-    def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
-        if id(value) in self.by_value:
-            return self.by_value[id(value)]
-        if slot := self._input(value, load):
-            return slot
-        choices = [option for option in options(value) if self.layout.bears(option)]
-        if len(choices) == len(options(value)) == 1 and choices[0] is not value:
-            return self.find_value(choices[0], load)
-        return None
-
-    def _input(self, value: Value, load: Load | None) -> Slot | None:
-        held = list(walk(value, ever=True))
-        nodes = [node for node in held if isinstance(node, Node)]
-        if (
-            not nodes
-            or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
-            or any(isinstance(v, Object) and v.cls for v in held)
-        ):
-            return None
-        containers = [found for found in held if isinstance(found, Container)]
-        made = [store for container in containers for cell in content_cells(container) for store in cell.stores]
-        if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(
-            self.unit_of(s.at, s.time) for s in made
-        ):
-            return None
-        if not containers and load and any(is_repeated(node, load.at) for node in nodes):
-            return None
-        identity = tuple(containers) or frozenset(nodes)
-        if identity not in self._inputs:
-            name = last_word(load.syntax) if load else "inputs"
-            self._inputs[identity] = Slot(self._own_name(value) or name, value, placeholders=frozenset(nodes))
-        return self._inputs[identity]
-
-    def _own_name(self, value: Value) -> str | None:
-        """What the author called a placeholder, or a container of them, where it was made."""
-        first = options(value)[0]
-        at = first.at if isinstance(first, Node) else first.born if isinstance(first, Container) else None
-        for event in self.layout.trace.events[at.start : at.end] if at else []:
-            if isinstance(event, Store) and event.value is first and isinstance(event.syntax, ast.expr):
-                return last_word(event.syntax)
-        if (
-            isinstance(first, Node)
-            and at
-            and isinstance(first.syntax, ast.expr)
-            and (name := suggest_name(at, first.syntax)) != "inputs"
-        ):
-            return name
-        return None
-
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""
         cell = load.cell
@@ -381,74 +267,6 @@ class Links:
                         store.at, store.syntax, "this container holds both placeholders and computed tensors"
                     )
 
-    def _can_promote(self, store: Store) -> bool:
-        level = self.layout.level(store.at)
-        return not self.layout.is_open(level) and not isinstance(
-            level.statement, ast.Return | ast.Import | ast.ImportFrom
-        )
-
-    def _promote(self, occurrence: Occurrence) -> None:
-        level = self.layout.level(occurrence)
-        choices, statement = self.layout.choices, level.statement
-        # A method that sets up its object, such as a base class's constructor, is taken apart and not run again.
-        setup = [
-            f.syntax
-            for f in self.layout.called_by[level]
-            if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end
-        ]
-        if choices.split and not choices.opened.issuperset(setup) and not self.layout.is_unit(level):
-            choices.opened.update(setup)
-            self._changed = True
-            return
-        if setup and self._changed:
-            return
-        self._changed |= statement not in self.layout.choices.promoted
-        self.layout.choices.promoted.add(statement)
-
-    def _promote_container(self, code: Code, container: Container) -> None:
-        level = self.layout.level(container.born)
-        if not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
-            self._promote(container.born)
-        elif (
-            level is container.born
-            and isinstance(container.syntax, ast.expr)
-            and not _is_anchored(self.layout, container.syntax)
-        ):
-            self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
-        else:
-            raise cannot_split(
-                container.born, container.syntax, "this container holds both placeholders and computed tensors"
-            )
-
-    def _promote_writers(self, code: Code, load: Load) -> None:
-        containers = [found for found in options(load.value) if isinstance(found, Container)]
-        outer = [writer for writer in load.writers if writer.time < code.start]
-        plain = [writer for writer in outer if not self.unit_of(writer.at, writer.time)]
-        if len(containers) == 1 and not self.unit_of(containers[0].born, containers[0].born.end - 1):
-            self._promote_container(code, containers[0])
-        elif plain and all(self._can_promote(writer) for writer in plain):
-            for writer in plain:
-                self._promote(writer.at)
-        elif not self._promote_origin(load):
-            text = ast.unparse(load.syntax)
-            raise cannot_split(
-                load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
-            )
-
-    def _promote_origin(self, load: Load) -> bool:
-        """A member picked from a structure, then passed on as an argument or result: the picking has to move."""
-        for event in reversed(self.layout.trace.events[: load.time]):
-            if isinstance(event, Load) and event.value is load.value and not isinstance(event.syntax, ast.Name):
-                level = self.layout.level(event.at)
-                if level is event.at and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
-                    self._preparations.append(Hoist(level.module, event.syntax, last_word(load.syntax)))
-                    return True
-        first = next((e for e in self.layout.trace.events if isinstance(e, Store) and e.value is load.value), None)
-        if first and self._can_promote(first) and not self.unit_of(first.at, first.time):
-            self._promote(first.at)
-            return True
-        return False
-
     def _require_all_linked(self, code: Code, loads: list[Load]) -> None:
         """Tensors can also arrive as default arguments, or inside objects that TensorFlow made."""
         seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
@@ -460,21 +278,9 @@ class Links:
                     )
 
 
-def _is_anchored(layout: Layout, expression: ast.expr) -> bool:
-    anchors = {syntax for _, syntax in layout.trace.anchors}
-    return any(inner in anchors for inner in nodes_under(expression))
-
-
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:
     """Whether the read happens in a property whose whole use is replaced."""
     frame: Frame | None = load.frame
     while frame and frame.function and frame.call not in covered:
         frame = frame.calling_frame
     return bool(frame and frame.call in covered)
-
-
-def is_repeated(node: Node, reader: Occurrence) -> bool:
-    """Whether one abstract object stands for many, as seen from `reader`."""
-    loops = {above for above in node.at.enclosing() if isinstance(above.statement, LOOPS)}
-    in_comprehension = any(isinstance(inner, ast.comprehension) for inner in nodes_under(node.at.statement))
-    return in_comprehension or not loops <= reader.loops()

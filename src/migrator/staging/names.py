@@ -57,7 +57,7 @@ class Names:
         return name
 
     def local(self, frame: Frame, wanted: str | Sequence[str], same_as: ast.AST | None = None) -> str:
-        """A new name in a function or module. It may be one that the function `same_as` was given for the same thing."""
+        """A new name in a function or module. It may be one that the function `same_as` has for the same thing."""
         scope = frame.body.syntax
         if frame.body.is_module:
             others = {name for given_in, given in self._given.items() if given_in is not same_as for name in given}

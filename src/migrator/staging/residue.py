@@ -9,7 +9,7 @@ from bisect import bisect_right
 
 from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, nodes_in, options, walk
+from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, identity, nodes_in, options, walk
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -75,7 +75,7 @@ class Residue:
         return index >= 0 and time < self._spans[index][1]
 
     def _is_use(self, load: Load) -> bool:
-        """False where the value is only handed on: assigned, returned, collected or passed to the program's own code."""
+        """False where the value is only handed on: assigned, returned, collected or passed to a function."""
         parents, values = parents_in(load.frame.module.tree), self.layout.trace.values
         node: ast.AST = load.syntax
         while node not in self._consumed:
@@ -134,7 +134,7 @@ class Residue:
             if id(found) in self._chosen:
                 continue
             self.kept.add(id(found))
-            slot = None if linked else self.links.by_value.get(id(found))
+            slot = None if linked else self.links.by_value.get(identity(found))
             if slot:
                 self.keep(slot)
             elif isinstance(found, Node) and found.whole and not linked:
@@ -184,7 +184,7 @@ class Residue:
             return False
         if isinstance(value, Node):
             return value.kind is not Kind.PLACEHOLDER
-        slot = self.links.by_value.get(id(value))
+        slot = self.links.by_value.get(identity(value))
         return slot is not None and not slot.kept
 
 

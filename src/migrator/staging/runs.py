@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from migrator.analysis.syntax import FUNCTIONS, last_word
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
-from migrator.staging.links import Links, is_repeated
+from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
+from migrator.staging.slots import is_repeated
 from migrator.staging.variation import outermost
 
 

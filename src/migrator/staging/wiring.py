@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from migrator.analysis.syntax import FUNCTIONS, last_word
 from migrator.analysis.trace import Frame, Occurrence
-from migrator.analysis.values import Cell, Const, Items, Namespace, Object, Sequence, Table, Value, options
+from migrator.analysis.values import Cell, Const, Container, Items, Namespace, Object, Sequence, Table, Value, options
 from migrator.project.module import Module
 from migrator.staging.links import Links
 from migrator.staging.model import Owner
@@ -52,7 +52,8 @@ def call_stack(frame: Frame) -> list[Frame]:
 
 
 class Wiring:
-    def __init__(self, links: Links, names: Names) -> None:
+    def __init__(self, links: Links, kept: set[int], names: Names) -> None:
+        self.kept = kept
         self.links, self.layout, self.names = links, links.layout, names
         self.parameters: dict[Function, dict[Hashable, str]] = defaultdict(dict)
         self.arguments: dict[ast.Call, dict[str, str]] = defaultdict(dict)
@@ -90,7 +91,8 @@ class Wiring:
         while pending:
             text, cell, depth = pending.popleft()
             value = cell.at(view.time)
-            if not self._stays(cell, view.time):
+            moved = any(isinstance(o, Container) and self.links.unit_of(o.born, o.born.end - 1) for o in options(value))
+            if not self._stays(cell, view.time) or (moved and id(value) not in self.kept):
                 continue
             if isinstance(value, Items):
                 found = (f"{text}[{index}]" for index, item in enumerate(value.values) if value.exact and matches(item))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
 from migrator.analysis.values import NONE, Const, Container, Node, Object, Value, nodes_in, options
-from migrator.staging.links import is_repeated
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.replay import cells_of
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import stands_for
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.slots import is_repeated
 from migrator.staging.wiring import Thing, View, call_stack
 from migrator.writing.code import is_operation
 

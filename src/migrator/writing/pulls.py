@@ -8,9 +8,9 @@ from migrator.edits.editor import dedent
 from migrator.staging.model import Run
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
+from migrator.writing.fetches import unpacking_targets
 from migrator.writing.hosts import owner_thing
 from migrator.writing.stages import needs_keys
-from migrator.writing.steps import unpacking_targets
 
 
 def is_plain_pull(rewrite: Rewrite, run: Run) -> bool:

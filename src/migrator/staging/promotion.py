@@ -1,0 +1,100 @@
+"""Makes units of statements that only pass tensors on, where a read can't be linked without them."""
+
+import ast
+
+from migrator.analysis.syntax import last_word, nodes_under
+from migrator.analysis.trace import Load, Occurrence, Store
+from migrator.analysis.values import (
+    Container,
+    options,
+)
+from migrator.staging.layout import Layout
+from migrator.staging.model import Code, Unit
+from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, cannot_split
+from migrator.staging.slots import SlotFinder
+
+
+class Promoter(SlotFinder):
+    def __init__(self, layout: Layout, units: dict[Occurrence, Unit]) -> None:
+        super().__init__(layout, units)
+        self._preparations: list[Preparation] = []
+        self._changed = False
+
+    def finish(self) -> None:
+        if self._preparations:
+            raise Prepare(self._preparations)
+        if self._changed:
+            raise Replan
+
+    def _can_promote(self, store: Store) -> bool:
+        level = self.layout.level(store.at)
+        return not self.layout.is_open(level) and not isinstance(
+            level.statement, ast.Return | ast.Import | ast.ImportFrom
+        )
+
+    def _promote(self, occurrence: Occurrence) -> None:
+        level = self.layout.level(occurrence)
+        choices, statement = self.layout.choices, level.statement
+        # A method that sets up its object, such as a base class's constructor, is taken apart and not run again.
+        setup = [
+            f.syntax
+            for f in self.layout.called_by[level]
+            if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end
+        ]
+        if choices.split and not choices.opened.issuperset(setup) and not self.layout.is_unit(level):
+            choices.opened.update(setup)
+            self._changed = True
+            return
+        if setup and self._changed:
+            return
+        self._changed |= statement not in self.layout.choices.promoted
+        self.layout.choices.promoted.add(statement)
+
+    def _promote_container(self, code: Code, container: Container) -> None:
+        level = self.layout.level(container.born)
+        if not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
+            self._promote(container.born)
+        elif (
+            level is container.born
+            and isinstance(container.syntax, ast.expr)
+            and not _is_anchored(self.layout, container.syntax)
+        ):
+            self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
+        else:
+            raise cannot_split(
+                container.born, container.syntax, "this container holds both placeholders and computed tensors"
+            )
+
+    def _promote_writers(self, code: Code, load: Load) -> None:
+        containers = [found for found in options(load.value) if isinstance(found, Container)]
+        outer = [writer for writer in load.writers if writer.time < code.start]
+        plain = [writer for writer in outer if not self.unit_of(writer.at, writer.time)]
+        if len(containers) == 1 and not self.unit_of(containers[0].born, containers[0].born.end - 1):
+            self._promote_container(code, containers[0])
+        elif plain and all(self._can_promote(writer) for writer in plain):
+            for writer in plain:
+                self._promote(writer.at)
+        elif not self._promote_origin(load):
+            text = ast.unparse(load.syntax)
+            raise cannot_split(
+                load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
+            )
+
+    def _promote_origin(self, load: Load) -> bool:
+        """A member picked from a structure, then passed on as an argument or result: the picking has to move."""
+        for event in reversed(self.layout.trace.events[: load.time]):
+            if isinstance(event, Load) and event.value is load.value and not isinstance(event.syntax, ast.Name):
+                level = self.layout.level(event.at)
+                if level is event.at and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
+                    self._preparations.append(Hoist(level.module, event.syntax, last_word(load.syntax)))
+                    return True
+        first = next((e for e in self.layout.trace.events if isinstance(e, Store) and e.value is load.value), None)
+        if first and self._can_promote(first) and not self.unit_of(first.at, first.time):
+            self._promote(first.at)
+            return True
+        return False
+
+
+def _is_anchored(layout: Layout, expression: ast.expr) -> bool:
+    anchors = {syntax for _, syntax in layout.trace.anchors}
+    return any(inner in anchors for inner in nodes_under(expression))

@@ -1,0 +1,135 @@
+"""Tells which unit's output, or which placeholders, a value is."""
+
+import ast
+
+from migrator.analysis.syntax import last_word, nodes_under
+from migrator.analysis.trace import LOOPS, Load, Occurrence, Store
+from migrator.analysis.values import (
+    Container,
+    Kind,
+    Node,
+    Object,
+    Value,
+    content_cells,
+    identity,
+    nodes_in,
+    options,
+    walk,
+)
+from migrator.staging.layout import Layout
+from migrator.staging.model import Slot, Unit
+from migrator.staging.units import suggest_name
+
+
+class SlotFinder:
+    def __init__(self, layout: Layout, units: dict[Occurrence, Unit]) -> None:
+        self.layout, self.units = layout, units
+        self.by_value: dict[tuple[int, ...], Slot] = {}
+        self._inputs: dict[object, Slot] = {}
+        for unit in sorted(units.values(), key=lambda unit: unit.start):
+            for slot in unit.outputs.values():
+                made = (node.time for node in nodes_in(slot.value))
+                if layout.bears(slot.value) and (not isinstance(slot.value, Node) or next(made) >= unit.start):
+                    self.by_value.setdefault(identity(slot.value), slot)
+
+    def unit_of(self, occurrence: Occurrence, time: int) -> Unit | None:
+        unit = self.units.get(self.layout.level(occurrence))
+        return unit if unit and time >= unit.start else None
+
+    def find(self, load: Load) -> Slot | None:
+        """The slot that a read gets, if it can be told."""
+        if isinstance(load.syntax, ast.Subscript) and load.cell is None:
+            return None
+        writers = sorted(load.writers, key=lambda writer: writer.time)
+        level = self.layout.level(load.at)
+        writers = [writer for writer in writers if writer.time < level.start or self.layout.is_open(level)]
+        units = list(dict.fromkeys(self.unit_of(writer.at, writer.time) for writer in writers))
+        if units and (last := units[-1]):
+            slot = next((output for output in last.outputs.values() if output.cell is load.cell), None)
+            if slot and (len(units) == 1 or self._dominates(last, load) or self._merge(units)):
+                return slot
+        return self.find_value(load.value, load)
+
+    def _dominates(self, last: Unit, load: Load) -> bool:
+        """Whether `last` certainly runs before the read, so that earlier writers matter only by way of it."""
+        around = [above for above in last.at.enclosing()[1:] if not isinstance(above.statement, ast.With | ast.Pass)]
+        return all(above.covers(load.time) for above in around)
+
+    def _merge(self, units: list[Unit | None]) -> bool:
+        """Branches that each open a pipeline for the same names count as one source."""
+        last = units[-1]
+        assert last
+        if not all(
+            unit and unit.source and unit.frame is last.frame and unit.outputs.keys() == last.outputs.keys()
+            for unit in units
+        ):
+            return False
+        for unit in units[:-1]:
+            assert unit
+            unit.merged_into = last
+        for slot in last.outputs.values():
+            assert slot.cell
+            self.by_value.update(
+                {
+                    identity(value): slot
+                    for time, value in slot.cell.history
+                    if time >= last.start and set(options(slot.value)) <= set(options(value))
+                }
+            )
+        return True
+
+    def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
+        if identity(value) in self.by_value:
+            return self.by_value[identity(value)]
+        if slot := self._input(value, load):
+            return slot
+        choices = [option for option in options(value) if self.layout.bears(option)]
+        if len(choices) == len(options(value)) == 1 and choices[0] is not value:
+            return self.find_value(choices[0], load)
+        return None
+
+    def _input(self, value: Value, load: Load | None) -> Slot | None:
+        held = list(walk(value, ever=True))
+        nodes = [node for node in held if isinstance(node, Node)]
+        if (
+            not nodes
+            or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
+            or any(isinstance(v, Object) and v.cls for v in held)
+        ):
+            return None
+        containers = [found for found in held if isinstance(found, Container)]
+        made = [store for container in containers for cell in content_cells(container) for store in cell.stores]
+        if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(
+            self.unit_of(s.at, s.time) for s in made
+        ):
+            return None
+        if not containers and load and any(is_repeated(node, load.at) for node in nodes):
+            return None
+        key = tuple(containers) or frozenset(nodes)
+        if key not in self._inputs:
+            name = last_word(load.syntax) if load else "inputs"
+            self._inputs[key] = Slot(self._own_name(value) or name, value, placeholders=frozenset(nodes))
+        return self._inputs[key]
+
+    def _own_name(self, value: Value) -> str | None:
+        """What the author called a placeholder, or a container of them, where it was made."""
+        first = options(value)[0]
+        at = first.at if isinstance(first, Node) else first.born if isinstance(first, Container) else None
+        for event in self.layout.trace.events[at.start : at.end] if at else []:
+            if isinstance(event, Store) and event.value is first and isinstance(event.syntax, ast.expr):
+                return last_word(event.syntax)
+        if (
+            isinstance(first, Node)
+            and at
+            and isinstance(first.syntax, ast.expr)
+            and (name := suggest_name(at, first.syntax)) != "inputs"
+        ):
+            return name
+        return None
+
+
+def is_repeated(node: Node, reader: Occurrence) -> bool:
+    """Whether one abstract object stands for many, as seen from `reader`."""
+    loops = {above for above in node.at.enclosing() if isinstance(above.statement, LOOPS)}
+    in_comprehension = any(isinstance(inner, ast.comprehension) for inner in nodes_under(node.at.statement))
+    return in_comprehension or not loops <= reader.loops()

@@ -1,0 +1,177 @@
+"""Writes what takes the place of a run: a call of its step, or the eager value."""
+
+import ast
+import re
+from collections.abc import Callable
+
+from migrator.analysis.syntax import FUNCTIONS, nodes_under, parents_in
+from migrator.analysis.trace import Blocker, Frame
+from migrator.analysis.values import Kind, Node, options
+from migrator.edits.editor import Editor
+from migrator.staging.model import Run
+from migrator.staging.requests import cannot_split
+from migrator.staging.residue import feed_for, passes_by_position
+from migrator.staging.rewrite import Rewrite
+from migrator.staging.wiring import View, call_stack
+from migrator.writing.fetches import dropped_fetches, unpacking_targets
+from migrator.writing.hosts import owner_thing
+from migrator.writing.stages import source_unit
+from migrator.writing.steps import Step
+
+# These certainly give one dense tensor, so `.numpy()` will do.
+ONE_TENSOR = re.compile(
+    r"|constant|assign|add|subtract|multiply|matmul|reshape|reduce_\w+|cast|argmax|shape|zeros|ones|random_\w+"
+)
+
+ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
+
+
+def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> None:
+    runs = [run for run in runs if not run.site.at.speculative] or runs
+    site = runs[0].site
+    editor = rewrite.editor(site.frame.module)
+    if site.stage:
+        rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_unit(runs[0]) else ""
+        return
+    starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in fetch.nodes)
+    if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
+        return
+    if all(run.is_eager for run in runs):
+        editor.replace(site.syntax, lambda: _eager(rewrite, runs))
+        return
+    if any(run.is_eager for run in runs) or len({frozenset(dropped_fetches(run)) for run in runs}) > 1:
+        raise cannot_split(
+            site.at,
+            site.syntax,
+            "this run fetches different kinds of things at different calls",
+            "Use one run for each.",
+        )
+    chosen = next((fetch.syntax for fetch, code in runs[0].items if runs[0].selector in code.inputs.values()), None)
+    callee = editor.original(chosen) if chosen else _reach(rewrite, runs, steps, steps[runs[0]].name)
+    callee = callee if chosen is None or isinstance(chosen, ATOMS) else f"({callee})"
+    layouts = {_arguments(run, steps[run]) for run in runs}
+    arguments = layouts.pop() if len(layouts) == 1 else None
+    if arguments is None:
+        rewrite.plan.residue.inspected.update(
+            node for run in runs for slot in run.parameters for node in slot.placeholders
+        )
+
+    def call() -> str:
+        if arguments is None:
+            return f"{callee}.with_inputs({editor.render(site.feed_syntax)})" if site.feed_syntax else f"{callee}()"
+        texts = [
+            (f"{name}=" if name else "")
+            + (
+                f"({editor.render(value)})"
+                if isinstance(value, ast.Tuple) and editor.original(value)[0] != "("
+                else editor.render(value)
+            )
+            for name, value in arguments
+        ]
+        is_long = sum(map(len, texts)) + len(callee) + site.syntax.col_offset > 110
+        prefix = "\n" + editor.indentation(site.syntax) + editor.step
+        return (
+            f"{callee}({prefix}{f',{prefix}'.join(texts)})"
+            if is_long and len(texts) > 1
+            else f"{callee}({', '.join(texts)})"
+        )
+
+    editor.replace(site.syntax, call)
+    dropped, targets = dropped_fetches(runs[0]), unpacking_targets(runs[0])
+    if targets and dropped:
+        kept = [
+            target
+            for item, target in zip(getattr(site.fetch, "elts", ()), targets.elts, strict=True)
+            if item not in dropped
+        ]
+        statement = parents_in(editor.module.tree)[site.syntax]
+        editor.replace(
+            statement, lambda: f"{', '.join(map(editor.render, kept))} = " * bool(kept) + editor.render(site.syntax)
+        )
+
+
+def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] | None:
+    """The feeds as arguments, in the order in which the author evaluates them."""
+    if not passes_by_position(run):
+        return None
+    names = {feed_for(run, slot): name for slot, name in zip(run.parameters, step.parameters, strict=True)}
+    given = [feed.value_syntax for feed in run.site.feeds if feed.value_syntax and feed.value_syntax in names]
+    if sum(any(isinstance(node, ast.Call) for node in nodes_under(value)) for value in given) < 2:
+        given.sort(key=lambda value: step.parameters.index(names[value]))
+    arguments: list[tuple[str | None, ast.expr]] = []
+    for index, value in enumerate(given):
+        in_order = step.parameters[index] == names[value] and not any(name for name, _ in arguments)
+        arguments.append(
+            (None if in_order and not (index and isinstance(value, ast.Constant)) else names[value], value)
+        )
+    return tuple(arguments)
+
+
+def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str) -> str:
+    """How the site refers to its step, or its dataset. Where that differs from call to call, it is a parameter."""
+    wiring = rewrite.wiring
+
+    def resolver(run: Run) -> Callable[[Frame], str | None]:
+        def resolve(frame: Frame) -> str | None:
+            view = View(frame, run.site.time)
+            step = wiring.direct(steps[run].thing, view) if run in steps else ""
+            unit = source_unit(run) if run.site.stage else None
+            if unit is None or step is None:
+                return step
+            if run not in steps and unit.frame in call_stack(frame) and wiring.direct(owner_thing(unit), view) is None:
+                return None
+            dataset = wiring.reach(owner_thing(unit), view, run.site.at)
+            return (
+                f"{dataset}.map({step}, num_parallel_calls={rewrite.tf(frame.module)}.data.AUTOTUNE)"
+                if step
+                else dataset
+            )
+
+        return resolve
+
+    texts = {resolver(run)(run.site.frame) for run in runs}
+    if len(texts) == 1 and (text := texts.pop()):
+        return text
+    site = runs[0].site
+    if not any(isinstance(scope.syntax, FUNCTIONS) for scope in site.frame.scopes()) or any(
+        run in steps and steps[run].thing.owner is run.site.frame.body for run in runs
+    ):
+        raise Blocker(
+            "MG204",
+            site.frame.module,
+            site.syntax,
+            "this run fetches different things at different times",
+            "Use one run for each.",
+        )
+    return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
+
+
+def _eager(rewrite: Rewrite, runs: list[Run]) -> str:
+    site = runs[0].site
+    editor = rewrite.editor(site.frame.module)
+    text = editor.render(site.fetch)
+    if isinstance(parents_in(editor.module.tree)[site.syntax], ast.Expr) and not _ends_cell(editor, site.syntax):
+        return text if isinstance(site.fetch, ATOMS) or "\n" not in text else f"({text})"
+    values = [option for run in runs for option in options(run.site.fetches[0].value)] if site.fetches else []
+    is_single = (
+        bool(values)
+        and site.fetches[0].syntax is site.fetch
+        and all(
+            isinstance(value, Node)
+            and (
+                value.kind is Kind.VARIABLE
+                or value.kind is Kind.TENSOR
+                and not value.whole
+                and ONE_TENSOR.fullmatch(value.name)
+            )
+            for value in values
+        )
+    )
+    if is_single:
+        return f"{text}.numpy()" if isinstance(site.fetch, ATOMS) else f"({text}).numpy()"
+    return f"{rewrite.piece(editor.module, 'to_numpy')}({text})"
+
+
+def _ends_cell(editor: Editor, expression: ast.expr) -> bool:
+    """A notebook shows the value of a cell's last expression."""
+    return editor.module.path.suffix == ".ipynb" and expression.col_offset == 0

@@ -1,0 +1,54 @@
+"""Writes the updates that only some steps want, and metrics, as functions that are called where they are used."""
+
+import ast
+from collections.abc import Callable
+
+from migrator.analysis.syntax import parents_in
+from migrator.analysis.values import Kind, Node, nodes_in, options
+from migrator.edits.editor import Editor
+from migrator.staging.rewrite import Rewrite
+from migrator.staging.runs import is_deferred
+
+
+def call_deferred(rewrite: Rewrite) -> None:
+    """An update that not every step wants, and a metric, are functions: they are called where they are used."""
+    links = rewrite.plan.links
+    for node in {
+        node.syntax: node for node in rewrite.trace.nodes if node.syntax in rewrite.plan.layout.choices.deferred
+    }.values():
+        editor = rewrite.editor(node.at.module)
+        editor.replace(node.syntax, _wrapped(editor, node.syntax, "lambda: {}"))
+    fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
+    for syntax, seen in rewrite.trace.values.items():
+        held = [
+            node
+            for _, value in seen
+            for node in nodes_in(value)
+            if node.kind is Kind.METRIC or is_deferred(links, node)
+        ]
+        if not held:
+            continue
+        module = seen[0][0].module
+        parents = parents_in(module.tree)
+        user = parents.get(syntax)
+        while isinstance(user, ast.List | ast.Tuple | ast.keyword):
+            user = parents[user]
+        if (
+            isinstance(user, ast.Call)
+            and user in rewrite.resolved_calls
+            and rewrite.resolved_calls[user][1].name == "add_to_collection"
+        ):
+            rewrite.claimed.add(user.func)
+            rewrite.editor(module).replace(user.func, rewrite.piece(module, "add_update"))
+        elif syntax in rewrite.plan.layout.choices.deferred:
+            continue
+        elif syntax in fetches or user in rewrite.resolved_calls or isinstance(user, ast.BinOp):
+            if all(isinstance(option, Node) for _, value in seen for option in options(value)):
+                rewrite.editor(module).replace(syntax, _wrapped(rewrite.editor(module), syntax, "{}()"))
+            elif syntax in fetches:
+                piece = rewrite.piece(module, "called")
+                rewrite.editor(module).replace(syntax, _wrapped(rewrite.editor(module), syntax, piece + "({})"))
+
+
+def _wrapped(editor: Editor, node: ast.AST, template: str) -> Callable[[], str]:
+    return lambda: template.format(editor.render(node))

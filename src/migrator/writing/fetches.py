@@ -1,0 +1,33 @@
+"""What the code around a run does with its results."""
+
+import ast
+
+from migrator.analysis.syntax import parents_in
+from migrator.analysis.values import options
+from migrator.staging.model import Run
+from migrator.writing.code import is_operation
+
+
+def dropped_fetches(run: Run) -> set[ast.AST]:
+    """The operations in a fetch whose result, None, nobody looks at."""
+    site = run.site
+    parent = parents_in(site.frame.module.tree)[site.syntax]
+    operations = {fetch.syntax for fetch, _ in run.items if all(map(is_operation, options(fetch.value)))}
+    if site.stage or (run.selector and not isinstance(parent, ast.Expr)):
+        return set()
+    if isinstance(parent, ast.Expr):
+        return {fetch.syntax for fetch, _ in run.items}
+    targets = unpacking_targets(run)
+    pairs = zip(getattr(site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
+    return {item for item, target in pairs if item in operations and isinstance(target, ast.Name) and target.id == "_"}
+
+
+def unpacking_targets(run: Run) -> ast.Tuple | ast.List | None:
+    parent = parents_in(run.site.frame.module.tree)[run.site.syntax]
+    match parent, run.site.fetch:
+        case ast.Assign(targets=[ast.Tuple(elts=targets) | ast.List(elts=targets) as whole]), ast.List(
+            elts=items
+        ) | ast.Tuple(elts=items):
+            is_plain = not any(isinstance(node, ast.Starred) for node in [*targets, *items])
+            return whole if is_plain and len(targets) == len(items) > 1 else None
+    return None

@@ -1,0 +1,206 @@
+"""Writes the lines of a step: the sections that it calls or takes in, and its result."""
+
+import ast
+from collections.abc import Hashable
+from itertools import groupby
+
+from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.trace import Mark, Note
+from migrator.analysis.values import Node, Sequence, Value, options
+from migrator.edits.editor import BLANK, dedent, indent
+from migrator.staging.model import Run, Unit
+from migrator.staging.requests import cannot_split
+from migrator.staging.runs import is_deferred
+from migrator.staging.wiring import View
+from migrator.writing.bodies import Body, Line, Variables
+from migrator.writing.fetches import dropped_fetches, unpacking_targets
+from migrator.writing.hosts import Host, owner_thing
+from migrator.writing.sections import SectionWriter
+from migrator.writing.stages import element_parameters, needs_keys
+
+
+class StepBodyWriter:
+    def __init__(self, sections: SectionWriter) -> None:
+        self.sections, self.code, self.rewrite, self.plan = sections, sections.code, sections.rewrite, sections.plan
+
+    def lines(self, run: Run, host: Host) -> tuple[list[Line], list[tuple[Hashable, str]]]:
+        wanted: list[tuple[Hashable, str]] = [(slot, slot.name) for slot in run.parameters]
+        replaced = set(run.parameters) - run.optional
+        lines: list[Line] = []
+        for _, grouped in groupby(run.units, key=lambda unit: (unit.section, unit.frame)):
+            units = list(grouped)
+            if units[0].source and run.site.stage:
+                unpacked, _ = element_parameters(self.plan, run)
+                wanted += unpacked or [(units[0], "element")]
+                new = [] if unpacked else [self._source_line(units[0], None)]
+            else:
+                new = self._unit_lines(run, units, host.view)
+            for line in new:
+                line.outputs = {
+                    key: (slot, "replaced") if slot in replaced else slot for key, slot in line.outputs.items()
+                }
+                optional = [slot for slot in line.outputs.values() if slot in run.optional]
+                if optional and len(line.outputs) > 1:
+                    raise cannot_split(
+                        units[0].at,
+                        units[0].statement,
+                        "one of several results of this statement is only sometimes fed",
+                    )
+                line.unless_given = optional[0] if optional else None
+                line.inputs |= dict(zip(["^given"], optional, strict=False))
+            lines += new
+        tf = self.rewrite.tf(host.view.frame.module) if run.checks else ""
+        for slot in run.checks:
+            lines.append(
+                Line(
+                    lambda reads, _: f"{tf}.debugging.assert_all_finite({reads['loss']}, 'NaN loss during training.')",
+                    {"loss": slot},
+                )
+            )
+        return [*lines, self._result_line(run, host)], wanted
+
+    def _unit_lines(self, run: Run, units: list[Unit], view: View) -> list[Line]:
+        section = units[0].section
+        assert section
+        if section.inline and not section.is_source:
+            return [self.code.unit_line([unit], dict(unit.inputs), dict(unit.outputs)) for unit in units]
+        callee = self.rewrite.wiring.reach(
+            owner_thing(units[0]), view, run.site.at, (run.site.syntax, run.units.index(units[0]))
+        )
+        return [
+            self._source_line(units[0], callee) if section.is_source else self.sections.call_line(units, callee, view)
+        ]
+
+    def _source_line(self, unit: Unit, iterator: str | None) -> Line:
+        assert isinstance(unit.statement, ast.Assign) and unit.source
+        target, editor = unit.statement.targets[0], self.rewrite.editor(unit.at.module)
+        keyless = unit.source.reader and not needs_keys(self.plan, unit.source)
+        target = target.elts[1] if keyless and isinstance(target, ast.Tuple | ast.List) else target
+        is_list = (
+            isinstance(unit.source.element, Sequence)
+            and not isinstance(target, ast.Tuple | ast.List)
+            and unit.source.name not in ("returned", "read", "read_up_to")
+        )
+
+        def write(reads: Variables, writes: Variables) -> str:
+            element = f"{iterator}.get_next()" if iterator else reads["element"]
+            texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
+            return f"{_targets(target, texts)} = " + (f"list({element})" if is_list else element)
+
+        def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
+            if isinstance(node, ast.Tuple | ast.List):
+                inner = ", ".join(
+                    f"({_targets(e, texts)})" if isinstance(e, ast.Tuple | ast.List) else _targets(e, texts)
+                    for e in node.elts
+                )
+                return inner + "," * (len(node.elts) == 1)
+            return texts.get(node) or editor.original(node)
+
+        names = {key: slot.name for key, slot in unit.outputs.items()}
+        return Line(
+            write,
+            {} if iterator else {"element": unit},
+            dict(unit.outputs),
+            names,
+            reserved={(iterator or "").partition(".")[0]},
+            droppable=True,
+        )
+
+    def _result_line(self, run: Run, host: Host) -> Line:
+        site, dropped = run.site, dropped_fetches(run)
+        editor = self.rewrite.editor(site.frame.module)
+        prefix = (
+            editor.indentation(next(iter(site.at.enclosing())).statement) if site.at.module is site.frame.module else ""
+        )
+        silent = {
+            fetch.syntax
+            for fetch, code in run.items
+            if self.sections.only_runs(fetch.value, fetch.syntax in code.mentions)
+        }
+        silent |= {
+            fetch.syntax
+            for fetch, code in run.items
+            if fetch.syntax in dropped and fetch.syntax in code.mentions and not self._calls(fetch.value)
+        }
+        inputs: dict[str, Hashable] = {
+            f"{index}:{key}": slot
+            for index, (fetch, code) in enumerate(run.items)
+            for key, slot in code.inputs.items()
+            if fetch.syntax not in silent
+        }
+        for node in [*host.renames, *(node for _, code in run.items for node in code.mentions)]:
+            self.code.watch(site.frame.module, node)
+
+        def write(reads: Variables, _: Variables) -> str:
+            texts = dict(host.renames)
+            handed: Variables = {}
+            for index, (_fetch, code) in enumerate(run.items):
+                texts |= {node: reads.get(f"{index}:{key}", "None") for node, key in code.mentions.items()}
+                handed |= {key: reads[f"{index}:{key}"] for key in code.inputs if key.startswith("^")}
+            with self.code.renamed(texts, handed):
+                statements = [
+                    text
+                    for fetch, _ in run.items
+                    if fetch.syntax in dropped - silent
+                    and (self._calls(fetch.value) or self.plan.layout.computed_in(fetch.start, fetch.end))
+                    and (text := editor.render(fetch.syntax)) != "None"
+                ]
+                kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
+                if all(fetch.syntax in dropped for fetch, _ in run.items):
+                    result = ""
+                elif unpacking_targets(run) or (site.stage and hasattr(site.fetch, "elts")):
+                    result = ", ".join(kept) + "," * (
+                        len(kept) == 1 and not dropped and not (site.stage and site.stage.name != "returned")
+                    )
+                else:
+                    result = editor.render(site.fetch)
+            return dedent(
+                "\n".join([*statements, *([f"return {result}"] if result and result != "None" else [])]), prefix
+            )
+
+        reserved = {
+            name for fetch, code in run.items for name in self.code.reserved_in(code, code.mentions, host.renames)
+        }
+        return Line(write, inputs, reserved=reserved)
+
+    def _calls(self, value: Value) -> bool:
+        return any(isinstance(node, Node) and is_deferred(self.plan.links, node) for node in options(value))
+
+    def with_tape(self, run: Run, body: Body, texts: list[str]) -> list[str]:
+        """Spells out the gradient tape where a step ends in one plain `minimize`."""
+        events = self.plan.layout.trace.events
+        notes = [
+            e
+            for unit in run.units
+            for e in events[unit.start : unit.end]
+            if isinstance(e, Note) and e.mark is Mark.GRADIENT
+        ]
+        call = notes[0].syntax if len(notes) == 1 else None
+        if (
+            not isinstance(call, ast.Call)
+            or last_word(call.func) != "minimize"
+            or len(call.args) > 2
+            or len(texts) < len(body.lines) - 1
+        ):
+            return texts
+        index = next((i for i, line in enumerate(body.lines) if getattr(line.statement, "value", None) is call), 0)
+        is_simple = (
+            isinstance(argument(call, 0, "loss"), ast.Name | ast.Attribute) and argument(call, -1, "var_list") is None
+        )
+        code, bracket, comment = texts[index].rpartition(")")
+        if (
+            not index
+            or not is_simple
+            or "tape" in self.rewrite.names.everywhere
+            or "#" in code.rpartition("\n")[2]
+            or code.rstrip().endswith(",")
+        ):
+            return texts
+        module = notes[0].frame.module
+        recorded = indent("\n".join(texts[:index]).strip(f"{BLANK}\n"), self.rewrite.editor(module).step)
+        return [
+            f"with {self.rewrite.tf(module)}.GradientTape() as tape:",
+            recorded,
+            f"{code}, tape=tape{bracket}{comment}",
+            *texts[index + 1 :],
+        ]
