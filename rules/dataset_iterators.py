@@ -1,10 +1,6 @@
 """Replaces TensorFlow 1's dataset iterators: a one-shot one by `iter`, the others by one that can restart."""
 
-import ast
-from functools import partial
-
 from migrator.analysis.values import Kind
-from migrator.edits.editor import Editor
 from migrator.staging.rewrite import Rewrite
 
 
@@ -15,7 +11,7 @@ def apply(rewrite: Rewrite) -> None:
         Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"
     ):
         callee = "iter" if is_plain and "one_shot" in use.name else rewrite.piece(module, "DataIterator")
-        rewrite.editor(module).replace(call, partial(_applied, rewrite.editor(module), callee, method.value))
+        rewrite.editor(module).replace(call, rewrite.editor(module).filled(callee + "({})", method.value))
     for module, call, name in rewrite.calls("data.make_one_shot_iterator", "data.make_initializable_iterator"):
         rewrite.editor(module).replace(
             call.func, "iter" if is_plain and "one_shot" in name else rewrite.piece(module, "DataIterator")
@@ -24,7 +20,7 @@ def apply(rewrite: Rewrite) -> None:
         rewrite.editor(module).replace(call.func, f"{rewrite.piece(module, 'DataIterator')}.{name.rpartition('.')[2]}")
     for module, attribute, _ in rewrite.attributes(Kind.DATASET, "output_types", "output_shapes"):
         editor = rewrite.editor(module)
-        editor.replace(attribute, partial(_applied, editor, rewrite.piece(module, attribute.attr), attribute.value))
+        editor.replace(attribute, editor.filled(rewrite.piece(module, attribute.attr) + "({})", attribute.value))
     for module, call, name in rewrite.calls("data.get_output_types", "data.get_output_shapes"):
         rewrite.editor(module).replace(call.func, rewrite.piece(module, name.removeprefix("data.get_")))
     for module, attribute, _ in rewrite.attributes(Kind.ITERATOR, "initializer", "make_initializer"):
@@ -35,7 +31,3 @@ def apply(rewrite: Rewrite) -> None:
         for keyword in call.keywords:
             if keyword.arg == "name":
                 rewrite.editor(module).drop(call, keyword)
-
-
-def _applied(editor: Editor, callee: str, operand: ast.expr) -> str:
-    return f"{callee}({editor.render(operand)})"

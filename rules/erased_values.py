@@ -101,7 +101,7 @@ class _Eraser(SignatureWriter):
             if item in staying:
                 self._erase_expression(module, item.context_expr, statement)
             elif self._does_work(item.context_expr):
-                editor.change(statement).before.append(lambda item=item: editor.render(item.context_expr))  # type: ignore[misc]
+                editor.change(statement).before.append(editor.filled("{}", item.context_expr))
         if not staying:
             editor.change(statement).unwrapped = True
         elif staying != items or any(item.optional_vars and self.erasure.is_gone(item.optional_vars) for item in items):

@@ -46,7 +46,7 @@ def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
         if graph and isinstance(parents_in(module.tree)[call], ast.withitem):
             rewrite.claimed.add(call)
             rewrite.replaced.add(call)
-            editor.replace(call, lambda editor=editor, graph=graph: f"{editor.render(graph)}.as_default()")  # type: ignore[misc]
+            editor.replace(call, editor.filled("{}.as_default()", graph))
         elif graph and name == "InteractiveSession":
             raise Blocker(
                 "MG205", module, call, "this session changes the default graph", "Use `with graph.as_default()`."

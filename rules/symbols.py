@@ -43,7 +43,11 @@ def _is_removed(rewrite: Rewrite, mention: Mention) -> bool:
                 and mention.syntax is not getattr(source.reader.syntax, "func", None)
                 for source in rewrite.trace.sources
             )
-        if isinstance(node, ast.withitem) and editor.change(parents[node]).unwrapped:  # type: ignore[arg-type]
+        if (
+            isinstance(node, ast.withitem)
+            and isinstance(block := parents[node], ast.With)
+            and editor.change(block).unwrapped
+        ):
             return True
     return False
 

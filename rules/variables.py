@@ -24,7 +24,7 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, name in rewrite.calls("assign", "assign_add", "assign_sub"):
         target, value = argument(call, 0, "ref"), argument(call, 1, "value")
         if isinstance(target, ATOMS) and value and not has_starred(call) and not argument(call, 2, "validate_shape"):
-            rewrite.editor(module).replace(call, partial(_method_call, rewrite.editor(module), target, name, value))
+            rewrite.editor(module).replace(call, rewrite.editor(module).filled(f"{{}}.{name}({{}})", target, value))
         else:
             rewrite.claimed.discard(call.func)
     for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "initialized_value", "load"):
@@ -38,10 +38,6 @@ def apply(rewrite: Rewrite) -> None:
         for module, attribute, _ in rewrite.attributes(kind, "op"):
             rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     _initializers(rewrite)
-
-
-def _method_call(editor: Editor, target: ast.expr, name: str, value: ast.expr) -> str:
-    return f"{editor.render(target)}.{name}({editor.render(value)})"
 
 
 def _applied(editor: Editor, callee: str, *operands: ast.expr) -> str:

@@ -22,7 +22,7 @@ from migrator.findings import Conversion
 from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
-from migrator.rules import ORDER, numpy_names
+from migrator.rules import ORDER, numpy_names, portable_names
 from migrator.staging import preparation
 from migrator.staging.plan import make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
@@ -39,6 +39,7 @@ STRATEGIES = (
     (Settings(folds=False), True),
     (Settings(folds=False), False),
 )
+PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
 
 
@@ -108,6 +109,10 @@ class _Converter:
                 result = self._first_that_works(program, result)
             except Blocker as blocker:
                 blockers = [blocker]
+        if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
+            as_written = mentions(self._trace(self.original, Settings()))
+            texts = {module.path: text for module, text in portable_names.renamed(as_written).items()}
+            result = replace(result, texts=texts)
         findings = tuple(self.places.finding(*use, fixable=not blockers) for use in used)
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}
         return replace(

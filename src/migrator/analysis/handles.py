@@ -8,7 +8,19 @@ from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import parents_in, words
 from migrator.analysis.trace import Mark, MethodUse
-from migrator.analysis.values import NONE, TENSOR_KINDS, Const, Kind, Method, Node, Object, Role, Value, nodes_in
+from migrator.analysis.values import (
+    NONE,
+    TENSOR_KINDS,
+    Const,
+    Kind,
+    Method,
+    Node,
+    Object,
+    Role,
+    Sequence,
+    Value,
+    nodes_in,
+)
 
 PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_shapes output_classes element_spec "
@@ -195,7 +207,8 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
     if receiver.kind is Kind.TEMPLATE:
         machine.note(Mark.CREATES_STATE, syntax)
         wrapped = receiver.details["wraps"]
-        return machine.call(getattr(wrapped, "items").values[1], arguments, syntax)  # noqa: B009
+        assert isinstance(wrapped, Sequence)
+        return machine.call(wrapped.items.values[1], arguments, syntax)
     traits = {"variables", "writes:update_ops"} if "Norm" in receiver.name else {"variables"}
     given = replace(arguments, positional=[*arguments.positional, receiver])
     return tensorflow.apply(machine, "rnn" if receiver.kind is Kind.CELL else name, frozenset(traits), given, syntax)

@@ -11,7 +11,7 @@ from migrator.edits.editor import BLANK, Editor
 from migrator.project.module import Module
 
 SUPPORT_MODULE = "tf2_support"
-STANDARD = ("import contextlib",)
+STANDARD = ("import contextlib", "import functools")
 
 
 @dataclass

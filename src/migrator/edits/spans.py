@@ -62,6 +62,10 @@ class Spans:
     def replace_span(self, start: int, end: int, text: Text) -> None:
         self._edits.append(Edit(start, end, len(self._edits), text))
 
+    def filled(self, template: str, *nodes: ast.AST) -> Callable[[], str]:
+        """Text for an edit: `template` with each `{}` filled by a node, as it is once all edits are made."""
+        return lambda: template.format(*map(self.render, nodes))
+
     def render(self, node: ast.AST) -> str:
         return self.render_span(*self.span(node))
 

@@ -142,7 +142,7 @@ class Grouping:
     def _in_scope(self, scope: ast.AST) -> Iterator[Section]:
         group: list[ast.stmt] = []
         between: list[ast.stmt] = []
-        for statement in [*self._flatten(getattr(scope, "body")), None]:  # noqa: B009
+        for statement in [*self._flatten(blocks_of(scope)[0]), None]:
             if statement is not None and statement not in self.by_statement:
                 between.append(statement)
                 continue

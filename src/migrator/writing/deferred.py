@@ -1,7 +1,7 @@
 """Writes the updates that only some steps want, and metrics, as functions that are called where they are used."""
 
 import ast
-from collections.abc import Callable
+from functools import partial
 
 from migrator.analysis.syntax import parents_in
 from migrator.analysis.values import Kind, Node, nodes_in, options
@@ -17,7 +17,8 @@ def call_deferred(rewrite: Rewrite) -> None:
         node.syntax: node for node in rewrite.trace.nodes if node.syntax in rewrite.plan.layout.choices.deferred
     }.values():
         editor = rewrite.editor(node.at.module)
-        editor.replace(node.syntax, _wrapped(editor, node.syntax, "lambda: {}"))
+        editor.replace(node.syntax, partial(_postponed, editor, node.syntax))
+        rewrite.needs[node.at.module].lines.add("import functools")
     fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
     for syntax, seen in rewrite.trace.values.items():
         held = [
@@ -44,11 +45,18 @@ def call_deferred(rewrite: Rewrite) -> None:
             continue
         elif syntax in fetches or user in rewrite.resolved_calls or isinstance(user, ast.BinOp):
             if all(isinstance(option, Node) for _, value in seen for option in options(value)):
-                rewrite.editor(module).replace(syntax, _wrapped(rewrite.editor(module), syntax, "{}()"))
+                rewrite.editor(module).replace(syntax, rewrite.editor(module).filled("{}()", syntax))
             elif syntax in fetches:
                 piece = rewrite.piece(module, "called")
-                rewrite.editor(module).replace(syntax, _wrapped(rewrite.editor(module), syntax, piece + "({})"))
+                rewrite.editor(module).replace(syntax, rewrite.editor(module).filled(piece + "({})", syntax))
 
 
-def _wrapped(editor: Editor, node: ast.AST, template: str) -> Callable[[], str]:
-    return lambda: template.format(editor.render(node))
+def _postponed(editor: Editor, call: ast.AST) -> str:
+    """`f(x)` as `functools.partial(f, x)`: the arguments are still computed where they were."""
+    text = editor.render(call)
+    openings = (index for index in reversed(range(len(text))) if text[index] == "(")
+    opening = next((index for index in openings if text.count("(", index) == text.count(")", index)), None)
+    if opening is None or not text.endswith(")"):
+        return f"lambda: {text}"
+    arguments = text[opening + 1 : -1]
+    return f"functools.partial({text[:opening]}{', ' * bool(arguments)}{arguments})"

@@ -1,7 +1,9 @@
 """Chooses where each step is defined: in which class or function, and before or after which statement."""
 
 import ast
+import operator
 from dataclasses import dataclass
+from functools import partial
 
 from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
@@ -199,7 +201,7 @@ class HostFinder:
                 or (isinstance(value, Object) and value.cls)
                 or str(getattr(value, "name", "")) == "tensorflow"
             )
-            path = self.wiring.path_to(view, lambda held: held is value or held == value) if is_known else None  # noqa: B023
+            path = self.wiring.path_to(view, partial(operator.eq, value)) if is_known else None
             if load.syntax in items and all(is_operation(option) or option == NONE for option in options(value)):
                 path = "None"
             if path:

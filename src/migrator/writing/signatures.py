@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from functools import partial
 
 from migrator.analysis.syntax import (
     FUNCTIONS,
@@ -160,14 +161,16 @@ class SignatureWriter:
         for name in unbound:
             editor.change(function.body[ast.get_docstring(function) is not None]).before.append(f"{name} = None")
         padding = [] if is_void else ["None"]
+
+        def returning(node: ast.Return) -> str:
+            return "return " + listing(editor.module, parts(node.value), padding * (node.value is None) + added)
+
+        def receiving(module: Module, target: ast.expr | None, extra: list[str], call: ast.expr) -> str:
+            return f"{listing(module, parts(target), extra)} = {self.rewrite.editor(module).render(call)}"
+
         for node in returns:
             self.rewrite.claimed.add(node)
-            editor.replace(
-                node,
-                lambda node=node: (
-                    "return " + listing(editor.module, parts(node.value), padding * (node.value is None) + added)
-                ),
-            )  # type: ignore[misc]
+            editor.replace(node, partial(returning, node))
         if added and not isinstance(function.body[-1], ast.Return):
             editor.change(function.body[-1]).after.append(lambda: "return " + ", ".join(padding + added))
         for statement, frame in callers.items():
@@ -176,12 +179,7 @@ class SignatureWriter:
             target = statement.targets[0] if isinstance(statement, ast.Assign) else None
             self.rewrite.claimed.add(statement)
             extra = ["_"] * (target is None and not is_void) + names
-            self.rewrite.editor(module).replace(
-                statement,
-                lambda m=module, t=target, e=extra, s=statement: (
-                    f"{listing(m, parts(t), e)} = {self.rewrite.editor(m).render(s.value)}"
-                ),
-            )  # type: ignore[misc]
+            self.rewrite.editor(module).replace(statement, partial(receiving, module, target, extra, statement.value))
 
     def _always_bound(self, frame: Frame, name: str, at: ast.Return | None) -> bool:
         homes = self.rewrite.wiring.defined_at[frame.syntax, name]

@@ -1,45 +1,46 @@
-"""Hands tensors down to the helpers that read them from globals or attributes."""
+"""Hands tensors down, as arguments, to the helpers that read them from globals or attributes."""
 
 import ast
+from functools import partial
 
 from migrator.analysis.syntax import last_word, nodes_under
-from migrator.analysis.trace import Frame
-from migrator.analysis.values import Node
+from migrator.analysis.trace import Frame, Load
+from migrator.staging.links import Thread
+from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.writing.code import CodeWriter
 
+# Marks an argument whose variable is known only when the step is written.
+LATER = "\0"
+
 
 def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
-    """A helper that read a tensor from a global or an attribute gets it as an argument."""
+    wiring, threads = rewrite.wiring, rewrite.plan.links.threads
+    threaded = {thread.load for thread in threads}
+    loads = (event for event in rewrite.trace.events if isinstance(event, Load)) if threads else ()
+    also_plain = {load.syntax for load in loads if load not in threaded and not load.at.speculative}
     replaced: set[ast.AST] = set()
-    threaded = {thread.load for thread in rewrite.plan.links.threads}
-    for thread in rewrite.plan.links.threads:
-        load, own = (
-            thread.load,
-            {node for part in [thread.code.syntax, *thread.code.callbacks] for node in nodes_under(part)},
-        )
-
-        def resolve(frame: Frame, thread=thread, own=own) -> str | None:  # type: ignore[no-untyped-def]
-            is_own = frame is thread.code.frame or any(scope.syntax in own for scope in frame.scopes())
-            return f"\0{thread.key}" if is_own else None
-
-        text = ast.unparse(load.syntax)
+    for thread in threads:
+        load, text = thread.load, ast.unparse(thread.load.syntax)
         frame = [scope for scope in load.frame.scopes() if scope.start >= thread.code.start][-1]
-        name = rewrite.wiring.hand_down(frame, ("read", text), last_word(load.syntax), resolve, load.at)
-        if load.syntax not in replaced and name != text:
+        name = wiring.hand_down(frame, ("read", text), last_word(load.syntax), partial(_in_step, thread), load.at)
+        if name == text and load.syntax in also_plain:
+            raise cannot_split(load.at, load.syntax, f"`{text}` is read here both inside and outside of steps")
+        if name != text and load.syntax not in replaced:
             replaced.add(load.syntax)
-            others = (
-                e
-                for e in rewrite.trace.events
-                if getattr(e, "syntax", None) is load.syntax and e not in threaded and not isinstance(e, Node)
-            )
-            fallback = any(not event.at.speculative for event in others)
-            rewrite.editor(load.frame.module).replace(
-                load.syntax, f"({text} if {name} is None else {name})" if fallback else name
-            )
-    wiring = rewrite.wiring
+            read = f"({text} if {name} is None else {name})" if load.syntax in also_plain else name
+            rewrite.editor(load.frame.module).replace(load.syntax, read)
     for call, arguments in wiring.arguments.items():
         for parameter, given in arguments.items():
-            value = (lambda key=given[1:]: code.threaded(key)) if given.startswith("\0") else (lambda text=given: text)
-            rewrite.editor(wiring.modules[call]).append(call, lambda p=parameter, v=value: f"{p}={v()}")  # type: ignore[misc]
+            rewrite.editor(wiring.modules[call]).append(call, partial(_argument, code, parameter, given))
     wiring.arguments.clear()
+
+
+def _in_step(thread: Thread, frame: Frame) -> str | None:
+    own = {node for part in [thread.code.syntax, *thread.code.callbacks] for node in nodes_under(part)}
+    is_own = frame is thread.code.frame or any(scope.syntax in own for scope in frame.scopes())
+    return LATER + thread.key if is_own else None
+
+
+def _argument(code: CodeWriter, parameter: str, given: str) -> str:
+    return f"{parameter}={code.threaded(given.removeprefix(LATER)) if given.startswith(LATER) else given}"
