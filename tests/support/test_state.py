@@ -178,3 +178,16 @@ def test_a_fed_state_and_a_batch_of_any_size_go_through_a_cell_made_outside_the_
     values, zeros = np.random.rand(2, 4, 3), [np.zeros((2, 2, 2))]
     _, halfway = step(values[:, :2], zeros)
     np.testing.assert_allclose(step(values[:, 2:], halfway)[0], step(values, zeros)[0], atol=1e-6)
+
+
+def test_slim_restores_the_variables_that_a_checkpoint_has(tmp_path, capsys):
+    support.reset_store()
+    old = support.variable([1.0, 2.0], name="old")
+    path = support.Saver().save(tmp_path / "model")
+    new = support.variable(1, name="new")
+    old.assign([0, 0])
+    assert support.assign_from_checkpoint_fn(path, [new], ignore_missing_vars=True) is None
+    support.assign_from_checkpoint_fn(path, [old, new], ignore_missing_vars=True)()
+    assert old.numpy().tolist() == [1, 2]
+    support.analyze_vars([old, new], print_info=True)
+    assert "old:0 (float32_ref 2) [2, bytes: 8]\nnew:0 (int32_ref ) [1, bytes: 4]\n" in capsys.readouterr().out

@@ -607,6 +607,33 @@ def more_distributions(tf):
     ]  # fmt: skip
 
 
+@case
+def rarer_layers(tf):
+    series, volume = tf.constant(data(2, 6, 2)), tf.constant(data(1, 2, 2, 1, 2))
+    cell = tf.nn.rnn_cell.DeviceWrapper(tf.nn.rnn_cell.GRUCell(2), "/cpu:0")
+    with tf.variable_op_scope([series], None, "old"):
+        outputs = [
+            tf.layers.conv3d_transpose(volume, 2, 3, 2), tf.layers.conv3d_transpose(volume, 1, 2, 2, "same"),
+            tf.layers.separable_conv1d(series, 3, 2, 2, depth_multiplier=2),
+            tf.layers.separable_conv1d(series, 2, 2, padding="same", dilation_rate=2),
+            tf.nn.dynamic_rnn(cell, series, dtype=tf.float32)[0],
+        ]  # fmt: skip
+    return trained(tf, outputs)
+
+
+@case
+def rarer_ops(tf):
+    images, kernel, ones = tf.constant(data(1, 3, 5, 2)), tf.constant(data(2, 2, 2, 2)), [1, 1, 1, 1]
+    scatters = (tf.scatter_mul, tf.scatter_div, tf.scatter_max, tf.scatter_min)
+    return [
+        tf.image.resize_image_with_pad(images, 7, 7), tf.image.resize_image_with_pad(images[0], 2, 6, 1),
+        tf.nn.conv2d_backprop_input([1, 4, 6, 2], kernel, images, ones, "VALID"),
+        tf.nn.depthwise_conv2d_native(images, kernel, ones, "SAME"), tf.substr(["abcd"], 1, 2),
+        [scatter(tf.Variable(data(3, 2)), [1], [[0.5, -2]]) for scatter in scatters],
+        tf.scatter_nd_sub(tf.Variable(data(3, 2)), [[0, 1]], [5]),
+    ]  # fmt: skip
+
+
 def without_a_graph(tf, folder):
     """The pieces that are plain Python. Returns values that JSON can hold."""
     import gzip

@@ -283,6 +283,16 @@ class ResidualWrapper(_CellWrapper):
         return self._combine(inputs, output), state
 
 
+class DeviceWrapper(_CellWrapper):
+    def __init__(self, cell: Any, device: Any) -> None:
+        super().__init__(cell)
+        self._device = device
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        with tf.device(self._device):
+            return self.cell(inputs, state, *args, **kwargs)
+
+
 class OutputProjectionWrapper(_CellWrapper):
     def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
         super().__init__(cell, _reuse=reuse)

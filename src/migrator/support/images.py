@@ -59,6 +59,17 @@ def resize_images(
     return resize(images, size, align_corners)
 
 
+def resize_image_with_pad(
+    image: Any, target_height: Any, target_width: Any, method: int = ResizeMethod.BILINEAR, align_corners: bool = False
+) -> Any:
+    """Resizes as far as the aspect ratio lets the image fit, and centres it among zeros."""
+    current, target = tf.cast(tf.shape(image)[-3:-1], tf.float32), tf.cast([target_height, target_width], tf.float32)
+    fitted = current / tf.reduce_max(current / target)
+    top, left = tf.unstack(tf.maximum(0, tf.cast(tf.floor((target - fitted) / 2), tf.int32)))
+    resized = resize_images(image, tf.cast(tf.floor(fitted), tf.int32), method, align_corners)
+    return tf.image.pad_to_bounding_box(resized, top, left, target_height, target_width)
+
+
 def per_image_standardization(image: Any) -> Any:
     """The result has the image's dtype. An integer image is taken as fractions of its range, and saturates."""
     image = tf.convert_to_tensor(image)

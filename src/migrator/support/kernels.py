@@ -51,12 +51,13 @@ def _convolve(
 
 def _convolve_back(inputs: Any, kernel: Any, strides: list[int], padding: str, channels_first: bool) -> Any:
     def convolve(x: Any) -> Any:
-        sizes = [tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis] for axis in range(3)]
+        sizes = [tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis] for axis in range(len(strides) + 1)]
         for axis, stride in enumerate(strides):
             overhang = max(kernel.shape[axis] - stride, 0) if padding.upper() == "VALID" else 0
             sizes[axis + 1] = sizes[axis + 1] * stride + overhang
-        shape = [*sizes, kernel.shape[2]]
-        outputs = tf.nn.conv2d_transpose(x, kernel, tf.stack(shape), [1, *strides, 1], padding.upper())
+        shape = [*sizes, kernel.shape[-2]]
+        transposed = tf.nn.conv2d_transpose if len(strides) == 2 else tf.nn.conv3d_transpose
+        outputs = transposed(x, kernel, tf.stack(shape), [1, *strides, 1], padding.upper())
         return tf.ensure_shape(outputs, [None if tf.is_tensor(size) else size for size in shape])
 
     return _channels_last(convolve, inputs, channels_first)
@@ -66,6 +67,9 @@ def _separable(
     inputs: Any, kernels: tuple[Any, Any], strides: list[int], padding: str, rates: list[int], channels_first: bool
 ) -> Any:
     def convolve(x: Any) -> Any:
+        if len(strides) == 1:
+            flat = kernels[0][tf.newaxis], kernels[1][tf.newaxis]
+            return _separable(x[:, tf.newaxis], flat, strides * 2, padding, [1, *rates], False)[:, 0]
         x = tf.nn.depthwise_conv2d(x, kernels[0], [1, *strides, 1], padding.upper(), dilations=rates)
         return x if kernels[1] is None else tf.nn.conv2d(x, kernels[1], 1, "VALID")
 

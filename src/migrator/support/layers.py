@@ -384,6 +384,33 @@ def conv2d_transpose(
     return _as_function(Conv2DTranspose, inputs, locals())
 
 
+class Conv3DTranspose(Conv2DTranspose):
+    _rank = 3
+
+
+def conv3d_transpose(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    activation: Any = None,
+    use_bias: bool = True,
+    kernel_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    kernel_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    kernel_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(Conv3DTranspose, inputs, locals())
+
+
 class SeparableConv2D(_Convolution):
     def __init__(
         self,
@@ -417,7 +444,8 @@ class SeparableConv2D(_Convolution):
         self.depthwise_kernel = self._add(
             "depthwise", [*self._option("kernel_size"), channels, multiplier], "depthwise_kernel"
         )
-        self.pointwise_kernel = self._add("pointwise", [1, 1, channels * multiplier, self._size], "pointwise_kernel")
+        shape = [1] * self._rank + [channels * multiplier, self._size]
+        self.pointwise_kernel = self._add("pointwise", shape, "pointwise_kernel")
 
     def _transform(self, inputs: Any) -> Any:
         kernels, strides, rates = (
@@ -454,6 +482,38 @@ def separable_conv2d(
     reuse: Any = None,
 ) -> Any:
     return _as_function(SeparableConv2D, inputs, locals())
+
+
+class SeparableConv1D(SeparableConv2D):
+    _rank = 1
+
+
+def separable_conv1d(
+    inputs: Any,
+    filters: int,
+    kernel_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str = "channels_last",
+    dilation_rate: Any = 1,
+    depth_multiplier: int = 1,
+    activation: Any = None,
+    use_bias: bool = True,
+    depthwise_initializer: Any = None,
+    pointwise_initializer: Any = None,
+    bias_initializer: Any = zeros_initializer,
+    depthwise_regularizer: Any = None,
+    pointwise_regularizer: Any = None,
+    bias_regularizer: Any = None,
+    activity_regularizer: Any = None,
+    depthwise_constraint: Any = None,
+    pointwise_constraint: Any = None,
+    bias_constraint: Any = None,
+    trainable: bool = True,
+    name: Any = None,
+    reuse: Any = None,
+) -> Any:
+    return _as_function(SeparableConv1D, inputs, locals())
 
 
 class BatchNormalization(Layer):

@@ -245,9 +245,29 @@ def scatter_sub(ref: Any, indices: Any, updates: Any, use_locking: bool = False,
     return tf.convert_to_tensor(ref.scatter_sub(_rows(ref, indices, updates)))
 
 
+def scatter_mul(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
+    return tf.convert_to_tensor(ref.scatter_mul(_rows(ref, indices, updates)))
+
+
+def scatter_div(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
+    return tf.convert_to_tensor(ref.scatter_div(_rows(ref, indices, updates)))
+
+
+def scatter_max(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
+    return tf.convert_to_tensor(ref.scatter_max(_rows(ref, indices, updates)))
+
+
+def scatter_min(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
+    return tf.convert_to_tensor(ref.scatter_min(_rows(ref, indices, updates)))
+
+
 def scatter_nd_update(ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: Any = None) -> Any:
     return tf.convert_to_tensor(ref.scatter_nd_update(indices, updates))
 
 
 def scatter_nd_add(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
     return tf.convert_to_tensor(ref.scatter_nd_add(indices, updates))
+
+
+def scatter_nd_sub(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: Any = None) -> Any:
+    return tf.convert_to_tensor(ref.scatter_nd_sub(indices, updates))

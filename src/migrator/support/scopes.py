@@ -151,3 +151,20 @@ def variable_scope(
             still_open = {name: count for name, count in naming.opened.items() if not name.startswith(inside)}
             naming.opened = opened_before if reentered else still_open
             naming.scope = outer
+
+
+def variable_op_scope(
+    values: Any,
+    name_or_scope: Any,
+    default_name: str | None = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    reuse: Any = None,
+    dtype: Any = None,
+    use_resource: Any = None,
+    constraint: Any = None,
+) -> Any:
+    return variable_scope(**locals())
