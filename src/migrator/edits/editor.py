@@ -184,6 +184,10 @@ class Editor(Spans):
             line -= 1
         return line
 
+    @cached_property
+    def _void_lines(self) -> set[int]:
+        return {statement.lineno for statement in self.changes if self.is_void(statement)}
+
     def _statement_text(self, statement: ast.stmt, change: Change, start: int) -> str:
         prefix, code_start, end = (
             self.indentation(statement),
@@ -196,9 +200,7 @@ class Editor(Spans):
             heads_more = (
                 following and not following.startswith("#") and self.text.startswith(prefix + following[0], end)
             )
-            heads_more = heads_more and not any(
-                s.lineno - 1 == statement.end_lineno and self.is_void(s) for s in self.changes
-            )
+            heads_more = heads_more and (statement.end_lineno or 0) + 1 not in self._void_lines
             stays = (
                 not change.moved and (heads_more or change.after)
                 if change.removed

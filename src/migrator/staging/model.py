@@ -80,6 +80,14 @@ class Section:
         return [unit for units in self.units.values() for unit in units]
 
     @property
+    def columns(self) -> list[list[Unit]]:
+        """For each statement, its executions."""
+        by_statement: dict[ast.stmt, list[Unit]] = {statement: [] for statement in self.statements}
+        for unit in self.all_units:
+            by_statement[unit.statement].append(unit)
+        return list(by_statement.values())
+
+    @property
     def built(self) -> bool:
         return any(unit.built for unit in self.all_units)
 

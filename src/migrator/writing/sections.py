@@ -100,9 +100,7 @@ class SectionWriter:
         return slot.kept or bool(self._readers.get(slot, set()) - {section})
 
     def define(self, section: Section) -> None:
-        columns = [
-            [unit for unit in section.all_units if unit.statement is statement] for statement in section.statements
-        ]
+        columns = section.columns
         lines, parameters = self._lines(section, columns)
         results = [
             (index, key)
