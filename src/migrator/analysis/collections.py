@@ -18,6 +18,7 @@ from migrator.analysis.values import (
     Role,
     Sequence,
     Table,
+    Union,
     Value,
     join,
     nodes_in,
@@ -29,7 +30,9 @@ CONTENT = "[]"
 
 
 def keys_for(key: Value) -> list[Value]:
-    """The dict entries that a key may mean."""
+    """The dict entries that a key may mean. A name that a loop or branch rebinds is still one key."""
+    if isinstance(key, Union) and all(isinstance(o, Node) and o.kind is Kind.TENSOR for o in key.members):
+        return [key]
     return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
 
 

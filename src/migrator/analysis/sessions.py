@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import argument, has_starred, last_word
-from migrator.analysis.trace import Feed, Fetch, Site
+from migrator.analysis.trace import Feed, Fetch, Load, Site
 from migrator.analysis.values import (
     NONE,
     Const,
     Container,
+    External,
     Kind,
     Node,
     Object,
@@ -152,6 +153,7 @@ def run(
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found != NONE]
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
+        held = [] if _is_never_set(machine, item) else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
@@ -164,6 +166,20 @@ def run(
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
     return Object()
+
+
+def _is_never_set(machine: Machine, item: Fetch) -> bool:
+    """An attribute that nothing assigns raises the same error in a step as it did in the run."""
+    name = item.syntax.attr if isinstance(item.syntax, ast.Attribute) else ""
+    load = machine.trace.events[item.end - 1]
+    owner = load.cell.owner if isinstance(load, Load) and load.cell else None
+    is_own = (
+        isinstance(owner, Object)
+        and owner.cls
+        and all(b == External("builtins.object") for b in owner.cls.external_bases())
+    )
+    assigned = re.compile(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr")
+    return bool(name and is_own) and not any(assigned.search(module.text) for module in machine.modules.values())
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:

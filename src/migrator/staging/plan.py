@@ -16,7 +16,7 @@ from migrator.staging.sections import Grouping, Users, close_scopes, find_users
 from migrator.staging.units import find_units
 from migrator.staging.variation import varying_nodes
 
-MAX_ROUNDS = 40
+MAX_ROUNDS = 100
 
 
 @dataclass(frozen=True)

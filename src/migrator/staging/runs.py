@@ -19,9 +19,8 @@ def find_runs(links: Links) -> list[Run]:
     _mark_late(links)
     for run in runs:
         _close(links, run)
-    replan = [_check_effects(links, run) for run in runs]
-    if any(replan):
-        raise Replan
+    for run in runs:
+        _check_effects(links, run)
     return runs
 
 
@@ -202,17 +201,16 @@ def is_update(links: Links, unit: Unit) -> bool:
     return any(node.effect and not is_deferred(links, node) and "assert" not in node.name.lower() for node in nodes)
 
 
-def _check_effects(links: Links, run: Run) -> bool:
-    """A unit may compute more than a run asks for, but must not update or consume more. True to plan again."""
+def _check_effects(links: Links, run: Run) -> None:
+    """A unit may compute more than a run asks for, but must not update or consume more."""
     fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
     asked = [node for fetch, _ in run.items for node in fetch.nodes]
     wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
-    changed = False
     for unit in run.units:
         if unit.source and not any(
             node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
         ):
-            changed |= _separate_source(links, run, unit, wanted)
+            _separate_source(links, run, unit)
         nodes = links.layout.computed_in(unit.start, unit.end)
         reached = {node.syntax for node in nodes if node in wanted}
         for node in nodes:
@@ -222,14 +220,13 @@ def _check_effects(links: Links, run: Run) -> bool:
                 and node.syntax not in reached
                 and not is_deferred(links, node)
             ):
-                changed |= _separate(links, unit, node)
-    return changed
+                _separate(links, unit, node)
 
 
-def _separate_source(links: Links, run: Run, source: Unit, wanted: set[Node]) -> bool:
+def _separate_source(links: Links, run: Run, source: Unit) -> None:
     for unit in run.units:
         if any(slot.unit is source for slot in unit.inputs.values()) and _open(links, unit, unit.start):
-            return True
+            raise Replan
     raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
 
 
@@ -250,10 +247,10 @@ def _open(links: Links, unit: Unit, time: int) -> bool:
     return False
 
 
-def _separate(links: Links, unit: Unit, node: Node) -> bool:
+def _separate(links: Links, unit: Unit, node: Node) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
     if _open(links, unit, node.time):
-        return True
+        raise Replan
     statement = node.at.statement
     is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
     users = [other for other in links.layout.trace.nodes if node in other.inputs]
@@ -266,7 +263,7 @@ def _separate(links: Links, unit: Unit, node: Node) -> bool:
         and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing())
     ):
         links.layout.choices.deferred.add(node.syntax)
-        return True
+        raise Replan
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(
         node.at,
