@@ -203,3 +203,18 @@ def test_a_replay_sees_the_variables_that_its_build_saw():
     count.build()
     support.variable(1.0, name="late")
     assert support.step_function()(lambda: count())() == (1, 0)
+
+
+def test_a_cell_keeps_its_variables_in_a_step_that_skips_its_first_use():
+    make = support.block(lambda keep: support.DropoutWrapper(support.MultiRNNCell([support.GRUCell(2)]), keep))
+    first, second = (
+        support.block(lambda cell, x, scope=scope: support.dynamic_rnn(cell, x, dtype=tf.float32, scope=scope)[0])
+        for scope in ("first", "second")
+    )
+    x = support.input_spec(tf.float32, [1, 3, 2])
+    cell = make.build(1.0)
+    first.build(cell, x)
+    second.build(cell, x)
+    assert all(name.startswith("first/") for name in names(support.global_variables()))
+    steps = [support.step_function(x, use)(lambda x, use: use(make(1.0), x)) for use in (second, first)]
+    np.testing.assert_allclose(*(step(np.ones((1, 3, 2))) for step in steps))

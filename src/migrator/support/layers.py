@@ -20,7 +20,7 @@ from .kernels import (
     _sizes,
 )
 from .scopes import name_scope, variable_scope
-from .store import _naming, current_store
+from .store import _context, _naming, current_store, once
 from .templates import _FirstUse
 from .variables import get_variable
 
@@ -56,11 +56,13 @@ class Layer:
     _given_scope: Any = None
     _reuse: Any = None
     _activity_regularizer: Any = None
+    _original: Any = None  # in a replay, the layer that the build made in this one's place
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         self.trainable, self._name, self._dtype = trainable, name, dtype
         self._given_scope, self._reuse = kwargs.get("_scope"), kwargs.get("_reuse")
         self._activity_regularizer = kwargs.get("activity_regularizer")
+        self._original = once(lambda: self, type(self))
 
     @property
     def name(self) -> str:
@@ -105,17 +107,26 @@ class Layer:
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return inputs
 
+    def _was_first_called_elsewhere(self) -> bool:
+        """Whether this step has left out the block in which the layer chose its scope."""
+        original, visit = self._original, _context.visit
+        if original is None or original is self or not original.built:
+            return False
+        return visit is None or visit.recorded is not original._first_use.block
+
     def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
         if not isinstance(inputs, (list, tuple, dict, tf.SparseTensor)):
             inputs = tf.convert_to_tensor(inputs)
-        first = vars(self).setdefault("_first_use", _FirstUse())()
+        first = needs_build = vars(self).setdefault("_first_use", _FirstUse())()
+        if first and self._was_first_called_elsewhere():
+            first, self._scope, self.scope_name = False, self._original._scope, self._original.scope_name
         if first:
             chosen = self._given_scope or scope or (self.name if self._reuse else None)
             with variable_scope(chosen, self.name) as self._scope:
                 self.scope_name = self._scope.name
         entered = variable_scope(self._scope, reuse=self._reuse or not first, auxiliary_name_scope=False)
         with entered, name_scope(self._scope.original_name_scope):
-            if first:
+            if needs_build:
                 self._dtype = self._dtype or getattr(tf.nest.flatten(inputs)[0], "dtype", None)
                 self.build(tf.nest.map_structure(lambda value: getattr(value, "shape", None), inputs))
                 self.built = True

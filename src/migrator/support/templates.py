@@ -16,13 +16,13 @@ class _FirstUse:
 
     def __init__(self) -> None:
         self._used = False
-        self._block: Any = None
+        self.block: Any = None
 
     def __call__(self) -> bool:
         visit = _context.visit
-        first = not self._used or (visit is not None and visit.recorded is self._block and self not in visit.counts)
+        first = not self._used or (visit is not None and visit.recorded is self.block and self not in visit.counts)
         if first and visit is not None:
-            self._block, visit.counts[self] = visit.recorded, 1
+            self.block, visit.counts[self] = visit.recorded, 1
         self._used = True
         return first
 
