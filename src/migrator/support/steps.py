@@ -3,7 +3,7 @@
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .specs import _assemble, _components, _is_input, _is_sparse, unfed
 from .store import _entered, _Naming, _naming, _StepCall, current_store
 
 _tracing = threading.RLock()
+_runs_eagerly = tf.config.functions_run_eagerly
 
 
 def _spread(spec: Any, value: Any, into: list[Any]) -> None:
@@ -50,6 +51,19 @@ def _caster(spec: Any) -> Callable[[Any], Any]:
     return cast
 
 
+def _filler(layout: Any) -> Callable[[Iterator[Any]], Any]:
+    """A function that rebuilds `layout` with the values of a call's outputs in the place of its tensors."""
+    if isinstance(layout, tf.Tensor):
+        return lambda outputs: next(outputs).numpy()
+    if type(layout) in (list, tuple):
+        kind, parts = type(layout), [_filler(part) for part in layout]
+        return lambda outputs: kind([fill(outputs) for fill in parts])
+    if not isinstance(layout, (dict, list, tuple)):
+        return lambda outputs: layout
+    fillers = [_filler(leaf) for leaf in _leaves(layout)]
+    return lambda outputs: _pack(layout, [fill(outputs) for fill in fillers])
+
+
 class _Step:
     """A function, traced once for each combination of the inputs that calls give."""
 
@@ -62,6 +76,8 @@ class _Step:
         self._inputs = _leaves(specs)
         self._parts = [_components(spec) if _is_input(spec) else [] for spec in self._inputs]
         self._casters = [[_caster(part) for part in parts] for parts in self._parts]
+        self._input_ids = {id(spec) for spec in self._inputs if _is_input(spec)}
+        self._is_flat = all(map(_is_input, specs))
         naming = _naming().fork()
         self._store, self._naming = current_store(), _Naming(naming.prefix, naming.scope, naming.arg_scope)
         self._traces: dict[tuple[bool, ...], Callable[[list[Any]], Any]] = {}
@@ -71,6 +87,8 @@ class _Step:
             bound = self._signature.bind_partial(*args, **kwargs)
             bound.apply_defaults()
             args = tuple(bound.arguments.get(name) for name in self._signature.parameters)
+        if self._is_flat:
+            return self._call(args)
         values: list[Any] = []
         _spread(self._specs, args, values)
         return self._call(values)
@@ -79,6 +97,9 @@ class _Step:
         """Calls the step with a dict whose keys are specs, tuples of specs, or names such as 'x:0'."""
         given: dict[Any, Any] = {}
         for key, value in (mapping or {}).items():
+            if id(key) in self._input_ids:
+                given[id(key)] = value
+                continue
             if isinstance(key, str):
                 given[key] = value
                 continue
@@ -91,7 +112,7 @@ class _Step:
                     given[spec] = part
 
         def find(spec: Any) -> Any:
-            if not _is_input(spec):
+            if id(spec) not in self._input_ids:
                 return None
             if id(spec) in given:
                 return given[id(spec)]
@@ -101,7 +122,7 @@ class _Step:
 
         return self._call([find(spec) for spec in self._inputs])
 
-    def _call(self, values: list[Any]) -> Any:
+    def _call(self, values: Sequence[Any]) -> Any:
         tensors = []
         for value, casters in zip(values, self._casters, strict=True):
             if value is None:
@@ -112,7 +133,7 @@ class _Step:
                 parts = _dense_parts(value)
                 tensors += [cast(part) for cast, part in zip(casters, parts, strict=True)]
         given = tuple([value is not None for value in values])
-        if tf.config.functions_run_eagerly():
+        if _runs_eagerly():
             return self._call_eagerly(given, tensors)
         if given not in self._traces:
             with _tracing:
@@ -174,12 +195,11 @@ class _Step:
         whole = tf.function(step, autograph=False).get_concrete_function(*specs)
         traced = _without_ops(whole, unneeded, specs) if unneeded else whole
         # Calling the concrete function itself would match the arguments to its signature all over again.
-        function, captured, tensor_type = traced.inference_fn, traced.captured_inputs, tf.Tensor
+        function, captured, fill = traced.inference_fn, traced.captured_inputs, _filler(layout)
         execute, name, count = function._bound_context.call_function, function.name, len(traced.outputs)
 
         def call(tensors: list[Any], keep_alive: Any = (whole, traced)) -> Any:
-            outputs = iter(execute(name, tensors + captured, count) or ())
-            return _map_nest(lambda leaf: next(outputs).numpy() if isinstance(leaf, tensor_type) else leaf, layout)
+            return fill(iter(execute(name, tensors + captured, count) or ()))
 
         return call
 
