@@ -10,7 +10,7 @@ from migrator.analysis.syntax import (
     parents_in,
 )
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Node
+from migrator.analysis.values import NONE, Node, options
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 from migrator.writing.signatures import SignatureWriter
@@ -139,6 +139,10 @@ class _Eraser(SignatureWriter):
                 isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)
             ):
                 editor.drop(parent, node)
+            elif (
+                isinstance(parent, ast.Compare) and ast.unparse(parent).endswith(" None") and self._is_never_none(node)
+            ):
+                editor.replace(parent, str(isinstance(parent.ops[0], ast.IsNot | ast.NotEq)))
             elif isinstance(
                 parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute
             ):
@@ -148,6 +152,9 @@ class _Eraser(SignatureWriter):
             return
         for child in children(node) if node not in self.rewrite.replaced else ():
             self._erase_expression(module, child, statement)
+
+    def _is_never_none(self, node: ast.AST) -> bool:
+        return all(NONE not in options(value) for value in self.rewrite.values(node))
 
     def require_no_tests(self) -> None:
         for module, statement, node in self.tests:

@@ -1,7 +1,7 @@
 """A fixture on disk, as the tests and scripts/fixtures.py see it.
 
 fixtures/NAME/before/       the TensorFlow 1 program and its data
-fixtures/NAME/after/        its code after `fix`, as reviewed; absent if the program must be declined
+fixtures/NAME/after/        its own code after `fix`, as reviewed; absent if the program must be declined
 fixtures/NAME/expected.txt  what it printed on TensorFlow 1.15.5, with <*> for what varies
 fixtures/NAME/case.json     optional: entry, args, pin, seconds
 fixtures/NAME/prepare.py    optional: what made the data in before/, on TensorFlow 1
@@ -47,6 +47,11 @@ class Fixture:
 
 def all_fixtures():
     return [Fixture(before.parent) for before in sorted(FIXTURES.glob("*/before"))]
+
+
+def own_code(folder):
+    """Without the support file, which is made of pieces that have tests of their own."""
+    return {name: content for name, content in code_in(folder).items() if Path(name).name != "tf2_support.py"}
 
 
 def code_in(folder):

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fixture_case import FIXTURES, Fixture, all_fixtures, code_in
+from fixture_case import FIXTURES, Fixture, all_fixtures, own_code
 
 from migrator import api
 from migrator.verify import outputs
@@ -48,7 +48,7 @@ def refresh(fixture, scratch):
         print(f"declined {fixture.name}: {said}")
         return None if fixture.declined else "it used to convert; after/ is kept"
     shutil.rmtree(fixture.folder / "after", ignore_errors=True)
-    for name, content in code_in(copy).items():
+    for name, content in own_code(copy).items():
         target = fixture.folder / "after" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(content)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from fixture_case import all_fixtures, code_in
+from fixture_case import all_fixtures, code_in, own_code
 
 from migrator import api
 
@@ -29,7 +29,7 @@ def test_converts_and_prints_the_same(fixture, tmp_path, tf2):
     assert not result.errors
     assert [program.blockers for program in result.programs if program.blockers] == []
     code = code_in(copy)
-    assert as_text(code) == as_text(code_in(fixture.folder / "after")), "see scripts/fixtures.py refresh"
+    assert as_text(own_code(copy)) == as_text(code_in(fixture.folder / "after")), "see scripts/fixtures.py refresh"
     assert [name for name, content in code.items() if NOT_NATIVE.search(content)] == []
 
     again = api.fix(copy)

@@ -169,7 +169,7 @@ def run(
 
 
 def _is_never_set(machine: Machine, item: Fetch) -> bool:
-    """An attribute that nothing assigns raises the same error in a step as it did in the run."""
+    """An attribute that its class never assigns raises the same error in a step as it did in the run."""
     name = item.syntax.attr if isinstance(item.syntax, ast.Attribute) else ""
     load = machine.trace.events[item.end - 1]
     owner = load.cell.owner if isinstance(load, Load) and load.cell else None
@@ -178,8 +178,10 @@ def _is_never_set(machine: Machine, item: Fetch) -> bool:
         and owner.cls
         and all(b == External("builtins.object") for b in owner.cls.external_bases())
     )
-    assigned = re.compile(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr")
-    return bool(name and is_own) and not any(assigned.search(module.text) for module in machine.modules.values())
+    if not (name and is_own and isinstance(owner, Object) and owner.cls) or (isinstance(load, Load) and load.writers):
+        return False
+    sources = (ast.unparse(cls.syntax) for cls in owner.cls.lineage())
+    return not any(re.search(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr|__getattr", source) for source in sources)
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
