@@ -1,4 +1,4 @@
-"""Habits that TensorFlow 2's tensors don't share: `.value` on a dimension, `==` as identity, and use as dict keys."""
+"""Habits that TensorFlow 2's tensors don't share: `.value` on a dimension, `==` as identity, `+=`, and more."""
 
 import ast
 from functools import partial
@@ -12,6 +12,10 @@ from migrator.staging.rewrite import Rewrite
 def apply(rewrite: Rewrite) -> None:
     for attribute, module in rewrite.trace.dimension_values.items():
         rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
+    for test, module in rewrite.trace.truth_tests.items():
+        rewrite.editor(module).replace(test, rewrite.editor(module).filled("({} is not None)", test))
+    for statement, module in rewrite.trace.variable_sums.items():
+        rewrite.editor(module).replace(statement, partial(_rebinding, rewrite.editor(module), statement))
     for comparison, module in rewrite.trace.comparisons.items():
         if len(comparison.ops) == 1:
             rewrite.editor(module).replace(comparison, partial(_by_identity, rewrite.editor(module), comparison))
@@ -33,6 +37,14 @@ def apply(rewrite: Rewrite) -> None:
                     "a variable or constant is used as a dict key",
                     "Key the dict by a name instead.",
                 )
+
+
+def _rebinding(editor: Editor, statement: ast.AugAssign) -> str:
+    """`v += 1` made a new tensor, and left the variable as it was."""
+    target, value = editor.render(statement.target), editor.render(statement.value)
+    operator = editor.text[editor.span(statement.target)[1] :].lstrip().partition("=")[0]
+    is_atom = isinstance(statement.value, ast.Name | ast.Attribute | ast.Constant | ast.Call | ast.Subscript)
+    return f"{target} = {target} {operator} {value if is_atom else f'({value})'}"
 
 
 def _by_identity(editor: Editor, comparison: ast.Compare) -> str:

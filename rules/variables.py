@@ -3,10 +3,11 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import argument, has_starred, nodes_under, parents_in
-from migrator.analysis.trace import Blocker, Site
+from migrator.analysis.syntax import argument, has_starred, nodes_under, parents_in, statement_of
+from migrator.analysis.trace import Site
 from migrator.analysis.values import Kind, Node, Value, nodes_in, options
 from migrator.edits.editor import Editor
+from migrator.staging.requests import Prepare, RunApart
 from migrator.staging.rewrite import Rewrite
 
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
@@ -102,8 +103,8 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
                 editor.replace(fetch.syntax, "None")
                 rewrite.claimed.update(nodes_under(fetch.syntax))
             return
-        raise Blocker(
-            "MG205", module, site.syntax, "initializers are run together with other fetches", "Run them separately."
+        raise Prepare(
+            [RunApart(module, statement_of(module.tree, site.syntax), site.syntax, tuple(f.syntax for f in starts))]
         )
     calls: list[partial[str]] = []
     for fetch in site.fetches:

@@ -122,6 +122,8 @@ def _inherited(
             # Set by code that was not followed, or later: a store to this cell has to count as a change.
             cells.append(machine.field(receiver, name))
         return Object()
+    if isinstance(receiver, Object) and not isinstance(cell.value, Function | Property):
+        cells.append(machine.field(receiver, name))
     cells.append(cell)
     return join(_bind(machine, member, receiver, syntax) for member in options(cell.value))
 

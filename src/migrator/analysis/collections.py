@@ -6,6 +6,7 @@ from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
+    CONTENT,
     NONE,
     TENSOR_KINDS,
     Cell,
@@ -25,8 +26,6 @@ from migrator.analysis.values import (
     options,
     present,
 )
-
-CONTENT = "[]"
 
 
 def keys_for(key: Value) -> list[Value]:

@@ -31,7 +31,9 @@ OUTPUT_METHODS = words(
     "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
     "get_logdir"
 )
-TENSOR_PARTS = words("c h indices values dense_shape")
+TENSOR_PARTS = words(
+    "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments"
+)
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
 
@@ -125,7 +127,7 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
         is_object
         or machine.speculating
         or name in known
-        or name in ("gather", "scatter", "concat", "pop", "append", "__call__")
+        or name in ("clone", "gather", "scatter", "concat", "pop", "append", "__call__")
     ):
         return machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     return None
@@ -184,7 +186,9 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             machine.note(Mark.CREATES_STATE, syntax)
             return _effect(machine, [receiver, *arguments.nodes()], syntax, name)
         case "average":
-            return machine.node(Kind.VARIABLE, syntax, name="listed")
+            shadow = machine.node(Kind.VARIABLE, syntax, name="listed")
+            shadow.details["optional"] = Const(True)
+            return shadow
         case "variables_to_restore" | "average_name":
             return Object()
     return None

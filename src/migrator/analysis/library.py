@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 
 from migrator.analysis import importing, sessions
-from migrator.analysis.collections import CONTENT, element_of, items_of, pairs_of
+from migrator.analysis.collections import element_of, items_of, pairs_of
 from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import dotted_name, nodes_under, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
+    CONTENT,
     MISSING,
     NONE,
     TENSOR_KINDS,
@@ -84,7 +85,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     _call_back(machine, arguments, syntax)
     if not PURE.match(name):
         machine.note(Mark.IMPURE, syntax)
-    return Object()
+    of_shape = name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all())
+    return Object(role=Role.DIMENSION if of_shape else Role.PLAIN)
 
 
 def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -9,7 +9,7 @@ from migrator.analysis import collections, contexts, definitions, importing, tru
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
 from migrator.analysis.syntax import children, is_main_guard
-from migrator.analysis.values import NONE, Items, Object, Sequence, nodes_in, options
+from migrator.analysis.values import NONE, Items, Kind, Object, Sequence, has_kind, nodes_in, options
 
 
 def execute(machine: Machine, statement: ast.stmt) -> Flow:
@@ -76,6 +76,8 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
             items = Items(grown.items.values + added.values, grown.items.exact and added.exact)
             machine.store(grown.content, items, statement, repeatable=False, weak=len(lists) > 1)
         return
+    if has_kind(old, Kind.VARIABLE):
+        machine.trace.variable_sums[statement] = machine.frame.module
     result = binary(machine, statement.op, old, operand, statement)
     start = machine.time
     machine.assign(statement.target, result)

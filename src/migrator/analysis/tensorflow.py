@@ -31,7 +31,7 @@ Model = Callable[[Machine, Arguments, ast.AST], Value]
 OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
 VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
 # What these return is a Python tuple, list or dict of tensors.
-STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k")
+STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k", "dynamic_decode")
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
@@ -115,7 +115,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "impure" in traits:
         machine.note(Mark.IMPURE, syntax)
     if kind := next((OBJECT_KINDS[trait] for trait in traits if trait in OBJECT_KINDS), None):
-        return _new_object(machine, kind, name, arguments, syntax)
+        return _new_object(machine, kind, name, traits, arguments, syntax)
     if "scope" in traits:
         return _scope(machine, name, arguments, syntax)
     if name.endswith(".get_global_step"):
@@ -188,11 +188,14 @@ def _makes_variables(value: External) -> bool:
     return bool(resolved and resolved.symbol and "variables" in resolved.symbol.traits)
 
 
-def _new_object(machine: Machine, kind: Kind, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+def _new_object(
+    machine: Machine, kind: Kind, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST
+) -> Value:
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
     made = machine.node(kind, syntax, inputs, name=name)
+    made.root = kind is Kind.CELL and "variables" in traits
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
-    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE):
+    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits:
         machine.note(Mark.CREATES_STATE, syntax)
     if kind in (Kind.SAVER, Kind.WRITER, Kind.QUEUE, Kind.TABLE):
         machine.note(Mark.IMPURE, syntax)

@@ -11,7 +11,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from migrator.analysis.values import Cell, Function, Kind, Node, Object, Value, nodes_in
+from migrator.analysis.values import (
+    CONTENT,
+    Cell,
+    Function,
+    Kind,
+    Node,
+    Object,
+    Value,
+    content_cells,
+    nodes_in,
+    options,
+)
 from migrator.project.module import Module
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -257,7 +268,20 @@ class Trace:
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0
+    decided: set[Occurrence] = field(default_factory=set)
+    truth_tests: dict[ast.expr, Module] = field(default_factory=dict)
+    variable_sums: dict[ast.AugAssign, Module] = field(default_factory=dict)
     flags_read_early: bool = False
 
     def of_kind(self, *kinds: Kind) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
+
+
+def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:
+    """The cell that a read goes to, and the cells that hold the content of what it gets."""
+    content: list[Cell] = []
+    for value in options(load.value):
+        content += content_cells(value)
+        if isinstance(value, Object) and CONTENT in value.fields:
+            content.append(value.fields[CONTENT])
+    return [load.cell] if load.cell and not isinstance(load.syntax, ast.Subscript) else [], content

@@ -4,13 +4,28 @@ import ast
 
 from migrator.analysis.machine import Machine
 from migrator.analysis.trace import Frame, Load
-from migrator.analysis.values import Class, Const, External, Function, Node, Object, Partial, Value, options
+from migrator.analysis.values import (
+    Class,
+    Const,
+    External,
+    Function,
+    Kind,
+    Node,
+    Object,
+    Partial,
+    Value,
+    has_kind,
+    options,
+)
 
 
 def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     """The outcome of a test, or None when both branches have to be followed. A user may flip a global switch."""
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
+    tested = choice.test.operand if isinstance(choice.test, ast.UnaryOp) else choice.test
+    if has_kind(machine.value_of(tested), Kind.VARIABLE):
+        machine.trace.truth_tests[tested] = machine.frame.module
     reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load))
     if (
         known is None
@@ -21,6 +36,8 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         return None
     machine.trace.folded[choice].add(known)
     machine.trace.folds += 1
+    if isinstance(choice, ast.If):
+        machine.trace.decided.add(machine.at)
     if choice in machine.settings.explored and choice not in machine.explored:
         machine.explored.add(choice)
         other = choice.orelse if known else choice.body

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from migrator.analysis.trace import Frame, Occurrence, Source, Store
 
 MAX_CONSTANTS = 4
+# The name of a cell that holds content, and not an attribute.
+CONTENT = "[]"
 
 
 class Value:

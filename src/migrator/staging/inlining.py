@@ -63,3 +63,41 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
 def _is_for_run(literal: ast.Dict | ast.List) -> bool:
     members = literal.elts if isinstance(literal, ast.List) else [*literal.keys, *literal.values]
     return bool(members) and None not in members
+
+
+def inline_optional_fetches(editor: Editor) -> None:
+    """A dict of fetches with `if op is not None: fetches["op"] = op` becomes one literal, where None gives None."""
+    for function in (node for node in nodes_under(editor.module.tree) if isinstance(node, FUNCTIONS)):
+        for first, second in zip(function.body, function.body[1:], strict=False):
+            match first, second:
+                case (
+                    ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict(keys=[_, *_]) as literal),
+                    ast.If(
+                        test=ast.Compare(left=ast.Name(id=tested), ops=[ast.IsNot()], comparators=[ast.Constant(None)]),
+                        body=[
+                            ast.Assign(
+                                targets=[ast.Subscript(ast.Name(id=filled), ast.Constant() as key)],
+                                value=ast.Name(id=added),
+                            )
+                        ],
+                        orelse=[],
+                    ),
+                ) if (filled, added) == (name, tested) and not has_call(literal):
+                    if fetch := _only_fetch(function, name, [literal, second.test]):
+                        entries = editor.original(literal)[:-1].rstrip().removesuffix(",")
+                        editor.replace(fetch, f"{entries}, {editor.original(key)}: {added}}}")
+                        editor.remove(first)
+                        editor.remove(second)
+
+
+def _only_fetch(function: ast.AST, name: str, parts: list[ast.expr]) -> ast.Name | None:
+    """The run argument that is the dict's one other use, if the function rebinds nothing that it is made from."""
+    nodes = nodes_under(function)
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    read = {node.id for part in parts for node in nodes_under(part) if isinstance(node, ast.Name)}
+    runs = [
+        node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "run" and node.args
+    ]
+    fetches = [run.args[0] for run in runs if isinstance(run.args[0], ast.Name) and run.args[0].id == name]
+    is_steady = not any(node.id in read and isinstance(node.ctx, ast.Store) for node in names)
+    return fetches[0] if is_steady and len(fetches) == 1 and sum(node.id == name for node in names) == 3 else None

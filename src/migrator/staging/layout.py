@@ -30,6 +30,7 @@ class Layout:
         for frame in trace.frames:
             self.frames_of[frame.syntax].append(frame)
             self.called_by[frame.caller].append(frame)
+        self.followed_calls = {frame.call for frame in trace.frames if frame.function and frame.direct}
         self._levels: dict[Occurrence, Occurrence] = {}
         self._bearing: dict[int, bool] = {}
         self._find_open_statements()

@@ -9,10 +9,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import certainly_assigned, last_word, nodes_under, path_root
-from migrator.analysis.trace import Frame, Load, Occurrence, Store
+from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
     Method,
+    Object,
     content_cells,
     nodes_in,
     options,
@@ -60,12 +61,10 @@ class Links(Promoter):
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and ast.unparse(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
-            if (
-                load.syntax in covered
-                or isinstance(load.value, Method)
-                or self._is_internal(code, load)
-                or (not direct and _called_from(load, covered))
-            ):
+            if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
+                continue
+            if self._is_internal(code, load):
+                self._read_back(code, load, is_output=load.cell in written, direct=direct)
                 continue
             root = path_root(load.syntax)
             stable = direct and (
@@ -91,6 +90,16 @@ class Links(Promoter):
                 self._indirect(code, load, direct)
         self._carry_over(code)
         self._require_all_linked(code, loads)
+
+    def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
+        """The code reads what it set itself. That matters where the place, or a container in it, is older."""
+        if is_output and not direct and load.cell and isinstance(load.cell.owner, Frame):
+            message = f"`{load.cell.name}` is set by graph code, and read from outside by a function that it calls"
+            raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
+        own, content = cells_of(load)
+        is_older = any(cell.born < code.start and cell.stores for cell in content + own * (not is_output))
+        if is_older and not self.layout.bears(load.value):
+            code.helper_reads.append(load)
 
     def _callbacks(self, code: Code, loads: list[Load]) -> list[ast.stmt]:
         """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
@@ -238,6 +247,8 @@ class Links(Promoter):
             assert unit
             if unit is not code:
                 code.after.add(unit)
+            if len(writers) > 1 or not isinstance(writer.cell.owner, Object):
+                code.if_present.add(unit)
             if writer.syntax in unit.mentions:
                 self.layout.choices.resident.add(writer.syntax)
                 self._changed = True

@@ -30,7 +30,8 @@ class Code:
     """A piece of code that runs inside steps.
 
     Inputs and outputs are keyed by the text that the code calls them, such as `self.logits`; `mentions` gives the
-    places where that text stands. `after` holds the units that it needs through objects and collections.
+    places where that text stands. `after` holds the units that it needs through objects and collections,
+    and `if_present` those of them that it would not miss if they had never run.
     `callbacks` are the definitions of the local functions that it hands to TensorFlow; they move with it.
     """
 
@@ -43,6 +44,7 @@ class Code:
     outputs: dict[str, Slot] = field(default_factory=dict)
     mentions: dict[ast.AST, str] = field(default_factory=dict)
     after: set[Unit] = field(default_factory=set)
+    if_present: set[Unit] = field(default_factory=set)
     fixed_reads: list[Load] = field(default_factory=list)
     helper_reads: list[Load] = field(default_factory=list)
     seeds: dict[str, Load] = field(default_factory=dict)

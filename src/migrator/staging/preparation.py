@@ -10,9 +10,9 @@ from migrator.analysis.syntax import blocks_of, dotted_name, nodes_under, parent
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
-from migrator.staging.inlining import inline_literals
+from migrator.staging.inlining import inline_literals, inline_optional_fetches
 from migrator.staging.names import first_free, names_in
-from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape, RunTogether
+from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape, RunApart, RunTogether
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
@@ -73,6 +73,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _hoist(editor, request, taken)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
+        elif isinstance(request, RunApart):
+            _run_apart(editor, request)
         elif isinstance(request, RunTogether):
             loop = request.syntax
             run = editor.original(loop.body[0]).rpartition("run(")[0]
@@ -113,6 +115,17 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
         editor.replace(parent, f"{name}.{parent.attr}")
     else:
         editor.replace(parent if request.members else expression, name)
+
+
+def _run_apart(editor: Editor, request: RunApart) -> None:
+    run, fetches = request.run, parents_in(editor.module.tree)[request.initializers[0]]
+    is_plain = isinstance(request.syntax, ast.Expr) and request.syntax.value is run
+    if not (is_plain and isinstance(run, ast.Call) and isinstance(fetches, ast.List)):
+        message = "initializers are run together with other fetches"
+        raise Blocker("MG205", editor.module, run, message, "Run them separately.")
+    for initializer in request.initializers:
+        editor.change(request.syntax).before.append(f"{editor.original(run.func)}({editor.original(initializer)})")
+        editor.drop(fetches, initializer)
 
 
 def _parses(text: str) -> bool:
@@ -168,6 +181,7 @@ def with_literals_in_runs(module: Module) -> Module:
     editor = Editor(module)
     if RUNS.search(module.text):
         inline_literals(editor)
+        inline_optional_fetches(editor)
     return _reparsed(editor) if editor.changes else module
 
 

@@ -7,10 +7,9 @@ import ast
 from collections import Counter
 from dataclasses import dataclass, field
 
-from migrator.analysis.collections import CONTENT
 from migrator.analysis.syntax import last_word, parents_in, path_root
-from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
-from migrator.analysis.values import Cell, Const, Kind, Node, Object, Value, content_cells, options
+from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
+from migrator.analysis.values import Cell, Const, Kind, Node, Value
 from migrator.project.module import Module
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Unit
@@ -27,16 +26,6 @@ class Replay:
     once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
-
-
-def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:
-    """The cell that a read goes to, and the cells that hold the content of what it gets."""
-    content: list[Cell] = []
-    for value in options(load.value):
-        content += content_cells(value)
-        if isinstance(value, Object) and CONTENT in value.fields:
-            content.append(value.fields[CONTENT])
-    return [load.cell] if load.cell and not isinstance(load.syntax, ast.Subscript) else [], content
 
 
 def find_replay(links: Links, runs: list[Run]) -> Replay:
@@ -142,6 +131,7 @@ def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occur
 
 
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
+    followed = links.layout.followed_calls if unit.stateful else set()
     for load in [*unit.fixed_reads, *unit.helper_reads]:
         if any(above.statement in replay.guarded for above in load.at.enclosing()) or _within(load, replay):
             continue
@@ -154,6 +144,8 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
             continue
         needs_copy = refilled and expression is load.syntax
+        if needs_copy and parents_in(load.frame.module.tree)[expression] in followed:
+            continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
         if (
             load in unit.fixed_reads

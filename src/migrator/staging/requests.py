@@ -43,7 +43,17 @@ class RunTogether:
     syntax: ast.For
 
 
-Preparation = Hoist | Separate | Reshape | RunTogether
+@dataclass(frozen=True)
+class RunApart:
+    """Run the initializers among a run's fetches in a statement of their own, first."""
+
+    module: Module
+    syntax: ast.stmt
+    run: ast.expr
+    initializers: tuple[ast.expr, ...]
+
+
+Preparation = Hoist | Separate | Reshape | RunTogether | RunApart
 
 
 class Prepare(Exception):

@@ -142,7 +142,9 @@ class Residue:
 
     def keep(self, slot: Slot) -> None:
         if slot.unit and not slot.kept and slot not in self.selectors:
-            slot.kept = slot.unit.built = True
+            slot.unit.built = True
+            for named in slot.unit.outputs.values():
+                named.kept |= identity(named.value) == identity(slot.value)
             self.keep_value(slot.value, linked=True)
 
     def _keep_cell(self, unit: Unit, load: Load) -> None:

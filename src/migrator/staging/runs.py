@@ -1,10 +1,11 @@
 """Works out, for each run, the units that it needs and the inputs that it takes. Needs the links."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, last_word
-from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, last_word
+from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
@@ -168,6 +169,10 @@ def _close(links: Links, run: Run) -> None:
             "what is batched here depends on a placeholder",
             "Apply it after the batch.",
         )
+    _require_certain(links, run)
+    executions = Counter((unit.statement, unit.frame) for unit in run.units)
+    if again := next((unit for unit in run.units if executions[unit.statement, unit.frame] > 1), None):
+        raise cannot_split(again.at, again.statement, "each pass of a loop adds to the graph that the pass before ran")
     loops = run.site.at.loops()
     for unit in run.units:
         own = [above for above in unit.at.ancestry() if above.frame.receiver is None or above.frame is unit.frame]
@@ -180,6 +185,35 @@ def _close(links: Links, run: Run) -> None:
                 repeated[0].statement,
                 "this loop creates inputs or runs, and also builds graph code that is run after it",
             )
+
+
+def _require_certain(links: Links, run: Run) -> None:
+    """A step runs its units whatever the branches around them decided, so it must need those branches taken."""
+
+    def conditions(unit: Unit) -> set[tuple[Occurrence, bool]]:
+        return {
+            (at.parent, at.statement in at.parent.statement.body)
+            for at in unit.at.ancestry()
+            if at.parent and isinstance(at.parent.statement, ast.If) and at.frame is at.parent.frame
+            if at.parent not in links.layout.trace.decided and not is_main_guard(at.parent.statement)
+            if not at.covers(run.site.time) and not at.speculative
+        }
+
+    codes = [*run.units, *(code for _, code in run.items)]
+    certain = {slot.unit for code in codes for slot in code.inputs.values() if slot.unit}
+    certain |= {unit for code in codes for unit in code.after - code.if_present}
+    optional = {unit for code in codes for unit in code.if_present} & set(run.units)
+    taken = {condition for unit in certain - optional for condition in conditions(unit)}
+    taken |= {
+        (at.parent, at.statement in at.parent.statement.body)
+        for at in run.site.at.ancestry()
+        if at.parent and isinstance(at.parent.statement, ast.If)
+    }
+    for unit in sorted(optional, key=lambda unit: unit.start):
+        if undecided := conditions(unit) - taken:
+            branch = undecided.pop()[0]
+            message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
+            raise cannot_split(branch, branch.statement, message)
 
 
 def _mark_late(links: Links) -> None:
@@ -206,6 +240,7 @@ def _check_effects(links: Links, run: Run) -> None:
     fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
     asked = [node for fetch, _ in run.items for node in fetch.nodes]
     wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
+    _require_feeds_used(links, run, wanted)
     for unit in run.units:
         if unit.source and not any(
             node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
@@ -221,6 +256,31 @@ def _check_effects(links: Links, run: Run) -> None:
                 and not is_deferred(links, node)
             ):
                 _separate(links, unit, node)
+
+
+def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
+    """A fed tensor is replaced where it leaves its unit, so no code may get at it by another way."""
+    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    for feed in run.site.feeds:
+        for node in (node for node in nodes_in(feed.key) if node.kind is not Kind.PLACEHOLDER):
+            whole = outermost(node)
+            maker = links.unit_of(whole.at, whole.time)
+            if maker is None or maker not in run.units:
+                continue
+            related = {whole} if node is whole or whole.structured else {node}
+            inside = links.layout.computed_in(whole.time + 1, maker.end)
+            used_inside = any(user in wanted and related.intersection(user.inputs) for user in inside)
+            other_name = any(
+                slot.unit is maker and slot not in run.parameters and related.intersection(nodes_in(slot.value))
+                for code in codes
+                for slot in code.inputs.values()
+            )
+            if used_inside and _open(links, maker, whole.time):
+                raise Replan
+            if used_inside or other_name:
+                message = "the tensor fed here is also used where it is built, and a step can't replace it there"
+                where = feed.key_syntax or run.site.syntax
+                raise Blocker("MG204", run.site.at.module, where, message, "Feed a placeholder instead.")
 
 
 def _separate_source(links: Links, run: Run, source: Unit) -> None:
@@ -243,6 +303,9 @@ def _open(links: Links, unit: Unit, time: int) -> bool:
         candidates = [unit.statement]
     if choices.split and not choices.opened.issuperset(candidates):
         choices.opened.update(candidates)
+        # What had to move or stay on an object for the sake of the whole may not have to for its parts.
+        choices.promoted.clear()
+        choices.resident.clear()
         return True
     return False
 

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes
-from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store
+from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import nodes_in
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Section, Unit
-from migrator.staging.replay import cells_of
 from migrator.staging.requests import Replan
 from migrator.staging.residue import Residue
 
@@ -181,6 +180,8 @@ class Grouping:
         if at.statement in self.holding_units:
             return True
         ordered = any(unit.stateful for unit in members)
+        loads = (load for unit in members for load in [*unit.fixed_reads, *unit.helper_reads]) if ordered else ()
+        read = {cell for load in loads for cells in cells_of(load) for cell in cells}
         for event in self.layout.trace.events[at.start : at.end]:
             if isinstance(event, Note) and event.mark is not Mark.END and ordered:
                 return True
@@ -195,6 +196,8 @@ class Grouping:
                 needs = made | (set() if self.residue.is_gone(event.value) else writers)
                 if needs.intersection(members):
                     return True
+            if isinstance(event, Store) and ordered and event.cell in read:
+                return True
             if isinstance(event, Store) and any(unit.built for unit in members):
                 key = ast.unparse(event.syntax) if isinstance(event.syntax, ast.expr) else ""
                 if any(key in unit.inputs or key in unit.outputs for unit in members):

@@ -19,11 +19,14 @@ from migrator.analysis.values import (
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.units import suggest_name
+from migrator.staging.variation import outermost
 
 
 class SlotFinder:
     def __init__(self, layout: Layout, units: dict[Occurrence, Unit]) -> None:
         self.layout, self.units = layout, units
+        keys = (feed.key for site in layout.trace.sites for feed in site.feeds)
+        self._fed_wholes = {outermost(n) for key in keys for n in nodes_in(key) if n.kind is not Kind.PLACEHOLDER}
         self.by_value: dict[tuple[int, ...], Slot] = {}
         self._inputs: dict[object, Slot] = {}
         for unit in sorted(units.values(), key=lambda unit: unit.start):
@@ -47,7 +50,9 @@ class SlotFinder:
         if units and (last := units[-1]):
             slot = next((output for output in last.outputs.values() if output.cell is load.cell), None)
             if slot and (len(units) == 1 or self._dominates(last, load) or self._merge(units)):
-                return slot
+                # Two names for one fed tensor have to be one parameter.
+                is_fed = any(outermost(node) in self._fed_wholes for node in nodes_in(slot.value))
+                return self.by_value.get(identity(slot.value), slot) if is_fed else slot
         return self.find_value(load.value, load)
 
     def _dominates(self, last: Unit, load: Load) -> bool:

@@ -38,6 +38,20 @@ def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
     return made[id(value)]
 
 
+def _accept_earlier_tensors(made: dict[int, Any]) -> None:
+    """An earlier build leaves its tensors in attributes. This build takes each for an input of the same shape."""
+    graph = tf.no_op().graph
+    capture = graph.capture
+
+    def capture_or_replace(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        if not tf.is_symbolic_tensor(tensor) or tensor.graph is graph:
+            return capture(tensor, *args, **kwargs)
+        with graph.as_default():
+            return _fresh_input(tensor, made)
+
+    graph.capture = capture_or_replace
+
+
 class block:
     """Decorates a function or method that creates variables.
 
@@ -72,7 +86,9 @@ class block:
         def trace() -> None:
             if not results:  # tf.function traces twice when it sees a variable created
                 _seed_trace()
-                fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made={}))
+                made: dict[int, Any] = {}
+                _accept_earlier_tensors(made)
+                fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made=made))
                 result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
                 results.append(_replace_leaves(_spec_of, result))
 

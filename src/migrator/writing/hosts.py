@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from migrator.analysis.syntax import nodes_under, parents_in
-from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence
+from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence, cells_of
 from migrator.analysis.values import NONE, Const, Container, Node, Object, Value, nodes_in, options
 from migrator.staging.model import Code, Run, Section, Slot, Unit
-from migrator.staging.replay import cells_of
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import stands_for
 from migrator.staging.rewrite import Rewrite
@@ -85,7 +84,7 @@ class HostFinder:
     def _is_rebuilt(self, load: Load) -> bool:
         """A variable or model that is made anew with the graph, and not changed between runs of it."""
         value = load.value
-        if isinstance(value, Object) and value.cls and value.born:
+        if value == NONE or (isinstance(value, Object) and value.cls and value.born):
             return True
         nodes = nodes_in(value)
         if isinstance(value, Container):

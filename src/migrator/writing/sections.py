@@ -90,8 +90,12 @@ class SectionWriter:
             wanted = [f"{'apply' if is_update(self.plan.links, last) else 'compute'}_{subject}" for subject in subjects]
         else:
             called = last.statement.value if isinstance(last.statement, ast.Expr) else None
-            word = last_word(called).strip("_") if called else "summaries"
-            wanted = ["record_summaries" if word in ("scalar", "histogram", "image", "summaries") else f"run_{word}"]
+            word = last_word(called).strip("_") if called else "attributes"
+            wanted = [
+                "record_summaries"
+                if word in ("scalar", "histogram", "image")
+                else f"{'run' if called else 'compute'}_{word}"
+            ]
         section.name = (
             self.rewrite.names.attribute(wanted) if section.is_method else self.rewrite.names.local(last.frame, wanted)
         )

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from itertools import groupby
 
 from migrator.analysis.syntax import argument, last_word
-from migrator.analysis.trace import Mark, Note
-from migrator.analysis.values import Node, Sequence, Value, options
+from migrator.analysis.trace import Fetch, Mark, Note
+from migrator.analysis.values import Sequence
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import cannot_split
@@ -120,7 +120,7 @@ class StepBodyWriter:
         silent |= {
             fetch.syntax
             for fetch, code in run.items
-            if fetch.syntax in dropped and fetch.syntax in code.mentions and not self._calls(fetch.value)
+            if fetch.syntax in dropped and fetch.syntax in code.mentions and not self._calls(fetch)
         }
         inputs: dict[str, Hashable] = {
             f"{index}:{key}": slot
@@ -142,7 +142,7 @@ class StepBodyWriter:
                     text
                     for fetch, _ in run.items
                     if fetch.syntax in dropped - silent
-                    and (self._calls(fetch.value) or self.plan.layout.computed_in(fetch.start, fetch.end))
+                    and (self._calls(fetch) or self.plan.layout.computed_in(fetch.start, fetch.end))
                     and (text := editor.render(fetch.syntax)) != "None"
                 ]
                 kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
@@ -163,8 +163,8 @@ class StepBodyWriter:
         }
         return Line(write, inputs, reserved=reserved)
 
-    def _calls(self, value: Value) -> bool:
-        return any(isinstance(node, Node) and is_deferred(self.plan.links, node) for node in options(value))
+    def _calls(self, fetch: Fetch) -> bool:
+        return any(is_deferred(self.plan.links, node) for node in fetch.nodes)
 
     def with_tape(self, run: Run, body: Body, texts: list[str]) -> list[str]:
         """Spells out the gradient tape where a step ends in one plain `minimize`."""
