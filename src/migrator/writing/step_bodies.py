@@ -1,14 +1,14 @@
 """Writes the lines of a step: the sections that it calls or takes in, and its result."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import groupby
 
 from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark, Note
-from migrator.analysis.values import Sequence
+from migrator.analysis.values import Sequence, identity
 from migrator.edits.editor import BLANK, dedent, indent
-from migrator.staging.model import Run, Unit
+from migrator.staging.model import Run, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.runs import is_deferred
 from migrator.staging.wiring import View
@@ -40,7 +40,7 @@ class StepBodyWriter:
                     key: (slot, "replaced") if slot in replaced else slot for key, slot in line.outputs.items()
                 }
                 optional = [slot for slot in line.outputs.values() if slot in run.optional]
-                if optional and len(line.outputs) > 1:
+                if optional and len(_distinct(line.outputs.values())) > 1:
                     raise cannot_split(
                         units[0].at,
                         units[0].statement,
@@ -204,3 +204,8 @@ class StepBodyWriter:
             f"{code}, tape=tape{bracket}{comment}",
             *texts[index + 1 :],
         ]
+
+
+def _distinct(outputs: Iterable[Hashable]) -> set[Hashable]:
+    """Outputs, counting the names of one value once."""
+    return {identity(output.value) if isinstance(output, Slot) else output for output in outputs}
