@@ -71,7 +71,7 @@ class Runner:
                     stdout=log,
                     stderr=log,
                     pass_fds=[descriptor],
-                    env={**os.environ, **ENVIRONMENT, **(environment or {})},
+                    env={**_inherited_environment(), **ENVIRONMENT, **(environment or {})},
                     start_new_session=True,  # Ctrl-C reaches only us, and we end it in order.
                 )
         except OSError as error:
@@ -139,3 +139,8 @@ class Runner:
         said = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
         advice = "install migrator's `tensorflow` extra, or name an interpreter with --tf1-python or --tf2-python"
         raise UsageError(f"{self._python} can't run TensorFlow ({said or 'it said nothing'}); {advice}")
+
+
+def _inherited_environment() -> dict[str, str]:
+    """Importing TensorFlow 2 sets TF2_BEHAVIOR, which would turn on eager execution in a TensorFlow 1 child."""
+    return {name: value for name, value in os.environ.items() if name != "TF2_BEHAVIOR"}
