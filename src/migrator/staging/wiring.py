@@ -34,6 +34,7 @@ class View:
     frame: Frame
     time: int
     as_method: bool = False
+    preferred: frozenset[str] = frozenset()
 
 
 def self_name(frame: Frame) -> str:
@@ -86,7 +87,7 @@ class Wiring:
                 for name, cell in scope.cells.items()
                 if name not in seen and (not hidden or name == self_name(scope))
             }
-            pending.extend((name, cell, 0) for name, cell in visible.items())
+            pending.extend((name, visible[name], 0) for name in sorted(visible, key=lambda n: n not in view.preferred))
             seen.update(() if hidden else scope.local_names, visible)
         while pending:
             text, cell, depth = pending.popleft()

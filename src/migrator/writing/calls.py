@@ -113,7 +113,9 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
 
     def resolver(run: Run) -> Callable[[Frame], str | None]:
         def resolve(frame: Frame) -> str | None:
-            view = View(frame, run.site.time)
+            # The author's own name for the model is the one that is right at every call.
+            written = frozenset(node.id for node in nodes_under(run.site.fetch) if isinstance(node, ast.Name))
+            view = View(frame, run.site.time, preferred=written)
             step = wiring.direct(steps[run].thing, view) if run in steps else ""
             unit = source_unit(run) if run.site.stage else None
             if unit is None or step is None:
