@@ -3,14 +3,13 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import argument, has_starred, nodes_under, parents_in, statement_of
+from migrator.analysis.syntax import ATOMS, argument, has_starred, nodes_under, parents_in, statement_of
 from migrator.analysis.trace import Site
 from migrator.analysis.values import Kind, Node, Value, nodes_in, options
 from migrator.edits.editor import Editor
 from migrator.staging.requests import Prepare, RunApart
 from migrator.staging.rewrite import Rewrite
 
-ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 # What only TensorFlow 1's constructor takes.
 OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource"})
 

@@ -28,7 +28,7 @@ def define_class(machine: Machine, syntax: ast.ClassDef) -> None:
     body = Frame(machine.frame.module, syntax, machine.frame, machine.at)
     with machine.inside(body):
         machine.execute(syntax.body)
-    cls = machine.classes[syntax] = Class(syntax, body, bases)
+    cls = Class(syntax, body, bases)
     for statement in syntax.body:
         if statement in machine.functions:
             machine.functions[statement].owner = cls

@@ -1,20 +1,17 @@
 """Runs a program abstractly, from each of its entry modules, and then the functions that nothing called."""
 
 import ast
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Machine, Settings
-from migrator.analysis.syntax import nodes_under, parameters
+from migrator.analysis.syntax import RUNS, nodes_under, parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
-
-RUNS = re.compile(r"\.(run|eval)\(")
 
 
 class Interpreter(Machine):

@@ -13,7 +13,6 @@ from migrator.analysis.trace import Blocker, Frame, Load, Mark, Note, Occurrence
 from migrator.analysis.values import (
     MISSING,
     Cell,
-    Class,
     Container,
     Function,
     Items,
@@ -81,7 +80,6 @@ class Machine:
         self.loaded: dict[Path, Frame] = {}
         self.scripts: list[Module] = []
         self.functions: dict[ast.AST, Function] = {}
-        self.classes: dict[ast.ClassDef, Class] = {}
         self.instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = {}
         self.called: set[ast.AST] = set()
         self.active: list[ast.AST] = []

@@ -1,11 +1,15 @@
 """Small questions about syntax trees."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+# These need no brackets before a `.` or a call.
+ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+RUNS = re.compile(r"\.(run|eval)\(")
 SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)
 
 

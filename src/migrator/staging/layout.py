@@ -27,7 +27,10 @@ class Layout:
         self.builders: set[ast.AST] = set()
         self.frames_of: dict[ast.AST, list[Frame]] = defaultdict(list)
         self.called_by: dict[Occurrence | None, list[Frame]] = defaultdict(list)
+        self.frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
         for frame in trace.frames:
+            if frame.function:
+                self.frames_at[frame.call].append(frame)
             self.frames_of[frame.syntax].append(frame)
             self.called_by[frame.caller].append(frame)
         self.followed_calls = {frame.call for frame in trace.frames if frame.function and frame.direct}

@@ -113,7 +113,6 @@ class Run:
     parameters: list[Slot] = field(default_factory=list)
     optional: set[Slot] = field(default_factory=set)
     checks: list[Slot] = field(default_factory=list)
-    host: Owner | None = None
 
     @property
     def is_eager(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from migrator import tfapi
 from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import blocks_of, dotted_name, nodes_under, parents_in, path_root, statement_of
+from migrator.analysis.syntax import RUNS, blocks_of, dotted_name, nodes_under, parents_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
@@ -16,7 +16,6 @@ from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape,
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
-RUNS = re.compile(r"\.(run|eval)\(")
 PROBES_VERSION = re.compile(r"\btry:|hasattr\(tf|dir\(tf\)|tf\.__version__")
 
 

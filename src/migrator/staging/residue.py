@@ -26,7 +26,6 @@ class Residue:
         self.selectors = {run.selector for run in runs if run.selector}
         self._chosen = {id(found) for slot in self.selectors for found in walk(slot.value)}
         self.kept |= self._chosen
-        self._followed = {frame.call for frame in self.layout.trace.frames if frame.function and frame.direct}
         self._records = {
             syntax
             for syntax, seen in self.layout.trace.values.items()
@@ -99,7 +98,7 @@ class Residue:
                 ):
                     return not any(isinstance(value, Container) for _, value in values.get(receiver, ()))
                 case ast.Call() if node is not parent.func:
-                    if parent in self._followed or _is_hook(held):
+                    if parent in self.layout.followed_calls or _is_hook(held):
                         return False
                     if parent not in self._records:
                         return True

@@ -65,9 +65,6 @@ class Wiring:
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
         self.varying: set[Hashable] = set()
         self.modules: dict[ast.AST, Module] = {}
-        self._frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
-        for frame in self.layout.trace.frames:
-            self._frames_at[frame.call].append(frame)
 
     def can_own(self, frame: Frame) -> bool:
         """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
@@ -192,7 +189,7 @@ class Wiring:
         at = frame.caller
         assert at and frame.call
         statement = at.statement
-        others = {other.syntax for other in self._frames_at[frame.call]}
+        others = {other.syntax for other in self.layout.frames_at[frame.call]}
         if (
             not frame.direct
             or frame.calling_frame is not at.frame
@@ -219,7 +216,7 @@ class Wiring:
             )
         caller, call = scope.calling_frame, scope.call
         given = resolve(caller) or self.hand_down(caller, key, name, resolve, blame)
-        functions = {other.syntax: other for other in self._frames_at[call]}
+        functions = {other.syntax: other for other in self.layout.frames_at[call]}
         existing = next(
             (self.parameters[f][key] for f in functions if isinstance(f, FUNCTIONS) and key in self.parameters[f]), None
         )

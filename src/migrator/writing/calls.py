@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.syntax import FUNCTIONS, nodes_under, parents_in
+from migrator.analysis.syntax import ATOMS, FUNCTIONS, nodes_under, parents_in
 from migrator.analysis.trace import Blocker, Frame
 from migrator.analysis.values import Kind, Node, options
 from migrator.edits.editor import Editor
@@ -22,8 +22,6 @@ from migrator.writing.steps import Step
 ONE_TENSOR = re.compile(
     r"|constant|assign|add|subtract|multiply|matmul|reshape|reduce_\w+|cast|argmax|shape|zeros|ones|random_\w+"
 )
-
-ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
 
 
 def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> None:

@@ -23,10 +23,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 class SignatureWriter:
     def __init__(self, rewrite: Rewrite) -> None:
         self.rewrite, self.erasure, self.trace = rewrite, Erasure(rewrite.plan), rewrite.trace
-        self.frames_at: dict[ast.AST | None, list[Frame]] = defaultdict(list)
-        for frame in self.trace.frames:
-            if frame.function:
-                self.frames_at[frame.call].append(frame)
+        self.frames_at = rewrite.plan.layout.frames_at
         self.runs = {site.syntax: site for site in self.trace.sites if not site.stage}
 
     def _does_work(self, expression: ast.AST) -> bool:
