@@ -3,8 +3,9 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import blocks_of, parents_in
+from migrator.analysis.syntax import blocks_of
 from migrator.edits.editor import Editor, indent
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 

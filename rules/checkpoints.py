@@ -2,9 +2,9 @@
 
 import ast
 
-from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.module import Module
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
 
 

@@ -2,10 +2,11 @@
 
 import ast
 
-from migrator.analysis.syntax import argument, parents_in
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 

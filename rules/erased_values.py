@@ -2,18 +2,15 @@
 
 import ast
 
-from migrator.analysis.syntax import (
-    FUNCTIONS,
-    blocks_of,
-    children,
-    nodes_under,
-    parents_in,
-)
+from migrator.analysis.syntax import FUNCTIONS, blocks_of
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import NONE, Node, options
 from migrator.project.module import Module
+from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
 from migrator.writing.signatures import SignatureWriter
+
+NEVER_ERASED = frozenset({ast.Constant, ast.Tuple, ast.List, ast.Dict})
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -119,21 +116,20 @@ class _Eraser(SignatureWriter):
             editor.replace_span(start, end, lambda: ", ".join(map(text, staying)))
 
     def _erase_expression(self, module: Module, node: ast.AST, statement: ast.stmt) -> None:
-        editor = self.rewrite.editor(module)
         if node in self.runs:
             site = self.runs[node]
             inside = [feed.value_syntax for feed in site.feeds] if site.literal_feed else [site.feed_syntax]
             for part in filter(None, [*inside, site.fetch]):
                 self._erase_expression(module, part, statement)
             return
-        is_load = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store)
         if (
-            is_load
-            and not isinstance(node, ast.Tuple | ast.List | ast.Dict)
-            and node not in self.rewrite.claimed
+            type(node) not in NEVER_ERASED
             and self.erasure.is_gone(node)
+            and not isinstance(getattr(node, "ctx", None), ast.Store)
+            and node not in self.rewrite.claimed
             and not self._does_work(node)
         ):
+            editor = self.rewrite.editor(module)
             parent = parents_in(module.tree)[node]
             if isinstance(parent, ast.List) and any(
                 isinstance(v, Node) and v.name == "NanTensorHook" for v in self.rewrite.values(node)

@@ -2,9 +2,10 @@
 
 import ast
 
-from migrator.analysis.syntax import argument, parents_in
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Const, Kind, Value, has_kind
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 MODE_SWITCHES = (

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import parents_in
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Trace
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of, parents_in
 from migrator.staging.rewrite import Rewrite
 
 BUILTINS = {
@@ -34,7 +34,7 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
         if isinstance(syntax, ast.Attribute) and (name in BUILTINS or name in RENAMED):
             yield module, syntax, name
     for module in modules:
-        for node in nodes_under(module.tree) if "string(" in module.text else ():
+        for node in nodes_of(module.tree, ast.Call) if "string(" in module.text else ():
             match node:
                 case ast.Call(func=ast.Attribute(attr="tostring") as method, args=[], keywords=[]):
                     yield module, method, "tostring"
@@ -58,6 +58,4 @@ def _drop_old_keywords(rewrite: Rewrite) -> None:
 
 
 def _rebound(module: Module) -> set[str]:
-    return {
-        node.id for node in nodes_under(module.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+    return {node.id for node in nodes_of(module.tree, ast.Name) if isinstance(node.ctx, ast.Store)}

@@ -4,9 +4,10 @@ import ast
 
 from migrator import tfapi
 from migrator.analysis.mentions import Mention
-from migrator.analysis.syntax import dotted_name, parents_in, path_root
+from migrator.analysis.syntax import dotted_name, path_root
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
+from migrator.project.trees import parents_in
 
 
 def renamed(found: list[Mention]) -> dict[Module, str]:

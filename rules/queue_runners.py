@@ -5,10 +5,11 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from migrator.analysis.syntax import argument, dotted_name, has_starred, nodes_under
+from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Node
 from migrator.project.module import Module
+from migrator.project.trees import nodes_under
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
 from migrator.writing.stages import ADVICE, needs_keys

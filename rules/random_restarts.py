@@ -2,9 +2,9 @@
 
 import ast
 
-from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, ancestors
+from migrator.project.trees import nodes_under
 from migrator.staging.rewrite import Rewrite
 
 

@@ -5,14 +5,15 @@ import re
 from functools import partial
 
 from migrator import tfapi
-from migrator.analysis.mentions import Mention, mentions, no_equal
-from migrator.analysis.syntax import dotted_name, has_starred, parents_in
+from migrator.analysis.mentions import Mention, no_equal
+from migrator.analysis.syntax import dotted_name, has_starred
 from migrator.edits import lists
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 
 def apply(rewrite: Rewrite) -> None:
-    for mention in mentions(rewrite.trace):
+    for mention in rewrite.mentions:
         if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not rewrite.means_tf1(mention):
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]

@@ -8,6 +8,8 @@ from migrator.analysis.values import Kind, Node, Table
 from migrator.edits.editor import Editor
 from migrator.staging.rewrite import Rewrite
 
+DICT_MAKERS = frozenset({ast.Dict, ast.DictComp, ast.Call})
+
 
 def apply(rewrite: Rewrite) -> None:
     for attribute, module in rewrite.trace.dimension_values.items():
@@ -20,11 +22,12 @@ def apply(rewrite: Rewrite) -> None:
         if len(comparison.ops) == 1:
             rewrite.editor(module).replace(comparison, partial(_by_identity, rewrite.editor(module), comparison))
     for syntax, seen in rewrite.trace.values.items():
-        for at, value in seen if isinstance(syntax, ast.Dict | ast.DictComp | ast.Call) else ():
-            keys = value.entries if isinstance(value, Table) and value.syntax is syntax else ()
+        for at, value in seen if type(syntax) in DICT_MAKERS else ():
+            if type(value) is not Table or value.syntax is not syntax:
+                continue
             fixed = [
                 key
-                for key in keys
+                for key in value.entries
                 if isinstance(key, Node)
                 and key.kind in (Kind.VARIABLE, Kind.TENSOR)
                 and key not in rewrite.plan.layout.varying

@@ -1,12 +1,14 @@
 """Variables: their creation, assignment, names and initializers."""
 
 import ast
+from collections.abc import Callable
 from functools import partial
 
-from migrator.analysis.syntax import ATOMS, argument, has_starred, nodes_under, parents_in, statement_of
+from migrator.analysis.syntax import ATOMS, argument, has_starred, statement_of
 from migrator.analysis.trace import Site
 from migrator.analysis.values import Kind, Node, Value, nodes_in, options
-from migrator.edits.editor import Editor
+from migrator.edits.spans import Text
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.requests import Prepare, RunApart
 from migrator.staging.rewrite import Rewrite
 
@@ -33,15 +35,11 @@ def apply(rewrite: Rewrite) -> None:
         parent = parents_in(module.tree)[attribute]
         if isinstance(parent, ast.Attribute) and parent.attr == "name":
             editor = rewrite.editor(module)
-            editor.replace(parent, partial(_applied, editor, rewrite.piece(module, "variable_name"), attribute.value))
+            editor.replace(parent, editor.filled(rewrite.piece(module, "variable_name") + "({})", attribute.value))
     for kind in (Kind.TENSOR, Kind.OPERATION):
         for module, attribute, _ in rewrite.attributes(kind, "op"):
             rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     _initializers(rewrite)
-
-
-def _applied(editor: Editor, callee: str, *operands: ast.expr) -> str:
-    return f"{callee}({', '.join(map(editor.render, operands))})"
 
 
 def _initializers(rewrite: Rewrite) -> None:
@@ -65,7 +63,7 @@ def _starts(value: Value) -> list[Node]:
     return [node for node in nodes_in(value) if node.kind is Kind.INITIALIZER]
 
 
-def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> "partial[str]":
+def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> Text:
     """An initializer is a function. Where it is made only to be run at once, it is a plain call."""
     module, syntax = node.at.module, node.syntax
     editor = rewrite.editor(module)
@@ -77,18 +75,15 @@ def _restart(rewrite: Rewrite, node: Node, now: bool, needed: set[ast.AST]) -> "
             for m in getattr(arg, "elts", [arg])
             if any(n.syntax in needed for v in rewrite.values(m) for n in _starts(v))
         ]
-        return partial(lambda: ("" if now else "lambda: ") + f"({', '.join(f'{editor.render(m)}()' for m in members)})")
+        return editor.filled(("" if now else "lambda: ") + f"({', '.join(['{}()'] * len(members))})", *members)
     if node.name == "local":
-        return partial(
-            _applied, editor, rewrite.piece(module, "initialize_local_variables" if now else "local_initializer")
-        )
+        return rewrite.piece(module, "initialize_local_variables" if now else "local_initializer") + "()"
     piece = rewrite.piece(module, "initialize_variables" if now else "initializer")
     if isinstance(syntax, ast.Attribute):
-        return partial(lambda: f"{piece}([{editor.render(syntax.value)}])")
+        return editor.filled(piece + "([{}])", syntax.value)
     assert isinstance(syntax, ast.Call)
-    return partial(
-        _applied, editor, piece, *filter(None, [argument(syntax, 0, "var_list") if node.name == "listed" else None])
-    )
+    listed = argument(syntax, 0, "var_list") if node.name == "listed" else None
+    return editor.filled(piece + "({})", listed) if listed else piece + "()"
 
 
 def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set[ast.expr]) -> None:
@@ -105,19 +100,14 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
         raise Prepare(
             [RunApart(module, statement_of(module.tree, site.syntax), site.syntax, tuple(f.syntax for f in starts))]
         )
-    calls: list[partial[str]] = []
+    calls: list[Callable[[], str]] = []
     for fetch in site.fetches:
         if any(node.syntax in needed for value in rewrite.values(fetch.syntax) for node in _starts(value)):
             if not all(isinstance(option, Node) for option in options(fetch.value)):
-                calls.append(partial(_applied, editor, rewrite.piece(module, "called"), fetch.syntax))
+                calls.append(editor.filled(rewrite.piece(module, "called") + "({})", fetch.syntax))
             else:
-                calls.append(
-                    partial(
-                        lambda item, suffix: editor.render(item) + suffix,
-                        fetch.syntax,
-                        "" if fetch.syntax in needed and fetch.syntax in inline else "()",
-                    )
-                )
+                is_call = fetch.syntax in needed and fetch.syntax in inline
+                calls.append(editor.filled("{}" if is_call else "{}()", fetch.syntax))
     if isinstance(statement, ast.Expr) and not calls:
         editor.remove(statement)
     separator = (

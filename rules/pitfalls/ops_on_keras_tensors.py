@@ -5,7 +5,7 @@ import ast
 from migrator.rules.pitfalls.view import Hits, View, dotted, stored_in, walk_scope
 
 CODE = "MG305"
-TRIGGER = r"\bInput\("
+TRIGGER = r"Input\("
 ADVICE = "Use the `keras.ops` function of the same name, or call it inside a layer."
 
 NOT_OPS = ("tf.nest.", "tf.is_", "tf.Tensor", "tf.function", "tf.print", "tf.compat.", "tf.contrib.")

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from migrator.findings import Finding
 from migrator.project.module import Module
+from migrator.project.trees import imports_in, nodes_of, nodes_under
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Hits = Iterator[tuple[ast.expr, str]]
@@ -24,11 +25,11 @@ class View:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.module.tree))
+        return nodes_under(self.module.tree)
 
     @cached_property
     def calls(self) -> list[ast.Call]:
-        return [node for node in self.nodes if isinstance(node, ast.Call)]
+        return nodes_of(self.module.tree, ast.Call)
 
     @cached_property
     def functions(self) -> dict[str, Function]:
@@ -52,7 +53,7 @@ class View:
     @cached_property
     def _imports(self) -> dict[str, str]:
         names = {}
-        for node in self.nodes:
+        for node in imports_in(self.module.tree):
             match node:
                 case ast.Import(names=aliases):
                     for alias in aliases:

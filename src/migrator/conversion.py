@@ -1,20 +1,18 @@
 """Converts programs: analyse, plan, apply the rules, check the result."""
 
 import ast
-import gc
 import importlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from migrator import last_check
+from migrator.analysis import tensorflow
 from migrator.analysis.interpreter import interpret
 from migrator.analysis.machine import Settings
 from migrator.analysis.mentions import is_guarded, mentions, no_equal, out_of_scope
 from migrator.analysis.programs import Program, find_programs
-from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.edits.imports import tidy_imports
@@ -22,6 +20,7 @@ from migrator.findings import Conversion
 from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of
 from migrator.rules import ORDER, numpy_names, portable_names
 from migrator.staging import preparation
 from migrator.staging.plan import make_plan
@@ -45,22 +44,15 @@ RETRIED = ("MG204", "MG205", "MG206", "MG210")
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
     """One result for each program among the modules that uses TensorFlow 1."""
-    results = []
-    for program in find_programs(modules, imports):
-        if program.may_use_tf1:
-            with _collector_paused():
-                results.append(_Converter(program, imports).run())
+    results = (_Converter(program, imports).run() for program in find_programs(modules, imports) if program.may_use_tf1)
     return [result for result in results if result]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A trace is a great many live objects, which the garbage collector would go through again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
+def preload() -> None:
+    """Loads the rules and tables, so that forked workers need not each do it."""
+    for name in [*ORDER, "pitfalls"]:
+        importlib.import_module(f"migrator.rules.{name}")
+    tensorflow.models()
 
 
 class _Converter:
@@ -190,7 +182,7 @@ class _Converter:
             text = tidy_imports(
                 self._parsed(original, text),
                 rewrite.needs[module],
-                {n.id for n in nodes_under(module.tree) if isinstance(n, ast.Name)},
+                {name.id for name in nodes_of(module.tree, ast.Name)},
                 exports,
             )
             converted = self._parsed(original, text)

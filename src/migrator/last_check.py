@@ -1,14 +1,15 @@
 """Checks converted text before anything is written: it compiles, its names are bound, and nothing of TF1 is left."""
 
 import ast
-import builtins
 import re
 import symtable
 from collections.abc import Iterator
 
 from migrator import tfapi
-from migrator.analysis.syntax import dotted_name, nodes_under, parents_in
+from migrator.analysis.syntax import dotted_name
 from migrator.project.module import Module
+from migrator.project.trees import imports_in, nodes_of, parents_in
+from migrator.staging.names import BUILTINS
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
 SESSION_RUN = re.compile(r"(.*[._])?(sess|session)\.run")
@@ -21,29 +22,32 @@ def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[i
     except SyntaxError as error:
         yield error.lineno or 1, error.msg
         return
-    unbound = _unbound(after) - _unbound(before) - excused
+    if unbound := _unbound(after) - BUILTINS - excused:
+        unbound -= _unbound(before)
+    imports = imports_in(after.tree)
+    for name in nodes_of(after.tree, ast.Name):
+        if name.id in unbound and isinstance(name.ctx, ast.Load):
+            yield name.lineno, f"`{name.id}` would be undefined"
+    for statement in imports if LEFT_OVER.search(after.text) or "from tensorflow" in after.text else ():
+        if LEFT_OVER.search(ast.unparse(statement)):
+            yield statement.lineno, f"`{ast.unparse(statement)}` would remain"
+    for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
+        if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
+            yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
     aliases = {
         alias.asname or alias.name
-        for node in nodes_under(after.tree)
-        if isinstance(node, ast.Import)
-        for alias in node.names
+        for statement in nodes_of(after.tree, ast.Import)
+        for alias in statement.names
         if alias.name == "tensorflow"
     }
-    parents = parents_in(after.tree)
-    for node in nodes_under(after.tree):
-        match node:
-            case ast.Name(id=name, ctx=ast.Load()) if name in unbound:
-                yield node.lineno, f"`{name}` would be undefined"
-            case ast.Import() | ast.ImportFrom() if LEFT_OVER.search(ast.unparse(node)):
-                yield node.lineno, f"`{ast.unparse(node)}` would remain"
-            case ast.Call(func=callee) if (
-                SESSION_RUN.fullmatch(dotted_name(callee) or "") and "requests" not in after.text
-            ):
-                yield node.lineno, f"`{ast.unparse(callee)}` would remain"
-            case ast.Attribute() if not isinstance(parents[node], ast.Attribute):
-                root, _, path = (dotted_name(node) or "").partition(".")
-                if root in aliases and path not in excused and not _is_shadowed(node, root, parents):
-                    yield from ((node.lineno, problem) for problem in _problems(path, parents[node], node))
+    paths = nodes_of(after.tree, ast.Attribute)
+    inner = {node.value for node in paths}
+    calls = {call.func: call for call in nodes_of(after.tree, ast.Call)}
+    for node in paths:
+        root, _, path = ("" if node in inner else dotted_name(node) or "").partition(".")
+        for problem in _problems(path, calls.get(node)) if root in aliases and path not in excused else ():
+            if not _is_shadowed(node, root, parents_in(after.tree)):
+                yield node.lineno, problem
 
 
 def _is_shadowed(node: ast.AST, name: str, parents: dict[ast.AST, ast.AST]) -> bool:
@@ -54,13 +58,11 @@ def _is_shadowed(node: ast.AST, name: str, parents: dict[ast.AST, ast.AST]) -> b
     return False
 
 
-def _problems(path: str, parent: ast.AST, node: ast.Attribute) -> Iterator[str]:
+def _problems(path: str, call: ast.Call | None) -> Iterator[str]:
     if "compat.v1" in path or not tfapi.exists_in_tf2(path):
         yield f"`tf.{path}` is not in TensorFlow 2"
-    elif isinstance(parent, ast.Call) and parent.func is node and (accepted := tfapi.tf2_keywords(path)) is not None:
-        yield from (
-            f"`tf.{path}` has no `{k.arg}` argument" for k in parent.keywords if k.arg and k.arg not in accepted
-        )
+    elif call and (accepted := tfapi.tf2_keywords(path)) is not None:
+        yield from (f"`tf.{path}` has no `{k.arg}` argument" for k in call.keywords if k.arg and k.arg not in accepted)
 
 
 def _unbound(module: Module) -> set[str]:
@@ -70,7 +72,7 @@ def _unbound(module: Module) -> set[str]:
     except SyntaxError:
         return set()
     read: set[str] = set()
-    bound = set(dir(builtins))
+    bound: set[str] = set()
     while pending:
         table = pending.pop()
         pending += table.get_children()

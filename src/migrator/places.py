@@ -25,7 +25,7 @@ class Places:
     ) -> Finding:
         original = self.original.modules[module.path]
         line, start = getattr(syntax, "lineno", 1), getattr(syntax, "col_offset", 0)
-        lines, theirs = module.text.split("\n"), original.text.split("\n")
+        lines, theirs = module.lines, original.lines
         encoded = lines[line - 1].encode()
         end = getattr(syntax, "end_col_offset", None) if getattr(syntax, "end_lineno", None) == line else None
         column, excerpt = len(encoded[:start].decode(errors="ignore")), encoded[start:end].decode(errors="ignore")
@@ -46,9 +46,9 @@ class Places:
         )
 
     def _original_line(self, module: Module, original: Module, line: int, excerpt: str) -> int:
-        theirs = original.text.split("\n")
+        theirs = original.lines
         if module not in self._matches:
-            self._matches[module] = difflib.SequenceMatcher(None, theirs, module.text.split("\n")).get_opcodes()
+            self._matches[module] = difflib.SequenceMatcher(None, theirs, module.lines).get_opcodes()
         kind, low, high, start, _ = next(code for code in self._matches[module] if code[3] < line <= code[4])
         if kind == "equal":
             return low + line - start

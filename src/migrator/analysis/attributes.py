@@ -29,21 +29,25 @@ from migrator.analysis.values import (
     is_opaque,
     join,
     options,
+    options_but_none,
     present,
 )
 
 
 def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
-    if isinstance(owner, External) and tensorflow.is_flags(owner):
+    if type(owner) is External:
+        if not tensorflow.is_flags(owner):
+            return tensorflow.mention(machine, External(f"{owner.name}.{name}"), syntax)
         machine.trace.flags_read_early |= not machine.flags_parsed and not machine.speculating
         owner = machine.flag_values
-    if isinstance(owner, External):
-        return tensorflow.mention(machine, External(f"{owner.name}.{name}"), syntax)
     cells: list[Cell] = []
-    owners = [option for option in options(owner) if option != NONE]
+    owners = options_but_none(owner)
     if not owners:
         return NONE  # This raises an error, so the program does not get here with these values.
-    value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
+    if len(owners) == 1:
+        value = known(_read(machine, owners[0], name, syntax, cells))
+    else:
+        value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
     if isinstance(value, External) and tensorflow.is_module(value):
         tensorflow.mention(machine, value, syntax)
     for cell in cells[:-1]:
@@ -140,7 +144,7 @@ def _bind(machine: Machine, member: Value, receiver: Value, syntax: ast.expr) ->
 
 
 def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.AST) -> None:
-    owners = [option for option in options(owner) if option != NONE]
+    owners = options_but_none(owner)
     for option in owners:
         match option:
             case Object():

@@ -1,7 +1,6 @@
 """Calls: the program's own functions and classes are entered, everything else is modelled."""
 
 import ast
-from dataclasses import replace
 from functools import partial
 
 from migrator.analysis import collections, handles, library, pipelines, tensorflow
@@ -36,6 +35,8 @@ MAX_RECURSION = 2
 
 
 def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    if type(callee) in (External, Function, Object):
+        return collections.known(_call(machine, callee, arguments, syntax, direct, 0))
     callees = [option for option in options(callee) if not isinstance(option, Const)]
     return collections.known(
         machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees)
@@ -44,11 +45,17 @@ def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST,
 
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
     match callee:
+        case External() if tensorflow.owns(callee):
+            return tensorflow.call(machine, callee, arguments, syntax, direct)
+        case External():
+            return library.call(machine, callee.name, arguments, syntax)
         case Function():
             return enter(machine, callee, arguments, syntax, direct, shift)
-        case Partial(inner, positional, keywords):
-            merged = replace(arguments, positional=[*positional, *arguments.positional])
-            merged.keywords = {**dict(keywords), **arguments.keywords}
+        case Partial():
+            inner, positional, keywords = callee.callee, callee.positional, callee.keywords
+            merged = Arguments(
+                [*positional, *arguments.positional], dict(keywords) | arguments.keywords, arguments.rest
+            )
             is_method = isinstance(inner, Function) and len(positional) == 1 and not keywords
             if is_method:
                 return _call(machine, inner, merged, syntax, direct, shift + 1)
@@ -63,10 +70,6 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             return machine.either(
                 partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods
             )
-        case External() if tensorflow.owns(callee):
-            return tensorflow.call(machine, callee, arguments, syntax, direct)
-        case External():
-            return library.call(machine, callee.name, arguments, syntax)
         case Method(receiver=Sequence() | Table()):
             return collections.call_method(machine, callee, arguments, syntax)
         case Method(receiver=Node() as receiver, name=name):
@@ -141,7 +144,7 @@ def enter(
     if function.owner and function.binding == "instance" and isinstance(first, Object) and first.cls:
         frame.receiver = first
     machine.active.append(definition)
-    touched = machine.touches
+    was_untouched, machine.is_untouched = machine.is_untouched, True
     with machine.inside(frame):
         _bind_parameters(machine, function, arguments, syntax)
         if isinstance(definition, ast.Lambda):
@@ -150,8 +153,9 @@ def enter(
             flow = machine.execute(definition.body)
             results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
     machine.active.pop()
-    if touched == machine.touches and all(isinstance(result, Const) or is_opaque(result) for result in results):
+    if machine.is_untouched and all(isinstance(result, Const) or is_opaque(result) for result in results):
         machine.plain_calls.add((syntax, definition))
+    machine.is_untouched &= was_untouched
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False)
     return pipelines.returned_dataset(machine, frame) or join(results)

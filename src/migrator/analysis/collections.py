@@ -7,6 +7,7 @@ from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
     CONTENT,
+    MISSING,
     NONE,
     TENSOR_KINDS,
     Cell,
@@ -24,6 +25,7 @@ from migrator.analysis.values import (
     join,
     nodes_in,
     options,
+    options_but_none,
     present,
 )
 
@@ -36,11 +38,11 @@ def keys_for(key: Value) -> list[Value]:
 
 
 def known(value: Value) -> Value:
-    return value if options(value) else Object()
+    return Object() if value is MISSING else value
 
 
 def items_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
-    found = [_items(machine, option, syntax) for option in options(iterable) if option != NONE]
+    found = [_items(machine, option, syntax) for option in options_but_none(iterable)]
     joined = join(found)
     return joined if isinstance(joined, Items) else Items((), False)
 
@@ -71,7 +73,7 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
         if isinstance(option, Sequence) and option.items.exact and not starred:
             if len(option.items.values) == len(targets):
                 rows.append(list(option.items.values))
-        elif option != NONE:
+        elif option is not NONE:
             rows.append([element_of(machine, option, syntax) for _ in targets])
     columns = [join(column) for column in zip(*rows, strict=True)] or [Object() for _ in targets]
     return [
@@ -82,7 +84,7 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
 
 def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
     owner, index = machine.evaluate(syntax.value), machine.evaluate(syntax.slice)
-    results = [_subscript(machine, option, index, syntax) for option in options(owner) if option != NONE]
+    results = [_subscript(machine, option, index, syntax) for option in options_but_none(owner)]
     value = known(present(join(result for result, _ in results)))
     return machine.load(results[0][1] if len(results) == 1 else None, syntax, value)
 
@@ -190,7 +192,7 @@ def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Val
     for option in options(source):
         if isinstance(option, Table):
             pairs += [(key, cell.value) for key, cell in option.entries.items() if options(cell.value)]
-        elif option != NONE:
+        elif option is not NONE:
             for item in items_of(machine, option, syntax).values:
                 key, value = unpack(machine, item, [ast.Name("key"), ast.Name("value")], syntax)
                 pairs += [(entry, value) for entry in keys_for(key)]

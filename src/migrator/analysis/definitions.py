@@ -42,5 +42,5 @@ def _bind(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast
         if any(not is_opaque(option) for option in options(decorated)):
             defined = decorated
     frame = machine.frame
-    owner = list(frame.scopes())[-1] if syntax.name in frame.global_names else frame
+    owner = frame.scopes()[-1] if syntax.name in frame.global_names else frame
     machine.store(machine.variable(owner, syntax.name), defined, syntax)

@@ -2,15 +2,18 @@
 
 import ast
 import builtins
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from migrator.analysis import collections, definitions, operators, tensorflow, truth
+from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import COMPREHENSIONS, children, dotted_name, names_bound_by, nodes_under, path_root
+from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, names_bound_by, path_root
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import (
     ANY_KEY,
     MISSING,
+    NONE,
     TENSOR_KINDS,
     Cell,
     Const,
@@ -24,41 +27,39 @@ from migrator.analysis.values import (
     nodes_in,
     options,
 )
+from migrator.project.trees import children, nodes_under
 
 
-def evaluate(machine: Machine, syntax: ast.expr) -> Value:
+def _constant(machine: Machine, syntax: ast.Constant) -> Value:
+    return NONE if syntax.value is None else Const(syntax.value)
+
+
+def _attribute(machine: Machine, syntax: ast.Attribute) -> Value:
+    return attributes.read(machine, machine.evaluate(syntax.value), syntax.attr, syntax)
+
+
+def _listing(machine: Machine, syntax: ast.List | ast.Tuple | ast.Set) -> Value:
+    values, exact = _spread(machine, syntax.elts, syntax)
+    return machine.sequence(values, syntax, exact=exact and not isinstance(syntax, ast.Set))
+
+
+def _binary(machine: Machine, syntax: ast.BinOp) -> Value:
+    return operators.binary(machine, syntax.op, machine.evaluate(syntax.left), machine.evaluate(syntax.right), syntax)
+
+
+def _conditional(machine: Machine, syntax: ast.IfExp) -> Value:
+    known = truth.decide(machine, syntax)
+    sides = [syntax.body, syntax.orelse] if known is None else [syntax.body if known else syntax.orelse]
+    return machine.either(partial(machine.evaluate, side) for side in sides)
+
+
+def _slice(machine: Machine, syntax: ast.Slice) -> Value:
+    parts = [machine.evaluate(part) for part in (syntax.lower, syntax.upper, syntax.step) if part]
+    return machine.sequence(parts, syntax, exact=False)
+
+
+def _other(machine: Machine, syntax: ast.expr) -> Value:
     match syntax:
-        case ast.Name():
-            return _name(machine, syntax)
-        case ast.Constant(value=constant):
-            return Const(constant)
-        case ast.Attribute(value=owner, attr=name):
-            return machine.attribute(machine.evaluate(owner), name, syntax)
-        case ast.Call():
-            return _call(machine, syntax)
-        case ast.Subscript():
-            return collections.subscript(machine, syntax)
-        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-            values, exact = _spread(machine, items, syntax)
-            return machine.sequence(values, syntax, exact=exact and not isinstance(syntax, ast.Set))
-        case ast.Dict():
-            return _dict(machine, syntax)
-        case ast.BinOp(left=left, op=operator, right=right):
-            return operators.binary(machine, operator, machine.evaluate(left), machine.evaluate(right), syntax)
-        case ast.UnaryOp():
-            return _unary(machine, syntax)
-        case ast.BoolOp():
-            return _boolean(machine, syntax.op, syntax.values)
-        case ast.Compare():
-            return operators.compare(machine, syntax)
-        case ast.IfExp(body=body, orelse=orelse):
-            known = truth.decide(machine, syntax)
-            sides = [body, orelse] if known is None else [body if known else orelse]
-            return machine.either(partial(machine.evaluate, side) for side in sides)
-        case ast.Lambda():
-            return definitions.function_value(machine, syntax)
-        case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
-            return _comprehension(machine, syntax)
         case ast.NamedExpr(target=target, value=value):
             result = machine.evaluate(value)
             machine.assign(target, result)
@@ -69,9 +70,6 @@ def evaluate(machine: Machine, syntax: ast.expr) -> Value:
             machine.frame.yields.append(machine.evaluate(value))
         case ast.YieldFrom(value=value):
             machine.frame.yields.append(collections.element_of(machine, machine.evaluate(value), syntax))
-        case ast.Slice():
-            parts = [machine.evaluate(part) for part in (syntax.lower, syntax.upper, syntax.step) if part]
-            return machine.sequence(parts, syntax, exact=False)
         case _:
             for child in children(syntax):
                 if isinstance(child, ast.expr):
@@ -92,8 +90,8 @@ def _call(machine: Machine, syntax: ast.Call) -> Value:
 
 def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
     """A name in a run, such as `model` or `self.model`, that may be any of several objects. Each needs its own step."""
-    for node in nodes_under(run):
-        root = path_root(node) if isinstance(node, ast.Attribute) else None
+    for node in [node for node in nodes_under(run) if type(node) is ast.Attribute]:
+        root = path_root(node)
         cell = find_cell(machine, root.id) if root else None
         for name in (dotted_name(node) or "").split(".")[1:]:
             held = options(cell.value) if cell else ()
@@ -104,16 +102,15 @@ def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
 
 
 def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | None:
-    scopes = list(machine.frame.scopes())
-    for frame in scopes:
-        if name in frame.global_names:
-            return machine.variable(scopes[-1], name)
+    for frame in (machine.frame, *machine.frame.outer_scopes):
         if name in frame.local_names:
-            return machine.variable(frame, name)
-        if frame.is_module or isinstance(frame.syntax, ast.ClassDef):
+            return frame.cells.get(name) or machine.variable(frame, name)
+        if name in frame.global_names:
+            return machine.variable(frame.outer_scopes[-1], name)
+        if frame.lexical is None or type(frame.syntax) is ast.ClassDef:
             cell = frame.cells.get(name)
             if writing or (cell and cell.value is not MISSING):
-                return machine.variable(frame, name)
+                return cell or machine.variable(frame, name)
     return None
 
 
@@ -122,16 +119,16 @@ def _name(machine: Machine, syntax: ast.Name) -> Value:
     if cell is None:
         if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
             return External(f"builtins.{syntax.id}")
-        for package in list(machine.frame.scopes())[-1].star_imports:
+        for package in machine.frame.scopes()[-1].star_imports:
             if tensorflow.exports(package, syntax.id):
                 return tensorflow.mention(machine, External(f"{package}.{syntax.id}"), syntax)
         return External("builtins.range") if syntax.id == "xrange" else Object()
     value = machine.load(cell, syntax)
-    if isinstance(value, External):
-        imported = all(isinstance(writer.syntax, ast.alias) for writer in cell.writers)
+    if type(value) is External:
+        imported = all([type(writer.syntax) is ast.alias for writer in cell.writers])
         if imported or tensorflow.is_module(value):
             tensorflow.mention(machine, value, syntax)
-    return collections.known(value)
+    return Object() if value is MISSING else value
 
 
 def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[list[Value], bool]:
@@ -151,6 +148,9 @@ def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[l
 def _arguments(machine: Machine, call: ast.Call) -> Arguments:
     arguments = Arguments()
     for item in call.args:
+        if type(item) is not ast.Starred and arguments.rest is None:
+            arguments.positional.append(machine.evaluate(item))
+            continue
         values, exact = _spread(machine, [item], call)
         if exact and arguments.rest is None:
             arguments.positional += values
@@ -230,3 +230,23 @@ def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.Ge
     if isinstance(syntax, ast.DictComp):
         return machine.table(pairs, syntax)
     return machine.sequence([value for _, value in pairs], syntax, exact=False)
+
+
+EVALUATORS: dict[type[ast.expr], Callable[[Machine, Any], Value]] = {
+    **dict.fromkeys(ast.expr.__subclasses__(), _other),
+    **dict.fromkeys([ast.List, ast.Tuple, ast.Set], _listing),
+    **dict.fromkeys(COMPREHENSIONS, _comprehension),
+    ast.Name: _name,
+    ast.Constant: _constant,
+    ast.Attribute: _attribute,
+    ast.Call: _call,
+    ast.Subscript: collections.subscript,
+    ast.Dict: _dict,
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.BoolOp: lambda machine, syntax: _boolean(machine, syntax.op, syntax.values),
+    ast.Compare: operators.compare,
+    ast.IfExp: _conditional,
+    ast.Lambda: definitions.function_value,
+    ast.Slice: _slice,
+}

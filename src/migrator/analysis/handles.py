@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import parents_in, words
+from migrator.analysis.syntax import words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
     NONE,
@@ -21,6 +21,7 @@ from migrator.analysis.values import (
     Value,
     nodes_in,
 )
+from migrator.project.trees import parents_in
 
 PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_shapes output_classes element_spec "

@@ -59,7 +59,7 @@ def submodule(machine: Machine, package: Namespace, name: str) -> Value:
 
 def _bind(machine: Machine, name: str, value: Value, syntax: ast.alias) -> None:
     frame = machine.frame
-    owner = list(frame.scopes())[-1] if name in frame.global_names else frame
+    owner = frame.scopes()[-1] if name in frame.global_names else frame
     machine.store(machine.variable(owner, name), value, syntax)
 
 

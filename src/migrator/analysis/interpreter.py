@@ -1,31 +1,35 @@
 """Runs a program abstractly, from each of its entry modules, and then the functions that nothing called."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Machine, Settings
-from migrator.analysis.syntax import RUNS, nodes_under, parameters
+from migrator.analysis.syntax import parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
+from migrator.project.trees import nodes_under, remembered
 
 
 class Interpreter(Machine):
     def evaluate(self, expression: ast.expr) -> Value:
-        start = self.time
-        value = expressions.evaluate(self, expression)
-        self.spans[expression] = (start, self.time)
+        start = len(self.events)
+        value = expressions.EVALUATORS[type(expression)](self, expression)
+        self.spans[expression] = (start, len(self.events))
         self.trace.values[expression].append((self.at, value))
         return value
 
     def execute(self, block: Iterable[ast.stmt]) -> Flow:
         for statement in block:
-            with self.occurrence(statement):
-                flow = statements.execute(self, statement)
+            current = self.begin(statement, self.at)
+            flow = statements.execute(self, statement)
+            self.finish(current)
             if flow is not Flow.NEXT:
                 return flow
         return Flow.NEXT
@@ -39,8 +43,8 @@ class Interpreter(Machine):
     def assign(self, target: ast.expr, value: Value) -> None:
         self.trace.targets[target].append((self.at, value))
         match target:
-            case ast.Name(id=name):
-                cell = expressions.find_cell(self, name, writing=True)
+            case ast.Name():
+                cell = expressions.find_cell(self, target.id, writing=True)
                 assert cell
                 self.store(cell, value, target)
             case ast.Attribute(value=owner, attr=name):
@@ -66,7 +70,7 @@ class Interpreter(Machine):
     def run_entry(self, module: Module) -> None:
         self.loaded, self.flags_parsed = {}, False
         frame = self.frame = self.loaded[module.path] = Frame(module, module.tree, None, None)
-        with self.inside(frame), self.occurrence(ast.Pass(), root=True):
+        with self.inside(frame), self.root():
             self._start_afresh()
             self.execute(module.tree.body)
 
@@ -86,18 +90,21 @@ class Interpreter(Machine):
                 if function.syntax not in self.called:
                     self._run_unused(function)
 
+    @cached_property
+    def _real_stores(self) -> dict[str, list[Store]]:
+        """By name. Complete once the entries have run."""
+        stores = defaultdict(list)
+        for event in self.events:
+            if type(event) is Store and not event.at.speculative:
+                stores[event.cell.name].append(event)
+        return stores
+
     def _likely_arguments(self, function: Function) -> dict[str, Value]:
         """An unused function's `sess` or `model` is taken to be what the rest of the program calls by that name."""
-        if not RUNS.search(
-            "\n".join(function.closure.module.text.split("\n")[function.syntax.lineno - 1 : function.syntax.end_lineno])
-        ):
-            return {}
         names = {parameter.arg for parameter in function.syntax.args.args[function.owner is not None :]}
-        stores = (
-            event
-            for event in self.trace.events
-            if isinstance(event, Store) and event.cell.name in names and not event.at.speculative
-        )
+        if not names or _words_in(function.syntax).isdisjoint({"run", "eval"}):
+            return {}
+        stores = sorted((store for name in names for store in self._real_stores[name]), key=lambda store: store.time)
         useful = [
             s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))
         ]
@@ -108,7 +115,7 @@ class Interpreter(Machine):
 
     def _run_unused(self, function: Function) -> None:
         self.frame = function.closure
-        with self.occurrence(ast.Pass(), root=True):
+        with self.root():
             arguments, syntax = Arguments(keywords=self._likely_arguments(function), rest=Object()), function.syntax
             owner = function.owner if function.binding == "instance" else None
             if owner and _name(function) == "__init__":
@@ -131,8 +138,13 @@ def _name(function: Function) -> str:
 
 
 def _names_in(function: Function) -> set[str]:
-    found = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes_under(function.syntax)}
-    return found - {_name(function), "__init__"}
+    return _words_in(function.syntax) - {_name(function), "__init__"}
+
+
+@remembered
+def _words_in(code: ast.AST) -> set[str]:
+    nodes = nodes_under(code)
+    return {n.id for n in nodes if type(n) is ast.Name} | {n.attr for n in nodes if type(n) is ast.Attribute}
 
 
 def interpret(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from migrator.analysis import importing, sessions
 from migrator.analysis.collections import element_of, items_of, pairs_of
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import dotted_name, nodes_under, words
+from migrator.analysis.syntax import dotted_name, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     CONTENT,
@@ -35,6 +35,7 @@ from migrator.analysis.values import (
     nodes_in,
     options,
 )
+from migrator.project.trees import nodes_under
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."

@@ -6,14 +6,14 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from pathlib import Path
 
 from migrator.analysis.trace import Blocker, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
+    MAY_BE_NODES,
     MISSING,
     Cell,
-    Container,
     Function,
     Items,
     Kind,
@@ -21,7 +21,6 @@ from migrator.analysis.values import (
     Object,
     Sequence,
     Table,
-    Union,
     Value,
     join,
     nodes_in,
@@ -36,7 +35,7 @@ MAX_EVENTS = 1_500_000
 Entry = tuple[Value, tuple[Store, ...]]
 
 
-class Flow(Enum):
+class Flow(IntEnum):
     NEXT = auto()
     JUMP = auto()
     EXIT = auto()
@@ -51,7 +50,7 @@ class Settings:
     explored: frozenset[ast.AST] = frozenset()
 
 
-@dataclass
+@dataclass(slots=True)
 class Arguments:
     positional: list[Value] = field(default_factory=list)
     keywords: dict[str, Value] = field(default_factory=dict)
@@ -67,6 +66,11 @@ class Arguments:
         return [node for value in self.all() for node in nodes_in(value)]
 
 
+def _joined(entries: list[Entry]) -> Entry:
+    writers = {writer: None for _, stores in entries for writer in stores}
+    return join([value for value, _ in entries]), tuple(writers)
+
+
 class Machine:
     """Subclassed by the interpreter, which supplies `evaluate`, `execute` and `call`."""
 
@@ -77,6 +81,7 @@ class Machine:
     def __init__(self, modules: Mapping[Path, Module], imports: Imports, inert: frozenset[Path], settings: Settings):
         self.modules, self.imports, self.inert, self.settings = modules, imports, inert, settings
         self.trace = Trace()
+        self.events = self.trace.events
         self.loaded: dict[Path, Frame] = {}
         self.scripts: list[Module] = []
         self.functions: dict[ast.AST, Function] = {}
@@ -92,7 +97,7 @@ class Machine:
         self.repeating = False
         self.speculating = False
         self.flags_parsed = False
-        self.touches = 0
+        self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()
         self._journals: list[dict[Cell, Entry]] = []
@@ -114,7 +119,7 @@ class Machine:
 
     @property
     def time(self) -> int:
-        return len(self.trace.events)
+        return len(self.events)
 
     def value_of(self, syntax: ast.AST) -> Value:
         """What an expression gave the last time that it was evaluated."""
@@ -126,7 +131,7 @@ class Machine:
         return Object()
 
     def note(self, mark: Mark, syntax: ast.AST) -> None:
-        self.trace.events.append(Note(self.at, self.frame, syntax, self.time, mark))
+        self.events.append(Note(self.at, self.frame, syntax, len(self.events), mark))
 
     def anchor(self, syntax: ast.AST) -> None:
         """Marks the current statement as one that can't move into a function that runs again."""
@@ -148,15 +153,15 @@ class Machine:
     def load(self, cell: Cell | None, syntax: ast.expr, value: Value | None = None) -> Value:
         if value is None:
             value = present(cell.value) if cell else MISSING
-        self.touches += isinstance(value, Node | Container | Union) and bool(nodes_in(value))
-        self.trace.events.append(
-            Load(self.at, self.frame, syntax, self.time, cell, value, cell.writers if cell else ())
-        )
+        if self.is_untouched and type(value) in MAY_BE_NODES and nodes_in(value):
+            self.is_untouched = False
+        events = self.events
+        events.append(Load(self.at, self.frame, syntax, len(events), cell, value, cell.writers if cell else ()))
         return value
 
     def store(self, cell: Cell, value: Value, syntax: ast.AST, *, repeatable: bool = True, weak: bool = False) -> None:
-        event = Store(self.at, self.frame, syntax, self.time, cell, value, repeatable)
-        self.trace.events.append(event)
+        event = Store(self.at, self.frame, syntax, len(self.events), cell, value, repeatable)
+        self.events.append(event)
         cell.stores.append(event)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
@@ -169,7 +174,7 @@ class Machine:
         if self._journals:
             self._journals[-1].setdefault(cell, (cell.value, cell.writers))
         cell.value, cell.writers = entry
-        cell.history.append((self.time, cell.value))
+        cell.history.append((len(self.events), entry[0]))
 
     def sequence(self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True) -> Sequence:
         made = Sequence(self.at, syntax, self.cell(None, "[]"))
@@ -188,14 +193,17 @@ class Machine:
 
     def node(self, kind: Kind, syntax: ast.AST, inputs: Iterable[Node] = (), *, name: str = "") -> Node:
         """A new TensorFlow object. Tensors and operations also depend on the control inputs in force."""
-        self.touches += 1
+        self.is_untouched = False
         controls = self.controls if kind in (Kind.TENSOR, Kind.OPERATION) else []
         graph = None if kind is Kind.GRAPH else self.graph
         made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
         made.inside_dataset = self.dataset_depth > 0
-        made.scope = next((scope for scope in reversed(self.open_scopes) if not scope.name.endswith("arg_scope")), None)
-        made.effect = any("deferred" in given.details for given in made.inputs)
-        self.trace.events.append(made)
+        for scope in self.open_scopes:
+            if not scope.name.endswith("arg_scope"):
+                made.scope = scope
+        for given in made.inputs:
+            made.effect |= "deferred" in given.details
+        self.events.append(made)
         self.trace.nodes.append(made)
         return made
 
@@ -203,7 +211,7 @@ class Machine:
         """A member of a Python structure that TensorFlow returned: getting it computes nothing."""
         made = Node(Kind.TENSOR, self.at, syntax, self.time, whole.graph, inputs=(whole,), whole=whole)
         made.structured, made.inside_dataset = whole.structured, self.dataset_depth > 0
-        self.trace.events.append(made)
+        self.events.append(made)
         self.trace.nodes.append(made)
         return made
 
@@ -215,10 +223,11 @@ class Machine:
         try:
             yield written
         finally:
+            time = self.time
             for cell, (value, writers) in self._journals.pop().items():
                 written[cell] = (cell.value, cell.writers)
                 cell.value, cell.writers = value, writers
-                cell.history.append((self.time, value))
+                cell.history.append((time, value))
 
     def narrowed(self, cell: Cell, run: Callable[[], Value]) -> Value:
         """Evaluates once for each value that a cell may hold."""
@@ -251,18 +260,18 @@ class Machine:
             with self.undone() as written:
                 flow = alternative()
             outcomes.append((flow, written))
-        flows = {flow for flow, _ in outcomes}
-        for cell in dict.fromkeys(cell for _, written in outcomes for cell in written):
-            is_local = cell.owner is frame and flows != {Flow.EXIT}
+        mildest = min(flow for flow, _ in outcomes)
+        everywhere = [written for _, written in outcomes]
+        going_on = [written for flow, written in outcomes if flow is not Flow.EXIT] or everywhere
+        for cell in {cell: None for written in everywhere for cell in written}:
             entries = [
-                written.get(cell, (cell.value, cell.writers))
-                for flow, written in outcomes
+                written.get(cell) or (cell.value, cell.writers)
+                for written in (going_on if cell.owner is frame else everywhere)
                 # Objects made in one alternative don't exist in the others.
-                if not (is_local and flow is Flow.EXIT) and (cell in written or cell.born <= start)
+                if cell in written or cell.born <= start
             ]
-            writers = dict.fromkeys(writer for _, stores in entries for writer in stores)
-            self._set(cell, (join(value for value, _ in entries), tuple(writers)))
-        return next(flow for flow in (Flow.NEXT, Flow.JUMP, Flow.EXIT) if flow in flows)
+            self._set(cell, entries[0] if len(entries) == 1 else _joined(entries))
+        return mildest
 
     def either(self, alternatives: Iterable[Callable[[], Value]]) -> Value:
         """`branch` for expressions."""
@@ -313,18 +322,24 @@ class Machine:
             frame.end = self.time
             self.frame = outer
 
-    @contextmanager
-    def occurrence(self, statement: ast.stmt, *, root: bool = False) -> Iterator[Occurrence]:
-        if self.time > MAX_EVENTS:
+    def begin(self, statement: ast.stmt, outer: Occurrence | None) -> Occurrence:
+        time = len(self.events)
+        if time > MAX_EVENTS:
             raise Blocker("MG205", self.frame.module, statement, "the program is too large to follow")
-        outer = None if root else self.at
-        current = self.at = Occurrence(statement, self.frame, outer, self.time, self.speculating)
+        current = self.at = Occurrence(statement, self.frame, outer, time, self.speculating)
         (outer.children if outer else self.trace.roots).append(current)
         self.trace.occurrences[statement].append(current)
-        try:
-            yield current
-        finally:
-            # An event of its own keeps the times of neighbouring statements apart.
-            self.trace.events.append(Note(current, self.frame, statement, self.time, Mark.END))
-            current.end = self.time
-            self.at = outer or current
+        return current
+
+    def finish(self, current: Occurrence) -> None:
+        # An event of its own keeps the times of neighbouring statements apart.
+        self.events.append(Note(current, self.frame, current.statement, len(self.events), Mark.END))
+        current.end = len(self.events)
+        self.at = current.parent or current
+
+    @contextmanager
+    def root(self) -> Iterator[None]:
+        """A start of its own: a script's, or an unused function's."""
+        current = self.begin(ast.Pass(), None)
+        yield
+        self.finish(current)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from migrator import tfapi
 from migrator.analysis.symbols import Resolved, resolve
-from migrator.analysis.syntax import parents_in
 from migrator.analysis.trace import Blocker, Trace
 from migrator.project.module import Module
+from migrator.project.trees import parents_in
 
 # A pattern of names, the code that reports them, and what to do by hand.
 NO_EQUAL = (
@@ -40,6 +40,8 @@ NO_EQUAL = (
     ),
 )
 
+OUT_OF_SCOPE = re.compile("|".join(pattern for pattern, code, _ in NO_EQUAL if code != "MG206"))
+
 
 @dataclass(frozen=True)
 class Mention:
@@ -66,16 +68,17 @@ class Mention:
 def mentions(trace: Trace) -> list[Mention]:
     """The longest dotted names only: `tf.nn.relu`, and not `tf.nn` within it."""
     found = []
+    inner = {syntax.value for syntax in trace.symbols if type(syntax) is ast.Attribute}
     for syntax, (module, name) in trace.symbols.items():
-        parent = parents_in(module.tree).get(syntax)
-        resolved = resolve(name)
-        if resolved and not (isinstance(parent, ast.Attribute) and parent in trace.symbols):
+        if syntax not in inner and (resolved := resolve(name)):
             found.append(Mention(module, syntax, resolved))
-    return sorted(found, key=lambda mention: (mention.module.path, mention.syntax.lineno, mention.syntax.col_offset))
+    return sorted(
+        found, key=lambda mention: (str(mention.module.path), mention.syntax.lineno, mention.syntax.col_offset)
+    )
 
 
 def out_of_scope(mention: Mention) -> bool:
-    return any(re.match(pattern, mention.resolved.spelling) for pattern, code, _ in NO_EQUAL if code != "MG206") and (
+    return bool(OUT_OF_SCOPE.match(mention.resolved.spelling)) and (
         mention.is_tf1_only
         or (mention.resolved.spelling.startswith("keras.backend") and not mention.resolved.symbol)
         or mention.resolved.spelling.startswith(("estimator", "feature_column"))
@@ -109,9 +112,11 @@ def no_equal(mention: Mention, call: ast.Call | None = None) -> Blocker:
 
 def is_guarded(mention: Mention) -> bool:
     """Whether the mention is under `if hasattr(tf, ...)`, and so is never reached on TensorFlow 2."""
+    if "hasattr(" not in mention.module.text or not mention.is_tf1_only:
+        return False
     parents = parents_in(mention.module.tree)
     node: ast.AST = mention.syntax
-    while mention.is_tf1_only and node in parents:
+    while node in parents:
         node = parents[node]
         if isinstance(node, ast.If) and re.search(r"hasattr\(\w+, .\w*eager", ast.unparse(node.test)):
             return True

@@ -56,7 +56,7 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
             machine.trace.comparisons[syntax] = machine.frame.module
         return Object()
     same: bool | None = None
-    if len(others) == 1 and right == NONE:
+    if len(others) == 1 and right is NONE:
         same = is_none(left)
     elif len(others) == 1 and isinstance(left, Const) and isinstance(right, Const):
         same = left.value == right.value

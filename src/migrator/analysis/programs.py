@@ -10,9 +10,10 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 
 IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)\b.*\b(?:tensorflow|tf_slim)\b", re.MULTILINE)
-RUNS = re.compile(r"\b(?:sess|session)\w*\.run\(|\bfeed_dict\b")
+RUNS = re.compile(r"sess(?<!\wsess)\w*\.run\(|feed_dict(?<!\wfeed_dict)\b")
 
 ALIASES = re.compile(r"\bimport\s+tensorflow\s+as\s+(\w+)")
+ALIAS_OF_MODULE = re.compile(r"= *tf\.\w+\n")
 # Beside plain `tf.` names, these can mean TensorFlow 1.
 OTHER_SIGNS = re.compile(
     r"compat\b|tf_slim|from\s+tensorflow\b(?!\.keras|\s+import\s+keras\s*\n)|import\s+tensorflow\.(?!keras)|_iterator\(|\.estimator|\.feature_column"
@@ -33,12 +34,14 @@ class Program:
     def may_use_tf1(self) -> bool:
         """A quick look at the text, which spares TensorFlow 2 code the analysis."""
         texts = [module.text for module in self.active]
+        if any("tf.Session(" in text or "tf.placeholder(" in text for text in texts):
+            return True
         aliases = {"tensorflow", *(alias for text in texts for alias in ALIASES.findall(text))}
         dotted = re.compile(rf"\b(?:{'|'.join(aliases)})\.(\w+(?:\.\w+)*)")
         return any(
             OTHER_SIGNS.search(text)
             or not all(map(tfapi.exists_in_tf2, set(dotted.findall(text))))
-            or re.search(r"= *tf\.\w+\n", text)
+            or ALIAS_OF_MODULE.search(text)
             for text in texts
         )
 

@@ -77,7 +77,7 @@ def _supervisor(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
     machine.anchor(syntax)
     made = machine.node(Kind.SUPERVISOR, syntax)
     made.details["logdir"] = arguments.keywords.get("logdir", NONE)
-    if made.details["logdir"] != NONE:
+    if made.details["logdir"] is not NONE:
         machine.trace.store_users.append(syntax)
     return made
 
@@ -130,7 +130,8 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
     found = [
         node
         for node in machine.trace.nodes
-        if label and node.kind is not Kind.SCOPE and node.label == label and node.graph is machine.graph
+        if node.given_name and label.endswith(node.given_name)
+        if node.kind is not Kind.SCOPE and node.graph is machine.graph and node.label == label
     ]
     if len(found) != 1:
         return machine.block(
@@ -150,7 +151,7 @@ def run(
     machine.anchor(syntax)
     site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
     for item in site.fetches:
-        held = [found for found in walk(item.value) if not isinstance(found, Container) and found != NONE]
+        held = [found for found in walk(item.value) if not isinstance(found, Container) and found is not NONE]
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
         held = [] if _is_never_set(machine, item) else held
@@ -192,15 +193,15 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
         site.literal_feed = False
         choices = options(machine.value_of(feed))
         tables = [choice for choice in choices if isinstance(choice, Table)]
-        if any(not isinstance(choice, Table) and choice != NONE for choice in choices) and not machine.speculating:
+        if any(not isinstance(choice, Table) and choice is not NONE for choice in choices) and not machine.speculating:
             site.feeds.append(Feed(Object(), False))
         for table in tables:
             entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]
             site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
     # A run with None for a key raised an error, so the program does not get here with these values.
-    site.feeds = [entry for entry in site.feeds if entry.key != NONE]
+    site.feeds = [entry for entry in site.feeds if entry.key is not NONE]
     for index, entry in enumerate(site.feeds):
-        if isinstance(entry.key, Const) and entry.key != NONE:
+        if isinstance(entry.key, Const) and entry.key is not NONE:
             named = by_name(machine, entry.key, entry.key_syntax or feed)
             site.feeds[index] = Feed(named, entry.certain, entry.key_syntax, entry.value_syntax)
         elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):

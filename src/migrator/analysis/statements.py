@@ -4,56 +4,52 @@ import ast
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from migrator.analysis import collections, contexts, definitions, importing, truth
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
-from migrator.analysis.syntax import children, is_main_guard
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard
 from migrator.analysis.values import NONE, Items, Kind, Object, Sequence, has_kind, nodes_in, options
+from migrator.project.trees import children
 
 
 def execute(machine: Machine, statement: ast.stmt) -> Flow:
+    return EXECUTORS.get(type(statement), _other)(machine, statement) or Flow.NEXT
+
+
+def _assign(machine: Machine, statement: ast.Assign) -> None:
+    result = machine.evaluate(statement.value)
+    for target in statement.targets:
+        machine.assign(target, result)
+
+
+def _expression(machine: Machine, statement: ast.Expr) -> None:
+    machine.evaluate(statement.value)
+
+
+def _return(machine: Machine, statement: ast.Return) -> Flow:
+    result = machine.evaluate(statement.value) if statement.value else NONE
+    machine.frame.returns.append((machine.at, result))
+    return Flow.EXIT
+
+
+def _with(machine: Machine, statement: ast.With | ast.AsyncWith) -> Flow:
+    with ExitStack() as stack:
+        for item in statement.items:
+            entered = contexts.enter(machine, item.context_expr, stack)
+            if item.optional_vars:
+                machine.assign(item.optional_vars, entered)
+        return machine.execute(statement.body)
+
+
+def _other(machine: Machine, statement: ast.stmt) -> Flow:
     match statement:
-        case ast.Expr(value=value):
-            machine.evaluate(value)
-        case ast.Assign(targets=targets, value=value):
-            result = machine.evaluate(value)
-            for target in targets:
-                machine.assign(target, result)
         case ast.AnnAssign(target=target, value=ast.expr() as value):
             machine.assign(target, machine.evaluate(value))
-        case ast.AugAssign():
-            _augment(machine, statement)
-        case ast.Return(value=returned):
-            result = machine.evaluate(returned) if returned else NONE
-            machine.frame.returns.append((machine.at, result))
-            return Flow.EXIT
-        case ast.If():
-            return _branch(machine, statement)
-        case ast.For() | ast.AsyncFor():
-            return _for(machine, statement)
-        case ast.While():
-            return _while(machine, statement)
-        case ast.With() | ast.AsyncWith():
-            with ExitStack() as stack:
-                for item in statement.items:
-                    entered = contexts.enter(machine, item.context_expr, stack)
-                    if item.optional_vars:
-                        machine.assign(item.optional_vars, entered)
-                return machine.execute(statement.body)
-        case ast.Try() | ast.TryStar():
-            return _try(machine, statement)
         case ast.Match(subject=subject, cases=cases):
             machine.evaluate(subject)
             return machine.branch([*(partial(machine.execute, case.body) for case in cases), lambda: Flow.NEXT])
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            definitions.define_function(machine, statement)
-        case ast.ClassDef():
-            definitions.define_class(machine, statement)
-        case ast.Import():
-            importing.import_modules(machine, statement)
-        case ast.ImportFrom():
-            importing.import_names(machine, statement)
         case ast.Break() | ast.Continue():
             return Flow.JUMP
         case ast.Raise() | ast.Assert():
@@ -62,8 +58,8 @@ def execute(machine: Machine, statement: ast.stmt) -> Flow:
                     machine.evaluate(part)
             return Flow.EXIT if isinstance(statement, ast.Raise) else Flow.NEXT
         case ast.Delete(targets=targets):
-            for target in targets:
-                machine.evaluate(target)
+            for deleted in targets:
+                machine.evaluate(deleted)
     return Flow.NEXT
 
 
@@ -134,3 +130,20 @@ def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
     outcome = machine.branch([succeed, *(partial(handle, handler) for handler in statement.handlers)])
     final = machine.execute(statement.finalbody)
     return outcome if final is Flow.NEXT else final
+
+
+EXECUTORS: dict[type[ast.stmt], Callable[[Machine, Any], Flow | None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AugAssign: _augment,
+    ast.Return: _return,
+    ast.If: _branch,
+    ast.While: _while,
+    ast.ClassDef: definitions.define_class,
+    ast.Import: importing.import_modules,
+    ast.ImportFrom: importing.import_names,
+    **dict.fromkeys([ast.For, ast.AsyncFor], _for),
+    **dict.fromkeys([ast.With, ast.AsyncWith], _with),
+    **dict.fromkeys([ast.Try, ast.TryStar], _try),
+    **dict.fromkeys(FUNCTIONS, definitions.define_function),
+}

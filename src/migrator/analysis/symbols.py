@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from migrator import tfapi
 
@@ -18,11 +18,11 @@ class Resolved:
     rest: tuple[str, ...]
     through_v1: bool
 
-    @property
+    @cached_property
     def name(self) -> str:
         return ".".join([self.symbol.name if self.symbol else self.spelling, *self.rest])
 
-    @property
+    @cached_property
     def is_module(self) -> bool:
         return not self.rest and (not self.spelling or bool(self.symbol and self.symbol.is_module))
 

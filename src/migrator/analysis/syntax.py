@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable
+
+from migrator.project.trees import children, nodes_under, parents_in, remembered
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -11,6 +12,11 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 RUNS = re.compile(r"\.(run|eval)\(")
 SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)
+SCOPE_TYPES = frozenset(SCOPES)
+COMPOUND_TYPES = frozenset(
+    {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match}
+)
+BINDER_TYPES = frozenset({*FUNCTIONS, ast.ClassDef, ast.arg, ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar})
 
 
 def words(listing: str) -> frozenset[str]:
@@ -22,40 +28,46 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
 
 
-def children(node: ast.AST) -> list[ast.AST]:
-    """`ast.iter_child_nodes` without the load and store markers, and several times as fast."""
-    found: list[ast.AST] = []
-    for value in node.__dict__.values():
-        if value.__class__ is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
-        elif isinstance(value, ast.AST) and not isinstance(value, ast.expr_context):
-            found.append(value)
-    return found
-
-
-def nodes_under(root: ast.AST) -> list[ast.AST]:
-    """A node and all that it holds, breadth first."""
-    if isinstance(root, ast.Module):
-        return [root, *parents_in(root)]
-    found = [root]
-    for node in found:
-        found += children(node)
-    return found
-
-
-def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+def own_nodes(roots: Iterable[ast.AST]) -> list[ast.AST]:
     """The nodes under `roots`, without the insides of nested scopes."""
-    pending = list(roots)
+    found, pending = [], list(roots)
     while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, SCOPES):
-            pending.extend(children(node))
+        found.append(node := pending.pop())
+        if type(node) not in SCOPE_TYPES:
+            pending += children(node)
+    return found
+
+
+def own_statements(block: Iterable[ast.stmt]) -> list[ast.stmt]:
+    """The statements of a block at any depth, without the insides of nested scopes."""
+    found = list(block)
+    for statement in found:
+        if type(statement) in COMPOUND_TYPES:
+            for inner in blocks_of(statement):
+                found += inner
+    return found
+
+
+def text_of(node: ast.AST) -> str:
+    """`ast.unparse`, which is slow to start, unless the node is a dotted name."""
+    return dotted_name(node) or ast.unparse(node)
+
+
+@remembered
+def names_in(tree: ast.AST) -> frozenset[str]:
+    """The variable names that code reads or binds."""
+    nodes = nodes_under(tree)
+    binders = (node for node in nodes if type(node) in BINDER_TYPES)
+    return frozenset([node.id for node in nodes if type(node) is ast.Name]).union(*map(names_bound_by, binders))
 
 
 def names_bound_by(node: ast.AST) -> list[str]:
+    if type(node) is ast.Name:
+        return [] if type(node.ctx) is ast.Load else [node.id]
+    if type(node) not in BINDER_TYPES:
+        return []
     match node:
-        case ast.Name(id=name, ctx=ast.Store() | ast.Del()) | ast.arg(arg=name):
+        case ast.arg(arg=name):
             return [name]
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             return [name]
@@ -66,28 +78,28 @@ def names_bound_by(node: ast.AST) -> list[str]:
     return []
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> tuple[frozenset[str], frozenset[str]]:
     """A function's local names, and the names that it declares global."""
     bound = {argument.arg for argument in parameters(scope.args)}
     outer: set[str] = set()
     global_names: set[str] = set()
     for node in own_nodes(scope.body if isinstance(scope.body, list) else [scope.body]):
-        bound.update(names_bound_by(node))
-        if isinstance(node, ast.Global):
+        if type(node) is ast.Name or type(node) in BINDER_TYPES:
+            bound.update(names_bound_by(node))
+        elif type(node) is ast.Global:
             global_names.update(node.names)
-        elif isinstance(node, ast.Nonlocal):
+        elif type(node) is ast.Nonlocal:
             outer.update(node.names)
     return frozenset(bound - outer - global_names), frozenset(global_names)
 
 
 def dotted_name(expression: ast.AST) -> str | None:
     """`a.b.c` as text, or None for any other expression."""
-    match expression:
-        case ast.Name(id=name):
-            return name
-        case ast.Attribute(value=base, attr=name) if prefix := dotted_name(base):
-            return f"{prefix}.{name}"
+    if type(expression) is ast.Name:
+        return expression.id
+    if type(expression) is ast.Attribute and (prefix := dotted_name(expression.value)):
+        return f"{prefix}.{expression.attr}"
     return None
 
 
@@ -131,22 +143,29 @@ def has_call(node: ast.AST) -> bool:
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     """The statement lists directly under a module or compound statement."""
+    if not hasattr(statement, "body") and not hasattr(statement, "cases"):
+        return []
     blocks = [getattr(statement, "body", [])]
     blocks += [clause.body for field in ("handlers", "cases") for clause in getattr(statement, field, ())]
     blocks += [getattr(statement, field, []) for field in ("orelse", "finalbody")]
     return [block for block in blocks if block and isinstance(block, list)]
 
 
+@remembered
 def is_main_guard(statement: ast.stmt) -> bool:
     match statement:
         case ast.If(test=ast.Compare(left=left, ops=[ast.Eq() | ast.Is()], comparators=[right])):
-            return {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}
+            return {dotted_name(side) or getattr(side, "value", None) for side in (left, right)} == {
+                "__name__",
+                "__main__",
+            }
     return False
 
 
+@remembered
 def leaves_early(statement: ast.stmt) -> bool:
     """Whether control can leave the statement by `return`, `yield`, or a jump to a loop around it."""
-    if any(isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) for node in own_nodes([statement])):
+    if not {ast.Return, ast.Yield, ast.YieldFrom}.isdisjoint(map(type, own_nodes([statement]))):
         return True
     return _jumps(statement)
 
@@ -170,21 +189,9 @@ def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
             case ast.With(body=body, items=items):
                 assigned |= certainly_assigned(body) | {ast.unparse(i.optional_vars) for i in items if i.optional_vars}
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
-                stored = (node for node in own_nodes([statement]) if isinstance(getattr(node, "ctx", None), ast.Store))
-                assigned |= set(map(ast.unparse, stored))
+                stored = [node for node in own_nodes([statement]) if type(getattr(node, "ctx", None)) is ast.Store]
+                assigned |= set(map(text_of, stored))
     return assigned
-
-
-@lru_cache(maxsize=64)
-def parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
-    parents: dict[ast.AST, ast.AST] = {}
-    found: list[ast.AST] = [tree]
-    for node in found:
-        inner = children(node)
-        found += inner
-        for child in inner:
-            parents[child] = node
-    return parents
 
 
 def statement_of(tree: ast.Module, node: ast.AST) -> ast.stmt:

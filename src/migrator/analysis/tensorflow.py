@@ -31,7 +31,7 @@ Model = Callable[[Machine, Arguments, ast.AST], Value]
 OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
 VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
 # What these return is a Python tuple, list or dict of tensors.
-STRUCTURED = ("rnn", "parse_", "unstack", "split", "decode_csv", "moments", "zero_state", "top_k", "dynamic_decode")
+STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode")
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
@@ -39,7 +39,7 @@ PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator"
 
 
 def owns(value: External) -> bool:
-    return value.name.startswith("tensorflow") and value.name.partition(".")[0] in ("tensorflow", "tensorflow_core")
+    return value.name.startswith(("tensorflow.", "tensorflow_core.")) or value.name in ("tensorflow", "tensorflow_core")
 
 
 def is_module(value: External) -> bool:
@@ -92,7 +92,7 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
         return machine.node(Kind.TENSOR, syntax, arguments.nodes())
     if direct and isinstance(syntax, ast.Call):
         machine.trace.calls[syntax] = (machine.frame.module, callee.name)
-    if model := _models().get(resolved.name):
+    if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
     if resolved.name.startswith("data.") and "Dataset" in resolved.name:
         return pipelines.dataset(machine, resolved.name, arguments, syntax)
@@ -114,8 +114,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.trace.store_users.append(syntax)
     if "impure" in traits:
         machine.note(Mark.IMPURE, syntax)
-    if kind := next((OBJECT_KINDS[trait] for trait in traits if trait in OBJECT_KINDS), None):
-        return _new_object(machine, kind, name, traits, arguments, syntax)
+    if kinds := traits.intersection(OBJECT_KINDS):
+        return _new_object(machine, OBJECT_KINDS[min(kinds)], name, traits, arguments, syntax)
     if "scope" in traits:
         return _scope(machine, name, arguments, syntax)
     if name.endswith(".get_global_step"):
@@ -135,7 +135,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         if trait.startswith("reads:"):
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
     made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
-    made.draws, made.structured = "random" in traits, any(word in name for word in STRUCTURED)
+    made.draws, made.structured = "random" in traits, bool(STRUCTURED.search(name))
     made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
     made.root = (
         made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
@@ -170,8 +170,8 @@ def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], sy
     """Calls the functions handed to TensorFlow, such as activations and the branches of a `cond`."""
     results: list[Node] = []
     initializers = [value for name, value in arguments.keywords.items() if "initializer" in name]
-    for value in [value for value in arguments.all() if value not in initializers]:
-        for found in walk(value):
+    for value in [value for value in arguments.all() if type(value) is not Const and value not in initializers]:
+        for found in [found for found in walk(value) if type(found) is not Const]:
             is_layer = isinstance(found, External) and _makes_variables(found)
             is_cell = isinstance(found, Object) and is_subclass(found)
             if is_layer or is_cell or isinstance(found, Function | Partial):
@@ -345,7 +345,7 @@ def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AS
 def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     machine.flags_parsed = True
     assert isinstance(syntax, ast.expr)
-    main = arguments.get(0, "main") or machine.load(list(machine.frame.scopes())[-1].cells.get("main"), syntax)
+    main = arguments.get(0, "main") or machine.load(machine.frame.scopes()[-1].cells.get("main"), syntax)
     return machine.call(main, Arguments([Object()]), syntax)
 
 
@@ -364,7 +364,7 @@ def _variable_scope_now(machine: Machine, arguments: Arguments, syntax: ast.AST)
 
 
 @cache
-def _models() -> dict[str, Model]:
+def models() -> dict[str, Model]:
     table: dict[str, Model] = {
         "Variable": _plain_variable,
         "add_to_collection": _add_to_collection,

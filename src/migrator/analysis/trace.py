@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import cached_property
 
 from migrator.analysis.values import (
     CONTENT,
@@ -36,7 +36,7 @@ class Blocker(Exception):
         self.code, self.module, self.syntax, self.message, self.advice = code, module, syntax, message, advice
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Frame:
     """One activation of a module, class body, function, lambda or comprehension."""
 
@@ -58,6 +58,11 @@ class Frame:
     returns: list[tuple[Occurrence, Value]] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
     star_imports: list[str] = field(default_factory=list)
+    outer_scopes: tuple[Frame, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        around = self.lexical.scopes() if self.lexical else ()
+        self.outer_scopes = around[1:] if around and isinstance(around[0].syntax, ast.ClassDef) else around
 
     @property
     def is_module(self) -> bool:
@@ -71,16 +76,12 @@ class Frame:
             frame = frame.lexical
         return frame
 
-    def scopes(self) -> Iterator[Frame]:
+    def scopes(self) -> tuple[Frame, ...]:
         """The frames whose names are visible here, innermost first."""
-        frame: Frame | None = self
-        while frame:
-            if frame is self or not isinstance(frame.syntax, ast.ClassDef):
-                yield frame
-            frame = frame.lexical
+        return (self, *self.outer_scopes)
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Occurrence:
     """One execution of a statement. `parent` is the compound statement around it, or the one that called.
 
@@ -94,23 +95,27 @@ class Occurrence:
     speculative: bool = False
     end: int = 0
     children: list[Occurrence] = field(default_factory=list)
+    _loops: frozenset[Occurrence] | None = None
 
     @property
     def module(self) -> Module:
         return self.frame.module
 
-    def ancestry(self) -> Iterator[Occurrence]:
-        current: Occurrence | None = self
-        while current:
-            yield current
-            current = current.parent
+    def ancestry(self) -> list[Occurrence]:
+        found = [self]
+        while parent := found[-1].parent:
+            found.append(parent)
+        return found
 
     def enclosing(self) -> list[Occurrence]:
         """This statement and the compound statements around it in the same function, innermost first."""
         return [occurrence for occurrence in self.ancestry() if occurrence.frame is self.frame]
 
-    def loops(self) -> set[Occurrence]:
-        return {above for above in self.ancestry() if isinstance(above.statement, LOOPS) and above is not self}
+    def loops(self) -> frozenset[Occurrence]:
+        if self._loops is None:
+            around = self.parent.loops() if self.parent else frozenset()
+            self._loops = around | {self.parent} if self.parent and isinstance(self.parent.statement, LOOPS) else around
+        return self._loops
 
     def excludes(self, other: Occurrence) -> bool:
         """Whether the two are in opposite branches of one `if`, so that a real run has only one of them."""
@@ -156,7 +161,7 @@ class Store:
     repeatable: bool
 
 
-class Mark(Enum):
+class Mark(IntEnum):
     """Other things that code does, which matter if it is to run again."""
 
     IMPURE = auto()
@@ -275,6 +280,22 @@ class Trace:
 
     def of_kind(self, *kinds: Kind) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
+
+    @cached_property
+    def reads(self) -> list[Load]:
+        return [event for event in self.events if type(event) is Load]
+
+    @cached_property
+    def writes(self) -> list[Store]:
+        return [event for event in self.events if type(event) is Store]
+
+    @cached_property
+    def last_reads(self) -> dict[Store, Load]:
+        return {writer: load for load in self.reads for writer in load.writers}
+
+    @cached_property
+    def creations(self) -> list[Note]:
+        return [event for event in self.events if type(event) is Note and event.mark is Mark.CREATES_STATE]
 
 
 def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:

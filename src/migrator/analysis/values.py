@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,31 +17,33 @@ CONTENT = "[]"
 
 
 class Value:
-    """Base of all abstract values."""
+    """Base of all abstract values. Those with a hash never change; they are not frozen only because that is slow."""
+
+    __slots__ = ()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Const(Value):
     value: object
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class External(Value):
     """Something imported from outside the project, by its dotted name."""
 
     name: str
 
 
-@dataclass(frozen=True)
 class Missing(Value):
     """No value: an unbound name, an absent key, or the result of code that would raise."""
 
 
 MISSING = Missing()
+# The only `Const` of None, so that `is` finds it.
 NONE = Const(None)
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Cell:
     """One storage place: a variable, an attribute, a dict entry or the content of a list."""
 
@@ -54,16 +56,19 @@ class Cell:
     history: list[tuple[int, Value]] = field(default_factory=list)
 
     def at(self, time: int) -> Value:
-        return next((value for moment, value in reversed(self.history) if moment <= time), MISSING)
+        for moment, value in reversed(self.history):
+            if moment <= time:
+                return value
+        return MISSING
 
 
-class Role(Enum):
+class Role(IntEnum):
     PLAIN = auto()
     SHAPE = auto()
     DIMENSION = auto()
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Object(Value):
     """An instance of one of the program's classes or, without `cls`, any Python value that is not modelled."""
 
@@ -73,7 +78,7 @@ class Object(Value):
     fields: dict[str, Cell] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Items(Value):
     """The content of a sequence: its items in order if `exact`, else the values that it may hold."""
 
@@ -81,13 +86,13 @@ class Items(Value):
     exact: bool
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Container(Value):
     born: Occurrence
     syntax: ast.AST
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Sequence(Container):
     content: Cell
     names: tuple[str, ...] = ()
@@ -103,7 +108,7 @@ class Sequence(Container):
         return first
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Table(Container):
     """A dict. Keys that are not modelled share the entry `ANY_KEY`."""
 
@@ -113,7 +118,7 @@ class Table(Container):
 ANY_KEY = Object()
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Function(Value):
     syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     closure: Frame
@@ -123,7 +128,7 @@ class Function(Value):
     binding: str = "instance"
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Class(Value):
     syntax: ast.ClassDef
     body: Frame
@@ -142,7 +147,7 @@ class Class(Value):
         return [base for cls in self.lineage() for base in cls.bases if not isinstance(base, Class)]
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Partial(Value):
     """A callable with its first arguments filled in: a bound method or a `functools.partial`."""
 
@@ -151,7 +156,7 @@ class Partial(Value):
     keywords: tuple[tuple[str, Value], ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Method(Value):
     """A method of a built-in or TensorFlow object."""
 
@@ -159,25 +164,25 @@ class Method(Value):
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Property(Value):
     getter: Value
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Super(Value):
     after: Class
     receiver: Value
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class RecordType(Value):
     """What `collections.namedtuple` returns."""
 
     names: tuple[str, ...]
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Namespace(Value):
     """A module of the project, or a folder that acts as a package."""
 
@@ -188,12 +193,12 @@ class Namespace(Value):
     children: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Union(Value):
     members: tuple[Value, ...]
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """What a TensorFlow object is."""
 
     TENSOR = auto()
@@ -228,9 +233,10 @@ class Kind(Enum):
 
 
 TENSOR_KINDS = frozenset({Kind.TENSOR, Kind.PLACEHOLDER, Kind.VARIABLE, Kind.METRIC})
+STATE_KINDS = frozenset({Kind.VARIABLE, Kind.METRIC})
 
 
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, slots=True)
 class Node(Value):
     """A TensorFlow object. A `root` has a new value at each run, whatever its inputs."""
 
@@ -263,8 +269,15 @@ class Node(Value):
 
 def options(value: Value) -> tuple[Value, ...]:
     """The alternatives that a value stands for, without `MISSING`."""
-    members = value.members if isinstance(value, Union) else (value,)
-    return tuple(member for member in members if member is not MISSING)
+    if type(value) is not Union:
+        return () if value is MISSING else (value,)
+    return tuple([member for member in value.members if member is not MISSING])
+
+
+def options_but_none(value: Value) -> list[Value]:
+    if type(value) is not Union:
+        return [] if value is MISSING or value is NONE else [value]
+    return [member for member in value.members if member is not MISSING and member is not NONE]
 
 
 def identity(value: Value) -> tuple[int, ...]:
@@ -273,7 +286,7 @@ def identity(value: Value) -> tuple[int, ...]:
 
 
 def may_be_missing(value: Value) -> bool:
-    return value is MISSING or (isinstance(value, Union) and MISSING in value.members)
+    return value is MISSING or (type(value) is Union and any([member is MISSING for member in value.members]))
 
 
 def is_opaque(value: Value) -> bool:
@@ -282,18 +295,18 @@ def is_opaque(value: Value) -> bool:
 
 def join(values: Iterable[Value]) -> Value:
     """The value that stands for any of `values`."""
-    given = list(dict.fromkeys(values))
-    if len(given) == 1:
+    given = list(values)
+    if len(given) == 1 or len(given := list(dict.fromkeys(given))) == 1:
         return given[0]
-    contents = [value for value in given if isinstance(value, Items)]
-    if contents:
-        return _join_items(contents)
-    members = list(
-        dict.fromkeys(m for value in given for m in (value.members if isinstance(value, Union) else (value,)))
-    )
-    if sum(isinstance(member, Const) for member in members) > MAX_CONSTANTS:
-        members = [member for member in members if not isinstance(member, Const) or member == NONE] + [Object()]
-    opaque = [member for member in members if isinstance(member, Object) and member.cls is None]
+    kinds = set(map(type, given))
+    if Items in kinds:
+        return _join_items([value for value in given if type(value) is Items])
+    members = given
+    if Union in kinds:
+        members = list({m: None for value in given for m in (value.members if type(value) is Union else (value,))})
+    if len(members) > MAX_CONSTANTS and list(map(type, members)).count(Const) > MAX_CONSTANTS:
+        members = [member for member in members if not isinstance(member, Const) or member is NONE] + [Object()]
+    opaque = [member for member in members if type(member) is Object and member.cls is None]
     if len(opaque) > 1:
         richest = max(opaque, key=lambda member: (member.role is not Role.PLAIN, len(member.fields)))
         members = [member for member in members if member is richest or not is_opaque(member)]
@@ -304,7 +317,7 @@ def join(values: Iterable[Value]) -> Value:
 
 def present(value: Value) -> Value:
     """`value` on the paths where it exists."""
-    return join(options(value)) if may_be_missing(value) else value
+    return join(options(value)) if type(value) is Union and may_be_missing(value) else value
 
 
 def _join_items(contents: list[Items]) -> Items:
@@ -314,46 +327,59 @@ def _join_items(contents: list[Items]) -> Items:
 
 
 def content_cells(container: Value) -> list[Cell]:
-    match container:
-        case Sequence():
-            return [container.content]
-        case Table():
-            return list(container.entries.values())
-    return []
+    if type(container) is Sequence:
+        return [container.content]
+    return list(container.entries.values()) if type(container) is Table else []
 
 
-def walk(value: Value, *, ever: bool = False) -> Iterator[Value]:
+MAY_BE_NODES = frozenset({Node, Sequence, Table, Union})
+HOLDERS = frozenset({Union, Items, Sequence, Table, Partial, Method, Missing})
+
+
+def walk(value: Value, *, ever: bool = False) -> list[Value]:
     """`value`'s alternatives and all that its containers hold: now or, with `ever`, at any time."""
-    pending, seen = [value], set[int]()
+    if type(value) not in HOLDERS:
+        return [value]
+    found: list[Value] = []
+    pending, seen = [value], {id(MISSING)}
     while pending:
         current = pending.pop()
-        if id(current) in seen or current is MISSING:
+        if id(current) in seen:
             continue
         seen.add(id(current))
-        match current:
-            case Union(members) | Items(members):
-                pending.extend(reversed(members))
-                continue
-            case Sequence() if not ever:
-                pending.append(current.items)
-            case Container():
-                for cell in reversed(content_cells(current)):
-                    pending.extend([held for _, held in cell.history] if ever else [cell.value])
-            case Partial(callee, positional, keywords):
-                pending.extend([callee, *positional, *(held for _, held in keywords)])
-            case Method(Node() as receiver):
-                pending.append(receiver)
-        yield current
+        if type(current) not in HOLDERS:
+            found.append(current)
+        elif type(current) is Items:
+            pending += reversed(current.values)
+        elif type(current) is Union:
+            pending += reversed(current.members)
+        else:
+            found.append(current)
+            pending += _held_by(current, ever)
+    return found
+
+
+def _held_by(holder: Value, ever: bool) -> list[Value]:
+    if type(holder) is Sequence and not ever:
+        return [holder.items]
+    if type(holder) is Partial:
+        return [holder.callee, *holder.positional, *(held for _, held in holder.keywords)]
+    if type(holder) is Method:
+        return [holder.receiver] if type(holder.receiver) is Node else []
+    cells = reversed(content_cells(holder))
+    return [held for cell in cells for _, held in cell.history] if ever else [cell.value for cell in cells]
 
 
 def nodes_in(value: Value, *, ever: bool = False) -> list[Node]:
-    if isinstance(value, Node):
-        return [value]
-    return [found for found in walk(value, ever=ever) if isinstance(found, Node)]
+    if type(value) not in HOLDERS:
+        return [value] if type(value) is Node else []
+    return [found for found in walk(value, ever=ever) if type(found) is Node]
 
 
 def has_kind(value: Value, *kinds: Kind) -> bool:
-    return any(isinstance(option, Node) and option.kind in kinds for option in options(value))
+    if type(value) is Union:
+        return any(type(member) is Node and member.kind in kinds for member in value.members)
+    return type(value) is Node and value.kind in kinds
 
 
 def ancestors(nodes: Iterable[Node], stop: frozenset[Node] = frozenset()) -> set[Node]:
@@ -364,8 +390,8 @@ def ancestors(nodes: Iterable[Node], stop: frozenset[Node] = frozenset()) -> set
         node = pending.pop()
         if node not in found:
             found.add(node)
-            if node not in stop and node.kind not in (Kind.VARIABLE, Kind.METRIC):
-                pending.extend(node.inputs)
+            if node not in stop and node.kind not in STATE_KINDS:
+                pending += node.inputs
     return found
 
 

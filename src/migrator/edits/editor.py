@@ -6,11 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of, children, has_call, parents_in
+from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call
 from migrator.edits import lists
 from migrator.edits.lists import ListChange, Listing
 from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
 from migrator.project.module import CELL_MARKER, Module
+from migrator.project.trees import children, parents_in
 
 # Marks on lines of their own: a statement was here, or one or two blank lines belong here.
 GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"

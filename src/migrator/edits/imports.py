@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import nodes_under, own_nodes
+from migrator.analysis.syntax import own_statements
 from migrator.edits.editor import BLANK, Editor
 from migrator.project.module import Module
+from migrator.project.trees import imports_in, nodes_of
 
 SUPPORT_MODULE = "tf2_support"
 STANDARD = ("import contextlib", "import functools")
@@ -38,10 +39,9 @@ def _survives(name: str) -> bool:
 def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: bool) -> str:
     """`exports` says that other modules may take names from this one, so an import that looks unused can be needed."""
     editor = Editor(module)
-    nodes = list(nodes_under(module.tree))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    used = {node.id for node in nodes_of(module.tree, ast.Name)}
     used |= {call.partition("(")[0].partition(".")[0] for call in needs.calls}
-    statements = sorted((n for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno)
+    statements = sorted(imports_in(module.tree), key=lambda n: n.lineno)
     on_tensorflow = [
         s for s in statements if not getattr(s, "level", 0) and any(resolve(_full_name(s, a)) for a in s.names)
     ]
@@ -61,7 +61,7 @@ def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: b
         elif len(kept) < len(statement.names):
             head = f"from {statement.module} import" if isinstance(statement, ast.ImportFrom) else "import"
             editor.replace(statement, f"{head} {', '.join(map(ast.unparse, kept))}")
-    present = {ast.unparse(s) for s in statements if s in module.tree.body and s not in editor.changes}
+    present = {ast.unparse(s) for s in statements if lines and s in module.tree.body and s not in editor.changes}
     added = sorted(
         lines - present - set(STANDARD), key=lambda line: (SUPPORT_MODULE in line, line.startswith("from"), line)
     )
@@ -88,7 +88,7 @@ def _insert(editor: Editor, on_tensorflow: list[ast.Import | ast.ImportFrom], li
     body = editor.module.tree.body
     if not lines or not body:
         return
-    top = [s for s in body if any(node in on_tensorflow for node in own_nodes([s]))]
+    top = [s for s in body if any(node in on_tensorflow for node in own_statements([s]))]
     is_header = [
         isinstance(s, ast.Import | ast.ImportFrom) or (i == 0 and ast.get_docstring(editor.module.tree) is not None)
         for i, s in enumerate(body)

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 from migrator.project.module import Module
@@ -14,7 +15,9 @@ Text = str | Callable[[], str]
 # Stands for a line end inside a string literal, so that indenting code leaves the string alone.
 STRING_BREAK = "\ue000"
 STRINGS_AND_COMMENTS = re.compile(
-    r"""\#[^\n]*|\"\"\"(?:[^\\]|\\.)*?\"\"\"|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL
+    r"""\#[^\n]*|\"\"\"(?:[^\\"]++|\\.|")*?\"\"\"|'''(?:[^\\']++|\\.|')*?'''"""
+    r"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""",
+    re.DOTALL,
 )
 
 
@@ -34,11 +37,17 @@ class Edit:
 class Spans:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.source_lines = module.text.split("\n")
-        self.line_starts = [0, *accumulate(len(line) + 1 for line in self.source_lines)]
-        self.text = STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), module.text)
+        self.source_lines = module.lines
         self._edits: list[Edit] = []
         self._starts: list[int] = []
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate([len(line) + 1 for line in self.source_lines])]
+
+    @cached_property
+    def text(self) -> str:
+        return STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), self.module.text)
 
     def offset(self, line: int, byte_column: int) -> int:
         text = self.source_lines[line - 1]

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from migrator.engine.deep_stack import on_deep_stack
 from migrator.engine.options import Options
 from migrator.engine.review import Review
 from migrator.engine.selection import Selection
 from migrator.engine.support_files import add_support
-from migrator.engine.workers import on_deep_stack, review_all
+from migrator.engine.workers import review_all
 from migrator.errors import SourceError
 from migrator.findings import Finding
 from migrator.project import parsing

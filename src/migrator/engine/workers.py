@@ -1,64 +1,25 @@
-"""Reviews groups on a deep stack, and on every core when the input is worth it."""
+"""Reviews groups, on every core when the input is worth it."""
 
 import gc
 import os
 import signal
-import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from migrator.engine.deep_stack import Overdue, on_deep_stack
 from migrator.engine.options import Options
 from migrator.engine.review import Review, failed, raised_at, review
 from migrator.project.groups import Group
 from migrator.project.locator import Locator
 
-STACK_BYTES = 255 * 1024 * 1024  # The most that every platform grants.
-RECURSION_LIMIT = 60_000
 PARALLEL_FROM_CHARACTERS = 150_000
 MAX_WORKERS = 8
 SECONDS_PER_GROUP = 60.0  # Far above what real code takes; this only ends an analysis that would never finish.
+# A trace is full of cycles. Replacing a worker that holds this much garbage is far quicker than collecting it.
+OBJECTS_PER_WORKER = 1_500_000
 
-T = TypeVar("T")
 Task = tuple[Group, Locator]
-
-_tasks: Sequence[Task] = ()
-
-
-class Overdue(BaseException):
-    """Raised inside work that has run out of time. Not an Exception, so that the work can't swallow it."""
-
-
-def on_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
-    """The analysis recurses as deeply as the user's code nests and chains."""
-    results: list[T] = []
-    errors: list[BaseException] = []
-
-    def run() -> None:
-        try:
-            results.append(work())
-        except BaseException as error:
-            errors.append(error)
-
-    limit, stack, thresholds = sys.getrecursionlimit(), threading.stack_size(STACK_BYTES), gc.get_threshold()
-    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-    gc.set_threshold(200_000, 20, 20)  # Syntax trees are many small objects, and few of them are garbage.
-    thread = threading.Thread(target=run, daemon=True)
-    try:
-        thread.start()
-    finally:
-        threading.stack_size(stack)
-    thread.join(seconds)
-    if thread.is_alive():
-        import ctypes
-
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Overdue))
-        thread.join()
-    sys.setrecursionlimit(limit)
-    gc.set_threshold(*thresholds)
-    if errors:
-        raise errors[0]
-    return results[0]
 
 
 def review_all(tasks: Sequence[Task], options: Options) -> Iterator[tuple[int, Review]]:
@@ -84,35 +45,44 @@ def _review(task: Task, options: Options) -> Review:
 def _in_processes(
     tasks: Sequence[Task], indices: list[int], options: Options, workers: int
 ) -> Iterator[tuple[int, Review]]:
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing import Pipe, Process, connection
 
-    while indices:
-        pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(tasks,))
-        done = set()
-        try:
-            futures = {pool.submit(_review_in_worker, index, options): index for index in indices}
-            for future in as_completed(futures):
-                if not isinstance(future.exception(), BrokenExecutor):
-                    done.add(futures[future])
-                    yield futures[future], future.result()
-        except BrokenExecutor:
-            pass  # A worker died before every task was handed over.
-        finally:
-            pool.shutdown(cancel_futures=True)
-        indices = [index for index in indices if index not in done]
-        # A worker that dies takes the pool with it. With one worker, the first unfinished group is the cause.
-        if indices and workers == 1:
-            yield indices[0], failed(tasks[indices[0]][0], "the analysis crashed or ran out of memory")
-            indices = indices[1:]
-        workers = 1
+    from migrator import conversion
+
+    conversion.preload()
+    pending = deque(indices)
+    busy: dict[Any, tuple[Process, int]] = {}
+    try:
+        while pending or busy:
+            while pending and len(busy) < workers:
+                ours, theirs = Pipe()
+                process = Process(target=_work, args=(theirs, tasks, pending[0], options), daemon=True)
+                process.start()
+                theirs.close()
+                busy[ours] = process, pending.popleft()
+            pipe: Any = connection.wait(list(busy))[0]
+            process, index = busy[pipe]
+            try:
+                result, is_spent = pipe.recv()
+            except (EOFError, OSError):
+                result, is_spent = failed(tasks[index][0], "the analysis crashed or ran out of memory"), True
+            if pending and not is_spent:
+                pipe.send(pending[0])
+                busy[pipe] = process, pending.popleft()
+            else:
+                process.kill()
+                pipe.close()
+                del busy[pipe]
+            yield index, result
+    finally:
+        for process, _ in busy.values():
+            process.kill()
 
 
-def _start_worker(tasks: Sequence[Task]) -> None:
-    global _tasks
-    _tasks = tasks
+def _work(pipe: Any, tasks: Sequence[Task], index: int, options: Options) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
     gc.freeze()
-
-
-def _review_in_worker(index: int, options: Options) -> Review:
-    return _review(_tasks[index], options)
+    gc.set_threshold(0)
+    while True:
+        pipe.send((_review(tasks[index], options), gc.get_count()[0] > OBJECTS_PER_WORKER))
+        index = pipe.recv()

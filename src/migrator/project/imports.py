@@ -6,6 +6,7 @@ from pathlib import Path
 
 from migrator.project.locator import Locator, Request, search_path_edits
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of
 
 
 class Imports:
@@ -50,7 +51,7 @@ class Imports:
 
 def _requests(module: Module) -> Iterator[Request]:
     dynamic = "import_module" in module.text or "__import__" in module.text
-    for node in ast.walk(module.tree) if dynamic else _statements(module.tree):
+    for node in nodes_of(module.tree, ast.Import, ast.ImportFrom, *([ast.Call] if dynamic else [])):
         match node:
             case ast.Import(names=names):
                 yield from (Request(alias.name) for alias in names)
@@ -61,13 +62,3 @@ def _requests(module: Module) -> Iterator[Request]:
                 args=[ast.Constant(value=str(dotted))],
             ):
                 yield Request(dotted)
-
-
-def _statements(tree: ast.Module) -> Iterator[ast.AST]:
-    """Every statement, without the cost of visiting expressions."""
-    pending: list[ast.AST] = list(tree.body)
-    while pending:
-        node = pending.pop()
-        yield node
-        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-            pending.extend(getattr(node, field, ()))

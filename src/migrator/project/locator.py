@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrator.project.trees import nodes_of
+
 # A file of one of these names in a far folder is a coincidence, not the module that was meant.
 WELL_KNOWN = sys.stdlib_module_names | frozenset(
     {"numpy", "scipy", "pandas", "sklearn", "skimage", "matplotlib", "keras", "torch", "cv2", "PIL", "gym", "six"}
@@ -77,7 +79,7 @@ class Locator:
 
     def guesses(self, importer: Path, text: str) -> frozenset[Path]:
         """What an import by a computed name may mean: the nearby modules and folders that the file's strings name."""
-        if not COMPUTED_IMPORT.search(text):
+        if "import_" not in text or not COMPUTED_IMPORT.search(text):
             return frozenset()
         words = {
             word for quoted in re.findall(r"""['"]([\w./]+)['"]""", text) for word in re.split(r"[./]", quoted) if word
@@ -130,7 +132,7 @@ class Locator:
 
 def search_path_edits(path: Path, tree: ast.Module) -> list[Path]:
     """The folders in `sys.path.append(...)` and `sys.path.insert(...)`, taking the file's folder as the working one."""
-    nodes = list(ast.walk(tree))
+    nodes = nodes_of(tree, ast.Assign, ast.Call)
     names = {
         node.targets[0].id: node.value
         for node in nodes

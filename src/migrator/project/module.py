@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 # A notebook reaches the engine as one module; a comment line that starts like this opens each cell.
@@ -15,3 +16,7 @@ class Module:
     path: Path
     text: str
     tree: ast.Module
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.errors import LimitError, SourceError
 from migrator.project.notebook import read_notebook
 from migrator.project.source import Source, read_script
+from migrator.project.trees import children
 
 MAX_CODE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
@@ -63,7 +64,7 @@ def _check_depth(tree: ast.Module, text: str) -> None:
             # Each level takes at least a character, so short statements need no visit.
             if depth + starts[node.end_lineno or line] - starts[line - 1] < MAX_DEPTH:
                 continue
-        pending.extend((child, depth + 1, line) for child in ast.iter_child_nodes(node))
+        pending.extend((child, depth + 1, line) for child in children(node))
 
 
 def _too_deep(line: int) -> LimitError:

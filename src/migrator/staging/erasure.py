@@ -2,9 +2,22 @@
 
 import ast
 
-from migrator.analysis.syntax import nodes_under
 from migrator.analysis.trace import Occurrence
-from migrator.analysis.values import NONE, Container, Items, Node, Sequence, Table, Union, Value, content_cells, options
+from migrator.analysis.values import (
+    MAY_BE_NODES,
+    NONE,
+    Container,
+    Items,
+    Node,
+    Object,
+    Sequence,
+    Table,
+    Value,
+    content_cells,
+    options,
+    options_but_none,
+)
+from migrator.project.trees import nodes_under
 from migrator.staging.plan import Plan
 
 
@@ -26,20 +39,18 @@ class Erasure:
 
     def is_gone(self, syntax: ast.AST) -> bool:
         seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax) or []
-        if not any(isinstance(value, Node | Container | Union) or getattr(value, "fields", None) for _, value in seen):
-            return False
-        return self.all_gone(seen, tensors=syntax not in self.moved)
+        for _, value in seen:
+            if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
+                return self.all_gone(seen, tensors=syntax not in self.moved)
+        return False
 
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:
         """Whether every execution gave a value that is gone, or None. Unused functions have no say."""
         real = [(at, value) for at, value in seen if not at.speculative] or seen
-        verdicts = [
-            self._gone(option, tensors and not self.plan.links.unit_of(at, at.start), set())
-            for at, value in real
-            for option in options(value)
-            if option != NONE
-        ]
-        return bool(verdicts) and all(verdicts)
+        given = [(at, option) for at, value in real for option in options_but_none(value)]
+        return bool(given) and all(
+            self._gone(option, tensors and not self.plan.links.unit_of(at, at.start), set()) for at, option in given
+        )
 
     def _gone(self, value: Value, tensors: bool, seen: set[int]) -> bool:
         if isinstance(value, Node) and value in self.plan.lifetimes.erased:
@@ -55,7 +66,7 @@ class Erasure:
             for content in held
             for item in (content.values if isinstance(content, Items) else [content])
             for option in options(item)
-            if option != NONE
+            if option is not NONE
         ]
         return (
             isinstance(value, Sequence | Table)

@@ -4,19 +4,17 @@ import ast
 from collections import Counter
 from functools import partial
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call, nodes_under, own_nodes
+from migrator.analysis.syntax import COMPOUND_TYPES, blocks_of, has_call, own_statements
 from migrator.edits.editor import Editor
+from migrator.project.trees import functions_in, nodes_under
 
 
 def inline_literals(editor: Editor) -> None:
     tree = editor.module.tree
-    for scope in [tree, *(node for node in nodes_under(tree) if isinstance(node, FUNCTIONS))]:
-        blocks = [
-            block
-            for node in [scope, *own_nodes(scope.body)]
-            if node is scope or isinstance(node, ast.stmt) and not isinstance(node, (*FUNCTIONS, ast.ClassDef))
-            for block in blocks_of(node)
-        ]
+    scopes: list[ast.Module | ast.FunctionDef | ast.AsyncFunctionDef] = [tree, *functions_in(tree)]
+    for scope in scopes:
+        inner = (node for node in own_statements(scope.body) if type(node) in COMPOUND_TYPES)
+        blocks = [scope.body, *(block for node in inner for block in blocks_of(node))]
         pairs = [pair for block in blocks for index in range(len(block)) for pair in _pairs(editor, block, index)]
         if not pairs:
             continue
@@ -67,7 +65,7 @@ def _is_for_run(literal: ast.Dict | ast.List) -> bool:
 
 def inline_optional_fetches(editor: Editor) -> None:
     """A dict of fetches with `if op is not None: fetches["op"] = op` becomes one literal, where None gives None."""
-    for function in (node for node in nodes_under(editor.module.tree) if isinstance(node, FUNCTIONS)):
+    for function in functions_in(editor.module.tree):
         for first, second in zip(function.body, function.body[1:], strict=False):
             match first, second:
                 case (

@@ -53,7 +53,8 @@ class Layout:
     def level(self, occurrence: Occurrence) -> Occurrence:
         """The leaf that an occurrence belongs to or, if there is none, the nearest open statement."""
         if occurrence not in self._levels:
-            self._levels[occurrence] = next(above for above in occurrence.ancestry() if self._is_level(above))
+            parent = occurrence.parent
+            self._levels[occurrence] = self.level(parent) if parent and not self._is_level(occurrence) else occurrence
         return self._levels[occurrence]
 
     def is_open(self, occurrence: Occurrence) -> bool:

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass
 
-from migrator.analysis.trace import Blocker, Mark, Note, Occurrence, Site, Trace
+from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in
 from migrator.staging.model import Run, Unit
 from migrator.staging.variation import outermost
@@ -41,7 +41,7 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
 def _only_does_chores(trace: Trace, node: Node) -> bool:
     uses = [(syntax, use) for syntax, found in trace.methods.items() for use in found if use.receiver is node]
     if node.kind is Kind.SUPERVISOR:
-        return node.details["logdir"] == NONE and all(use.name == "managed_session" for _, use in uses)
+        return node.details["logdir"] is NONE and all(use.name == "managed_session" for _, use in uses)
     polling = {loop for _, use in uses if use.name == "should_stop" for loop in {use.at, *use.at.loops()}}
     for syntax, use in uses:
         given = syntax.args + [keyword.value for keyword in syntax.keywords] if isinstance(syntax, ast.Call) else []
@@ -53,10 +53,10 @@ def _only_does_chores(trace: Trace, node: Node) -> bool:
 
 
 def _has_several_graphs(trace: Trace) -> bool:
-    stateful = {event.syntax for event in trace.events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE}
+    stateful = {note.syntax for note in trace.creations}
     graphs = {node.graph for node in trace.nodes if node.syntax in stateful and node.graph}
     explicit = [graph for graph in graphs if graph.name != "default"]
-    roots = [list(graph.at.ancestry())[-1] for graph in graphs]
+    roots = [graph.at.ancestry()[-1] for graph in graphs]
     return any(graph.at.loops() or graph.at.frame.receiver or graph.at.speculative for graph in explicit) or len(
         set(roots)
     ) < len(roots)
@@ -83,7 +83,7 @@ def _restarts(trace: Trace) -> set[Node]:
     needed: set[Node] = set()
     for site in trace.sites:
         for start in _starts(site):
-            root, loops = list(site.at.ancestry())[-1], site.at.loops()
+            root, loops = site.at.ancestry()[-1], site.at.loops()
             subjects = [node for node in start.inputs or variables if node.graph is start.graph]
             for at, graph, is_local in changes:
                 if graph not in (None, start.graph) or (
@@ -114,7 +114,7 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
             assert session
             origin = pull.inputs[0] if pull.inputs else pull
             reopened = (
-                readers.setdefault((origin, list(run.site.at.ancestry())[-1]), session) is not session
+                readers.setdefault((origin, run.site.at.ancestry()[-1]), session) is not session
                 or session.at.loops() - origin.at.loops()
             )
             if reopened and (origin.source or origin.name == "one_shot"):

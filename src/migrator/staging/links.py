@@ -8,7 +8,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import certainly_assigned, last_word, nodes_under, path_root
+from migrator.analysis.syntax import certainly_assigned, last_word, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
@@ -19,6 +19,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
+from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Slot, Unit
 from migrator.staging.promotion import Promoter
@@ -39,19 +40,20 @@ class Links(Promoter):
         super().__init__(layout, units)
         self.threads: list[Thread] = []
         self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
-        self.last_reads = {writer: e for e in layout.trace.events if isinstance(e, Load) for writer in e.writers}
+        self.last_reads = layout.trace.last_reads
 
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
-        loads = [event for event in self.layout.trace.events[code.start : code.end] if isinstance(event, Load)]
+        loads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
         code.callbacks = self._callbacks(code, loads) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
-        loads = [
-            load
-            for load in loads
-            if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)
-        ]
-        rebound = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        if code.callbacks:
+            loads = [
+                load
+                for load in loads
+                if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)
+            ]
+        rebound = {node.id for node in own if type(node) is ast.Name and type(node.ctx) is ast.Store}
         written = {slot.cell: key for key, slot in code.outputs.items()}
         covered: set[ast.AST] = set()
         by_syntax = defaultdict(list)
@@ -59,7 +61,7 @@ class Links(Promoter):
             by_syntax[load.syntax].append(load)
         for load in reversed(loads):
             direct = load.syntax in own and load.frame.module.tree is tree
-            if direct and load.cell in written and ast.unparse(load.syntax) == written[load.cell]:
+            if direct and load.cell in written and text_of(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
@@ -80,8 +82,8 @@ class Links(Promoter):
             if not self.layout.bears(load.value):
                 self._fixed(code, load, direct, stable, covered)
             elif stable and (slot := self.find(load)):
-                self._add_input(code, ast.unparse(load.syntax), slot, load)
-                code.mentions[load.syntax] = ast.unparse(load.syntax)
+                self._add_input(code, text_of(load.syntax), slot, load)
+                code.mentions[load.syntax] = text_of(load.syntax)
                 covered.update(inner for inner in nodes_under(load.syntax) if inner is not load.syntax)
                 covered.update(
                     [load.syntax] if load.cell not in written and not isinstance(load.syntax, ast.Name) else []
@@ -105,6 +107,8 @@ class Links(Promoter):
         """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
         found: dict[ast.stmt, None] = {}
         for load in loads:
+            if load.frame is code.frame:
+                continue
             frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
             function = (
                 frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
@@ -140,7 +144,7 @@ class Links(Promoter):
 
     def _fixed(self, code: Code, load: Load, direct: bool, stable: bool, covered: set[ast.AST]) -> None:
         (code.fixed_reads if direct else code.helper_reads).append(load)
-        key = ast.unparse(load.syntax) if direct else ""
+        key = text_of(load.syntax) if direct else ""
         if key in code.outputs and load.cell is code.outputs[key].cell:
             code.fixed_reads.pop()
             self._seed(code, key, load)
@@ -204,7 +208,7 @@ class Links(Promoter):
 
     def _add_input(self, code: Code, key: str, slot: Slot, load: Load) -> None:
         if code.inputs.setdefault(key, slot) is not slot and key not in code.outputs:
-            raise cannot_split(load.at, load.syntax, f"`{ast.unparse(load.syntax)}` stands for different tensors here")
+            raise cannot_split(load.at, load.syntax, f"`{text_of(load.syntax)}` stands for different tensors here")
         code.inputs[key] = slot
         if slot.unit:
             self._follow_contents(code, load)

@@ -8,9 +8,12 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 
-from migrator.analysis.syntax import names_bound_by, nodes_under, own_nodes
+from migrator.analysis.syntax import dotted_name, names_bound_by, names_in, own_nodes
 from migrator.analysis.trace import Frame
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of
+
+BUILTINS = frozenset(dir(builtins))
 
 
 def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
@@ -19,13 +22,6 @@ def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
     return next(
         name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name)
     )
-
-
-def names_in(tree: ast.AST) -> set[str]:
-    found: set[str] = set()
-    for node in nodes_under(tree):
-        found.update([node.id] if isinstance(node, ast.Name) else names_bound_by(node))
-    return found
 
 
 class Names:
@@ -42,13 +38,10 @@ class Names:
 
     @cached_property
     def _attributes(self) -> set[str]:
-        nodes = [node for module in self.modules for node in nodes_under(module.tree)]
-        members = (node for cls in nodes if isinstance(cls, ast.ClassDef) for node in own_nodes(cls.body))
-        on_self = {
-            n.attr
-            for n in nodes
-            if isinstance(n, ast.Attribute) and (isinstance(n.ctx, ast.Store) or ast.unparse(n.value) == "self")
-        }
+        classes = (cls for module in self.modules for cls in nodes_of(module.tree, ast.ClassDef))
+        members = (node for cls in classes for node in own_nodes(cls.body))
+        paths = (path for module in self.modules for path in nodes_of(module.tree, ast.Attribute))
+        on_self = {path.attr for path in paths if isinstance(path.ctx, ast.Store) or dotted_name(path.value) == "self"}
         return on_self | {name for member in members for name in names_bound_by(member)}
 
     def attribute(self, wanted: str | Sequence[str]) -> str:
@@ -61,11 +54,11 @@ class Names:
         scope = frame.body.syntax
         if frame.body.is_module:
             others = {name for given_in, given in self._given.items() if given_in is not same_as for name in given}
-            name = first_free(wanted, self.everywhere | self.given_globals | others | set(dir(builtins)))
+            name = first_free(wanted, self.everywhere | self.given_globals | others | BUILTINS)
             self.given_globals.add(name)
         else:
             outer = {name for around in frame.body.scopes() for name in self._given[around.syntax]}
-            name = first_free(wanted, names_in(scope) | outer | self.given_globals | set(dir(builtins)))
+            name = first_free(wanted, names_in(scope) | outer | self.given_globals | BUILTINS)
         self._given[scope].add(name)
         return name
 

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 
 from migrator import tfapi
 from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import RUNS, blocks_of, dotted_name, nodes_under, parents_in, path_root, statement_of
+from migrator.analysis.syntax import RUNS, blocks_of, dotted_name, names_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.inlining import inline_literals, inline_optional_fetches
-from migrator.staging.names import first_free, names_in
+from migrator.staging.names import first_free
 from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape, RunApart, RunTogether
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
-PROBES_VERSION = re.compile(r"\btry:|hasattr\(tf|dir\(tf\)|tf\.__version__")
+PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)")
 
 
 def _reparsed(editor: Editor) -> Module:
@@ -27,7 +28,7 @@ def _reparsed(editor: Editor) -> Module:
 
 def inline_optimizers(module: Module) -> Iterator[Preparation]:
     """An optimizer is made once, but `minimize` is called at each step."""
-    for node in nodes_under(module.tree) if INLINE_OPTIMIZER.search(module.text) else ():
+    for node in nodes_of(module.tree, ast.Attribute) if INLINE_OPTIMIZER.search(module.text) else ():
         match node:
             case ast.Attribute(value=ast.Call(func=callee) as made, attr="minimize" | "apply_gradients" | "apply"):
                 name = dotted_name(callee) or ""
@@ -55,7 +56,7 @@ def _can_hoist(module: Module, expression: ast.AST) -> bool:
         expression = parents[expression]
         if isinstance(expression, CONDITIONAL):
             return False
-    line = module.text.split("\n")[expression.lineno - 1]
+    line = module.lines[expression.lineno - 1]
     return not line.lstrip().startswith("elif")
 
 
@@ -89,7 +90,7 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
     scope: ast.AST = statement
     while not isinstance(scope, ast.FunctionDef | ast.Module):
         scope = parents_in(module.tree)[scope]
-    names = taken.setdefault(scope, names_in(scope))
+    names = taken.setdefault(scope, set(names_in(scope)))
     # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
     reads = [node for node in nodes_under(statement) if isinstance(node, ast.Name) and node.id == request.name]
     reuses = (
@@ -177,26 +178,22 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
 
 
 def with_literals_in_runs(module: Module) -> Module:
+    if not RUNS.search(module.text):
+        return module
     editor = Editor(module)
-    if RUNS.search(module.text):
-        inline_literals(editor)
-        inline_optional_fetches(editor)
+    inline_literals(editor)
+    inline_optional_fetches(editor)
     return _reparsed(editor) if editor.changes else module
 
 
 def without_version_probes(module: Module) -> Module:
     """Keeps the branch that 1.15 takes where code asks which TensorFlow it has."""
-    if not PROBES_VERSION.search(module.text):
+    if not any(sign in module.text for sign in PROBES_VERSION):
         return module
     editor = Editor(module)
-    for node in nodes_under(module.tree):
+    for node in nodes_of(module.tree, ast.Try, ast.If):
         taken = _taken_branch(node)
-        if (
-            taken is not None
-            and isinstance(node, ast.stmt)
-            and editor.owns_lines(node)
-            and not editor.original(node).startswith("elif")
-        ):
+        if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
             if taken and not editor.owns_lines(taken[0]):
                 continue
             editor.remove(node, moved=True)

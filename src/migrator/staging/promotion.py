@@ -2,12 +2,13 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, nodes_under
+from migrator.analysis.syntax import last_word, text_of
 from migrator.analysis.trace import Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
     options,
 )
+from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Unit
 from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, cannot_split
@@ -75,7 +76,7 @@ class Promoter(SlotFinder):
             for writer in plain:
                 self._promote(writer.at)
         elif not self._promote_origin(load):
-            text = ast.unparse(load.syntax)
+            text = text_of(load.syntax)
             raise cannot_split(
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
             )
@@ -88,7 +89,7 @@ class Promoter(SlotFinder):
                 if level is event.at and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
                     self._preparations.append(Hoist(level.module, event.syntax, last_word(load.syntax)))
                     return True
-        first = next((e for e in self.layout.trace.events if isinstance(e, Store) and e.value is load.value), None)
+        first = next((e for e in self.layout.trace.writes if e.value is load.value), None)
         if first and self._can_promote(first) and not self.unit_of(first.at, first.time):
             self._promote(first.at)
             return True

@@ -7,10 +7,11 @@ import ast
 from collections import Counter
 from dataclasses import dataclass, field
 
-from migrator.analysis.syntax import last_word, parents_in, path_root
+from migrator.analysis.syntax import last_word, path_root
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import Cell, Const, Kind, Node, Value
 from migrator.project.module import Module
+from migrator.project.trees import parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Unit
 from migrator.staging.requests import Hoist, Prepare, cannot_split
@@ -35,7 +36,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
         for unit in run.units:
             sites.setdefault(unit, []).append(run.site.at)
     tags = Counter(node.details["tag"] for node in trace.nodes if "tag" in node.details)
-    notes = [event for event in trace.events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE]
+    notes = trace.creations
     optimizers = {node.syntax for node in trace.of_kind(Kind.OPTIMIZER, Kind.EMA, Kind.ITERATOR)}
     last_variable = max(
         (note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0
@@ -44,7 +45,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit in links.units.values():
         if unit.source:
             continue
-        for event in trace.events[unit.start : unit.end]:
+        for event in [event for event in trace.events[unit.start : unit.end] if type(event) is not Load]:
             match event:
                 case Note(mark=Mark.CREATES_STATE):
                     unit.stateful = True
@@ -133,7 +134,9 @@ def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occur
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
     followed = links.layout.followed_calls if unit.stateful else set()
     for load in [*unit.fixed_reads, *unit.helper_reads]:
-        if any(above.statement in replay.guarded for above in load.at.enclosing()) or _within(load, replay):
+        if replay.guarded and any(above.statement in replay.guarded for above in load.at.enclosing()):
+            continue
+        if replay.once and _within(load, replay):
             continue
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
@@ -178,6 +181,8 @@ def _within(load: Load, replay: Replay) -> bool:
 
 
 def _stale(cell: Cell, load: Load, unit: Unit, sites: list[Occurrence], replay: Replay) -> bool:
+    if not cell.stores or cell.stores[-1].time < unit.start:
+        return False
     skipped = (store for store in cell.stores if unit.start <= store.time and store.at.statement in replay.guarded)
     is_own_output = isinstance(cell.owner, Frame) and any(slot.cell is cell for slot in unit.outputs.values())
     outside = [store for store in cell.stores if not (is_own_output and store.time < unit.end)]

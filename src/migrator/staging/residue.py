@@ -5,11 +5,10 @@ from the code that stays.
 """
 
 import ast
-from bisect import bisect_right
 
-from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, identity, nodes_in, options, walk
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -26,20 +25,6 @@ class Residue:
         self.selectors = {run.selector for run in runs if run.selector}
         self._chosen = {id(found) for slot in self.selectors for found in walk(slot.value)}
         self.kept |= self._chosen
-        self._records = {
-            syntax
-            for syntax, seen in self.layout.trace.values.items()
-            if isinstance(syntax, ast.Call)
-            and any(
-                isinstance(value, Container)
-                and value.syntax is syntax
-                and getattr(value, "names", True)
-                and not isinstance(syntax.func, ast.Attribute)
-                and ast.unparse(syntax.func)
-                not in ("zip", "enumerate", "sorted", "reversed", "map", "filter", "list", "tuple", "set")
-                for _, value in seen
-            )
-        }
         spans = [(unit.start, unit.end) for unit in links.units.values()]
         spans += [
             (fetch.start, fetch.end)
@@ -51,8 +36,7 @@ class Residue:
         self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds if passes_by_position(run)}
         self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
         methods = {run.site.syntax.func for run in runs if isinstance(run.site.syntax, ast.Call) and not run.site.stage}
-        loads = (event for event in self.layout.trace.events if isinstance(event, Load))
-        self.static_loads = [load for load in loads if not self.moves(load.time) and load.syntax not in methods]
+        self.static_loads = [load for load in self._staying_reads() if load.syntax not in methods]
         for load in self.static_loads:
             if not self.layout.bears(load.value):
                 self._keep_writers(load, [])
@@ -68,10 +52,12 @@ class Residue:
                 self.inspected.update(node for feed in run.site.feeds for node in nodes_in(feed.key))
                 self.inspected.update(node for slot in run.parameters for node in slot.placeholders)
 
-    def moves(self, time: int) -> bool:
-        """Whether the event at `time` belongs to code that goes into a step."""
-        index = bisect_right(self._spans, (time, float("inf"))) - 1
-        return index >= 0 and time < self._spans[index][1]
+    def _staying_reads(self) -> list[Load]:
+        """The reads outside the code that goes into steps."""
+        events = self.layout.trace.events
+        ends, starts = [0, *(end for _, end in self._spans)], [*(start for start, _ in self._spans), len(events)]
+        gaps = (events[end:start] for end, start in zip(ends, starts, strict=True))
+        return [event for gap in gaps for event in gap if type(event) is Load]
 
     def _is_use(self, load: Load) -> bool:
         """False where the value is only handed on: assigned, returned, collected or passed to a function."""
@@ -100,7 +86,7 @@ class Residue:
                 case ast.Call() if node is not parent.func:
                     if parent in self.layout.followed_calls or _is_hook(held):
                         return False
-                    if parent not in self._records:
+                    if not _makes_record(parent, held):
                         return True
                 case ast.Attribute() | ast.Subscript() if parent.value is node:
                     if isinstance(parent.ctx, ast.Store) or any(
@@ -187,6 +173,13 @@ class Residue:
             return value.kind is not Kind.PLACEHOLDER
         slot = self.links.by_value.get(identity(value))
         return slot is not None and not slot.kept
+
+
+def _makes_record(call: ast.Call, results: list[Value]) -> bool:
+    """A named tuple, or `dict(...)`, only collects its arguments."""
+    return not isinstance(call.func, ast.Attribute) and any(
+        isinstance(value, Container) and value.syntax is call and getattr(value, "names", True) for value in results
+    )
 
 
 def _is_hook(values: list[Value]) -> bool:

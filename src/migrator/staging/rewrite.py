@@ -8,13 +8,14 @@ from functools import cached_property
 from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import names_bound_by, nodes_under, own_nodes, path_root
+from migrator.analysis.syntax import names_bound_by, names_in, own_statements, path_root
 from migrator.analysis.trace import MethodUse, Trace
 from migrator.analysis.values import Kind, Value
 from migrator.edits.editor import Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
 from migrator.project.module import Module
-from migrator.staging.names import Names, first_free, names_in
+from migrator.project.trees import imports_in
+from migrator.staging.names import Names, first_free
 from migrator.staging.plan import Plan
 from migrator.staging.wiring import Wiring
 
@@ -36,6 +37,10 @@ class Rewrite:
         self.dataset_names: dict[ast.stmt, tuple[str, bool]] = {}
         self._imported: dict[Module, set[str]] = {}
         self._aliases: dict[Module, str] = {}
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return mentions(self.trace)
 
     def editor(self, module: Module) -> Editor:
         if module not in self.editors:
@@ -95,7 +100,7 @@ class Rewrite:
 
     @cached_property
     def _is_written_for_tf1(self) -> bool:
-        found = mentions(self.trace)
+        found = self.mentions
         switched = any(mention.resolved.name.startswith("disable_") for mention in found)
         return any(m.is_tf1_only and not m.resolved.through_v1 for m in found) or (
             bool(self.trace.sites) and not switched
@@ -104,11 +109,10 @@ class Rewrite:
     def is_imported(self, mention: Mention) -> bool:
         """Whether the name that a mention starts with comes straight from an import that TensorFlow 2 still has."""
         root = path_root(mention.syntax)
-        imports = (node for node in nodes_under(mention.module.tree) if isinstance(node, ast.Import | ast.ImportFrom))
         if mention.module not in self._imported:
             self._imported[mention.module] = {
                 name
-                for node in imports
+                for node in imports_in(mention.module.tree)
                 for alias in node.names
                 for name in names_bound_by(alias)
                 if (getattr(node, "module", None) or alias.name).startswith("tensorflow")
@@ -146,7 +150,8 @@ class Rewrite:
 
 def _tensorflow_alias(module: Module) -> str | None:
     for node in sorted(
-        (n for n in own_nodes(module.tree.body) if isinstance(n, ast.Import | ast.ImportFrom)), key=lambda n: n.lineno
+        (n for n in own_statements(module.tree.body) if isinstance(n, ast.Import | ast.ImportFrom)),
+        key=lambda n: n.lineno,
     ):
         for alias in node.names:
             full = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name

@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard, last_word
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, last_word, text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
@@ -48,7 +48,7 @@ def _runs_at(links: Links, site: Site) -> Iterator[Run]:
         return
     chosen, slots = choosing[0]
     for slot in slots:
-        key = ast.unparse(chosen.syntax)
+        key = text_of(chosen.syntax)
         code = Code(
             site.at, site.frame, chosen.syntax, chosen.end, chosen.end, {key: slot}, mentions={chosen.syntax: key}
         )
@@ -69,14 +69,14 @@ def _require_one_run(links: Links, site: Site) -> None:
     is_plain = (
         isinstance(site.at.statement, ast.Expr)
         and not site.feed_syntax
-        and ast.unparse(site.fetch) == ast.unparse(loop.target)
+        and text_of(site.fetch) == ast.unparse(loop.target)
     )
     if (
         is_plain
         and updates
         and all(node.name == "assign" for node in updates)
         and not loop.orelse
-        and "run(" + ast.unparse(site.fetch) in ast.unparse(site.syntax)
+        and "run(" + text_of(site.fetch) in text_of(site.syntax)
     ):
         computed = [node for update in updates for node in ancestors([update]) if node in links.layout.varying]
         if len(computed) == len(set(computed)) and not any(
@@ -95,7 +95,7 @@ def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
         or (load and links.find(load))
     ):
         return []
-    slots = [links.find_value(option) for option in options(fetch.value) if option != NONE]
+    slots = [links.find_value(option) for option in options(fetch.value) if option is not NONE]
     found = [slot for slot in slots if slot and slot.unit and not slot.unit.source]
     return found if len(found) == len(slots) > 1 else []
 

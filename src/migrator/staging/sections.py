@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes
+from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes, text_of
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import nodes_in
 from migrator.staging.links import Links
@@ -199,7 +199,7 @@ class Grouping:
             if isinstance(event, Store) and ordered and event.cell in read:
                 return True
             if isinstance(event, Store) and any(unit.built for unit in members):
-                key = ast.unparse(event.syntax) if isinstance(event.syntax, ast.expr) else ""
+                key = text_of(event.syntax) if isinstance(event.syntax, ast.expr) else ""
                 if any(key in unit.inputs or key in unit.outputs for unit in members):
                     return True
         return False

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, nodes_under
+from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import LOOPS, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
@@ -16,6 +16,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
+from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.units import suggest_name

@@ -2,9 +2,10 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, nodes_under, parents_in, path_root
+from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
 from migrator.analysis.values import Node, Sequence, Table
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, cannot_split
@@ -41,7 +42,7 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
 def _find_outputs(layout: Layout, unit: Unit) -> None:
     for store in layout.trace.events[unit.start : unit.end]:
         if isinstance(store, Store) and store.frame is unit.frame and _is_output(layout, unit, store):
-            key = ast.unparse(store.syntax)
+            key = text_of(store.syntax)
             unit.mentions[store.syntax] = key
             unit.outputs[key] = Slot(last_word(store.syntax), store.cell.at(unit.end - 1), unit, key, store.cell)
 

@@ -2,12 +2,26 @@
 
 import ast
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from copy import copy
 from dataclasses import dataclass
+from itertools import tee
 
 from migrator.analysis.syntax import FUNCTIONS, last_word
 from migrator.analysis.trace import Frame, Occurrence
-from migrator.analysis.values import Cell, Const, Container, Items, Namespace, Object, Sequence, Table, Value, options
+from migrator.analysis.values import (
+    NONE,
+    Cell,
+    Const,
+    Container,
+    Items,
+    Namespace,
+    Object,
+    Sequence,
+    Table,
+    Value,
+    options,
+)
 from migrator.project.module import Module
 from migrator.staging.links import Links
 from migrator.staging.model import Owner
@@ -65,6 +79,7 @@ class Wiring:
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
         self.varying: set[Hashable] = set()
         self.modules: dict[ast.AST, Module] = {}
+        self._paths: dict[View, Iterator[tuple[str, Value]]] = {}
 
     def can_own(self, frame: Frame) -> bool:
         """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
@@ -75,6 +90,12 @@ class Wiring:
 
     def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
         """The shortest expression, in the code that stays in place, that gives a value."""
+        if view not in self._paths:
+            (self._paths[view],) = tee(self._paths_from(view), 1)
+        return next((text for text, value in copy(self._paths[view]) if matches(value)), None)
+
+    def _paths_from(self, view: View) -> Iterator[tuple[str, Value]]:
+        """The expressions that give anything but a literal, shortest first."""
         pending: deque[tuple[str, Cell, int]] = deque()
         seen: set[object] = set()
         for scope in view.frame.scopes():
@@ -89,23 +110,22 @@ class Wiring:
         while pending:
             text, cell, depth = pending.popleft()
             value = cell.at(view.time)
+            if type(value) is Const and value is not NONE:
+                continue
             moved = any(isinstance(o, Container) and self.links.unit_of(o.born, o.born.end - 1) for o in options(value))
             if not self._stays(cell, view.time) or (moved and id(value) not in self.kept):
                 continue
             if isinstance(value, Items):
-                found = (f"{text}[{index}]" for index, item in enumerate(value.values) if value.exact and matches(item))
-                if path := next(found, None):
-                    return path
-            elif matches(value):
-                return text
-            elif (
+                yield from ((f"{text}[{index}]", item) for index, item in enumerate(value.values) if value.exact)
+                continue
+            yield text, value
+            if (
                 depth < MAX_DEPTH
                 and len(choices := [o for o in options(value) if not isinstance(o, Const)]) == 1
                 and id(choices[0]) not in seen
             ):
                 seen.add(id(choices[0]))
                 pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0]))
-        return None
 
     def _stays(self, cell: Cell, time: int) -> bool:
         store = next((store for store in reversed(cell.stores) if store.time <= time), None)
@@ -123,7 +143,7 @@ class Wiring:
             return None
         if path := self.path_to(view, lambda value: isinstance(value, Namespace) and value.frame is owner):
             return f"{path}.{thing.name}"
-        return self._import(thing, owner, list(view.frame.scopes())[-1], dry_run)
+        return self._import(thing, owner, view.frame.scopes()[-1], dry_run)
 
     def _import(self, thing: Thing, origin: Frame, importer: Frame, dry_run: bool) -> str | None:
         for statement in importer.module.tree.body:

@@ -27,6 +27,7 @@ def tf2_entry(dotted: str) -> str | None:
     return entry
 
 
+@functools.cache
 def exists_in_tf2(dotted: str) -> bool:
     """Whether a name, with or without 'tf.', is native TensorFlow 2. Most classes' attributes are taken on trust."""
     name = dotted.removeprefix("tf.").removeprefix("compat.v2.")
@@ -40,6 +41,7 @@ def exists_in_tf2(dotted: str) -> bool:
     return tf2_entry(owner) != "." and exists_in_tf2(owner)
 
 
+@functools.cache
 def tf2_keywords(dotted: str) -> frozenset[str] | None:
     """The keywords that a TensorFlow 2 callable accepts; None if it accepts any, or they aren't known."""
     entry = tf2_entry(dotted)

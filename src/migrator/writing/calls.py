@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.syntax import ATOMS, FUNCTIONS, nodes_under, parents_in
+from migrator.analysis.syntax import ATOMS, FUNCTIONS
 from migrator.analysis.trace import Blocker, Frame
 from migrator.analysis.values import Kind, Node, options
 from migrator.edits.editor import Editor
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import feed_for, passes_by_position

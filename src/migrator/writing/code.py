@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from migrator.analysis.syntax import certainly_assigned, children, last_word, names_bound_by, nodes_under, path_root
+from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
 from migrator.analysis.trace import Frame, Load, Store
 from migrator.analysis.values import Kind, Node, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
+from migrator.project.trees import children, nodes_under
 from migrator.staging.model import Code, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite

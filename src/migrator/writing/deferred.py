@@ -3,9 +3,9 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import parents_in
 from migrator.analysis.values import Kind, Node, nodes_in, options
 from migrator.edits.editor import Editor
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import is_deferred
 
@@ -19,15 +19,10 @@ def call_deferred(rewrite: Rewrite) -> None:
         editor = rewrite.editor(node.at.module)
         editor.replace(node.syntax, partial(_postponed, editor, node.syntax))
         rewrite.needs[node.at.module].lines.add("import functools")
+    functions = {node for node in rewrite.trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
     fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
-    for syntax, seen in rewrite.trace.values.items():
-        held = [
-            node
-            for _, value in seen
-            for node in nodes_in(value)
-            if node.kind is Kind.METRIC or is_deferred(links, node)
-        ]
-        if not held:
+    for syntax, seen in rewrite.trace.values.items() if functions else ():
+        if functions.isdisjoint(node for _, value in seen for node in nodes_in(value)):
             continue
         module = seen[0][0].module
         parents = parents_in(module.tree)

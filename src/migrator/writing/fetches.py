@@ -2,8 +2,8 @@
 
 import ast
 
-from migrator.analysis.syntax import parents_in
 from migrator.analysis.values import options
+from migrator.project.trees import parents_in
 from migrator.staging.model import Run
 from migrator.writing.code import is_operation
 

@@ -5,9 +5,9 @@ import operator
 from dataclasses import dataclass
 from functools import partial
 
-from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence, cells_of
-from migrator.analysis.values import NONE, Const, Container, Node, Object, Value, nodes_in, options
+from migrator.analysis.values import NONE, Const, Container, Node, Object, Union, Value, nodes_in, options
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import stands_for
@@ -42,6 +42,8 @@ def is_method(rewrite: Rewrite, section: Section) -> bool:
 def matches_input(slot: Slot, value: Value) -> bool:
     if value is slot.value:
         return True
+    if type(value) is not Union and type(slot.value) is not Union:
+        return False
     mine, theirs = options(slot.value), options(value)
     if any(isinstance(option, Container | Object) for option in (*mine, *theirs)):
         return [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
@@ -84,7 +86,7 @@ class HostFinder:
     def _is_rebuilt(self, load: Load) -> bool:
         """A variable or model that is made anew with the graph, and not changed between runs of it."""
         value = load.value
-        if value == NONE or (isinstance(value, Object) and value.cls and value.born):
+        if value is NONE or (isinstance(value, Object) and value.cls and value.born):
             return True
         nodes = nodes_in(value)
         if isinstance(value, Container):
@@ -201,7 +203,7 @@ class HostFinder:
                 or str(getattr(value, "name", "")) == "tensorflow"
             )
             path = self.wiring.path_to(view, partial(operator.eq, value)) if is_known else None
-            if load.syntax in items and all(is_operation(option) or option == NONE for option in options(value)):
+            if load.syntax in items and all(is_operation(option) or option is NONE for option in options(value)):
                 path = "None"
             if path:
                 renames[load.syntax] = path

@@ -2,9 +2,10 @@
 
 import ast
 
-from migrator.analysis.syntax import dotted_name, own_nodes, parents_in, path_root
+from migrator.analysis.syntax import dotted_name, own_nodes, path_root
 from migrator.analysis.values import Kind, ancestors, has_kind
 from migrator.edits.editor import dedent
+from migrator.project.trees import parents_in
 from migrator.staging.model import Run
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View

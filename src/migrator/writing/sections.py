@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import last_word
+from migrator.analysis.syntax import last_word, text_of
 from migrator.analysis.values import Const, Node, Value, nodes_in, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, indent
 from migrator.staging.model import Section, Slot, Unit
@@ -248,7 +248,7 @@ class SectionWriter:
         reads = [
             load
             for load in [*unit.fixed_reads, *unit.helper_reads]
-            if key in (ast.unparse(load.syntax), f"^{last_word(load.syntax)}")
+            if key in (text_of(load.syntax), f"^{last_word(load.syntax)}")
         ]
         if not reads or key.startswith("^"):
             return "None"

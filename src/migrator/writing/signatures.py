@@ -4,16 +4,10 @@ import ast
 from collections import defaultdict
 from functools import partial
 
-from migrator.analysis.syntax import (
-    FUNCTIONS,
-    has_starred,
-    nodes_under,
-    own_nodes,
-    parameters,
-    parents_in,
-)
+from migrator.analysis.syntax import FUNCTIONS, has_starred, own_nodes, parameters
 from migrator.analysis.trace import Frame, Store
 from migrator.project.module import Module
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.erasure import Erasure
 from migrator.staging.rewrite import Rewrite
 
@@ -45,8 +39,8 @@ class SignatureWriter:
     def drop_parameters(self) -> None:
         """Drops a parameter, and its arguments, if it only ever gets what is gone and every call of it is in sight."""
         given: dict[ast.arg, list[Store]] = defaultdict(list)
-        for event in self.trace.events:
-            if isinstance(event, Store) and isinstance(event.syntax, ast.arg):
+        for event in self.trace.writes:
+            if type(event.syntax) is ast.arg:
                 given[event.syntax].append(event)
         candidates: dict[ast.arg, list[Frame]] = {}
         for parameter, stores in given.items():

@@ -5,9 +5,9 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from migrator.analysis.syntax import nodes_under, parents_in
 from migrator.analysis.trace import Frame, Store
 from migrator.analysis.values import may_be_missing
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.wiring import Thing, View, self_name
 from migrator.writing.bodies import Body

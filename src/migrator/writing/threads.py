@@ -3,8 +3,9 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import last_word, nodes_under
-from migrator.analysis.trace import Frame, Load
+from migrator.analysis.syntax import last_word, text_of
+from migrator.analysis.trace import Frame
+from migrator.project.trees import nodes_under
 from migrator.staging.links import Thread
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
@@ -17,11 +18,11 @@ LATER = "\0"
 def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
     wiring, threads = rewrite.wiring, rewrite.plan.links.threads
     threaded = {thread.load for thread in threads}
-    loads = (event for event in rewrite.trace.events if isinstance(event, Load)) if threads else ()
+    loads = rewrite.trace.reads if threads else ()
     also_plain = {load.syntax for load in loads if load not in threaded and not load.at.speculative}
     replaced: set[ast.AST] = set()
     for thread in threads:
-        load, text = thread.load, ast.unparse(thread.load.syntax)
+        load, text = thread.load, text_of(thread.load.syntax)
         frame = [scope for scope in load.frame.scopes() if scope.start >= thread.code.start][-1]
         name = wiring.hand_down(frame, ("read", text), last_word(load.syntax), partial(_in_step, thread), load.at)
         if name == text and load.syntax in also_plain:
