@@ -6,6 +6,7 @@ ORDER = (
     "graphs",
     "coordinators",
     "variables",
+    "tensor_names",
     "dataset_iterators",
     "placeholders",
     "summary_tags",

@@ -118,7 +118,9 @@ class _Eraser(SignatureWriter):
     def _erase_expression(self, module: Module, node: ast.AST, statement: ast.stmt) -> None:
         if node in self.runs:
             site = self.runs[node]
-            inside = [feed.value_syntax for feed in site.feeds] if site.literal_feed else [site.feed_syntax]
+            inside = (
+                [feed.value_syntax for feed in site.feeds + site.overrides] if site.literal_feed else [site.feed_syntax]
+            )
             for part in filter(None, [*inside, site.fetch]):
                 self._erase_expression(module, part, statement)
             return

@@ -21,8 +21,9 @@ def apply(rewrite: Rewrite) -> None:
     for comparison, module in rewrite.trace.comparisons.items():
         if len(comparison.ops) == 1:
             rewrite.editor(module).replace(comparison, partial(_by_identity, rewrite.editor(module), comparison))
+    overriding = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     for syntax, seen in rewrite.trace.values.items():
-        for at, value in seen if type(syntax) in DICT_MAKERS else ():
+        for at, value in seen if type(syntax) in DICT_MAKERS and syntax not in overriding else ():
             if type(value) is not Table or value.syntax is not syntax:
                 continue
             fixed = [

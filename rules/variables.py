@@ -31,11 +31,6 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.claimed.discard(call.func)
     for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "initialized_value", "load"):
         rewrite.editor(module).rename_attribute(attribute, "assign" if attribute.attr == "load" else "read_value")
-    for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "op"):
-        parent = parents_in(module.tree)[attribute]
-        if isinstance(parent, ast.Attribute) and parent.attr == "name":
-            editor = rewrite.editor(module)
-            editor.replace(parent, editor.filled(rewrite.piece(module, "variable_name") + "({})", attribute.value))
     for kind in (Kind.TENSOR, Kind.OPERATION):
         for module, attribute, _ in rewrite.attributes(kind, "op"):
             rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))

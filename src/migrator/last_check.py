@@ -17,8 +17,11 @@ SESSION_RUN = re.compile(r"(.*[._])?(sess|session)\.run")
 
 def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[int, str]]:
     """Each fault, with its line in the converted text. `excused` names may be missing or seem to be."""
+    # Each cell of a notebook may start with imports from `__future__`.
+    body = [statement for statement in after.tree.body if getattr(statement, "module", "") != "__future__"]
     try:
-        compile(after.tree, str(after.path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        tree = ast.Module(body, []) if after.path.suffix == ".ipynb" else after.tree
+        compile(tree, str(after.path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         yield error.lineno or 1, error.msg
         return
@@ -68,7 +71,9 @@ def _problems(path: str, call: ast.Call | None) -> Iterator[str]:
 def _unbound(module: Module) -> set[str]:
     """The globals that the module reads and never binds."""
     try:
-        pending = [top := symtable.symtable(module.text, str(module.path), "exec")]
+        pending = [
+            top := symtable.symtable(module.text.replace("from __future__", "from future"), str(module.path), "exec")
+        ]
     except SyntaxError:
         return set()
     read: set[str] = set()

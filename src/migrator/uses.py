@@ -1,13 +1,15 @@
-"""Lists a program's uses of TensorFlow 1 as findings: one for each name in each file."""
+"""Lists a program's uses of TensorFlow 1 as findings: one for each name in each file. Some of them are blockers."""
 
 import ast
 import re
 from collections.abc import Iterator
 
-from migrator.analysis.mentions import Mention
-from migrator.analysis.trace import Trace
+from migrator.analysis.mentions import Mention, no_equal, out_of_scope
+from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
+from migrator.rules import numpy_names
+from migrator.staging.early_api import EarlyUse
 
 # A pattern of canonical names, the code that reports them, and what takes their place.
 KINDS = (
@@ -78,3 +80,37 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
         if site.frame.module not in reported:
             reported.add(site.frame.module)
             yield site.frame.module, site.syntax, "MG101", "this evaluates a TensorFlow 1 graph", KINDS[0][2]
+
+
+def early_names(early: list[EarlyUse]) -> Iterator[Use]:
+    for use in {(use.module, use.name): use for use in reversed(early)}.values():
+        message = f"`tf.{use.name}` is used as it was before TensorFlow 1.0"
+        yield use.module, use.syntax, "MG110", message, "Use its present name and arguments."
+
+
+def removed_from_numpy(trace: Trace, modules: list[Module]) -> Iterator[Use]:
+    last = {(module, name): node for module, node, name in numpy_names.removed_names(trace, modules)}
+    for (module, name), node in last.items():
+        yield module, node, "MG111", f"NumPy no longer has `{name}`", "Use its present name."
+
+
+def evident_blockers(trace: Trace, found: list[Mention]) -> list[Blocker]:
+    """Those that need no plan to be seen."""
+    # What the analysis lost track of often came from a part of contrib that is gone: that is the cause.
+    causes = [mention for mention in found if mention.is_unported_contrib] if trace.blockers else []
+    return [*map(no_equal, [*causes, *filter(out_of_scope, found)]), *_keras_on_graph(trace), *trace.blockers]
+
+
+def _keras_on_graph(trace: Trace) -> list[Blocker]:
+    layers = [node for node in trace.of_kind(Kind.OTHER) if node.name == "keras"]
+    mixed = [node for node in layers if "on_graph" in node.details] if trace.sites else []
+    return [
+        Blocker(
+            "MG209",
+            node.at.module,
+            node.syntax,
+            "a Keras layer is part of a graph that a session runs",
+            "Use tf.layers here, or port the model to Keras 3 by hand.",
+        )
+        for node in mixed[:1]
+    ]

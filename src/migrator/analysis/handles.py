@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from migrator.analysis import pipelines, sessions, tensorflow
+from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Mark, MethodUse
@@ -53,15 +54,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "shape" and kind in TENSOR_KINDS:
         return Object(role=Role.SHAPE)
     if name == "name":
-        if kind is Kind.VARIABLE:
-            machine.trace.store_users.append(syntax)
-        elif _is_key(machine, syntax):
-            return owner
-        elif kind in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) and not (
-            owner.inside_dataset or machine.speculating
-        ):
-            return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
-        return Object()
+        return _name(machine, owner, syntax)
     if name in PLAIN_ATTRIBUTES:
         return Object()
     if name == "op" and kind in TENSOR_KINDS:
@@ -83,6 +76,21 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if kind is Kind.OPTIMIZER and name.startswith("_"):
         return machine.block("MG201", syntax, f"`{name}` is private to the optimizer", "Keep the value in a variable.")
     return Method(owner, name)
+
+
+def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
+    if owner.kind is Kind.VARIABLE:
+        machine.trace.store_users.append(syntax)
+        return Object(role=Role.VARIABLE_NAME)
+    if _is_key(machine, syntax):
+        return owner
+    if owner.kind not in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) or owner.inside_dataset:
+        return Object()
+    if isinstance(syntax, ast.Attribute) and is_only_a_label(machine.frame.module.tree, syntax):
+        machine.trace.labels[syntax] = machine.frame.module
+    elif not machine.speculating:
+        return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
+    return Object()
 
 
 def _is_key(machine: Machine, syntax: ast.expr) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
-from migrator.analysis.machine import Arguments, Flow, Machine, Settings
+from migrator.analysis.machine import Arguments, Flow, Folds, Machine, Settings
 from migrator.analysis.syntax import parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
@@ -160,9 +160,10 @@ def interpret(
         machine.run_all(entries)
         machine.run_unused()
         skipped = _skipped_branches(machine.trace) - settings.explored
-        if not skipped:
+        differing = machine.trace.differ_by_object if settings.folds is Folds.SHARED else frozenset()
+        if not skipped and not differing:
             return machine.trace
-        settings = replace(settings, explored=settings.explored | skipped)
+        settings = replace(settings, explored=settings.explored | skipped, unfolded=settings.unfolded | differing)
 
 
 def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:

@@ -18,6 +18,7 @@ from migrator.analysis.values import (
     Const,
     External,
     Function,
+    Items,
     Kind,
     Method,
     Object,
@@ -174,13 +175,28 @@ def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return picked if nodes_in(picked) or isinstance(picked, Sequence) else Object()
 
 
-@models("zip", "izip", "zip_longest", "itertools.product", "itertools.izip", "itertools.zip_longest")
+@models("itertools.product")
+def _product(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    parts = arguments.positional or [arguments.rest or NONE]
+    row = machine.sequence([element_of(machine, part, syntax) for part in parts], syntax, exact=not arguments.rest)
+    return machine.sequence([row], syntax, exact=False)
+
+
+@models("zip", "izip", "zip_longest", "itertools.izip", "itertools.zip_longest")
 def _zip(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if arguments.rest:
         # zip(*rows): one sequence for each column of the rows.
         columns = items_of(machine, arguments.rest, syntax)
         made = [machine.sequence([column], syntax, exact=False) for column in columns.values]
         return machine.sequence(made, syntax, exact=columns.exact)
+    match arguments.positional:
+        case [Sequence(items=Items(keys, True)), Sequence(items=Items(values, True))] if (
+            len(keys) == len(values)
+            and all(isinstance(key, Const) for key in keys)
+            and nodes_in(arguments.positional[1])
+        ):
+            rows = [machine.sequence(pair, syntax) for pair in zip(keys, values, strict=True)]
+            return machine.sequence(rows, syntax, exact=False)
     row = machine.sequence([element_of(machine, value, syntax) for value in arguments.positional], syntax)
     return machine.sequence([row], syntax, exact=False)
 

@@ -30,8 +30,6 @@ from migrator.analysis.values import (
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 
-MAX_EVENTS = 1_500_000
-
 Entry = tuple[Value, tuple[Store, ...]]
 
 
@@ -41,12 +39,25 @@ class Flow(IntEnum):
     EXIT = auto()
 
 
+class Folds(IntEnum):
+    """Which tests with a known outcome have only that branch followed."""
+
+    ALL = auto()
+    SHARED = auto()  # Not those that one model of a class passes and another fails.
+    NONE = auto()
+
+
 @dataclass(frozen=True)
 class Settings:
-    """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same."""
+    """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same.
+
+    `unfolded` holds the tests that `Folds.SHARED` leaves open.
+    """
 
     fuse_returns: bool = True
-    folds: bool = True
+    folds: Folds = Folds.ALL
+    max_events: int = 1_500_000
+    unfolded: frozenset[ast.AST] = frozenset()
     explored: frozenset[ast.AST] = frozenset()
 
 
@@ -324,7 +335,7 @@ class Machine:
 
     def begin(self, statement: ast.stmt, outer: Occurrence | None) -> Occurrence:
         time = len(self.events)
-        if time > MAX_EVENTS:
+        if time > self.settings.max_events:
             raise Blocker("MG205", self.frame.module, statement, "the program is too large to follow")
         current = self.at = Occurrence(statement, self.frame, outer, time, self.speculating)
         (outer.children if outer else self.trace.roots).append(current)

@@ -1,7 +1,7 @@
 """Splits a group of modules into programs: sets of entry modules that share code which uses TensorFlow."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +29,10 @@ class Program:
     @property
     def active(self) -> list[Module]:
         return [module for path, module in self.modules.items() if path not in self.inert]
+
+    def with_modules(self, changed: Iterable[Module]) -> "Program":
+        modules = self.modules | {module.path: module for module in changed}
+        return Program(tuple(modules[entry.path] for entry in self.entries), modules, self.inert)
 
     @property
     def may_use_tf1(self) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import argument, has_starred, last_word
+from migrator.analysis.syntax import argument, has_starred, last_word, words
 from migrator.analysis.trace import Feed, Fetch, Load, Site
 from migrator.analysis.values import (
     NONE,
@@ -15,6 +15,7 @@ from migrator.analysis.values import (
     Kind,
     Node,
     Object,
+    Role,
     Table,
     Value,
     is_opaque,
@@ -23,8 +24,11 @@ from migrator.analysis.values import (
     options,
     walk,
 )
+from migrator.project.trees import nodes_under
 
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
+LAST_PART = re.compile(r"/(\w+):0$")
+LAYER_VARIABLES = words("kernel bias weights biases gamma beta moving_mean moving_variance")
 UNUSED_ADVICE = "Nothing in the program calls this function. Remove it, or call it."
 
 
@@ -133,6 +137,9 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
         if node.given_name and label.endswith(node.given_name)
         if node.kind is not Kind.SCOPE and node.graph is machine.graph and node.label == label
     ]
+    if not found and isinstance(syntax, ast.Call) and _names_a_variable(machine, text, syntax):
+        machine.trace.store_users.append(syntax)
+        return machine.node(Kind.VARIABLE, syntax, name="by_name")
     if len(found) != 1:
         return machine.block(
             "MG203",
@@ -141,6 +148,14 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
             "Keep the tensor in a variable, and use that.",
         )
     return machine.load(None, syntax, found[0])
+
+
+def _names_a_variable(machine: Machine, text: str, lookup: ast.Call) -> bool:
+    """Whether a name, perhaps a computed one, ends in what only variables are called."""
+    literals = (node.value for node in nodes_under(lookup) if isinstance(node, ast.Constant))
+    endings = {found[1] for part in [text, *literals] if isinstance(part, str) and (found := LAST_PART.search(part))}
+    kinds = {node.kind for node in machine.trace.nodes if node.given_name in endings}
+    return len(endings) == 1 and (kinds == {Kind.VARIABLE} or (not kinds and endings <= LAYER_VARIABLES))
 
 
 def run(
@@ -154,7 +169,8 @@ def run(
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found is not NONE]
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
-        held = [] if _is_never_set(machine, item) else held
+        names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
+        held = [] if names_variables or _is_never_set(machine, item.syntax) else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
@@ -169,17 +185,18 @@ def run(
     return Object()
 
 
-def _is_never_set(machine: Machine, item: Fetch) -> bool:
+def _is_never_set(machine: Machine, path: ast.expr) -> bool:
     """An attribute that its class never assigns raises the same error in a step as it did in the run."""
-    name = item.syntax.attr if isinstance(item.syntax, ast.Attribute) else ""
-    load = machine.trace.events[item.end - 1]
+    if not isinstance(path, ast.Attribute):
+        return False
+    name, load = path.attr, machine.events[machine.spans[path][1] - 1]
     owner = load.cell.owner if isinstance(load, Load) and load.cell else None
     is_own = (
         isinstance(owner, Object)
         and owner.cls
         and all(b == External("builtins.object") for b in owner.cls.external_bases())
     )
-    if not (name and is_own and isinstance(owner, Object) and owner.cls) or (isinstance(load, Load) and load.writers):
+    if not (is_own and isinstance(owner, Object) and owner.cls) or (isinstance(load, Load) and load.writers):
         return False
     sources = (ast.unparse(cls.syntax) for cls in owner.cls.lineage())
     return not any(re.search(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr|__getattr", source) for source in sources)
@@ -200,6 +217,11 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
             site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
     # A run with None for a key raised an error, so the program does not get here with these values.
     site.feeds = [entry for entry in site.feeds if entry.key is not NONE]
+    site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and _is_never_set(machine, entry.key_syntax))]
+    for entry in site.feeds:
+        if entry.key_syntax and all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
+            site.overrides.append(entry)
+    site.feeds = [entry for entry in site.feeds if entry not in site.overrides]
     for index, entry in enumerate(site.feeds):
         if isinstance(entry.key, Const) and entry.key is not NONE:
             named = by_name(machine, entry.key, entry.key_syntax or feed)

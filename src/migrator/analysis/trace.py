@@ -219,6 +219,7 @@ class Site:
     session: Node | None = None
     feed_syntax: ast.expr | None = None
     feeds: list[Feed] = field(default_factory=list)
+    overrides: list[Feed] = field(default_factory=list)  # The feeds whose keys are variables.
     literal_feed: bool = True
     stage: Source | None = None
 
@@ -269,10 +270,12 @@ class Trace:
     calls: dict[ast.Call, tuple[Module, str]] = field(default_factory=dict)
     methods: dict[ast.expr, list[MethodUse]] = field(default_factory=lambda: defaultdict(list))
     dimension_values: dict[ast.Attribute, Module] = field(default_factory=dict)
+    labels: dict[ast.Attribute, Module] = field(default_factory=dict)
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0
+    outcomes: dict[ast.AST, dict[Object, set[bool]]] = field(default_factory=lambda: defaultdict(dict))
     decided: set[Occurrence] = field(default_factory=set)
     truth_tests: dict[ast.expr, Module] = field(default_factory=dict)
     variable_sums: dict[ast.AugAssign, Module] = field(default_factory=dict)
@@ -280,6 +283,11 @@ class Trace:
 
     def of_kind(self, *kinds: Kind) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
+
+    @property
+    def differ_by_object(self) -> frozenset[ast.AST]:
+        """The tests in methods whose outcome depends on which object they are asked of."""
+        return frozenset(test for test, seen in self.outcomes.items() if len(set(map(frozenset, seen.values()))) > 1)
 
     @cached_property
     def reads(self) -> list[Load]:

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.machine import Machine
+from migrator.analysis.machine import Folds, Machine
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     Class,
@@ -29,13 +29,16 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load))
     if (
         known is None
-        or not machine.settings.folds
+        or machine.settings.folds is Folds.NONE
+        or choice in machine.settings.unfolded
         or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads)
     ):
         machine.trace.folded[choice] |= {True, False}
         return None
     machine.trace.folded[choice].add(known)
     machine.trace.folds += 1
+    if machine.frame.receiver and not machine.speculating:
+        machine.trace.outcomes[choice].setdefault(machine.frame.receiver, set()).add(known)
     if isinstance(choice, ast.If):
         machine.trace.decided.add(machine.at)
     if choice in machine.settings.explored and choice not in machine.explored:

@@ -66,6 +66,7 @@ class Role(IntEnum):
     PLAIN = auto()
     SHAPE = auto()
     DIMENSION = auto()
+    VARIABLE_NAME = auto()
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -380,6 +381,11 @@ def has_kind(value: Value, *kinds: Kind) -> bool:
     if type(value) is Union:
         return any(type(member) is Node and member.kind in kinds for member in value.members)
     return type(value) is Node and value.kind in kinds
+
+
+def has_role(value: Value, role: Role) -> bool:
+    """Whether a value is, or holds, an object in that role."""
+    return any(type(found) is Object and found.role is role for found in walk(value))
 
 
 def ancestors(nodes: Iterable[Node], stop: frozenset[Node] = frozenset()) -> set[Node]:

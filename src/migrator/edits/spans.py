@@ -49,6 +49,10 @@ class Spans:
     def text(self) -> str:
         return STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), self.module.text)
 
+    @property
+    def has_edits(self) -> bool:
+        return bool(self._edits)
+
     def offset(self, line: int, byte_column: int) -> int:
         text = self.source_lines[line - 1]
         column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))

@@ -60,7 +60,7 @@ def decide(conversion: Conversion, loaded: Loaded, options: Options, claimed: se
         source = group.sources[path]
         try:
             if text != source.text:
-                changes.append(Change(path, source.raw, source.render(text)))
+                changes.append(Change(path, source.raw, source.render(text, for_tf2=status is not Status.LEFT)))
         except RenderError as error:
             if status is not Status.LEFT:
                 obstacles.append(Finding(path, 1, 1, "MG210", f"the conversion can't be saved: {error}"))

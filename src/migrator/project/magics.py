@@ -17,7 +17,8 @@ MAGIC = re.compile(
 )
 # The rest of such a cell is Python that runs in the notebook's namespace.
 PYTHON_CELL_MAGICS = frozenset({"time", "timeit", "capture", "prun", "memit"})
-RUNS_GRAPH_CODE = re.compile(r"%(?:time|timeit|prun|memit)\b.*\(|%run\b|%tensorflow_version\s+1")
+RUNS_GRAPH_CODE = re.compile(r"%(?:time|timeit|prun|memit)\b.*\(|%run\b")
+VERSION_1 = re.compile(r"(%tensorflow_version\s+)1\S*")
 
 
 def is_python(cell: str) -> bool:

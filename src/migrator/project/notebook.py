@@ -31,7 +31,9 @@ class Notebook(Source):
             if line != place.text and magics.RUNS_GRAPH_CODE.search(place.text)
         ]
 
-    def render(self, text: str) -> bytes:
+    def render(self, text: str, *, for_tf2: bool = False) -> bytes:
+        """`for_tf2` also changes a magic that selects TensorFlow 1."""
+        hidden = [magics.VERSION_1.sub(r"\g<1>2.x", line) if for_tf2 else line for line in self.hidden]
         old, new = _split(self.text), _split(text)
         if list(old) != list(new) or sorted(magics.MASK.findall(text)) != sorted(magics.MASK.findall(self.text)):
             raise RenderError("a cell or a magic would be lost")
@@ -49,8 +51,9 @@ class Notebook(Source):
                     break
             else:
                 raise RenderError("a cell's source can't be found in the JSON")
-            if old.get(number) != new.get(number):
-                code = "\n".join(magics.unmask(new[number].split("\n"), self.hidden)).rstrip("\n")
+            selects = any(hidden[int(i)] != self.hidden[int(i)] for i in magics.MASK.findall(old.get(number, "")))
+            if old.get(number) != new.get(number) or selects:
+                code = "\n".join(magics.unmask(new[number].split("\n"), hidden)).rstrip("\n")
                 pieces += [document[done : key.end()], _encode(code, cell, document[key.end() : end])]
                 done = end
         return "".join([*pieces, document[done:]]).encode(errors="backslashreplace")

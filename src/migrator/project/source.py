@@ -43,7 +43,7 @@ class Source:
         """The lines that stand for Python which `text` doesn't show."""
         return []
 
-    def render(self, text: str) -> bytes:
+    def render(self, text: str, *, for_tf2: bool = False) -> bytes:
         """The bytes for a new `text`; lines that didn't change keep theirs."""
         encoding = _encoding(self.raw)
         original = self.raw.decode(encoding)

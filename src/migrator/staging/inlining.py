@@ -4,12 +4,23 @@ import ast
 from collections import Counter
 from functools import partial
 
-from migrator.analysis.syntax import COMPOUND_TYPES, blocks_of, has_call, own_statements
+from migrator.analysis.syntax import COMPOUND_TYPES, RUNS, blocks_of, has_call, own_statements
 from migrator.edits.editor import Editor
+from migrator.project.module import Module
 from migrator.project.trees import functions_in, nodes_under
+from migrator.staging.preparation import reparsed
 
 
-def inline_literals(editor: Editor) -> None:
+def with_literals_in_runs(module: Module) -> Module:
+    if not RUNS.search(module.text):
+        return module
+    editor = Editor(module)
+    _inline_literals(editor)
+    _inline_optional_fetches(editor)
+    return reparsed(editor)
+
+
+def _inline_literals(editor: Editor) -> None:
     tree = editor.module.tree
     scopes: list[ast.Module | ast.FunctionDef | ast.AsyncFunctionDef] = [tree, *functions_in(tree)]
     for scope in scopes:
@@ -63,7 +74,7 @@ def _is_for_run(literal: ast.Dict | ast.List) -> bool:
     return bool(members) and None not in members
 
 
-def inline_optional_fetches(editor: Editor) -> None:
+def _inline_optional_fetches(editor: Editor) -> None:
     """A dict of fetches with `if op is not None: fetches["op"] = op` becomes one literal, where None gives None."""
     for function in functions_in(editor.module.tree):
         for first, second in zip(function.body, function.body[1:], strict=False):

@@ -106,16 +106,19 @@ def _restarts(trace: Trace) -> set[Node]:
 
 def _require_one_session_per_input(runs: list[Run]) -> None:
     """A new session starts every queue and one-shot iterator from the beginning."""
-    readers: dict[tuple[Node, Occurrence], Node] = {}
+    readers: dict[tuple[Node, Occurrence], set[Node]] = {}
     for run in runs:
         session = run.site.session and outermost(run.site.session)
-        pulls = [node for node in ancestors(n for fetch, _ in run.items for n in fetch.nodes) if node.pulls]
+        fed = frozenset(node for feed in run.site.feeds if feed.certain for node in nodes_in(feed.key))
+        needed = ancestors((node for fetch, _ in run.items for node in fetch.nodes), stop=fed)
+        pulls = [node for node in needed - fed if node.pulls]
         for pull in pulls if session and not run.site.at.speculative else ():
             assert session
             origin = pull.inputs[0] if pull.inputs else pull
-            reopened = (
-                readers.setdefault((origin, run.site.at.ancestry()[-1]), session) is not session
-                or session.at.loops() - origin.at.loops()
+            earlier = readers.setdefault((origin, run.site.at.ancestry()[-1]), set())
+            earlier.add(session)
+            reopened = session.at.loops() - origin.at.loops() or any(
+                other is not session and not other.at.excludes(session.at) for other in earlier
             )
             if reopened and (origin.source or origin.name == "one_shot"):
                 raise Blocker(

@@ -4,26 +4,23 @@ import ast
 import re
 from collections.abc import Iterator
 
-from migrator import tfapi
-from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import RUNS, blocks_of, dotted_name, names_in, path_root, statement_of
+from migrator.analysis.syntax import blocks_of, dotted_name, names_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.inlining import inline_literals, inline_optional_fetches
 from migrator.staging.names import first_free
 from migrator.staging.requests import SPLIT_ADVICE, Hoist, Preparation, Reshape, RunApart, RunTogether
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
-PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)")
 
 
-def _reparsed(editor: Editor) -> Module:
+def reparsed(editor: Editor) -> Module:
+    """The module as edited; the same object if nothing was."""
     editor.seal()
-    text = editor.result()
-    return Module(editor.module.path, text, ast.parse(text))
+    text = editor.result() if editor.has_edits else editor.module.text
+    return editor.module if text == editor.module.text else Module(editor.module.path, text, ast.parse(text))
 
 
 def inline_optimizers(module: Module) -> Iterator[Preparation]:
@@ -79,7 +76,7 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             loop = request.syntax
             run = editor.original(loop.body[0]).rpartition("run(")[0]
             editor.replace(loop, f"{run}run({editor.original(loop.iter)})")
-    return _reparsed(editor)
+    return reparsed(editor)
 
 
 def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> None:
@@ -174,70 +171,4 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
                 done.add(current)
                 gap_start = editor.span(previous)[1] if previous else len(editor.text[:start].rstrip())
                 editor.replace_span(gap_start, start + 1, f"\n{prefix}{editor.text[start]}")
-    return _reparsed(editor)
-
-
-def with_literals_in_runs(module: Module) -> Module:
-    if not RUNS.search(module.text):
-        return module
-    editor = Editor(module)
-    inline_literals(editor)
-    inline_optional_fetches(editor)
-    return _reparsed(editor) if editor.changes else module
-
-
-def without_version_probes(module: Module) -> Module:
-    """Keeps the branch that 1.15 takes where code asks which TensorFlow it has."""
-    if not any(sign in module.text for sign in PROBES_VERSION):
-        return module
-    editor = Editor(module)
-    for node in nodes_of(module.tree, ast.Try, ast.If):
-        taken = _taken_branch(node)
-        if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
-            if taken and not editor.owns_lines(taken[0]):
-                continue
-            editor.remove(node, moved=True)
-            editor.change(node).after.extend(editor.moved_text(statement) for statement in taken)
-    return _reparsed(editor) if editor.changes else module
-
-
-def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
-    match node:
-        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(
-            isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
-        ):
-            if not _all_exist(body[:1]):
-                return handler.body
-            return body if _all_exist(body) and not _all_exist(handler.body) else None
-        case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test):
-            return body if tfapi.lookup(name) else orelse
-    return None
-
-
-def _probed_name(test: ast.expr) -> str | None:
-    match test:
-        case ast.Compare(
-            left=ast.Constant(value=str(name)),
-            ops=[ast.In()],
-            comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])],
-        ):
-            return name
-        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if (
-            "eager" not in name
-        ):
-            return name
-    return None
-
-
-def _all_exist(block: list[ast.stmt]) -> bool:
-    """Whether 1.15 has the names that the statements use, and the keywords of their calls."""
-    return all(map(_exists, (node for statement in block for node in nodes_under(statement))))
-
-
-def _exists(node: ast.AST) -> bool:
-    name = dotted_name(node.func if isinstance(node, ast.Call) else node) or ""
-    resolved = resolve(name.replace("tf.", "tensorflow.", 1)) if name.startswith("tf.") else None
-    if resolved is None or resolved.symbol is None:
-        return resolved is None or resolved.spelling.startswith("contrib")
-    keywords = {keyword.arg for keyword in node.keywords if keyword.arg} if isinstance(node, ast.Call) else set()
-    return not resolved.symbol.params or bool(resolved.rest) or keywords <= {*resolved.symbol.params, "name"}
+    return reparsed(editor)

@@ -93,20 +93,19 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
     unit.stateful = True
-    overwritten = any(
-        other.time > store.time
-        and other.syntax is not store.syntax
-        and not other.at.speculative
-        and not other.at.excludes(store.at)
+    overwritten = [
+        other
         for other in store.cell.stores
-    )
+        if other.time > store.time and other.syntax is not store.syntax
+        if not other.at.speculative and not other.at.excludes(store.at)
+    ]
     if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
         creates = any(
             isinstance(e, Note) and e.mark is Mark.CREATES_STATE
             for e in links.layout.trace.events[store.at.start : store.at.end]
         )
-        if creates and store.repeatable and not overwritten:
+        if creates and store.repeatable and all(other.time < unit.end for other in overwritten):
             return
         if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])

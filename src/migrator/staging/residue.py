@@ -1,13 +1,27 @@
 """Finds what the code that stays in place still needs of the units: shapes, feed keys, variables.
 
 Those units are *built*: traced once where they stood, which binds their names to specs. All other tensors are gone
+from migrator.analysis.values import Union
+from migrator.analysis.values import Union
 from the code that stays.
 """
 
 import ast
 
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Container, Kind, Method, Node, Object, Value, identity, nodes_in, options, walk
+from migrator.analysis.values import (
+    Container,
+    Kind,
+    Method,
+    Node,
+    Object,
+    Union,
+    Value,
+    identity,
+    nodes_in,
+    options,
+    walk,
+)
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
@@ -37,11 +51,14 @@ class Residue:
         self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
         methods = {run.site.syntax.func for run in runs if isinstance(run.site.syntax, ast.Call) and not run.site.stage}
         self.static_loads = [load for load in self._staying_reads() if load.syntax not in methods]
+        self._passed_on: list[Load] = []
         for load in self.static_loads:
             if not self.layout.bears(load.value):
                 self._keep_writers(load, [])
             elif self._is_use(load):
                 self.keep_read(load)
+            elif isinstance(load.value, Union):
+                self._passed_on.append(load)
         for run in runs:
             for _, code in run.items:
                 self.keep_fixed_reads(code, [])
@@ -103,6 +120,12 @@ class Residue:
                     return True
             node = parent
         return False
+
+    def keep_choices(self) -> None:
+        """A name that holds one of several tensors has to stay if any of them does."""
+        for load in self._passed_on:
+            if any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value)):
+                self._keep_writers(load, [])
 
     def keep_read(self, load: Load) -> None:
         self.inspected.update(nodes_in(load.value, ever=True))

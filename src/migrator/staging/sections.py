@@ -118,6 +118,7 @@ class Grouping:
                         self.residue.keep_fixed_reads(unit, units)
                     for unit in units if section.built and not section.is_source else ():
                         self.residue.keep_inputs(unit, units)
+            self.residue.keep_choices()
             if state == self._state():
                 return found
 

@@ -11,6 +11,7 @@ from migrator.analysis.values import (
     Object,
     Value,
     content_cells,
+    has_kind,
     identity,
     nodes_in,
     options,
@@ -96,7 +97,8 @@ class SlotFinder:
 
     def _input(self, value: Value, load: Load | None) -> Slot | None:
         held = list(walk(value, ever=True))
-        nodes = [node for node in held if isinstance(node, Node)]
+        # Variables may stand beside the placeholders, as in a list of gradients to be fed and applied.
+        nodes = [node for node in held if isinstance(node, Node) and node.kind is not Kind.VARIABLE]
         if (
             not nodes
             or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
@@ -108,6 +110,8 @@ class SlotFinder:
         if any(self.unit_of(c.born, c.born.end - 1) for c in containers) or any(
             self.unit_of(s.at, s.time) for s in made
         ):
+            return None
+        if not containers and has_kind(value, Kind.VARIABLE):
             return None
         if not containers and load and any(is_repeated(node, load.at) for node in nodes):
             return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from migrator.analysis.syntax import ATOMS, FUNCTIONS
-from migrator.analysis.trace import Blocker, Frame
+from migrator.analysis.trace import Blocker, Frame, Site
 from migrator.analysis.values import Kind, Node, options
 from migrator.edits.editor import Editor
 from migrator.project.trees import nodes_under, parents_in
@@ -37,6 +37,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         return
     if all(run.is_eager for run in runs):
         editor.replace(site.syntax, lambda: _eager(rewrite, runs))
+        _override_variables(rewrite, site, is_by_position=True)
         return
     if any(run.is_eager for run in runs) or len({frozenset(dropped_fetches(run)) for run in runs}) > 1:
         raise cannot_split(
@@ -76,6 +77,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         )
 
     editor.replace(site.syntax, call)
+    _override_variables(rewrite, site, is_by_position=arguments is not None)
     dropped, targets = dropped_fetches(runs[0]), unpacking_targets(runs[0])
     if targets and dropped:
         kept = [
@@ -87,6 +89,21 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         editor.replace(
             statement, lambda: f"{', '.join(map(editor.render, kept))} = " * bool(kept) + editor.render(site.syntax)
         )
+
+
+def _override_variables(rewrite: Rewrite, site: Site, *, is_by_position: bool) -> None:
+    """A feed whose key is a variable gave it that value for one run."""
+    if not site.overrides:
+        return
+    module = site.frame.module
+    if not is_by_position:
+        message = "a variable is fed together with inputs that can't be passed as arguments"
+        raise Blocker("MG204", module, site.syntax, message, "Feed a placeholder instead.")
+    parts = [part for feed in site.overrides for part in (feed.key_syntax, feed.value_syntax) if part]
+    template = (
+        f"{rewrite.piece(module, 'with_values')}([{', '.join(['({}, {})'] * len(site.overrides))}], lambda: {{}})"
+    )
+    rewrite.editor(module).replace(site.syntax, rewrite.editor(module).filled(template, *parts, site.syntax))
 
 
 def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] | None:

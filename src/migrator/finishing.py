@@ -1,0 +1,65 @@
+"""Turns the rules' edits into files' texts: renders them, tidies their imports, and has them checked."""
+
+import ast
+from pathlib import Path
+
+from migrator import last_check
+from migrator.analysis.programs import Program
+from migrator.analysis.trace import Blocker
+from migrator.edits.imports import tidy_imports
+from migrator.project.imports import Imports
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of
+from migrator.staging.rewrite import Rewrite
+
+
+def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> dict[Path, str]:
+    """The new text of each file that changes. Raises `Blocker` if one fails the last check."""
+    for module in rewrite.program.active:
+        rewrite.editor(module)
+    for editor in rewrite.editors.values():
+        editor.seal()
+    edited = {module: editor.result() for module, editor in list(rewrite.editors.items())}
+    texts: dict[Path, str] = {}
+    for module, text in edited.items():
+        before = original.modules[module.path]
+        importers = imports.imported_by(module.path) & original.modules.keys()
+        exports = any("import *" in original.modules[path].text for path in importers)
+        used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
+        untidy = _parsed(before, text)
+        after = _parsed(untidy, tidy_imports(untidy, rewrite.needs[module], used_before, exports))
+        if after.text != before.text:
+            excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in after.text else set())
+            for line, fault in last_check.faults(before, after, excused):
+                raise _failed(after, line, f"after conversion, {fault}")
+            texts[module.path] = after.text
+    return texts
+
+
+def _parsed(earlier: Module, text: str) -> Module:
+    if text == earlier.text:
+        return earlier
+    try:
+        return Module(earlier.path, text, ast.parse(text))
+    except SyntaxError as error:
+        broken = Module(earlier.path, text, earlier.tree)
+        raise _failed(broken, error.lineno or 1, f"the converted code would not parse: {error.msg}") from error
+
+
+def _failed(module: Module, line: int, message: str) -> Blocker:
+    return Blocker("MG210", module, ast.Pass(lineno=line, col_offset=0), message, "Port this line by hand.")
+
+
+def support_folders(program: Program) -> tuple[Path, ...]:
+    """The folders that are on the import path when the program's scripts are run."""
+    folders = set()
+    scripts = [module for module in program.active if module in program.entries or "__main__" in module.text]
+    for module in scripts:
+        folder = module.path.parent
+        is_package_code = module.path.name == "__init__.py" or any(
+            isinstance(s, ast.ImportFrom) and s.level for s in module.tree.body
+        )
+        while is_package_code and (folder / "__init__.py").exists():
+            folder = folder.parent
+        folders.add(folder)
+    return tuple(sorted(folders))

@@ -1,0 +1,110 @@
+"""Brings code for releases before 1.0 up to 1.15, by the renames and reorderings that 1.0 announced."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from migrator.analysis.programs import ALIASES
+from migrator.analysis.syntax import dotted_name, has_starred, last_word
+from migrator.analysis.trace import Blocker
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of
+from migrator.staging.preparation import reparsed
+from migrator.tfapi.tables import table
+
+LISTS = (ast.List, ast.Tuple, ast.ListComp)
+
+
+@dataclass(frozen=True)
+class EarlyUse:
+    """A name, or a call of it, that 1.15 rejects."""
+
+    module: Module
+    syntax: ast.expr
+    name: str
+
+
+@cache
+def _signs() -> re.Pattern[str]:
+    early = table("before_1_0.toml")
+    words = {name.rpartition(".")[2] for part in early.values() for name in part}
+    return re.compile(rf"\.(?:{'|'.join(sorted(words))})\b")
+
+
+def _named(module: Module, nodes: list[ast.expr]) -> Iterator[tuple[ast.expr, str]]:
+    """The nodes that are, or call, a name under the module's alias for TensorFlow."""
+    aliases = ALIASES.findall(module.text)
+    for node in nodes:
+        root, _, name = (dotted_name(getattr(node, "func", node)) or "").partition(".")
+        if root in aliases:
+            yield node, name
+
+
+def _is_axis(node: ast.expr) -> bool:
+    return isinstance(getattr(node, "operand", node), ast.Constant)
+
+
+def _shows_age(call: ast.Call, name: str) -> bool:
+    early = table("before_1_0.toml")
+    if not early["keywords"].get(name, {}).keys().isdisjoint(keyword.arg for keyword in call.keywords):
+        return True
+    if not call.args or has_starred(call):
+        return False
+    if name == "concat":
+        return _is_axis(call.args[0]) or (len(call.args) > 1 and isinstance(call.args[1], LISTS))
+    return _is_axis(call.args[0]) if name == "split" else name in early["by_name"]
+
+
+def early_uses(module: Module) -> list[EarlyUse]:
+    if not _signs().search(module.text):
+        return []
+    renamed = table("before_1_0.toml")["names"]
+    paths = _named(module, [*nodes_of(module.tree, ast.Attribute)])
+    calls = _named(module, [*nodes_of(module.tree, ast.Call)])
+    return [
+        *(EarlyUse(module, path, name) for path, name in paths if name in renamed),
+        *(
+            EarlyUse(module, call, name)
+            for call, name in calls
+            if isinstance(call, ast.Call) and _shows_age(call, name)
+        ),
+    ]
+
+
+def upgraded(module: Module) -> Module:
+    """For a module with an early use. Raises `Blocker` for a call that may have meant something else then."""
+    early, editor = table("before_1_0.toml"), Editor(module)
+    for path, name in _named(module, [*nodes_of(module.tree, ast.Attribute)]):
+        if name in early["names"]:
+            editor.replace(path, editor.original(path).removesuffix(name) + early["names"][name])
+    for call, name in _named(module, [*nodes_of(module.tree, ast.Call)]):
+        assert isinstance(call, ast.Call)
+        _require_same_meaning(module, call, name)
+        for keyword in call.keywords:
+            if new := early["keywords"].get(name, {}).get(keyword.arg):
+                editor.replace(keyword, editor.filled(new + "={}", keyword.value))
+        order = (early["by_name"] | early["axis_first"]).get(name, [])
+        is_old = _shows_age(call, name)
+        if is_old and name == "concat" and len(call.args) > 1:
+            axis, values = call.args[:2]
+            editor.replace_span(editor.span(axis)[0], editor.span(values)[1], editor.filled("{}, {}", values, axis))
+        elif is_old and len(call.args) <= len(order):
+            for given, parameter in zip(call.args, order, strict=False):
+                editor.replace(given, editor.filled(parameter + "={}", given))
+    return reparsed(editor)
+
+
+def _require_same_meaning(module: Module, call: ast.Call, name: str) -> None:
+    if last_word(call.func) == "MultiRNNCell" and call.args and isinstance(call.args[0], ast.BinOp):
+        message = "before 1.0, a cell that is listed several times had weights for each layer; on 1.15 they share them"
+        raise Blocker("MG201", module, call, message, "Make a new cell for each layer.")
+    early = table("before_1_0.toml")
+    is_unclear = name in early["swapped"] and len(call.args) > early["swapped"][name]
+    if name in early["axis_first"] and len(call.args) > 1 and not _shows_age(call, name):
+        is_unclear = not isinstance(call.args[0], LISTS) and not _is_axis(call.args[-1])
+    if is_unclear:
+        message = f"release 1.0 changed the order of `tf.{name}`'s arguments, and this call may have either"
+        raise Blocker("MG201", module, call, message, "Give them by name.")

@@ -1,0 +1,124 @@
+"""Keeps the branch that 1.15 takes where code asks which TensorFlow it has."""
+
+import ast
+import contextlib
+import operator
+import re
+from typing import Any
+
+from migrator import tfapi
+from migrator.analysis.symbols import resolve
+from migrator.analysis.syntax import dotted_name, last_word
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under
+from migrator.staging.preparation import reparsed
+
+PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)", "tf.__version__", "tf.VERSION")
+VERSION = "1.15.5"
+# All that a test of the version may call. Nothing of the user's is run.
+VERSION_FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "map": map}
+VERSION_CLASSES = frozenset({"LooseVersion", "StrictVersion", "parse_version", "Version", "parse"})
+VERSION_METHODS = frozenset({"split", "startswith"})
+COMPARISONS: dict[type[ast.cmpop], Any] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+
+
+def without_version_probes(module: Module) -> Module:
+    if not any(sign in module.text for sign in PROBES_VERSION):
+        return module
+    editor = Editor(module)
+    for node in nodes_of(module.tree, ast.Try, ast.If):
+        taken = _taken_branch(node)
+        if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
+            if taken and not editor.owns_lines(taken[0]):
+                continue
+            editor.remove(node, moved=True)
+            editor.change(node).after.extend(editor.moved_text(statement) for statement in taken)
+    return reparsed(editor)
+
+
+def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
+    match node:
+        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(
+            isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
+        ):
+            if not _all_exist(body[:1]):
+                return handler.body
+            return body if _all_exist(body) and not _all_exist(handler.body) else None
+        case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test):
+            return body if tfapi.lookup(name) else orelse
+        case ast.If(test=test, body=body, orelse=orelse) if any(map(_is_version, nodes_under(test))):
+            with contextlib.suppress(TypeError, ValueError, LookupError):
+                return body if _on_tf1(test) else orelse
+    return None
+
+
+def _is_version(node: ast.AST) -> bool:
+    return dotted_name(node) in ("tf.__version__", "tf.VERSION", "tf.version.VERSION")
+
+
+def _on_tf1(node: ast.expr | None) -> Any:
+    """The value of an expression over literals and the version. Raises `ValueError` for any other."""
+    match node:
+        case None:
+            return None
+        case _ if _is_version(node):
+            return VERSION
+        case ast.Name(id="int"):
+            return int
+        case ast.Tuple(elts=items):
+            return tuple(map(_on_tf1, items))
+        case ast.Subscript(value=value, slice=ast.Slice(lower=lower, upper=upper, step=None)):
+            return _on_tf1(value)[_on_tf1(lower) : _on_tf1(upper)]
+        case ast.Subscript(value=value, slice=index):
+            return _on_tf1(value)[_on_tf1(index)]
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return not _on_tf1(operand)
+        case ast.BoolOp(op=joined_by, values=values):
+            return (all if isinstance(joined_by, ast.And) else any)(map(_on_tf1, values))
+        case ast.Compare(left=left, ops=[compared_by], comparators=[right]):
+            return COMPARISONS[type(compared_by)](_on_tf1(left), _on_tf1(right))
+        case ast.Call(func=callee, args=[version], keywords=[]) if last_word(callee) in VERSION_CLASSES:
+            return [int(part) for part in re.findall(r"\d+", _on_tf1(version))]
+        case ast.Call(func=ast.Name(id=name), args=given, keywords=[]):
+            return VERSION_FUNCTIONS[name](*map(_on_tf1, given))
+        case ast.Call(func=ast.Attribute(value=text, attr=name), args=given, keywords=[]) if name in VERSION_METHODS:
+            return getattr(str, name)(_on_tf1(text), *map(_on_tf1, given))
+    assert node
+    return ast.literal_eval(node)
+
+
+def _probed_name(test: ast.expr) -> str | None:
+    match test:
+        case ast.Compare(
+            left=ast.Constant(value=str(name)),
+            ops=[ast.In()],
+            comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])],
+        ):
+            return name
+        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if (
+            "eager" not in name
+        ):
+            return name
+    return None
+
+
+def _all_exist(block: list[ast.stmt]) -> bool:
+    """Whether 1.15 has the names that the statements use, and the keywords of their calls."""
+    return all(map(_exists, (node for statement in block for node in nodes_under(statement))))
+
+
+def _exists(node: ast.AST) -> bool:
+    name = dotted_name(node.func if isinstance(node, ast.Call) else node) or ""
+    resolved = resolve(name.replace("tf.", "tensorflow.", 1)) if name.startswith("tf.") else None
+    if resolved is None or resolved.symbol is None:
+        return resolved is None or resolved.spelling.startswith("contrib")
+    keywords = {keyword.arg for keyword in node.keywords if keyword.arg} if isinstance(node, ast.Call) else set()
+    return not resolved.symbol.params or bool(resolved.rest) or keywords <= {*resolved.symbol.params, "name"}
