@@ -124,52 +124,25 @@ def metric_root_mean_squared_error(
     return lambda: tf.sqrt(value()), lambda: tf.sqrt(update())
 
 
-def metric_true_positives(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: str | None = None,
-) -> _Metric:
-    count = _outcomes(labels, predictions, weights)["true_positives/count"]
-    return _streaming(name, "true_positives", {"count": count}, tf.identity)
+def _count_function(outcome: str) -> Callable[..., Any]:
+    def count(
+        labels: Any,
+        predictions: Any,
+        weights: Any = None,
+        metrics_collections: Any = None,
+        updates_collections: Any = None,
+        name: str | None = None,
+    ) -> _Metric:
+        amount = _outcomes(labels, predictions, weights)[f"{outcome}/count"]
+        return _streaming(name, outcome, {"count": amount}, tf.identity)
+
+    return count
 
 
-def metric_true_negatives(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: str | None = None,
-) -> _Metric:
-    count = _outcomes(labels, predictions, weights)["true_negatives/count"]
-    return _streaming(name, "true_negatives", {"count": count}, tf.identity)
-
-
-def metric_false_positives(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: str | None = None,
-) -> _Metric:
-    count = _outcomes(labels, predictions, weights)["false_positives/count"]
-    return _streaming(name, "false_positives", {"count": count}, tf.identity)
-
-
-def metric_false_negatives(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: str | None = None,
-) -> _Metric:
-    count = _outcomes(labels, predictions, weights)["false_negatives/count"]
-    return _streaming(name, "false_negatives", {"count": count}, tf.identity)
+metric_true_positives = _count_function("true_positives")
+metric_true_negatives = _count_function("true_negatives")
+metric_false_positives = _count_function("false_positives")
+metric_false_negatives = _count_function("false_negatives")
 
 
 def metric_precision(

@@ -1,4 +1,4 @@
-"""slim's losses, streaming metrics and training op. Predictions come before labels, and weights match leading axes."""
+"""slim's losses and training op. Predictions come before labels, and weights match leading axes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,6 @@ from .losses import (
     softmax_cross_entropy_loss,
     sparse_softmax_cross_entropy_loss,
 )
-from .metrics import _Metric, metric_accuracy, metric_mean_squared_error, metric_precision, metric_recall
 from .optimizers import (
     AdagradOptimizer,
     AdamOptimizer,
@@ -72,26 +71,6 @@ def slim_softmax_cross_entropy(
 
 def slim_sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1.0, scope: Any = None) -> Any:
     return _slim_loss(sparse_softmax_cross_entropy_loss, tf.reshape(labels, [-1]), logits, weights)
-
-
-def _predictions_first(metric: Callable[..., _Metric]) -> Callable[..., _Metric]:
-    def streaming(
-        predictions: Any,
-        labels: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: str | None = None,
-    ) -> _Metric:
-        return metric(labels, predictions, weights, metrics_collections, updates_collections, name)
-
-    return streaming
-
-
-streaming_accuracy = _predictions_first(metric_accuracy)
-streaming_mean_squared_error = _predictions_first(metric_mean_squared_error)
-streaming_precision = _predictions_first(metric_precision)
-streaming_recall = _predictions_first(metric_recall)
 
 
 def _scaled_gradient(grad: Any, scale: Callable[[Any], Any]) -> Any:
