@@ -23,24 +23,43 @@ SKIPPED = {
 }
 # Not public, or not loaded with the package, but often imported.
 EXTRA_TF1_MODULES = """
-    contrib.crf contrib.data contrib.distributions contrib.eager contrib.framework contrib.framework.python.ops
-    contrib.layers contrib.slim.learning
-    contrib.layers.python.layers contrib.layers.python.layers.layers contrib.layers.python.layers.initializers
-    contrib.layers.python.layers.regularizers contrib.learn contrib.learn.preprocessing
-    contrib.learn.python.learn.datasets.mnist contrib.legacy_seq2seq contrib.linalg contrib.lookup contrib.losses
-    contrib.metrics contrib.nn contrib.opt contrib.rnn contrib.seq2seq contrib.slim contrib.slim.initializers
-    contrib.slim.losses contrib.training contrib.util examples.tutorials.mnist.input_data python.framework.constant_op
-    python.framework.dtypes python.framework.errors python.framework.ops python.framework.random_seed
-    python.framework.sparse_tensor python.framework.tensor_shape python.framework.tensor_util python.layers.base
-    python.layers.convolutional python.layers.core python.layers.normalization python.layers.pooling
-    python.ops.array_ops python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops python.ops.data_flow_ops
-    python.ops.embedding_ops python.ops.functional_ops python.ops.init_ops python.ops.linalg_ops python.ops.math_ops
-    python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.random_ops python.ops.rnn python.ops.rnn_cell
-    python.ops.rnn_cell_impl python.ops.sparse_ops python.ops.state_ops python.ops.tensor_array_ops
-    python.ops.variable_scope python.ops.variables python.platform.app python.platform.gfile
-    python.platform.tf_logging python.training.moving_averages python.training.optimizer python.training.saver
-    python.training.training python.util.compat python.util.nest
+    contrib.crf contrib.crf.python.ops.crf contrib.cudnn_rnn contrib.data contrib.distributions contrib.eager
+    contrib.framework contrib.framework.python.ops contrib.framework.python.ops.variables contrib.image contrib.layers
+    contrib.layers.python.layers contrib.layers.python.layers.initializers contrib.layers.python.layers.layers
+    contrib.layers.python.layers.normalization contrib.layers.python.layers.optimizers
+    contrib.layers.python.layers.regularizers contrib.layers.python.layers.utils contrib.learn contrib.learn.datasets
+    contrib.learn.preprocessing contrib.learn.python.learn.datasets.base contrib.learn.python.learn.datasets.mnist
+    contrib.legacy_seq2seq contrib.legacy_seq2seq.python.ops.seq2seq contrib.lookup contrib.losses
+    contrib.losses.metric_learning contrib.metrics contrib.nn contrib.opt contrib.rnn
+    contrib.rnn.python.ops.core_rnn_cell contrib.rnn.python.ops.gru_ops contrib.rnn.python.ops.lstm_ops
+    contrib.rnn.python.ops.rnn contrib.rnn.python.ops.rnn_cell contrib.seq2seq
+    contrib.seq2seq.python.ops.attention_wrapper contrib.seq2seq.python.ops.basic_decoder
+    contrib.seq2seq.python.ops.beam_search_decoder contrib.seq2seq.python.ops.decoder contrib.seq2seq.python.ops.helper
+    contrib.seq2seq.python.ops.loss contrib.signal contrib.slim contrib.slim.initializers contrib.slim.learning
+    contrib.slim.losses contrib.stateless contrib.training contrib.training.python.training.hparam contrib.util
+    examples.tutorials.mnist.input_data python.client.session python.data.ops.dataset_ops python.eager.backprop
+    python.eager.context python.framework.constant_op python.framework.dtypes python.framework.errors
+    python.framework.errors_impl python.framework.ops python.framework.random_seed python.framework.sparse_tensor
+    python.framework.tensor_shape python.framework.tensor_spec python.framework.tensor_util python.layers.base
+    python.layers.convolutional python.layers.core python.layers.layers python.layers.normalization
+    python.layers.pooling python.lib.io.tf_record python.ops.array_ops python.ops.candidate_sampling_ops
+    python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops python.ops.ctc_ops python.ops.custom_gradient
+    python.ops.data_flow_ops python.ops.embedding_ops python.ops.functional_ops python.ops.gen_array_ops
+    python.ops.gen_image_ops python.ops.gen_math_ops python.ops.gen_nn_ops python.ops.gradients
+    python.ops.gradients_impl python.ops.image_ops python.ops.image_ops_impl python.ops.init_ops python.ops.io_ops
+    python.ops.linalg_ops python.ops.logging_ops python.ops.lookup_ops python.ops.losses.losses python.ops.math_ops
+    python.ops.metrics python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.parsing_ops python.ops.random_ops
+    python.ops.rnn python.ops.rnn_cell python.ops.rnn_cell_impl python.ops.script_ops python.ops.sparse_ops
+    python.ops.special_math_ops python.ops.standard_ops python.ops.state_ops python.ops.string_ops python.ops.template
+    python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables python.platform.app python.platform.gfile
+    python.platform.test python.platform.tf_logging python.summary.summary python.training.adadelta
+    python.training.adagrad python.training.adam python.training.checkpoint_management python.training.checkpoint_utils
+    python.training.coordinator python.training.gradient_descent python.training.input
+    python.training.learning_rate_decay python.training.momentum python.training.moving_averages
+    python.training.optimizer python.training.queue_runner python.training.rmsprop python.training.saver
+    python.training.training python.training.training_util python.util.compat python.util.nest
 """
+NOT_PUBLIC = ("python.", "contrib.", "raw_ops.")
 CLASSES_WITH_LISTED_MEMBERS = ("data.Dataset", "data.Iterator", "data.TFRecordDataset", "data.TextLineDataset")
 
 
@@ -99,15 +118,12 @@ def list_api(tf1_names):
     values = dict(walk(tf))
     if tf1_names is None:
         for path in EXTRA_TF1_MODULES.split():
-            try:
+            module = resolve(tf, path)  # first, because the attribute contrib.eager is not the package of that name
+            if not isinstance(module, types.ModuleType):
                 module = importlib.import_module("tensorflow." + path)
-            except ImportError:
-                module = resolve(tf, path)
-            if module is None:
-                continue
             parts = path.split(".")
             values.update({".".join(parts[:end]): module for end in range(1, len(parts) + 1)})
-            public = {id(value) for name, value in values.items() if not name.startswith(("python.", "contrib."))}
+            public = {id(value) for name, value in values.items() if not name.startswith(NOT_PUBLIC)}
             for name, value in members(module):
                 # Of the private modules, only other spellings of public names, and the moving averages.
                 wanted = not path.startswith("python.") or id(value) in public or path.endswith("moving_averages")

@@ -71,7 +71,18 @@ def rewritten(source):
         ("contrib.slim.conv2d(x, 3, 3)", "slim_conv2d(x, 3, 3)"),
         ("keras.layers.Dense(3, activation='relu')", "tf.keras.layers.Dense(3, activation='relu')"),
         ("data.TFRecordDataset(files, 'GZIP')", "tf.data.TFRecordDataset(files, 'GZIP')"),
-        ("nn.embedding_lookup([a, b], ids)", None),
+        ("nn.embedding_lookup([a, b], ids)", "embedding_lookup([a, b], ids)"),
+        ("python.ops.gen_nn_ops.relu(x)", "tf.nn.relu(x)"),
+        ("python.pywrap_tensorflow.NewCheckpointReader(path)", "tf.train.load_checkpoint(path)"),
+        ("contrib.framework.list_variables(checkpoint_dir=path)", "tf.train.list_variables(ckpt_dir_or_file=path)"),
+        ("contrib.signal.stft(x, 4, 2)", "tf.signal.stft(x, 4, 2)"),
+        ("contrib.data.unbatch()", "tf.data.experimental.unbatch()"),
+        ("python.framework.tensor_shape.unknown_shape()", "tf.TensorShape(None)"),
+        ("python.framework.tensor_shape.unknown_shape(2)", None),
+        ("nn.nce_loss([a, b], biases, labels, x, 1, 2)", None),
+        ("metrics.mean(x, updates_collections=key)", None),
+        ("contrib.slim.batch_norm(x, updates_collections=key)", "slim_batch_norm(x, updates_collections=key)"),
+        ("contrib.rnn.CoupledInputForgetGateLSTMCell(3, layer_norm=True)", None),
         ("nn.conv2d(x, **options)", None),
         ("reduce_sum(x, no_such_option=1)", None),
         ("layers.batch_normalization(x, renorm=True)", None),
@@ -106,7 +117,7 @@ def test_traits():
     assert lookup("nn.relu").traits == set()
     assert lookup("random.normal").traits == {"random"}
     assert lookup("float32").traits == lookup("io.FixedLenFeature").traits == {"python"}
-    assert lookup("contrib.slim.batch_norm").traits == {"variables", "writes:update_ops"}
+    assert lookup("contrib.slim.batch_norm").traits == {"variables", "writes:update_ops", "writes:end_points"}
 
 
 def test_what_exists_on_tf2():

@@ -43,5 +43,8 @@ class Api:
         value = _value_of(symbol.target, symbol.piece)
         return functools.partial(_call, symbol) if symbol.target and callable(value) else value
 
+    def private(self, dotted):
+        return Api(f"python.{dotted}.")
+
     def base_class(self, dotted):
         return getattr(support, tfapi.lookup(dotted).piece)

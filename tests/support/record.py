@@ -13,10 +13,12 @@ import tempfile
 
 import numpy as np
 import tensorflow as tf
-import tf1_cases
 
 HERE = pathlib.Path(__file__).parent
 RECORDING = HERE / "recorded.json"
+
+sys.path.insert(0, str(HERE.parent))
+tf1_cases, contrib_cases = map(importlib.import_module, ("support.tf1_cases", "support.contrib_cases"))
 
 
 class Api:
@@ -24,6 +26,9 @@ class Api:
 
     def __getattr__(self, name):
         return importlib.import_module("tensorflow." + name) if name in ("examples", "python") else getattr(tf, name)
+
+    def private(self, dotted):
+        return importlib.import_module("tensorflow.python." + dotted)
 
     def base_class(self, dotted):
         return eval("tf." + dotted)
@@ -64,11 +69,13 @@ def main():
     check = parser.parse_args().check
     importlib.import_module("tensorflow.examples.tutorials.mnist.input_data")
     importlib.import_module("tensorflow.contrib.slim.python.slim.model_analyzer")
+    importlib.import_module("tensorflow.contrib.tensorboard.plugins.projector")
     module, pinned = tf1_cases.pin_draws(tf)
     vars(module).update(pinned)
     found = {name: record(build) for name, build in tf1_cases.CASES.items()}
     with tempfile.TemporaryDirectory() as folder:
         found["without_a_graph"] = tf1_cases.without_a_graph(Api(), folder)
+        found["file_helpers"] = contrib_cases.file_helpers(Api(), folder)
     if check:
         recorded = json.loads(RECORDING.read_text())
         differing = [name for name in found if name not in recorded or not agree(recorded[name], found[name])]

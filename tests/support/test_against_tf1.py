@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import tf1_cases
+from support import contrib_cases, tf1_cases
 from support.harness import Api, support, tf
 
 HERE = Path(__file__).parent
@@ -58,6 +58,7 @@ def test_case(name, mode):
 
 def test_plain_python_pieces(tmp_path):
     assert tf1_cases.without_a_graph(Api(), str(tmp_path)) == RECORDED["without_a_graph"]
+    assert contrib_cases.file_helpers(Api(), str(tmp_path)) == RECORDED["file_helpers"]
 
 
 @pytest.mark.parametrize("saved_again", [False, True])

@@ -29,3 +29,7 @@ def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
         return func(*args, **(_naming().arg_scope.get(with_defaults, {}) | kwargs))
 
     return with_defaults
+
+
+def current_arg_scope() -> dict[Any, dict[str, Any]]:
+    return _naming().arg_scope

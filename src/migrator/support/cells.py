@@ -144,7 +144,7 @@ class LSTMCell(RNNCell):
         return tf.clip_by_value(c, -self._cell_clip, self._cell_clip)
 
     def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
-        c, h = state if self._state_is_tuple else tf.split(state, [self._num_units, self.output_size], 1)
+        c, h = self._unpacked(state)
         admit, candidate, forget, emit = tf.split(_affine([inputs, h], self._kernel, self._bias), 4, 1)
         forget += self._forget_bias
         if self._peepholes:
@@ -153,6 +153,12 @@ class LSTMCell(RNNCell):
         if self._cell_clip is not None:
             c = self._clipped(c)
         h = tf.sigmoid(emit + self._peepholes["o"] * c if self._peepholes else emit) * self._activation(c)
+        return self._projected(c, h)
+
+    def _unpacked(self, state: Any) -> Any:
+        return state if self._state_is_tuple else tf.split(state, [self._num_units, self.output_size], 1)
+
+    def _projected(self, c: Any, h: Any) -> tuple[Any, Any]:
         if self._num_proj:
             h = tf.matmul(h, self._projection)
             if self._proj_clip is not None:

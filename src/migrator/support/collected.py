@@ -39,6 +39,7 @@ class _Entry:
     value: Any = None
     compute: Callable[[], Any] | None = None
     from_build: bool = False  # a step adds the real tensor for itself
+    alias: str | None = None  # its key in slim's end points
 
 
 class _AllVariables(list[Any]):

@@ -4,11 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from .cells import LSTMStateTuple, RNNCell, _CellWrapper
-from .initializers import constant_initializer, zeros_initializer
+from .cells import LSTMStateTuple, RNNCell, _batch_of_zeros, _CellWrapper
+from .initializers import constant_initializer, random_uniform_initializer, zeros_initializer
 from .layers import _activation
 from .nests import _as_list
-from .scopes import variable_scope
+from .scopes import AUTO_REUSE, get_variable_scope, variable_scope
 from .variables import get_variable
 
 
@@ -130,3 +130,45 @@ class AttentionCellWrapper(RNNCell):
             output = rnn_linear([output, context], self.output_size, True)
         window = tf.reshape(tf.concat([window[:, 1:], output[:, tf.newaxis]], 1), [-1, self._sizes[2]])
         return output, (state, context, window) if self._state_is_tuple else tf.concat([state, context, window], 1)
+
+
+class EmbeddingWrapper(_CellWrapper):
+    def __init__(
+        self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
+    ) -> None:
+        super().__init__(cell, _reuse=reuse)
+        self._table_shape, self._initializer = [embedding_classes, embedding_size], initializer
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        start = self._initializer or get_variable_scope().initializer or random_uniform_initializer(-(3**0.5), 3**0.5)
+        table = self.add_weight("embedding", self._table_shape, tf.nest.flatten(state)[0].dtype, start)
+        return self.cell(tf.gather(table, tf.reshape(inputs, [-1])), state)
+
+
+class HighwayWrapper(_CellWrapper):
+    """Mixes the cell's output with its input. The gates' variables are in the caller's scope."""
+
+    def __init__(self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
+        super().__init__(cell)
+        self._coupled, self._bias = couple_carry_transform_gates, carry_bias_init
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        output, state = self.cell(inputs, state, *args, **kwargs)
+
+        def gate(name: str, bias: float) -> Any:
+            with variable_scope(get_variable_scope(), reuse=AUTO_REUSE, auxiliary_name_scope=False):
+                kernel = get_variable(f"{name}_w", [inputs.shape[1]] * 2)
+                shift = get_variable(f"{name}_b", inputs.shape[1:], initializer=constant_initializer(bias))
+            return tf.sigmoid(tf.matmul(inputs, kernel) + shift)
+
+        carry = gate("carry", self._bias)
+        return inputs * carry + output * (1 - carry if self._coupled else gate("transform", -self._bias)), state
+
+
+def assert_like_rnn_cell(cell_name: str, cell: Any) -> None:
+    if not (callable(cell) and hasattr(cell, "output_size") and hasattr(cell, "state_size")):
+        raise TypeError(f"The argument {cell_name!r} ({cell}) is not an RNNCell")
+
+
+def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    return _batch_of_zeros(state_size, batch_size, dtype)

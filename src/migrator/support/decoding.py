@@ -1,12 +1,12 @@
-"""The decoders of tf.contrib.seq2seq, and the helpers that choose each step's input."""
+"""The decoders of tf.contrib.seq2seq."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from .recurrence import _swap_batch_and_time
+from .decoding_helpers import _embedder
+from .recurrence import _has_rows, _shaped_like, _swap_batch_and_time
 from .scopes import variable_scope
 from .store import _naming
 
@@ -14,76 +14,6 @@ from .store import _naming
 class BasicDecoderOutput(NamedTuple):
     rnn_output: Any
     sample_id: Any
-
-
-def _embedder(embedding: Any) -> Any:
-    return embedding if callable(embedding) else functools.partial(tf.nn.embedding_lookup, embedding)
-
-
-class _DecodingHelper:
-    sample_ids_dtype = tf.int32
-
-    def sample(self, time: Any, outputs: Any, state: Any = None, name: Any = None) -> Any:
-        return tf.argmax(outputs, -1, tf.int32)
-
-
-class TrainingHelper(_DecodingHelper):
-    """Feeds the given inputs, whatever the outputs are."""
-
-    def __init__(self, inputs: Any, sequence_length: Any, time_major: bool = False, name: Any = None) -> None:
-        self.inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
-        self.sequence_length = tf.convert_to_tensor(sequence_length)
-        self.batch_size = tf.size(self.sequence_length)
-        series = self.inputs if time_major else tf.nest.map_structure(_swap_batch_and_time, self.inputs)
-        self._blank = tf.nest.map_structure(lambda part: tf.zeros_like(part[0]), series)
-        self._steps = tf.nest.map_structure(
-            lambda part: tf.TensorArray(
-                part.dtype, tf.shape(part)[0], clear_after_read=False, element_shape=part.shape[1:]
-            ).unstack(part),
-            series,
-        )
-
-    def _at(self, time: Any) -> tuple[Any, Any]:
-        finished = tf.cast(time, self.sequence_length.dtype) >= self.sequence_length
-        return finished, tf.cond(
-            tf.reduce_all(finished),
-            lambda: self._blank,
-            lambda: tf.nest.map_structure(lambda steps: steps.read(time), self._steps),
-        )
-
-    def initialize(self, name: Any = None) -> tuple[Any, Any]:
-        return self._at(0)
-
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None) -> Any:
-        return *self._at(time + 1), state
-
-
-class GreedyEmbeddingHelper(_DecodingHelper):
-    """Feeds back the embedding of the likeliest token."""
-
-    def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
-        self._embed, self._end_token = _embedder(embedding), tf.convert_to_tensor(end_token, tf.int32)
-        self._start_tokens = tf.convert_to_tensor(start_tokens, tf.int32)
-        self.batch_size = tf.size(self._start_tokens)
-
-    def initialize(self, name: Any = None) -> tuple[Any, Any]:
-        return tf.zeros_like(self._start_tokens, tf.bool), self._embed(self._start_tokens)
-
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: Any = None) -> Any:
-        return tf.equal(sample_ids, self._end_token), self._embed(sample_ids), state
-
-
-class SampleEmbeddingHelper(GreedyEmbeddingHelper):
-    """Feeds back the embedding of a token drawn from the outputs."""
-
-    def __init__(
-        self, embedding: Any, start_tokens: Any, end_token: Any, softmax_temperature: Any = None, seed: Any = None
-    ) -> None:
-        super().__init__(embedding, start_tokens, end_token)
-        self._temperature, self._seed = 1.0 if softmax_temperature is None else softmax_temperature, seed
-
-    def sample(self, time: Any, outputs: Any, state: Any = None, name: Any = None) -> Any:
-        return tf.random.categorical(outputs / self._temperature, 1, tf.int32, self._seed)[:, 0]
 
 
 class BasicDecoder:
@@ -131,10 +61,6 @@ class FinalBeamSearchDecoderOutput(NamedTuple):
 def tile_batch(t: Any, multiplier: int, name: Any = None) -> Any:
     """Repeats each row, once for each beam."""
     return tf.nest.map_structure(lambda part: tf.repeat(part, multiplier, 0), t)
-
-
-def _has_rows(value: Any) -> bool:
-    return not isinstance(value, tf.TensorArray) and value.shape.rank != 0
 
 
 def _map_rows(function: Any, state: Any) -> Any:
@@ -223,10 +149,6 @@ class BeamSearchDecoder:
         _, tokens = tf.scan(back, steps, (beams, beams), reverse=True)
         ended = tf.cumsum(tf.cast(tokens == self._end_token, tf.int32)) > 0
         return FinalBeamSearchDecoderOutput(tf.where(ended, self._end_token, tokens), outputs), final_state
-
-
-def _shaped_like(new: Any, old: Any) -> Any:
-    return new if isinstance(new, tf.TensorArray) else tf.ensure_shape(new, old.shape)
 
 
 def dynamic_decode(

@@ -1,6 +1,7 @@
 """Memory and thread settings, which TensorFlow 2 keeps for the whole process."""
 
 import warnings
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -25,3 +26,19 @@ def configure_devices(
                 tf.config.experimental.set_memory_growth(gpu, True)
     except RuntimeError as error:
         warnings.warn(f"The device settings came too late to apply: {error}", stacklevel=2)
+
+
+class LocalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+def list_local_devices(session_config: Any = None) -> list[LocalDevice]:
+    """Unlike tf.config.list_logical_devices, this leaves the devices open to configure_devices."""
+    kinds = ("CPU", "GPU")
+    counts = {kind: len(tf.config.get_visible_devices(kind)) for kind in kinds}
+    return [LocalDevice(f"/device:{kind}:{index}", kind) for kind in kinds for index in range(counts[kind])]
+
+
+def num_gpus() -> int:
+    return len(tf.config.get_visible_devices("GPU"))

@@ -75,3 +75,17 @@ def per_image_standardization(image: Any) -> Any:
     image = tf.convert_to_tensor(image)
     standard = tf.image.per_image_standardization(tf.image.convert_image_dtype(image, tf.float32))
     return tf.image.convert_image_dtype(standard, image.dtype, saturate=True)
+
+
+def extract_glimpse(
+    input: Any,
+    size: Any,
+    offsets: Any,
+    centered: bool = True,
+    normalized: bool = True,
+    uniform_noise: bool = True,
+    name: Any = None,
+) -> Any:
+    """tf.image.extract_glimpse places its window elsewhere."""
+    options = {"centered": centered, "normalized": normalized, "uniform_noise": uniform_noise}
+    return tf.raw_ops.ExtractGlimpse(input=input, size=size, offsets=offsets, **options)

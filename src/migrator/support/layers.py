@@ -1,5 +1,6 @@
 """Layers whose variables live in the store, under the names that tf.layers gave them."""
 
+import copy
 import re
 from typing import Any
 
@@ -8,6 +9,7 @@ import tensorflow as tf
 from .collected import GraphKeys, _Entry, add_to_collection
 from .initializers import zeros_initializer
 from .kernels import _add_bias, _dense, _drop, _flatten
+from .nests import _map_nest
 from .scopes import name_scope, variable_scope
 from .store import _context, current_store, once
 from .templates import _FirstUse
@@ -89,6 +91,13 @@ class Layer:
         return var
 
     add_variable = add_weight
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Layer":
+        """A copy made before the first call gets variables of its own. Tensors are shared."""
+        twin = memo[id(self)] = copy.copy(self)
+        state = vars(self) | {"_original": None}
+        vars(twin).update(_map_nest(lambda part: part if tf.is_tensor(part) else copy.deepcopy(part, memo), state))
+        return twin
 
     def build(self, input_shape: Any) -> None:
         """Creates the variables."""

@@ -57,3 +57,20 @@ def index_to_string_table_from_tensor(mapping: Any, default_value: str = "UNK", 
         return tf.lookup.StaticHashTable(entries, default_value)
 
     return once(make)
+
+
+def index_to_string_table_from_file(
+    vocabulary_file: Any,
+    vocab_size: int | None = None,
+    default_value: str = "UNK",
+    name: Any = None,
+    key_column_index: int = tf.lookup.TextFileIndex.LINE_NUMBER,
+    value_column_index: int = tf.lookup.TextFileIndex.WHOLE_LINE,
+    delimiter: str = "\t",
+) -> Any:
+    def make() -> Any:
+        columns = tf.int64, key_column_index, tf.string, value_column_index
+        entries = tf.lookup.TextFileInitializer(_lift(vocabulary_file, {}), *columns, vocab_size, delimiter)
+        return tf.lookup.StaticHashTable(entries, default_value)
+
+    return once(make)

@@ -1,5 +1,6 @@
 """Weighted losses. By default they average over the elements whose weight isn't zero, and join a collection."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -203,3 +204,17 @@ def sparse_softmax_cross_entropy_loss(
     labels, weights = (_without_last_axis(tf.convert_to_tensor(value), rank) for value in (labels, weights))
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
+
+
+def mean_pairwise_squared_error(
+    labels: Any, predictions: Any, weights: Any = 1.0, scope: Any = None, loss_collection: Any = GraphKeys.LOSSES
+) -> Any:
+    """Compares the differences between the elements of each example, and sums over the batch."""
+    labels, predictions = _float_pair(labels, predictions)
+    errors, weights = predictions - labels, tf.cast(weights, tf.float32)
+    total = functools.partial(tf.reduce_sum, axis=tf.range(1, tf.rank(errors)), keepdims=True)
+    count = total(tf.ones_like(errors) * tf.cast(weights != 0, tf.float32))
+    spread = total(tf.square(errors)) - tf.math.divide_no_nan(tf.square(total(errors)), count)
+    loss = tf.reduce_sum(2 * tf.math.divide_no_nan(spread, tf.maximum(count - 1, 0)) * weights)
+    add_loss(loss, loss_collection)
+    return loss

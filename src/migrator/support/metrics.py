@@ -167,6 +167,24 @@ def metric_recall(
     return _share(name, "recall", _outcomes(labels, predictions, weights), "false_negatives")
 
 
+def _even_thresholds(count: int) -> list[float]:
+    return [-1e-7, *np.arange(1, count - 1) / (count - 1), 1 + 1e-7]
+
+
+def _threshold_counts(labels: Any, predictions: Any, weights: Any, thresholds: Any) -> dict[str, Any]:
+    labels, predictions = _same_rank(labels, predictions)
+    weights = tf.reshape(_weights_like(predictions, weights), [-1])
+    positive = tf.reshape(tf.cast(labels, tf.bool), [-1])
+    above = tf.reshape(tf.cast(predictions, tf.float32), [-1]) > tf.constant(thresholds, tf.float32)[:, tf.newaxis]
+    cases = {
+        "true_positives": positive & above,
+        "false_negatives": positive & ~above,
+        "true_negatives": ~positive & ~above,
+        "false_positives": ~positive & above,
+    }
+    return {key: tf.reduce_sum(tf.cast(case, tf.float32) * weights, 1) for key, case in cases.items()}
+
+
 def metric_auc(
     labels: Any,
     predictions: Any,
@@ -181,18 +199,7 @@ def metric_auc(
 ) -> _Metric:
     if summation_method == "careful_interpolation" and curve == "PR":
         raise NotImplementedError("careful_interpolation is not supported for the PR curve")
-    inner = np.arange(1, num_thresholds - 1) / (num_thresholds - 1) if thresholds is None else sorted(thresholds)
-    cuts = tf.constant([-1e-7, *inner, 1 + 1e-7], tf.float32)
-    labels, predictions = _same_rank(labels, predictions)
-    weights = tf.reshape(_weights_like(predictions, weights), [-1])
-    positive = tf.reshape(tf.cast(labels, tf.bool), [-1])
-    above = tf.reshape(tf.cast(predictions, tf.float32), [-1]) > cuts[:, tf.newaxis]
-    cases = {
-        "true_positives": positive & above,
-        "false_negatives": positive & ~above,
-        "true_negatives": ~positive & ~above,
-        "false_positives": ~positive & above,
-    }
+    cuts = _even_thresholds(num_thresholds) if thresholds is None else [-1e-7, *sorted(thresholds), 1 + 1e-7]
 
     def area(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
         recall = (tp + 1e-6) / (tp + fn + 1e-6)
@@ -200,8 +207,7 @@ def metric_auc(
         bound = {"minoring": tf.minimum, "majoring": tf.maximum}.get(summation_method)
         return tf.reduce_sum((x[:-1] - x[1:]) * (bound(y[:-1], y[1:]) if bound else (y[:-1] + y[1:]) / 2))
 
-    amounts = {key: tf.reduce_sum(tf.cast(case, tf.float32) * weights, 1) for key, case in cases.items()}
-    return _streaming(name, "auc", amounts, area)
+    return _streaming(name, "auc", _threshold_counts(labels, predictions, weights, cuts), area)
 
 
 def metric_mean_iou(
@@ -228,3 +234,72 @@ def metric_mean_iou(
         return tf.math.divide_no_nan(tf.reduce_sum(tf.math.divide_no_nan(shared, union)), present)
 
     return value, update
+
+
+def metric_mean_per_class_accuracy(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    """The update returns each class's accuracy, not their mean."""
+    labels, predictions = (tf.reshape(tf.cast(value, tf.int64), [-1]) for value in (labels, predictions))
+    weights = _weights_like(labels, None if weights is None else tf.reshape(weights, [-1]))
+    parts = {"total": weights, "count": weights * tf.cast(labels == predictions, tf.float32)}
+    amounts = {key: tf.math.unsorted_segment_sum(part, labels, num_classes) for key, part in parts.items()}
+    shares, update = _streaming(name, "mean_accuracy", amounts, lambda total, hit: tf.math.divide_no_nan(hit, total))
+    return lambda: tf.reduce_mean(shares()), update
+
+
+def metric_mean_tensor(
+    values: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    values = tf.cast(values, tf.float32)
+    weights = _weights_like(values, weights)
+    return _streaming(name, "mean", {"total_tensor": values * weights, "count_tensor": weights}, tf.math.divide_no_nan)
+
+
+def metric_mean_relative_error(
+    labels: Any,
+    predictions: Any,
+    normalizer: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    labels, predictions = _same_rank(labels, predictions)
+    errors, normalizer = _same_rank(tf.abs(labels - predictions), normalizer)
+    return metric_mean(tf.math.divide_no_nan(errors, normalizer), weights, name=name or "mean_relative_error")
+
+
+def metric_mean_cosine_distance(
+    labels: Any,
+    predictions: Any,
+    dim: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    products = tf.reduce_sum(tf.multiply(*_same_rank(labels, predictions)), dim, keepdims=True)
+    value, update = metric_mean(products, weights, name=name or "mean_cosine_distance")
+    return lambda: 1 - value(), lambda: 1 - update()
+
+
+def metric_percentage_below(
+    values: Any,
+    threshold: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    return metric_mean(tf.less(values, threshold), weights, name=name or "percentage_below_threshold")

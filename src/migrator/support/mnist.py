@@ -2,11 +2,12 @@
 
 import gzip
 import os
-import urllib.request
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+
+from .datasets import _download
 
 
 class MnistSplit:
@@ -40,19 +41,60 @@ class MnistSplits(NamedTuple):
     test: MnistSplit
 
 
+def _parse_idx(file: Any) -> Any:
+    print("Extracting", file.name)
+    data = gzip.decompress(file.read())
+    if data[:3] != b"\0\0\x08":
+        raise ValueError(f"{file.name} is not an MNIST file")
+    shape = np.frombuffer(data, ">u4", data[3], 4)
+    return np.frombuffer(data, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+
+
 def _read_idx(folder: str, name: str, source_url: str) -> Any:
     path = os.path.join(folder, name)
     if not os.path.exists(path):
-        os.makedirs(folder or ".", exist_ok=True)
-        urllib.request.urlretrieve(source_url + name, f"{path}.part")
-        os.replace(f"{path}.part", path)
-    print("Extracting", path)
-    with gzip.open(path) as file:
-        data = file.read()
-    if data[:3] != b"\0\0\x08":
-        raise ValueError(f"{path} is not an MNIST file")
-    shape = np.frombuffer(data, ">u4", data[3], 4)
-    return np.frombuffer(data, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+        _download(source_url + name, path)
+    with open(path, "rb") as file:
+        return _parse_idx(file)
+
+
+def dense_to_one_hot(labels_dense: Any, num_classes: int) -> Any:
+    return np.eye(num_classes)[labels_dense.ravel()]
+
+
+def extract_images(f: Any) -> Any:
+    return _parse_idx(f)[..., np.newaxis]
+
+
+def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> Any:
+    return dense_to_one_hot(_parse_idx(f), num_classes) if one_hot else _parse_idx(f)
+
+
+def _global_seed() -> int | None:
+    """tf.random.set_seed's, which a trace reveals."""
+    with tf.init_scope():
+        seed: int | None = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
+    return seed
+
+
+def mnist_split(
+    images: Any,
+    labels: Any,
+    fake_data: bool = False,
+    one_hot: bool = False,
+    dtype: Any = tf.float32,
+    reshape: bool = True,
+    seed: int | None = None,
+) -> MnistSplit:
+    """Takes images of bytes. As the original did, it reseeds NumPy: from `seed`, or else from TensorFlow's."""
+    if fake_data:
+        raise NotImplementedError("fake_data is not supported")
+    np.random.seed(_global_seed() if seed is None else seed)
+    if reshape:
+        images = images.reshape(len(images), images.shape[1] * images.shape[2])
+    if tf.as_dtype(dtype) == tf.float32:
+        images = images.astype(np.float32) * (1.0 / 255.0)
+    return MnistSplit(images, labels)
 
 
 def read_data_sets(
@@ -72,17 +114,14 @@ def read_data_sets(
     def read(part: str) -> tuple[Any, Any]:
         images = _read_idx(os.fspath(train_dir), f"{part}-images-idx3-ubyte.gz", source_url)
         labels = _read_idx(os.fspath(train_dir), f"{part}-labels-idx1-ubyte.gz", source_url)
-        images = images.reshape(len(images), -1) if reshape else images[..., np.newaxis]
-        if tf.as_dtype(dtype) == tf.float32:
-            images = images.astype(np.float32) * (1.0 / 255.0)
-        return images, np.eye(10)[labels] if one_hot else labels
+        return images[..., np.newaxis], dense_to_one_hot(labels, 10) if one_hot else labels
 
     (images, labels), test = read("train"), read("t10k")
     if not 0 <= validation_size <= len(images):
         raise ValueError(f"Validation size should be between 0 and {len(images)}. Received: {validation_size}.")
-    # As the original did, reseed NumPy: from `seed`, or else from tf.random.set_seed's, which a trace reveals.
-    with tf.init_scope():
-        global_seed = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
-    np.random.seed(global_seed if seed is None else seed)
-    train = MnistSplit(images[validation_size:], labels[validation_size:])
-    return MnistSplits(train, MnistSplit(images[:validation_size], labels[:validation_size]), MnistSplit(*test))
+    train, validation = (
+        (images[rows], labels[rows]) for rows in (slice(validation_size, None), slice(validation_size))
+    )
+    return MnistSplits(
+        *(mnist_split(*part, dtype=dtype, reshape=reshape, seed=seed) for part in (train, validation, test))
+    )

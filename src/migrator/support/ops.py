@@ -1,5 +1,6 @@
 """Ops whose TensorFlow 2 namesakes behave differently, or are gone."""
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -116,38 +117,6 @@ def setdiff1d(x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = No
     return tf.raw_ops.ListDiff(x=x, y=y, out_idx=index_dtype)
 
 
-def sparse_to_dense(
-    sparse_indices: Any,
-    output_shape: Any,
-    sparse_values: Any,
-    default_value: Any = 0,
-    validate_indices: bool = True,
-    name: str | None = None,
-) -> Any:
-    values = tf.convert_to_tensor(sparse_values)
-    return tf.raw_ops.SparseToDense(
-        sparse_indices=sparse_indices,
-        output_shape=output_shape,
-        sparse_values=values,
-        default_value=tf.convert_to_tensor(default_value, values.dtype),
-        validate_indices=validate_indices,
-    )
-
-
-def string_split(
-    source: Any,
-    sep: Any = None,
-    skip_empty: bool = True,
-    delimiter: Any = None,
-    result_type: str = "SparseTensor",
-    name: str | None = None,
-) -> Any:
-    """Splits at each of the separator's characters, and gives a sparse result."""
-    separators = next(text for text in (sep, delimiter, " ") if text is not None)
-    parts = tf.SparseTensor(*tf.raw_ops.StringSplit(input=source, delimiter=separators, skip_empty=skip_empty))
-    return parts if result_type == "SparseTensor" else tf.RaggedTensor.from_sparse(parts)
-
-
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
     return tf.nn.bias_add(tf.matmul(x, weights), biases)
 
@@ -215,3 +184,87 @@ def ctc_loss(
         ctc_merge_repeated=ctc_merge_repeated,
         ignore_longer_outputs_than_inputs=ignore_longer_outputs_than_inputs,
     )[0]
+
+
+def ctc_beam_search_decoder(
+    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
+) -> tuple[list[Any], Any]:
+    """Merges repeated classes in the result, which tf.nn.ctc_beam_search_decoder never does."""
+    *paths, log_probabilities = tf.raw_ops.CTCBeamSearchDecoder(
+        inputs=inputs,
+        sequence_length=sequence_length,
+        beam_width=beam_width,
+        top_paths=top_paths,
+        merge_repeated=merge_repeated,
+    )
+    return list(map(tf.SparseTensor, *paths)), log_probabilities
+
+
+def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any = None) -> Any:
+    """Like cond, but calls only one branch if `pred` is a Python value."""
+    if tf.is_tensor(pred):
+        return cond(pred, true_fn, false_fn)
+    return true_fn() if pred else false_fn()
+
+
+def slim_smart_cond(pred: Any, fn1: Any, fn2: Any, name: Any = None) -> Any:
+    return smart_cond(pred, fn1, fn2)
+
+
+def with_dependencies(dependencies: Any, output_tensor: Any, name: Any = None) -> Any:
+    with tf.control_dependencies(dependencies):
+        return tf.identity(output_tensor)
+
+
+def colocate_with(op: Any, ignore_existing: bool = False) -> Any:
+    """TensorFlow 2 places ops beside their variables by itself."""
+    return contextlib.nullcontext()
+
+
+def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: Any = None) -> Any:
+    return value if isinstance(value, (tf.IndexedSlices, tf.SparseTensor)) else tf.convert_to_tensor(value, dtype)
+
+
+def clip_by_average_norm(t: Any, clip_norm: Any, name: Any = None) -> Any:
+    return tf.clip_by_norm(t, clip_norm * tf.cast(tf.size(t), tf.float32))
+
+
+def alpha_dropout(x: Any, keep_prob: Any, noise_shape: Any = None, seed: Any = None, name: Any = None) -> Any:
+    """The dropout that keeps the mean and the variance of a SELU's outputs."""
+    x, floor = tf.convert_to_tensor(x), -1.7580993408473766
+    keep = tf.convert_to_tensor(keep_prob, x.dtype)
+    draws = tf.random.uniform(tf.shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed)
+    kept = tf.cast(draws >= 1 - keep, x.dtype)
+    scale = tf.math.rsqrt(keep * (1 + (1 - keep) * floor**2))
+    return tf.ensure_shape(scale * (x * kept + floor * (1 - kept) - floor * (1 - keep)), x.shape)
+
+
+def embedding_lookup(
+    params: Any,
+    ids: Any,
+    partition_strategy: str = "mod",
+    name: Any = None,
+    validate_indices: bool = True,
+    max_norm: Any = None,
+) -> Any:
+    """Several tables hold the ids by remainder, where tf.nn.embedding_lookup has them hold neighbouring ranges."""
+    if partition_strategy == "mod" and isinstance(params, (list, tuple)) and len(params) > 1:
+        ids = tf.convert_to_tensor(ids)
+        starts = tf.cast(tf.cumsum([tf.shape(table)[0] for table in params], exclusive=True), ids.dtype)
+        ids = tf.gather(starts, ids % len(params)) + ids // len(params)
+    return tf.nn.embedding_lookup(params, ids, max_norm)
+
+
+def conv2d_backprop_filter(
+    input: Any,
+    filter_sizes: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: str,
+    use_cudnn_on_gpu: bool = True,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: Any = None,
+) -> Any:
+    options = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
+    return tf.raw_ops.Conv2DBackpropFilter(input=input, filter_sizes=filter_sizes, out_backprop=out_backprop, **options)

@@ -85,6 +85,7 @@ class _Optimizer:
         settings = {dtype: self._read_settings(dtype) for dtype in dict.fromkeys(var.dtype for _, var in pairs)}
         updates = []
         for grad, var in pairs:
+            self._prepare(var, grad)
             if isinstance(grad, tf.IndexedSlices):
                 updates.append(self._update_rows(var, grad.values, grad.indices, settings[var.dtype]))
             else:
@@ -105,6 +106,9 @@ class _Optimizer:
 
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
         return {key: _setting(value, dtype) for key, value in self._settings.items()}
+
+    def _prepare(self, var: Any, grad: Any) -> None:
+        """What happens to a variable just before its update."""
 
     def _state(self, var: Any) -> dict[str, Any]:
         """The kernel's arguments beside the variable, the gradient and the settings."""
@@ -181,7 +185,7 @@ class MomentumOptimizer(_SlottedOptimizer):
 
 class AdamOptimizer(_SlottedOptimizer):
     _kernel = "Adam"
-    _counters = ("beta1_power", "beta2_power")
+    _counters: tuple[str, ...] = ("beta1_power", "beta2_power")
 
     def __init__(
         self,
@@ -199,8 +203,11 @@ class AdamOptimizer(_SlottedOptimizer):
         start = self._settings[beta]
         return self._slots.counter(f"{beta}_power", start if tf.is_tensor(start) or callable(start) else float(start))
 
+    def _powers(self) -> dict[str, Any]:
+        return {beta: self._power(beta) for beta in ("beta1", "beta2") if f"{beta}_power" in self._counters}
+
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
-        powers = {f"{beta}_power": _setting(self._power(beta), dtype) for beta in ("beta1", "beta2")}
+        powers = {f"{beta}_power": _setting(power, dtype) for beta, power in self._powers().items()}
         return super()._read_settings(dtype) | powers
 
     def _state(self, var: Any) -> dict[str, Any]:
@@ -211,26 +218,10 @@ class AdamOptimizer(_SlottedOptimizer):
         return self._update(var, tf.math.unsorted_segment_sum(grad, indices, tf.shape(var)[0]), settings)
 
     def _finish(self) -> list[Any]:
-        powers = {beta: self._power(beta) for beta in ("beta1", "beta2")}
         return [
             power.assign(power * _setting(self._settings[beta], power.dtype), read_value=False)
-            for beta, power in powers.items()
+            for beta, power in self._powers().items()
         ]
-
-
-class LazyAdamOptimizer(AdamOptimizer):
-    """Adam that leaves alone the rows that a sparse gradient doesn't mention."""
-
-    def _update_rows(self, var: Any, grad: Any, indices: Any, settings: dict[str, Any]) -> Any:
-        grad, rows = _sum_repeated_rows(grad, indices)
-        moments = []
-        for key, beta, sample in (("m", settings["beta1"], grad), ("v", settings["beta2"], tf.square(grad))):
-            slot = self._slots.slot(var, key)
-            moments.append(beta * tf.gather(slot, rows) + (1 - beta) * sample)
-            slot.scatter_update(tf.IndexedSlices(moments[-1], rows))
-        rate = settings["lr"] * tf.sqrt(1 - settings["beta2_power"]) / (1 - settings["beta1_power"])
-        change = rate * moments[0] / (tf.sqrt(moments[1]) + settings["epsilon"])
-        return tf.raw_ops.ResourceScatterSub(resource=var.handle, indices=rows, updates=change)
 
 
 class AdagradOptimizer(_SlottedOptimizer):

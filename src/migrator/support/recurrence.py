@@ -1,4 +1,4 @@
-"""Runs a cell along a sequence, and scores the result."""
+"""Runs a cell along a sequence."""
 
 from typing import Any
 
@@ -192,60 +192,79 @@ def rnn_decoder(
     return outputs, state
 
 
-def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
-    average_across_timesteps: bool = True,
-    average_across_batch: bool = True,
-    sum_over_timesteps: bool = False,
-    sum_over_batch: bool = False,
-    softmax_loss_function: Any = None,
-    name: Any = None,
-) -> Any:
-    """Weighted cross-entropy for logits of shape [batch, time, classes]."""
-    logits, weights = tf.convert_to_tensor(logits), tf.convert_to_tensor(weights)
-    score = softmax_loss_function or tf.nn.sparse_softmax_cross_entropy_with_logits
-    losses = score(labels=tf.reshape(targets, [-1]), logits=tf.reshape(logits, [-1, _size_of(logits, 2)]))
-    losses = tf.reshape(losses, [_size_of(logits, 0), _size_of(logits, 1)]) * weights
-    averaged = [axis for axis, wanted in enumerate((average_across_batch, average_across_timesteps)) if wanted]
-    summed = [axis for axis, wanted in enumerate((sum_over_batch, sum_over_timesteps)) if wanted]
-    if averaged and summed:
-        raise ValueError("Choose between the average_across and the sum_over options")
-    if not averaged and not summed:
-        return losses
-    counted = weights if averaged else tf.cast(weights != 0, losses.dtype)
-    return tf.math.divide_no_nan(tf.reduce_sum(losses, averaged or summed), tf.reduce_sum(counted, averaged or summed))
+def stack_bidirectional_rnn(
+    cells_fw: Any,
+    cells_bw: Any,
+    inputs: Any,
+    initial_states_fw: Any = None,
+    initial_states_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    starts = [given or [None] * len(cells_fw) for given in (initial_states_fw, initial_states_bw)]
+    finals = []
+    with variable_scope(scope or "stack_bidirectional_rnn"):
+        for index, (forward, backward, start_fw, start_bw) in enumerate(zip(cells_fw, cells_bw, *starts, strict=True)):
+            inputs, *states = static_bidirectional_rnn(
+                forward, backward, inputs, start_fw, start_bw, dtype, sequence_length, f"cell_{index}"
+            )
+            finals.append(states)
+    states_fw, states_bw = zip(*finals, strict=True)
+    return inputs, states_fw, states_bw
 
 
-def sequence_loss_by_example(
-    logits: Any,
-    targets: Any,
-    weights: Any,
-    average_across_timesteps: bool = True,
-    softmax_loss_function: Any = None,
-    name: Any = None,
-) -> Any:
-    """Weighted cross-entropy for lists with a tensor for each step."""
-    losses = []
-    for logit, target, weight in zip(logits, targets, weights, strict=True):
-        if softmax_loss_function is None:
-            losses.append(tf.nn.sparse_softmax_cross_entropy_with_logits(tf.reshape(target, [-1]), logit) * weight)
+def transpose_batch_time(x: Any) -> Any:
+    return _swap_batch_and_time(x) if x.shape.rank > 1 else x
+
+
+def raw_rnn(
+    cell: Any, loop_fn: Any, parallel_iterations: Any = None, swap_memory: bool = False, scope: Any = None
+) -> tuple[Any, Any, Any]:
+    """Steps a cell for as long as `loop_fn` says. Returns TensorArrays of what it emitted, the state and its own."""
+    with variable_scope(scope or "rnn"):
+        finished, inputs, state, emitted, own = loop_fn(tf.constant(0), None, None, None)
+        inputs, state = tf.nest.map_structure(tf.convert_to_tensor, (inputs, state))
+        batch_size = _size_of(tf.nest.flatten(inputs)[0], 0)
+        if emitted is None:
+            blanks = _batch_of_zeros(cell.output_size, batch_size, tf.nest.flatten(state)[0].dtype)
         else:
-            losses.append(softmax_loss_function(labels=target, logits=logit) * weight)
-    return tf.add_n(losses) / (tf.add_n(list(weights)) + 1e-12) if average_across_timesteps else tf.add_n(losses)
+            blanks = tf.nest.map_structure(
+                lambda row: tf.repeat(tf.zeros_like(row)[tf.newaxis], batch_size, 0), emitted
+            )
+        sinks = tf.nest.map_structure(
+            lambda blank: tf.TensorArray(blank.dtype, 0, True, element_shape=blank.shape), blanks
+        )
+        naming, names = _naming(), _naming().fork()
+
+        def body(time: Any, finished: Any, inputs: Any, sinks: Any, state: Any, own: Any) -> tuple[Any, ...]:
+            naming.used, naming.opened = dict(names.used), dict(names.opened)  # eagerly, this runs for every step
+            ended, next_inputs, next_state, emit, next_own = loop_fn(time + 1, *cell(inputs, state), own)
+
+            def unless_finished(old: Any, new: Any) -> Any:
+                return tf.raw_ops.Select(condition=finished, x=old, y=new) if _has_rows(new) else new
+
+            emit, next_state = tf.nest.map_structure(unless_finished, (blanks, state), (emit, next_state))
+            sinks = tf.nest.map_structure(lambda sink, part: sink.write(time, part), sinks, emit)
+            old, new = (finished, inputs, state), (finished | ended, next_inputs, next_state)
+            finished, inputs, state = tf.nest.map_structure(_shaped_like, new, old)
+            return time + 1, finished, inputs, sinks, state, own if next_own is None else next_own
+
+        start = (
+            tf.constant(0),
+            tf.convert_to_tensor(finished),
+            inputs,
+            sinks,
+            state,
+            tf.constant(0) if own is None else own,
+        )
+        *_, sinks, state, last = tf.while_loop(lambda _, finished, *__: ~tf.reduce_all(finished), body, start)
+    return sinks, state, None if own is None else last
 
 
-def legacy_sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
-    average_across_timesteps: bool = True,
-    average_across_batch: bool = True,
-    softmax_loss_function: Any = None,
-    name: Any = None,
-) -> Any:
-    total = tf.reduce_sum(
-        sequence_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
-    )
-    return total / tf.cast(tf.shape(targets[0])[0], total.dtype) if average_across_batch else total
+def _has_rows(value: Any) -> bool:
+    return not isinstance(value, tf.TensorArray) and value.shape.rank != 0
+
+
+def _shaped_like(new: Any, old: Any) -> Any:
+    return new if isinstance(new, tf.TensorArray) else tf.ensure_shape(new, old.shape)

@@ -45,3 +45,7 @@ def apply_regularization(regularizer: Callable[..., Any], weights_list: Any = No
     total = tf.add_n([tf.constant(0.0) if part is None else part for part in parts])
     add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
     return total
+
+
+def no_regularizer(_: Any) -> None:
+    """Keeps the scope's regularizer from a variable."""

@@ -18,6 +18,9 @@ from .variables import variable_name
 _UNSTARTED = "_OPTIMIZER_NOT_STARTED"
 
 
+CHECKPOINT_FORMAT_V2 = 2
+
+
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     return bool(tf.io.gfile.glob(f"{checkpoint_prefix}.index") or tf.io.gfile.glob(str(checkpoint_prefix)))
 

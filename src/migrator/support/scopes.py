@@ -168,3 +168,7 @@ def variable_op_scope(
     constraint: Any = None,
 ) -> Any:
     return variable_scope(**locals())
+
+
+def get_name_scope() -> str:
+    return _naming().prefix.removesuffix("/")

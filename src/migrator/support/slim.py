@@ -7,11 +7,12 @@ from typing import Any
 import tensorflow as tf
 
 from .arg_scopes import add_arg_scope
-from .collected import GraphKeys, add_to_collections
+from .collected import GraphKeys
+from .end_points import collect_named_outputs
 from .initializers import xavier_initializer, zeros_initializer
 from .kernels import _add_bias, _convolve, _convolve_back, _dense, _drop, _flatten, _pool, _separable, _sizes
 from .layers import _weight
-from .scopes import variable_scope
+from .scopes import get_variable_scope, name_scope, variable_scope
 from .slim_variables import model_variable
 
 _XAVIER = xavier_initializer()
@@ -39,8 +40,15 @@ def _slim_kernel(given: dict[str, Any], shape: list[Any], name: str = "weights")
 def _slim_output(given: dict[str, Any], outputs: Any) -> Any:
     if given.get("activation_fn") is not None:
         outputs = given["activation_fn"](outputs)
-    add_to_collections(given["outputs_collections"], outputs)
-    return outputs
+    return collect_named_outputs(given["outputs_collections"], get_variable_scope().name, outputs)
+
+
+def _named_output(given: dict[str, Any], open_scope: Any, default_name: str, outputs: Any) -> Any:
+    """The output of a layer that has no variables, and so needs its scope only to name an end point."""
+    if not given["outputs_collections"]:
+        return outputs
+    with open_scope(given["scope"], default_name) as scope:
+        return collect_named_outputs(given["outputs_collections"], getattr(scope, "name", scope), outputs)
 
 
 def _channels_first(given: dict[str, Any]) -> bool:
@@ -85,6 +93,8 @@ def slim_fully_connected(
 
 
 slim_linear = functools.partial(slim_fully_connected, activation_fn=None)
+slim_relu = functools.partial(slim_fully_connected, activation_fn=tf.nn.relu)
+slim_relu6 = functools.partial(slim_fully_connected, activation_fn=tf.nn.relu6)
 
 
 def _slim_convolution(name: str) -> Callable[..., Any]:
@@ -131,34 +141,41 @@ slim_conv2d = _slim_convolution("convolution2d")
 slim_conv3d = _slim_convolution("convolution3d")
 
 
-@add_arg_scope
-def slim_conv2d_transpose(
-    inputs: Any,
-    num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
-    padding: str = "SAME",
-    data_format: str = "NHWC",
-    activation_fn: Any = tf.nn.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = zeros_initializer,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    scope: Any = None,
-) -> Any:
-    inputs = tf.convert_to_tensor(inputs)
-    given = dict(locals())
-    with variable_scope(scope, "Conv2d_transpose", reuse=reuse):
-        kernel = _slim_kernel(given, [*_sizes(kernel_size, 2), int(num_outputs), _channels(given, inputs)])
-        return _bias_or_normalizer(
-            given, _convolve_back(inputs, kernel, _sizes(stride, 2), padding, _channels_first(given))
-        )
+def _slim_transposed(rank: int) -> Callable[..., Any]:
+    def transposed(
+        inputs: Any,
+        num_outputs: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: str = "SAME",
+        data_format: str | None = None,
+        activation_fn: Any = tf.nn.relu,
+        normalizer_fn: Any = None,
+        normalizer_params: Any = None,
+        weights_initializer: Any = _XAVIER,
+        weights_regularizer: Any = None,
+        biases_initializer: Any = zeros_initializer,
+        biases_regularizer: Any = None,
+        reuse: Any = None,
+        variables_collections: Any = None,
+        outputs_collections: Any = None,
+        trainable: bool = True,
+        scope: Any = None,
+    ) -> Any:
+        inputs = tf.convert_to_tensor(inputs)
+        given = dict(locals())
+        with variable_scope(scope, f"Conv{rank}d_transpose", reuse=reuse):
+            kernel = _slim_kernel(given, [*_sizes(kernel_size, rank), int(num_outputs), _channels(given, inputs)])
+            return _bias_or_normalizer(
+                given, _convolve_back(inputs, kernel, _sizes(stride, rank), padding, _channels_first(given))
+            )
+
+    transposed.__name__ = f"convolution{rank}d_transpose"
+    return add_arg_scope(transposed)
+
+
+slim_conv2d_transpose = _slim_transposed(2)
+slim_conv3d_transpose = _slim_transposed(3)
 
 
 @add_arg_scope
@@ -242,38 +259,38 @@ def slim_dropout(
     scope: Any = None,
     seed: int | None = None,
 ) -> Any:
-    return _slim_output(locals(), _drop(inputs, 1 - keep_prob, noise_shape, seed, is_training))
+    return _named_output(
+        locals(), variable_scope, "Dropout", _drop(inputs, 1 - keep_prob, noise_shape, seed, is_training)
+    )
 
 
 @add_arg_scope
 def slim_flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
-    return _slim_output(locals(), _flatten(inputs, channels_first=False))
+    return _named_output(locals(), name_scope, "Flatten", _flatten(inputs, channels_first=False))
 
 
-@add_arg_scope
-def slim_max_pool2d(
-    inputs: Any,
-    kernel_size: Any,
-    stride: Any = 2,
-    padding: str = "VALID",
-    data_format: str = "NHWC",
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
-    return _slim_output(locals(), _pool("MAX", inputs, kernel_size, stride, padding, data_format == "NCHW"))
+def _slim_pooling(kind: str, rank: int) -> Callable[..., Any]:
+    def pooling(
+        inputs: Any,
+        kernel_size: Any,
+        stride: Any = 2,
+        padding: str = "VALID",
+        data_format: str | None = None,
+        outputs_collections: Any = None,
+        scope: Any = None,
+    ) -> Any:
+        given = dict(locals())
+        outputs = _pool(kind.upper(), inputs, kernel_size, stride, padding, _channels_first(given))
+        return _named_output(given, name_scope, f"{kind.title()}Pool{rank}D", outputs)
+
+    pooling.__name__ = f"{kind}_pool{rank}d"
+    return add_arg_scope(pooling)
 
 
-@add_arg_scope
-def slim_avg_pool2d(
-    inputs: Any,
-    kernel_size: Any,
-    stride: Any = 2,
-    padding: str = "VALID",
-    data_format: str = "NHWC",
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
-    return _slim_output(locals(), _pool("AVG", inputs, kernel_size, stride, padding, data_format == "NCHW"))
+slim_max_pool2d = _slim_pooling("max", 2)
+slim_max_pool3d = _slim_pooling("max", 3)
+slim_avg_pool2d = _slim_pooling("avg", 2)
+slim_avg_pool3d = _slim_pooling("avg", 3)
 
 
 def slim_embed_sequence(
@@ -313,3 +330,21 @@ def slim_repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs:
 def slim_stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
     argument_lists = [args if isinstance(args, (list, tuple)) else [args] for args in stack_args]
     return _in_series(inputs, layer, "Stack", argument_lists, kwargs)
+
+
+@add_arg_scope
+def slim_softmax(logits: Any, scope: Any = None) -> Any:
+    return tf.nn.softmax(logits)
+
+
+@add_arg_scope
+def slim_unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+    return inputs / tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, keepdims=True))
+
+
+@add_arg_scope
+def slim_dense_to_sparse(tensor: Any, eos_token: int = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+    tensor = tf.convert_to_tensor(tensor)
+    indices = tf.where(tensor != eos_token)
+    outputs = tf.SparseTensor(indices, tf.gather_nd(tensor, indices), tf.shape(tensor, tf.int64))
+    return _named_output(locals(), variable_scope, "dense_to_sparse", outputs)

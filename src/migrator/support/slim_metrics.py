@@ -3,7 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from .metrics import _Metric, metric_accuracy, metric_mean_squared_error, metric_precision, metric_recall
+import tensorflow as tf
+
+from .metrics import (
+    _Metric,
+    metric_accuracy,
+    metric_auc,
+    metric_false_negatives,
+    metric_false_positives,
+    metric_mean,
+    metric_mean_absolute_error,
+    metric_mean_iou,
+    metric_mean_squared_error,
+    metric_precision,
+    metric_recall,
+    metric_root_mean_squared_error,
+    metric_true_negatives,
+    metric_true_positives,
+)
 
 
 def _predictions_first(metric: Callable[..., _Metric]) -> Callable[..., _Metric]:
@@ -30,3 +47,53 @@ streaming_precision = _predictions_first(metric_precision)
 
 
 streaming_recall = _predictions_first(metric_recall)
+streaming_mean_absolute_error = _predictions_first(metric_mean_absolute_error)
+streaming_root_mean_squared_error = _predictions_first(metric_root_mean_squared_error)
+streaming_true_positives = _predictions_first(metric_true_positives)
+streaming_true_negatives = _predictions_first(metric_true_negatives)
+streaming_false_positives = _predictions_first(metric_false_positives)
+streaming_false_negatives = _predictions_first(metric_false_negatives)
+
+
+def streaming_auc(
+    predictions: Any,
+    labels: Any,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    curve: str = "ROC",
+    name: str | None = None,
+) -> _Metric:
+    return metric_auc(labels, predictions, weights, num_thresholds, curve=curve, name=name)
+
+
+def streaming_mean_iou(
+    predictions: Any,
+    labels: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    return metric_mean_iou(labels, predictions, num_classes, weights, name=name)
+
+
+def streaming_recall_at_k(
+    predictions: Any,
+    labels: Any,
+    k: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    return metric_mean(tf.math.in_top_k(labels, predictions, k), weights, name=name or f"recall_at_{k}")
+
+
+def batch_accuracy(predictions: Any, labels: Any, weights: Any = None, name: Any = None) -> Any:
+    """The accuracy of one batch, with no running total."""
+    hits = tf.cast(tf.equal(predictions, labels), tf.float32)
+    weights = tf.ones_like(hits) * (1.0 if weights is None else weights)
+    return tf.reduce_sum(hits * weights) / tf.reduce_sum(weights)

@@ -1,5 +1,6 @@
 """slim's losses and training op. Predictions come before labels, and weights match leading axes."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -99,17 +100,11 @@ def create_train_op(
         apply_updates()
     if check_numerics:
         total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
-
-    def adjusted(grad: Any, var: Any) -> Any:
-        factor = (gradient_multipliers or {}).get(variable_name(var))
-        if factor is not None:
-            grad = _scaled_gradient(grad, lambda values: values * factor)
-        if clip_gradient_norm > 0:
-            grad = _scaled_gradient(grad, lambda values: tf.clip_by_norm(values, clip_gradient_norm))
-        return grad
-
-    pairs = optimizer.compute_gradients(total_loss, variables_to_train)
-    optimizer.apply_gradients([(adjusted(grad, var), var) for grad, var in pairs if grad is not None], step)
+    pairs = [
+        (grad, var) for grad, var in optimizer.compute_gradients(total_loss, variables_to_train) if grad is not None
+    ]
+    pairs = multiply_gradients(pairs, gradient_multipliers or {})
+    optimizer.apply_gradients(clip_gradient_norms(pairs, clip_gradient_norm) if clip_gradient_norm > 0 else pairs, step)
     return total_loss
 
 
@@ -176,3 +171,20 @@ def optimize_loss(
             scalar_summary("loss", loss)
         optimizer.apply_gradients(zip(grads, trained, strict=True), step if increment_global_step else None)
     return loss
+
+
+def slim_compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: Any = None) -> Any:
+    return _slim_loss(lambda *_, **__: tf.convert_to_tensor(losses), None, None, weights)
+
+
+def clip_gradient_norms(gradients_to_variables: Any, max_norm: Any) -> list[tuple[Any, Any]]:
+    clip = functools.partial(tf.clip_by_norm, clip_norm=max_norm)
+    return [(None if grad is None else _scaled_gradient(grad, clip), var) for grad, var in gradients_to_variables]
+
+
+def multiply_gradients(grads_and_vars: Any, gradient_multipliers: dict[str, Any]) -> list[tuple[Any, Any]]:
+    def multiplied(grad: Any, var: Any) -> Any:
+        factor = gradient_multipliers.get(variable_name(var))
+        return grad if factor is None else _scaled_gradient(grad, lambda values: values * factor)
+
+    return [(multiplied(grad, var), var) for grad, var in grads_and_vars]

@@ -1,12 +1,13 @@
 """slim's ways to create variables and to list them."""
 
+import re
 from typing import Any
 
 import tensorflow as tf
 
 from .arg_scopes import add_arg_scope
-from .collected import GraphKeys, _AllVariables, get_collection
-from .variables import get_variable
+from .collected import GraphKeys, _AllVariables, add_to_collection, get_collection
+from .variables import get_variable, variable, variable_name
 
 
 @add_arg_scope
@@ -91,3 +92,39 @@ def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
     if print_info:
         print(*lines, f"Total size of variables: {total_size}", f"Total bytes of variables: {total_bytes}", sep="\n")
     return total_size, total_bytes
+
+
+def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
+
+
+def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+    return get_variables(scope, suffix)
+
+
+def get_unique_variable(var_op_name: str) -> Any:
+    for var in get_variables():
+        if variable_name(var) == var_op_name:
+            return var
+    raise ValueError(f"Couldn't find variable {var_op_name}")
+
+
+def filter_variables(
+    var_list: Any, include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
+) -> list[Any]:
+    def matches(var: Any, patterns: Any) -> bool:
+        return any((re.search if reg_search else re.match)(pattern, var.name) for pattern in patterns)
+
+    included = [var for var in var_list if include_patterns is None or matches(var, include_patterns)]
+    return [var for var in included if not matches(var, exclude_patterns or ())]
+
+
+def local_variable(
+    initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: Any = None
+) -> Any:
+    return variable(initial_value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, name=name)
+
+
+def add_model_variable(var: Any) -> None:
+    if not any(var is known for known in get_model_variables()):
+        add_to_collection(GraphKeys.MODEL_VARIABLES, var)

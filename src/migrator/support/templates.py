@@ -18,9 +18,17 @@ class _FirstUse:
         self._used = False
         self.block: Any = None
 
-    def __call__(self) -> bool:
+    def _is_due(self) -> bool:
         visit = _context.visit
-        first = not self._used or (visit is not None and visit.recorded is self.block and self not in visit.counts)
+        return not self._used or (visit is not None and visit.recorded is self.block and self not in visit.counts)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_FirstUse":
+        twin = _FirstUse()
+        twin._used = not self._is_due()
+        return twin
+
+    def __call__(self) -> bool:
+        visit, first = _context.visit, self._is_due()
         if first and visit is not None:
             self.block, visit.counts[self] = visit.recorded, 1
         self._used = True

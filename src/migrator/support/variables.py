@@ -170,6 +170,13 @@ def get_variable(
     )
 
 
+@functools.wraps(get_variable, assigned=())
+def get_local_variable(*args: Any, **kwargs: Any) -> Any:
+    given = inspect.signature(get_variable).bind(*args, **kwargs).arguments
+    keys = [*(given.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**given | {"trainable": False, "collections": keys})
+
+
 def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
     """Runs the initializers again: of the given variables, or of all global ones and the optimizers' slots."""
     store = current_store()

@@ -1,6 +1,7 @@
 """Rewrites the arguments of a TensorFlow 1 call, as source text, so that it means the same on TensorFlow 2."""
 
 import ast
+import fnmatch
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,7 +32,10 @@ def rewrite_call(symbol: Symbol, positional: list[str], keywords: dict[str, str]
     as_written: list[tuple[str | None, str]] = [*((None, text) for text in positional), *keywords.items()]
     rule = table("calls.toml")["calls"].get(symbol.name, {})
     given = dict(zip(symbol.params, positional, strict=False)) | keywords
-    unsupported = table("calls.toml")["unsupported"]
+    unsupported = dict(table("calls.toml")["unsupported"])
+    for pattern, parameters in table("calls.toml")["unsupported_for"].items():
+        if fnmatch.fnmatchcase(symbol.name, pattern):
+            unsupported |= parameters
     if any(text not in unsupported[name] for name, text in given.items() if name in unsupported):
         return None
     if symbol.target is not None and (symbol.same_call or not starred):

@@ -79,9 +79,10 @@ def _attribute(name: str) -> Symbol | None:
 
 @functools.cache
 def _modules() -> frozenset[str]:
-    private = [name.split(".") for name in table("renames.toml")["private"]]
-    parents = [".".join(parts[:end]) for parts in private for end in range(1, len(parts))]
-    return frozenset([*table("tf1.json")["modules"], *parents, *table("renames.toml")["private_modules"]])
+    renames = table("renames.toml")
+    owners = [*renames["private_modules"], *(name.rpartition(".")[0] for name in renames["private"])]
+    parents = [owner.rsplit(".", depth)[0] for owner in owners for depth in range(owner.count(".") + 1)]
+    return frozenset([*table("tf1.json")["modules"], *parents])
 
 
 @functools.cache

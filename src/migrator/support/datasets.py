@@ -1,0 +1,61 @@
+"""The file helpers of tf.contrib.learn.datasets, and the dataset transformations of tf.contrib.data."""
+
+import csv
+import os
+import urllib.request
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+
+class LabelledData(NamedTuple):
+    data: Any
+    target: Any
+
+
+def _labelled(rows: list[list[str]], target_dtype: Any, features_dtype: Any, target_column: int) -> LabelledData:
+    targets = [row.pop(target_column) for row in rows]
+    return LabelledData(np.array(rows, features_dtype), np.array(targets, target_dtype))
+
+
+def load_csv_without_header(
+    filename: Any, target_dtype: Any, features_dtype: Any, target_column: int = -1
+) -> LabelledData:
+    with tf.io.gfile.GFile(filename) as file:
+        return _labelled(list(csv.reader(file)), target_dtype, features_dtype, target_column)
+
+
+def load_csv_with_header(
+    filename: Any, target_dtype: Any, features_dtype: Any, target_column: int = -1
+) -> LabelledData:
+    """The header starts with the numbers of rows and of features. Rows that the file lacks are zeros."""
+    with tf.io.gfile.GFile(filename) as file:
+        header, *rows = csv.reader(file)
+    rows += [["0"] * (int(header[1]) + 1) for _ in range(int(header[0]) - len(rows))]
+    return _labelled(rows, target_dtype, features_dtype, target_column)
+
+
+def maybe_download(filename: str, work_directory: Any, source_url: str) -> str:
+    path: str = os.path.join(work_directory, filename)
+    if not os.path.exists(path):
+        _download(source_url, path)
+        print("Successfully downloaded", filename, os.path.getsize(path), "bytes.")
+    return path
+
+
+def _download(url: str, path: str) -> None:
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    urllib.request.urlretrieve(url, f"{path}.part")
+    os.replace(f"{path}.part", path)
+
+
+def batch_and_drop_remainder(batch_size: Any) -> Callable[[Any], Any]:
+    return lambda dataset: dataset.batch(batch_size, drop_remainder=True)
+
+
+def padded_batch_and_drop_remainder(
+    batch_size: Any, padded_shapes: Any, padding_values: Any = None
+) -> Callable[[Any], Any]:
+    return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
