@@ -117,7 +117,7 @@ def test_traits():
     assert lookup("nn.relu").traits == set()
     assert lookup("random.normal").traits == {"random"}
     assert lookup("float32").traits == lookup("io.FixedLenFeature").traits == {"python"}
-    assert lookup("contrib.slim.batch_norm").traits == {"variables", "writes:update_ops", "writes:end_points"}
+    assert lookup("contrib.slim.batch_norm").traits == {"variables", "writes:update_ops"}
 
 
 def test_what_exists_on_tf2():

@@ -28,7 +28,7 @@ def weight_decay(tf):
         dense, table = tf.Variable(data(3, 2)), tf.Variable(data(5, 3))
         loss = tf.reduce_sum(tf.square(tf.matmul(tf.gather(table, [0, 3, 3]), dense) - 1))
         pairs = optimizer.compute_gradients(loss, [dense, table])
-        with tf.control_dependencies([loss, pairs[0][0], pairs[1][0].values]):  # or the decay races with them
+        with tf.control_dependencies([loss, *(grad * tf.ones([]) for grad, _ in pairs)]):  # or the decay races
             results.append([loss, optimizer.apply_gradients(pairs)])
     return results
 
@@ -63,11 +63,13 @@ def variant_cells(tf):
 def convolutional_and_fused_cells(tf):
     rnn, series, lengths = tf.contrib.rnn, tf.constant(data(3, 2, 2)), tf.constant([3, 1])
     flat_cell = rnn.Conv1DLSTMCell(input_shape=[2, 1], output_channels=1, kernel_shape=[2], use_bias=False)
-    square_cell = rnn.ConvLSTMCell(2, [2, 1, 1], 2, [2, 1], forget_bias=0.5)
+    square_cell = rnn.Conv2DLSTMCell(input_shape=[2, 1, 1], output_channels=2, kernel_shape=[2, 1], forget_bias=0.5)
+    cube_cell = rnn.Conv3DLSTMCell(input_shape=[2, 1, 1, 1], output_channels=1, kernel_shape=[2, 1, 1])
     outputs = [
         tf.nn.dynamic_rnn(flat_cell, series[..., None], dtype=tf.float32)[0],
         tf.nn.dynamic_rnn(square_cell, series[..., None, None], dtype=tf.float32)[0],
-        rnn.LSTMBlockFusedCell(2, 0.5, use_peephole=True)(series, dtype=tf.float32, sequence_length=lengths),
+        cube_cell(series[..., None, None, None][0], cube_cell.zero_state(2, tf.float32)),
+        rnn.LSTMBlockFusedCell(2, 0.5, 0.2, True)(series, dtype=tf.float32, sequence_length=lengths),
         rnn.TimeReversedFusedRNN(rnn.LSTMBlockFusedCell(2))(series, dtype=tf.float32, sequence_length=lengths),
     ]
     return outputs, slopes(tf, tf.nest.flatten(outputs))
@@ -194,6 +196,7 @@ def more_metrics(tf):
         metrics.recall_at_k(several, scores, 2), metrics.sparse_precision_at_k(several, scores, 1),
         metrics.precision_at_thresholds(truth, scores[:, 0], [0.2, 0.7]),
         metrics.recall_at_thresholds(truth, scores[:, 0], [0.2, 0.7], weights), old.f1_score(truth, scores[:, 0], None, 5),
+        old.streaming_pearson_correlation(scores[:, 0], scores[:, 1], weights),
         old.streaming_auc(scores[:, 0], truth, None, 9), old.streaming_mean_iou(guesses, classes, 3),
         old.streaming_recall_at_k(scores, classes, 2), old.streaming_mean_absolute_error(scores, scores**2),
         old.streaming_root_mean_squared_error(scores, scores**2), old.streaming_mean_tensor(scores),
@@ -291,6 +294,44 @@ def remaining_ops(tf):
     ]  # fmt: skip
 
 
+@case
+def simple_and_mixed_distributions(tf):
+    kinds, x = tf.contrib.distributions, tf.constant(data(2, 3))
+    choice, coin, shares = kinds.Categorical(x), kinds.Bernoulli(x), tf.nn.softmax(x)
+    laplace, logistic = kinds.Laplace(x, 0.5), kinds.Logistic(x, [0.5, 1.0, 2.0])
+    counts = kinds.Multinomial([4.0, 2.0], probs=shares)
+    together = kinds.MixtureSameFamily(choice, kinds.MultivariateNormalDiag(data(2, 3, 4)))
+    apart = kinds.Mixture(
+        choice, [kinds.Normal(x[:, 0], 1e-6), kinds.Normal(x[:, 1], 1e-6), kinds.Laplace(x[:, 2], 1e-6)]
+    )
+    return [
+        [[each.log_prob(shares), each.cdf(shares), each.entropy(), each.sample(2)] for each in (laplace, logistic)],
+        laplace.stddev(), kinds.Poisson(shares).log_prob(2.0), kinds.Poisson(log_rate=x).mean(), counts.mean(),
+        counts.log_prob([[1.0, 0, 3], [1, 1, 0]]), tf.reduce_sum(counts.sample(3), -1), coin.mode(), coin.variance(),
+        kinds.Multinomial(1.0, 99 * x).sample(), tf.shape(kinds.Poisson(shares).sample(4)), together.mean(),
+        together.log_prob(data(2, 4)), together.sample(2), apart.mean(), apart.sample(3), apart.log_prob(x[:, 1]),
+        choice.cross_entropy(kinds.Categorical(-x)), kinds.Normal(x, 2.0).quantile(shares),
+    ]  # fmt: skip
+
+
+@case
+def audio_features(tf):
+    audio = tf.private("ops.gen_audio_ops")
+    sound = audio.decode_wav(audio.encode_wav(data(80, 1) ** 3, 8000))
+    spectrogram = audio.audio_spectrogram(sound.audio, 64, 16, True)
+    features = audio.mfcc(spectrogram, sound.sample_rate, filterbank_channel_count=4, dct_coefficient_count=3)
+    return features, tf.sparse_matmul(data(2, 3), data(2, 1), True),
+    )
+
+
+@case
+def contrib_train_op(tf):
+    training = tf.contrib.training
+    loss = tf.reduce_sum(tf.square(tf.layers.batch_normalization(tf.constant(data(3, 2)), training=True) - 1))
+    clip = functools.partial(training.clip_gradient_norms, max_norm=0.5)
+    return training.create_train_op(loss, tf.train.MomentumOptimizer(0.1, 0.5), transform_grads_fn=clip)
+
+
 def file_helpers(tf, folder):
     """Needs the MNIST files that `without_a_graph` leaves in `folder`."""
     datasets, projector = tf.contrib.learn.datasets, tf.contrib.tensorboard.plugins.projector
@@ -307,7 +348,12 @@ def file_helpers(tf, folder):
     with open(f"{folder}/projector_config.pbtxt") as file:
         written = file.read()
     devices = tf.private("client.device_lib").list_local_devices()
+    seeds = [tf.get_seed(-1), tf.get_seed(None)[0]]
+    for seed in (0, None):
+        tf.set_random_seed(seed)
+        seeds.append(tf.get_seed(0))
     return {
+        "seeds": flat(seeds + [tf.get_seed(None)]),
         "batch": flat(datasets.mnist.DataSet(images, labels, seed=3).next_batch(2)),
         "header": flat(datasets.base.load_csv_with_header(path, np.int64, np.float32)),
         "plain": flat(datasets.base.load_csv_without_header(path, np.float64, np.float32, 0)),

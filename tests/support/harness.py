@@ -21,6 +21,8 @@ def _call(symbol, *args, **kwargs):
     values = {f"arg{index}": value for index, value in enumerate(args)} | {f"{key}_": v for key, v in kwargs.items()}
 
     def text(name):
+        if isinstance(values[name], list):
+            return f"[*{name}]"  # some rewrites depend on a list being written out
         return repr(values[name]) if values[name] is None or isinstance(values[name], bool) else name
 
     positional = [text(f"arg{index}") for index in range(len(args))]

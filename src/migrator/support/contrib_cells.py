@@ -11,6 +11,9 @@ from .nests import _as_list
 from .scopes import AUTO_REUSE, get_variable_scope, variable_scope
 from .variables import get_variable
 
+RNN_KERNEL_NAME = "kernel"
+RNN_BIAS_NAME = "bias"
+
 
 class RNNLinear:
     """Creates `kernel` and `bias` in the current scope. A call applies them to its arguments, side by side."""

@@ -1,4 +1,4 @@
-"""The rarer probability distributions, and those made of others."""
+"""The rarer probability distributions."""
 
 import math
 from typing import Any
@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .distributions import Bernoulli, Categorical, _Distribution
+from .distributions import Bernoulli, Categorical, _Distribution, _LocationScale
 from .nests import _as_list
 from .ops import softmax_cross_entropy_with_logits
 from .recurrence import _size_of
+
+
+def _open_uniform(shape: Any, dtype: Any, seed: int | None) -> Any:
+    """Never zero, so that it has a logarithm."""
+    return tf.random.uniform(shape, np.finfo(dtype.as_numpy_dtype).tiny, 1, dtype, seed)
 
 
 class OneHotCategorical(Categorical):
@@ -52,8 +57,7 @@ class RelaxedOneHotCategorical(_Distribution):
         return self._logits.shape[:-1]
 
     def _draw(self, count: Any, seed: int | None) -> Any:
-        tiny = np.finfo(self.dtype.as_numpy_dtype).tiny
-        uniform = tf.random.uniform(tf.concat([[count], tf.shape(self._logits)], 0), tiny, 1, self.dtype, seed)
+        uniform = _open_uniform(tf.concat([[count], tf.shape(self._logits)], 0), self.dtype, seed)
         return tf.nn.softmax((self._logits - tf.math.log(-tf.math.log(uniform))) / self._temperature)
 
     def log_prob(self, value: Any, name: Any = None) -> Any:
@@ -82,7 +86,7 @@ class RelaxedBernoulli(_Distribution):
 
     def _draw(self, count: Any, seed: int | None) -> Any:
         shape = tf.concat([[count], tf.shape(self.logits / self.temperature)], 0)
-        uniform = tf.random.uniform(shape, np.finfo(self.dtype.as_numpy_dtype).tiny, 1, self.dtype, seed)
+        uniform = _open_uniform(shape, self.dtype, seed)
         return tf.sigmoid((self.logits + tf.math.log(uniform) - tf.math.log1p(-uniform)) / self.temperature)
 
     def log_prob(self, value: Any, name: Any = None) -> Any:
@@ -139,8 +143,8 @@ class Exponential(Gamma):
         super().__init__(tf.ones([], tf.convert_to_tensor(rate).dtype), rate)
 
     def _draw(self, count: Any, seed: int | None) -> Any:
-        shape, tiny = tf.concat([[count], tf.shape(self.rate)], 0), np.finfo(self.dtype.as_numpy_dtype).tiny
-        return -tf.math.log(tf.random.uniform(shape, tiny, 1, self.dtype, seed)) / self.rate
+        shape = tf.concat([[count], tf.shape(self.rate)], 0)
+        return -tf.math.log(_open_uniform(shape, self.dtype, seed)) / self.rate
 
 
 class Dirichlet(_Distribution):
@@ -236,44 +240,6 @@ class MultivariateNormalFullCovariance(MultivariateNormalTriL):
         super().__init__(loc, None if covariance_matrix is None else tf.linalg.cholesky(covariance_matrix))
 
 
-class Independent(_Distribution):
-    """Takes the last axes of a batch of distributions for one event."""
-
-    def __init__(
-        self,
-        distribution: Any,
-        reinterpreted_batch_ndims: int | None = None,
-        validate_args: bool = False,
-        name: Any = None,
-    ) -> None:
-        self.distribution, self.dtype, rank = distribution, distribution.dtype, distribution.batch_shape.rank
-        count = max(rank - 1, 0) if reinterpreted_batch_ndims is None else reinterpreted_batch_ndims
-        self._kept, self._axes = rank - count, list(range(-count, 0))
-        self.event_shape = distribution.batch_shape[self._kept :] + distribution.event_shape
-
-    @property
-    def batch_shape(self) -> Any:
-        return self.distribution.batch_shape[: self._kept]
-
-    def _draw(self, count: Any, seed: int | None) -> Any:
-        return self.distribution._draw(count, seed)
-
-    def log_prob(self, value: Any, name: Any = None) -> Any:
-        return tf.reduce_sum(self.distribution.log_prob(value), self._axes)
-
-    def entropy(self, name: Any = None) -> Any:
-        return tf.reduce_sum(self.distribution.entropy(), self._axes)
-
-    def mean(self, name: Any = None) -> Any:
-        return self.distribution.mean()
-
-    def stddev(self, name: Any = None) -> Any:
-        return self.distribution.stddev()
-
-    def kl_divergence(self, other: "Independent", name: Any = None) -> Any:
-        return tf.reduce_sum(self.distribution.kl_divergence(other.distribution), self._axes)
-
-
 def percentile(
     x: Any,
     q: Any,
@@ -295,3 +261,103 @@ def percentile(
     for each in axes if keep_dims else ():
         result = tf.expand_dims(result, each)
     return result
+
+
+class Laplace(_LocationScale):
+    def _noise(self, shape: Any, seed: int | None) -> Any:
+        above_minus_one = np.nextafter(self.dtype.as_numpy_dtype(-1), self.dtype.as_numpy_dtype(0))
+        uniform = tf.random.uniform(shape, above_minus_one, 1, self.dtype, seed)
+        return -tf.sign(uniform) * tf.math.log1p(-tf.abs(uniform))
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        return -tf.abs(self._z(value)) - tf.math.log(2 * self.scale)
+
+    def cdf(self, value: Any, name: Any = None) -> Any:
+        z = self._z(value)
+        return 0.5 - 0.5 * tf.sign(z) * tf.math.expm1(-tf.abs(z))
+
+    def entropy(self, name: Any = None) -> Any:
+        return 1 + tf.math.log(2 * self.scale) + tf.zeros_like(self.loc)
+
+    def stddev(self, name: Any = None) -> Any:
+        return math.sqrt(2) * self.scale + tf.zeros_like(self.loc)
+
+
+class Logistic(_LocationScale):
+    def _noise(self, shape: Any, seed: int | None) -> Any:
+        uniform = _open_uniform(shape, self.dtype, seed)
+        return tf.math.log(uniform) - tf.math.log1p(-uniform)
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        z = self._z(value)
+        return -z - 2 * tf.nn.softplus(-z) - tf.math.log(self.scale)
+
+    def cdf(self, value: Any, name: Any = None) -> Any:
+        return tf.sigmoid(self._z(value))
+
+    def entropy(self, name: Any = None) -> Any:
+        return 2 + tf.math.log(self.scale) + tf.zeros_like(self.loc)
+
+
+class Poisson(_Distribution):
+    def __init__(
+        self,
+        rate: Any = None,
+        log_rate: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        self.rate = tf.exp(log_rate) if rate is None else tf.convert_to_tensor(rate)
+        self.log_rate = tf.math.log(self.rate) if log_rate is None else tf.convert_to_tensor(log_rate)
+        self.dtype = self.rate.dtype
+
+    @property
+    def batch_shape(self) -> Any:
+        return self.rate.shape
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        return tf.random.poisson([count], self.rate, self.dtype, seed)
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        value = tf.convert_to_tensor(value, self.dtype)
+        return value * self.log_rate - tf.math.lgamma(1 + value) - self.rate
+
+    def mean(self, name: Any = None) -> Any:
+        return self.rate
+
+    variance = mean
+
+
+class Multinomial(_Distribution):
+    def __init__(
+        self,
+        total_count: Any,
+        logits: Any = None,
+        probs: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        trial = Categorical(logits, probs)
+        self.logits, self.probs, self.dtype = trial.logits, trial.probs, trial.logits.dtype
+        self.total_count, self.event_shape = tf.convert_to_tensor(total_count, self.dtype), trial.logits.shape[-1:]
+
+    @property
+    def batch_shape(self) -> Any:
+        return self.mean().shape[:-1]
+
+    def _draw(self, count: Any, seed: int | None) -> Any:
+        most = tf.cast(tf.reduce_max(self.total_count), tf.int32)
+        trials = OneHotCategorical(self.logits + tf.zeros_like(self.mean()), dtype=self.dtype)._draw(count * most, seed)
+        trials = tf.reshape(trials, tf.concat([[count, most], tf.shape(trials)[1:]], 0))
+        counted = tf.cumsum(tf.ones_like(trials), 1) <= self.total_count[..., tf.newaxis]
+        return tf.reduce_sum(tf.where(counted, trials, 0), 1)
+
+    def log_prob(self, value: Any, name: Any = None) -> Any:
+        counts = tf.convert_to_tensor(value, self.dtype)
+        each = counts * tf.nn.log_softmax(self.logits) - tf.math.lgamma(counts + 1)
+        return tf.reduce_sum(each, -1) + tf.math.lgamma(self.total_count + 1)
+
+    def mean(self, name: Any = None) -> Any:
+        return self.total_count[..., tf.newaxis] * self.probs

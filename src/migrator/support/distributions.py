@@ -18,6 +18,9 @@ class _Distribution:
     def prob(self, value: Any, name: Any = None) -> Any:
         return tf.exp(self.log_prob(value))
 
+    def cross_entropy(self: Any, other: Any, name: Any = None) -> Any:
+        return self.entropy() + self.kl_divergence(other)
+
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: Any = None) -> Any:
         shape = tf.reshape(tf.convert_to_tensor(sample_shape, tf.int32), [-1])
         known = tf.get_static_value(tf.convert_to_tensor(sample_shape, tf.int32))
@@ -32,7 +35,9 @@ class _Distribution:
         raise NotImplementedError
 
 
-class Normal(_Distribution):
+class _LocationScale(_Distribution):
+    """A standard distribution that is symmetric about zero, shifted and stretched."""
+
     def __init__(
         self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = None
     ) -> None:
@@ -43,12 +48,24 @@ class Normal(_Distribution):
     def batch_shape(self) -> Any:
         return tf.broadcast_static_shape(self.loc.shape, self.scale.shape)
 
+    def _noise(self, shape: Any, seed: int | None) -> Any:
+        raise NotImplementedError
+
     def _draw(self, count: Any, seed: int | None) -> Any:
-        shape = tf.concat([[count], tf.shape(self.mean())], 0)
-        return tf.random.normal(shape, dtype=self.dtype, seed=seed) * self.scale + self.loc
+        return self._noise(tf.concat([[count], tf.shape(self.mean())], 0), seed) * self.scale + self.loc
 
     def _z(self, value: Any) -> Any:
         return (tf.convert_to_tensor(value, self.dtype) - self.loc) / self.scale
+
+    def mean(self, name: Any = None) -> Any:
+        return self.loc * tf.ones_like(self.scale)
+
+    mode = mean
+
+
+class Normal(_LocationScale):
+    def _noise(self, shape: Any, seed: int | None) -> Any:
+        return tf.random.normal(shape, dtype=self.dtype, seed=seed)
 
     def log_prob(self, value: Any, name: Any = None) -> Any:
         return -0.5 * tf.square(self._z(value)) - (0.5 * math.log(2 * math.pi) + tf.math.log(self.scale))
@@ -56,13 +73,11 @@ class Normal(_Distribution):
     def cdf(self, value: Any, name: Any = None) -> Any:
         return 0.5 * tf.math.erfc(-self._z(value) / math.sqrt(2))
 
+    def quantile(self, value: Any, name: Any = None) -> Any:
+        return self.loc + self.scale * tf.math.ndtri(tf.convert_to_tensor(value, self.dtype))
+
     def entropy(self, name: Any = None) -> Any:
         return 0.5 * math.log(2 * math.pi * math.e) + tf.math.log(self.stddev())
-
-    def mean(self, name: Any = None) -> Any:
-        return self.loc * tf.ones_like(self.scale)
-
-    mode = mean
 
     def stddev(self, name: Any = None) -> Any:
         return self.scale * tf.ones_like(self.loc)
@@ -303,6 +318,12 @@ class Bernoulli(_Distribution):
 
     def mean(self, name: Any = None) -> Any:
         return self.probs
+
+    def mode(self, name: Any = None) -> Any:
+        return tf.cast(self.probs > 0.5, self.dtype)
+
+    def variance(self, name: Any = None) -> Any:
+        return self.probs * (1 - self.probs)
 
     def kl_divergence(self, other: "Bernoulli", name: Any = None) -> Any:
         ones, zeros = (tf.nn.softplus(sign * other.logits) - tf.nn.softplus(sign * self.logits) for sign in (-1, 1))

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .datasets import _download
+from .seeds import _global_seed
 
 
 class MnistSplit:
@@ -68,13 +69,6 @@ def extract_images(f: Any) -> Any:
 
 def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> Any:
     return dense_to_one_hot(_parse_idx(f), num_classes) if one_hot else _parse_idx(f)
-
-
-def _global_seed() -> int | None:
-    """tf.random.set_seed's, which a trace reveals."""
-    with tf.init_scope():
-        seed: int | None = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
-    return seed
 
 
 def mnist_split(

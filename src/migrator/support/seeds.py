@@ -28,3 +28,22 @@ def _seed_trace() -> None:
             seed = _SeedPerGraph(tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int32).numpy())
         seed.graphs = {}
         graph.seed = seed
+
+
+def _global_seed() -> int | None:
+    """tf.random.set_seed's, which a trace reveals."""
+    with tf.init_scope():
+        seed: int | None = tf.function(lambda: None, autograph=False).get_concrete_function().graph.seed
+    return seed
+
+
+def get_seed(op_seed: int | None) -> tuple[int | None, int | None]:
+    """The global seed and the op's own. With only a global seed, each call draws another seed for the op."""
+    global_seed, modulus = _global_seed(), 2**31 - 1
+    if op_seed is None:
+        if global_seed is None:
+            return None, None
+        with tf.init_scope():
+            op_seed = int(tf.random.uniform([], 1, modulus, tf.int32))
+    seeds = (87654321 if global_seed is None else global_seed) % modulus, op_seed % modulus
+    return (0, modulus) if seeds == (0, 0) else seeds

@@ -1,5 +1,6 @@
 """The streaming metrics of tf.contrib.metrics, which take predictions before labels."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,9 @@ import tensorflow as tf
 
 from .metrics import (
     _Metric,
+    _same_rank,
+    _streaming,
+    _weights_like,
     metric_accuracy,
     metric_auc,
     metric_false_negatives,
@@ -97,3 +101,25 @@ def batch_accuracy(predictions: Any, labels: Any, weights: Any = None, name: Any
     hits = tf.cast(tf.equal(predictions, labels), tf.float32)
     weights = tf.ones_like(hits) * (1.0 if weights is None else weights)
     return tf.reduce_sum(hits * weights) / tf.reduce_sum(weights)
+
+
+def streaming_pearson_correlation(
+    predictions: Any,
+    labels: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> _Metric:
+    """Sums in float64, where the moments lose little to cancellation."""
+    labels, predictions = _same_rank(labels, predictions)
+    x, y, weights = (tf.cast(part, tf.float64) for part in (predictions, labels, _weights_like(predictions, weights)))
+    terms = {"count": 1, "x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
+
+    def correlation(count: Any, x: Any, y: Any, xx: Any, xy: Any, yy: Any) -> Any:
+        value = (count * xy - x * y) / tf.sqrt((count * xx - x * x) * (count * yy - y * y))
+        return tf.where(count > 1, tf.cast(value, tf.float32), math.nan)
+
+    return _streaming(
+        name, "pearson_r", {key: tf.reduce_sum(weights * term) for key, term in terms.items()}, correlation
+    )

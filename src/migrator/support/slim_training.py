@@ -94,18 +94,13 @@ def create_train_op(
     gradient_multipliers: Any = None,
     check_numerics: bool = True,
 ) -> Any:
-    """Performs the queued updates and one step of the optimizer. Returns the loss from before them."""
-    step = get_or_create_global_step() if isinstance(global_step, str) else global_step
-    if update_ops is None:
-        apply_updates()
-    if check_numerics:
-        total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
-    pairs = [
-        (grad, var) for grad, var in optimizer.compute_gradients(total_loss, variables_to_train) if grad is not None
-    ]
-    pairs = multiply_gradients(pairs, gradient_multipliers or {})
-    optimizer.apply_gradients(clip_gradient_norms(pairs, clip_gradient_norm) if clip_gradient_norm > 0 else pairs, step)
-    return total_loss
+    def adjusted(pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        pairs = multiply_gradients([(grad, var) for grad, var in pairs if grad is not None], gradient_multipliers or {})
+        return clip_gradient_norms(pairs, clip_gradient_norm) if clip_gradient_norm > 0 else pairs
+
+    return create_training_op(
+        total_loss, optimizer, global_step, update_ops, variables_to_train, adjusted, check_numerics=check_numerics
+    )
 
 
 def _named_optimizer(name: str, learning_rate: Any) -> Any:
@@ -188,3 +183,27 @@ def multiply_gradients(grads_and_vars: Any, gradient_multipliers: dict[str, Any]
         return grad if factor is None else _scaled_gradient(grad, lambda values: values * factor)
 
     return [(multiplied(grad, var), var) for grad, var in grads_and_vars]
+
+
+def create_training_op(
+    total_loss: Any,
+    optimizer: Any,
+    global_step: Any = "default",
+    update_ops: Any = None,
+    variables_to_train: Any = None,
+    transform_grads_fn: Any = None,
+    summarize_gradients: bool = False,
+    gate_gradients: int = 1,
+    aggregation_method: Any = None,
+    colocate_gradients_with_ops: bool = False,
+    check_numerics: bool = True,
+) -> Any:
+    """Performs the queued updates and one step of the optimizer. Returns the loss from before them."""
+    step = get_or_create_global_step() if isinstance(global_step, str) else global_step
+    if update_ops is None:
+        apply_updates()
+    if check_numerics:
+        total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
+    pairs = optimizer.compute_gradients(total_loss, variables_to_train)
+    optimizer.apply_gradients(transform_grads_fn(pairs) if transform_grads_fn else pairs, step)
+    return total_loss

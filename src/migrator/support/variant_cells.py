@@ -26,6 +26,13 @@ class CudnnCompatibleLSTMCell(LSTMBlockCell):
         super().__init__(num_units, 0.0, reuse=reuse, name="cudnn_compatible_lstm_cell")
 
 
+class _FusedStep(LSTMBlockCell):
+    """Opens no scope, because its variables belong to the layer that runs it."""
+
+    def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return self.call(inputs, state)
+
+
 class LSTMBlockFusedCell(Layer):
     """Runs an LSTMBlockCell along a whole sequence, whose first axis is time."""
 
@@ -40,7 +47,7 @@ class LSTMBlockFusedCell(Layer):
         name: Any = "lstm_fused_cell",
     ) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse)
-        self.num_units, self._cell = num_units, LSTMBlockCell(num_units, forget_bias, cell_clip, use_peephole)
+        self.num_units, self._cell = num_units, _FusedStep(num_units, forget_bias, cell_clip, use_peephole)
 
     def build(self, input_shape: Any) -> None:
         self._cell._dtype = self._dtype
@@ -58,12 +65,7 @@ class LSTMBlockFusedCell(Layer):
     ) -> Any:
         series = tf.stack(inputs) if isinstance(inputs, list) else inputs
         start = initial_state or self._cell.zero_state(_size_of(series, 1), series.dtype)
-
-        def step(now: Any, state: Any) -> Any:
-            return self._cell.call(now, state)
-
-        vars(step)["output_size"] = self.num_units
-        outputs, state = dynamic_rnn(step, series, sequence_length, LSTMStateTuple(*start), time_major=True)
+        outputs, state = dynamic_rnn(self._cell, series, sequence_length, LSTMStateTuple(*start), time_major=True)
         return tf.unstack(outputs) if isinstance(inputs, list) else outputs, state
 
 
