@@ -195,7 +195,8 @@ def more_metrics(tf):
         metrics.mean_cosine_distance(scores, scores**2, 1), metrics.precision_at_k(classes, scores, 2, None, weights),
         metrics.recall_at_k(several, scores, 2), metrics.sparse_precision_at_k(several, scores, 1),
         metrics.precision_at_thresholds(truth, scores[:, 0], [0.2, 0.7]),
-        metrics.recall_at_thresholds(truth, scores[:, 0], [0.2, 0.7], weights), old.f1_score(truth, scores[:, 0], None, 5),
+        metrics.recall_at_thresholds(truth, scores[:, 0], [0.2, 0.7], weights),
+        old.f1_score(truth, scores[:, 0], None, 5),
         old.streaming_pearson_correlation(scores[:, 0], scores[:, 1], weights),
         old.streaming_auc(scores[:, 0], truth, None, 9), old.streaming_mean_iou(guesses, classes, 3),
         old.streaming_recall_at_k(scores, classes, 2), old.streaming_mean_absolute_error(scores, scores**2),
@@ -320,8 +321,7 @@ def audio_features(tf):
     sound = audio.decode_wav(audio.encode_wav(data(80, 1) ** 3, 8000))
     spectrogram = audio.audio_spectrogram(sound.audio, 64, 16, True)
     features = audio.mfcc(spectrogram, sound.sample_rate, filterbank_channel_count=4, dct_coefficient_count=3)
-    return features, tf.sparse_matmul(data(2, 3), data(2, 1), True),
-    )
+    return features, tf.sparse_matmul(data(2, 3), data(2, 1), True)
 
 
 @case
