@@ -1,26 +1,17 @@
 """Layers whose variables live in the store, under the names that tf.layers gave them."""
 
+import copy
 import re
 from typing import Any
 
 import tensorflow as tf
 
-from .collected import GraphKeys, _collect, _Entry, add_to_collection
-from .initializers import ones_initializer, zeros_initializer
-from .kernels import (
-    _add_bias,
-    _convolve,
-    _convolve_back,
-    _dense,
-    _drop,
-    _flatten,
-    _normalize,
-    _pool,
-    _separable,
-    _sizes,
-)
+from .collected import GraphKeys, _Entry, add_to_collection
+from .initializers import zeros_initializer
+from .kernels import _add_bias, _dense, _drop, _flatten
+from .nests import _map_nest
 from .scopes import name_scope, variable_scope
-from .store import _context, _naming, current_store, once
+from .store import _context, current_store, once
 from .templates import _FirstUse
 from .variables import get_variable
 
@@ -101,6 +92,13 @@ class Layer:
 
     add_variable = add_weight
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Layer":
+        """A copy made before the first call gets variables of its own. Tensors are shared."""
+        twin = memo[id(self)] = copy.copy(self)
+        state = vars(self) | {"_original": None}
+        vars(twin).update(_map_nest(lambda part: part if tf.is_tensor(part) else copy.deepcopy(part, memo), state))
+        return twin
+
     def build(self, input_shape: Any) -> None:
         """Creates the variables."""
 
@@ -142,7 +140,8 @@ class Layer:
 
 def _as_function(layer: type[Layer], inputs: Any, arguments: dict[str, Any], **call_arguments: Any) -> Any:
     """Makes a layer and calls it. The name of a function's layer is its scope as it stands, never numbered."""
-    settings = {key: value for key, value in arguments.items() if key not in ("inputs", "reuse", *call_arguments)}
+    others = ("layer", "inputs", "reuse", *call_arguments)
+    settings = {key: value for key, value in arguments.items() if key not in others}
     return layer(**settings, _scope=arguments["name"], _reuse=arguments["reuse"])(inputs, **call_arguments)
 
 
@@ -179,20 +178,6 @@ class _Affine(Layer):
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         outputs = _add_bias(self._transform(inputs), self.bias, self._channels_first)
         return _activation(self._arguments["activation"])(outputs)
-
-
-class _Convolution(_Affine):
-    _rank = 2
-
-    def _option(self, name: str) -> list[int]:
-        return _sizes(self._arguments[name], self._rank)
-
-    def _add_kernels(self, channels: int) -> None:
-        self.kernel = self._add("kernel", [*self._option("kernel_size"), channels, self._size])
-
-    def _transform(self, inputs: Any) -> Any:
-        strides, rates = self._option("strides"), self._option("dilation_rate")
-        return _convolve(inputs, self.kernel, strides, self._arguments["padding"], rates, self._channels_first)
 
 
 class Dense(_Affine):
@@ -235,386 +220,6 @@ def dense(
     return _as_function(Dense, inputs, locals())
 
 
-class Conv2D(_Convolution):
-    def __init__(
-        self,
-        filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
-        padding: str = "valid",
-        data_format: str = "channels_last",
-        dilation_rate: Any = 1,
-        activation: Any = None,
-        use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = zeros_initializer,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
-        trainable: bool = True,
-        name: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(filters, dict(locals()))
-
-
-class Conv1D(Conv2D):
-    _rank = 1
-
-
-class Conv3D(Conv2D):
-    _rank = 3
-
-
-def conv1d(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    dilation_rate: Any = 1,
-    activation: Any = None,
-    use_bias: bool = True,
-    kernel_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    kernel_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    kernel_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(Conv1D, inputs, locals())
-
-
-def conv2d(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    dilation_rate: Any = 1,
-    activation: Any = None,
-    use_bias: bool = True,
-    kernel_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    kernel_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    kernel_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(Conv2D, inputs, locals())
-
-
-def conv3d(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    dilation_rate: Any = 1,
-    activation: Any = None,
-    use_bias: bool = True,
-    kernel_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    kernel_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    kernel_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(Conv3D, inputs, locals())
-
-
-class Conv2DTranspose(_Convolution):
-    def __init__(
-        self,
-        filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
-        padding: str = "valid",
-        data_format: str = "channels_last",
-        activation: Any = None,
-        use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = zeros_initializer,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
-        trainable: bool = True,
-        name: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(filters, dict(locals()))
-
-    def _add_kernels(self, channels: int) -> None:
-        self.kernel = self._add("kernel", [*self._option("kernel_size"), self._size, channels])
-
-    def _transform(self, inputs: Any) -> Any:
-        return _convolve_back(
-            inputs, self.kernel, self._option("strides"), self._arguments["padding"], self._channels_first
-        )
-
-
-def conv2d_transpose(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    activation: Any = None,
-    use_bias: bool = True,
-    kernel_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    kernel_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    kernel_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(Conv2DTranspose, inputs, locals())
-
-
-class Conv3DTranspose(Conv2DTranspose):
-    _rank = 3
-
-
-def conv3d_transpose(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    activation: Any = None,
-    use_bias: bool = True,
-    kernel_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    kernel_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    kernel_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(Conv3DTranspose, inputs, locals())
-
-
-class SeparableConv2D(_Convolution):
-    def __init__(
-        self,
-        filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
-        padding: str = "valid",
-        data_format: str = "channels_last",
-        dilation_rate: Any = 1,
-        depth_multiplier: int = 1,
-        activation: Any = None,
-        use_bias: bool = True,
-        depthwise_initializer: Any = None,
-        pointwise_initializer: Any = None,
-        bias_initializer: Any = zeros_initializer,
-        depthwise_regularizer: Any = None,
-        pointwise_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        depthwise_constraint: Any = None,
-        pointwise_constraint: Any = None,
-        bias_constraint: Any = None,
-        trainable: bool = True,
-        name: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(filters, dict(locals()))
-
-    def _add_kernels(self, channels: int) -> None:
-        multiplier = self._arguments["depth_multiplier"]
-        self.depthwise_kernel = self._add(
-            "depthwise", [*self._option("kernel_size"), channels, multiplier], "depthwise_kernel"
-        )
-        shape = [1] * self._rank + [channels * multiplier, self._size]
-        self.pointwise_kernel = self._add("pointwise", shape, "pointwise_kernel")
-
-    def _transform(self, inputs: Any) -> Any:
-        kernels, strides, rates = (
-            (self.depthwise_kernel, self.pointwise_kernel),
-            self._option("strides"),
-            self._option("dilation_rate"),
-        )
-        return _separable(inputs, kernels, strides, self._arguments["padding"], rates, self._channels_first)
-
-
-def separable_conv2d(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    dilation_rate: Any = 1,
-    depth_multiplier: int = 1,
-    activation: Any = None,
-    use_bias: bool = True,
-    depthwise_initializer: Any = None,
-    pointwise_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    depthwise_regularizer: Any = None,
-    pointwise_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    depthwise_constraint: Any = None,
-    pointwise_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(SeparableConv2D, inputs, locals())
-
-
-class SeparableConv1D(SeparableConv2D):
-    _rank = 1
-
-
-def separable_conv1d(
-    inputs: Any,
-    filters: int,
-    kernel_size: Any,
-    strides: Any = 1,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    dilation_rate: Any = 1,
-    depth_multiplier: int = 1,
-    activation: Any = None,
-    use_bias: bool = True,
-    depthwise_initializer: Any = None,
-    pointwise_initializer: Any = None,
-    bias_initializer: Any = zeros_initializer,
-    depthwise_regularizer: Any = None,
-    pointwise_regularizer: Any = None,
-    bias_regularizer: Any = None,
-    activity_regularizer: Any = None,
-    depthwise_constraint: Any = None,
-    pointwise_constraint: Any = None,
-    bias_constraint: Any = None,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-) -> Any:
-    return _as_function(SeparableConv1D, inputs, locals())
-
-
-class BatchNormalization(Layer):
-    """The moving statistics change only in the steps that call apply_updates."""
-
-    def __init__(
-        self,
-        axis: Any = -1,
-        momentum: Any = 0.99,
-        epsilon: float = 1e-3,
-        center: bool = True,
-        scale: bool = True,
-        beta_initializer: Any = zeros_initializer,
-        gamma_initializer: Any = ones_initializer,
-        moving_mean_initializer: Any = zeros_initializer,
-        moving_variance_initializer: Any = ones_initializer,
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
-        renorm: bool = False,
-        renorm_clipping: Any = None,
-        renorm_momentum: float = 0.99,
-        fused: bool | None = None,
-        trainable: bool = True,
-        virtual_batch_size: Any = None,
-        adjustment: Any = None,
-        name: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        if renorm or virtual_batch_size or adjustment:
-            raise NotImplementedError("renorm, virtual_batch_size and adjustment are not supported")
-        super().__init__(trainable, name, **kwargs)
-        self._arguments = dict(locals())
-
-    def build(self, input_shape: Any) -> None:
-        rank, given = len(input_shape), self._arguments
-        self._axes = [axis % rank for axis in tf.nest.flatten(given["axis"])]
-        self._fused = given["fused"] is not False and rank == 4 and self._axes in ([1], [3])
-        shape = [size if axis in self._axes else 1 for axis, size in enumerate(input_shape)]
-        shape = shape if len(self._axes) > 1 else [shape[self._axes[0]]]
-
-        def add(name: str, trainable: bool) -> Any:
-            initializer, regularizer, constraint = (
-                given.get(f"{name}_{part}") for part in ("initializer", "regularizer", "constraint")
-            )
-            return self.add_weight(name, shape, None, initializer, regularizer, trainable, constraint)
-
-        self.gamma = add("gamma", True) if given["scale"] else None
-        self.beta = add("beta", True) if given["center"] else None
-        self.moving_mean, self.moving_variance = add("moving_mean", False), add("moving_variance", False)
-
-    def call(self, inputs: Any, training: Any = False, *args: Any, **kwargs: Any) -> Any:
-        weights = (self.gamma, self.beta, self.moving_mean, self.moving_variance)
-        momentum, epsilon = self._arguments["momentum"], self._arguments["epsilon"]
-        outputs, updates = _normalize(inputs, weights, self._axes, training, momentum, epsilon, self._fused)
-        for update in updates if self.trainable else ():
-            _collect(GraphKeys.UPDATE_OPS, _Entry(_naming().prefix, compute=update))
-        return outputs
-
-
-def batch_normalization(
-    inputs: Any,
-    axis: Any = -1,
-    momentum: Any = 0.99,
-    epsilon: float = 1e-3,
-    center: bool = True,
-    scale: bool = True,
-    beta_initializer: Any = zeros_initializer,
-    gamma_initializer: Any = ones_initializer,
-    moving_mean_initializer: Any = zeros_initializer,
-    moving_variance_initializer: Any = ones_initializer,
-    beta_regularizer: Any = None,
-    gamma_regularizer: Any = None,
-    beta_constraint: Any = None,
-    gamma_constraint: Any = None,
-    training: Any = False,
-    trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
-    renorm: bool = False,
-    renorm_clipping: Any = None,
-    renorm_momentum: float = 0.99,
-    fused: bool | None = None,
-    virtual_batch_size: Any = None,
-    adjustment: Any = None,
-) -> Any:
-    return _as_function(BatchNormalization, inputs, locals(), training=training)
-
-
 def dropout(
     inputs: Any,
     rate: Any = 0.5,
@@ -648,112 +253,3 @@ class Flatten(Layer):
 
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return _flatten(inputs, self._channels_first)
-
-
-class _Pooling(Layer):
-    _kind = "MAX"
-
-    def __init__(
-        self,
-        pool_size: Any,
-        strides: Any,
-        padding: str = "valid",
-        data_format: str = "channels_last",
-        name: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(name=name, **kwargs)
-        self._arguments = (pool_size, strides, padding, data_format == "channels_first")
-
-    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        return _pool(self._kind, inputs, *self._arguments)
-
-
-class MaxPooling1D(_Pooling):
-    _kind = "MAX"
-
-
-def max_pooling1d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
-
-
-class MaxPooling2D(_Pooling):
-    _kind = "MAX"
-
-
-def max_pooling2d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
-
-
-class MaxPooling3D(_Pooling):
-    _kind = "MAX"
-
-
-def max_pooling3d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("MAX", inputs, pool_size, strides, padding, data_format == "channels_first")
-
-
-class AveragePooling1D(_Pooling):
-    _kind = "AVG"
-
-
-def average_pooling1d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")
-
-
-class AveragePooling2D(_Pooling):
-    _kind = "AVG"
-
-
-def average_pooling2d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")
-
-
-class AveragePooling3D(_Pooling):
-    _kind = "AVG"
-
-
-def average_pooling3d(
-    inputs: Any,
-    pool_size: Any,
-    strides: Any,
-    padding: str = "valid",
-    data_format: str = "channels_last",
-    name: Any = None,
-) -> Any:
-    return _pool("AVG", inputs, pool_size, strides, padding, data_format == "channels_first")

@@ -1,140 +1,21 @@
 """The layers of tf.contrib.layers and slim, with their own defaults and variable names."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from .collected import GraphKeys, _AllVariables, _collect, _Entry, add_to_collections, get_collection
-from .initializers import ones_initializer, xavier_initializer, zeros_initializer
-from .kernels import (
-    _add_bias,
-    _convolve,
-    _convolve_back,
-    _dense,
-    _drop,
-    _flatten,
-    _normalize,
-    _pool,
-    _separable,
-    _sizes,
-)
+from .arg_scopes import add_arg_scope
+from .collected import GraphKeys
+from .end_points import collect_named_outputs
+from .initializers import xavier_initializer, zeros_initializer
+from .kernels import _add_bias, _convolve, _convolve_back, _dense, _drop, _flatten, _pool, _separable, _sizes
 from .layers import _weight
-from .pruning import _WHEN_NEEDED
-from .scopes import variable_scope
-from .store import _naming
-from .variables import get_variable
+from .scopes import get_variable_scope, name_scope, variable_scope
+from .slim_variables import model_variable
 
 _XAVIER = xavier_initializer()
-
-
-@contextlib.contextmanager
-def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[dict[Any, dict[str, Any]]]:
-    """Sets default arguments for the listed functions, or brings back a scope that was kept."""
-    naming = _naming()
-    outer = naming.arg_scope
-    if isinstance(list_ops_or_scope, dict):
-        naming.arg_scope = list_ops_or_scope
-    else:
-        naming.arg_scope = outer | {op: outer.get(op, {}) | kwargs for op in list_ops_or_scope}
-    try:
-        yield naming.arg_scope
-    finally:
-        naming.arg_scope = outer
-
-
-def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(func)
-    def with_defaults(*args: Any, **kwargs: Any) -> Any:
-        return func(*args, **(_naming().arg_scope.get(with_defaults, {}) | kwargs))
-
-    return with_defaults
-
-
-@add_arg_scope
-def slim_variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
-    use_resource: Any = None,
-    synchronization: Any = None,
-    aggregation: Any = None,
-) -> Any:
-    options = {"partitioner": partitioner, "custom_getter": custom_getter}
-    return get_variable(name, shape, dtype, initializer, regularizer, trainable, collections, **options)
-
-
-@add_arg_scope
-def model_variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = tf.float32,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
-    use_resource: Any = None,
-    synchronization: Any = None,
-    aggregation: Any = None,
-) -> Any:
-    keys = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-    options = {"partitioner": partitioner, "custom_getter": custom_getter}
-    return get_variable(name, shape, dtype, initializer, regularizer, trainable, keys, **options)
-
-
-def get_variables(
-    scope: Any = None, suffix: str | None = None, collection: Any = GraphKeys.GLOBAL_VARIABLES
-) -> list[Any]:
-    pattern = getattr(scope, "name", scope)
-    if suffix is not None:
-        pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
-    return get_collection(collection, pattern)
-
-
-def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
-    return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
-
-
-def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
-    return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
-
-
-def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
-    return get_variables(scope, f"/{given_name}:|^{given_name}:")
-
-
-def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
-    chosen = get_variables() if include is None else [var for scope in include for var in get_variables(scope)]
-    excluded = {id(var) for scope in exclude or () for var in get_variables(scope)}
-    kept = [var for var in chosen if id(var) not in excluded]
-    return _AllVariables(kept) if include is None and not exclude else kept
-
-
-def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
-    """The number of values in the variables, and of bytes. Prints the table that slim printed, if asked to."""
-    lines = ["---------", "Variables: name (type shape) [size]", "---------"]
-    total_size = total_bytes = 0
-    for var in variables:
-        size, shape = var.shape.num_elements() or 0, "x".join(map(str, var.shape))
-        total_size, total_bytes = total_size + size, total_bytes + size * var.dtype.size
-        lines.append(f"{var.name} ({var.dtype.name}_ref {shape}) [{size}, bytes: {size * var.dtype.size}]")
-    if print_info:
-        print(*lines, f"Total size of variables: {total_size}", f"Total bytes of variables: {total_bytes}", sep="\n")
-    return total_size, total_bytes
 
 
 def _slim_weight(
@@ -159,8 +40,15 @@ def _slim_kernel(given: dict[str, Any], shape: list[Any], name: str = "weights")
 def _slim_output(given: dict[str, Any], outputs: Any) -> Any:
     if given.get("activation_fn") is not None:
         outputs = given["activation_fn"](outputs)
-    add_to_collections(given["outputs_collections"], outputs)
-    return outputs
+    return collect_named_outputs(given["outputs_collections"], get_variable_scope().name, outputs)
+
+
+def _named_output(given: dict[str, Any], open_scope: Any, default_name: str, outputs: Any) -> Any:
+    """The output of a layer that has no variables, and so needs its scope only to name an end point."""
+    if not given["outputs_collections"]:
+        return outputs
+    with open_scope(given["scope"], default_name) as scope:
+        return collect_named_outputs(given["outputs_collections"], getattr(scope, "name", scope), outputs)
 
 
 def _channels_first(given: dict[str, Any]) -> bool:
@@ -205,6 +93,8 @@ def slim_fully_connected(
 
 
 slim_linear = functools.partial(slim_fully_connected, activation_fn=None)
+slim_relu = functools.partial(slim_fully_connected, activation_fn=tf.nn.relu)
+slim_relu6 = functools.partial(slim_fully_connected, activation_fn=tf.nn.relu6)
 
 
 def _slim_convolution(name: str) -> Callable[..., Any]:
@@ -251,34 +141,41 @@ slim_conv2d = _slim_convolution("convolution2d")
 slim_conv3d = _slim_convolution("convolution3d")
 
 
-@add_arg_scope
-def slim_conv2d_transpose(
-    inputs: Any,
-    num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
-    padding: str = "SAME",
-    data_format: str = "NHWC",
-    activation_fn: Any = tf.nn.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = zeros_initializer,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    scope: Any = None,
-) -> Any:
-    inputs = tf.convert_to_tensor(inputs)
-    given = dict(locals())
-    with variable_scope(scope, "Conv2d_transpose", reuse=reuse):
-        kernel = _slim_kernel(given, [*_sizes(kernel_size, 2), int(num_outputs), _channels(given, inputs)])
-        return _bias_or_normalizer(
-            given, _convolve_back(inputs, kernel, _sizes(stride, 2), padding, _channels_first(given))
-        )
+def _slim_transposed(rank: int) -> Callable[..., Any]:
+    def transposed(
+        inputs: Any,
+        num_outputs: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: str = "SAME",
+        data_format: str | None = None,
+        activation_fn: Any = tf.nn.relu,
+        normalizer_fn: Any = None,
+        normalizer_params: Any = None,
+        weights_initializer: Any = _XAVIER,
+        weights_regularizer: Any = None,
+        biases_initializer: Any = zeros_initializer,
+        biases_regularizer: Any = None,
+        reuse: Any = None,
+        variables_collections: Any = None,
+        outputs_collections: Any = None,
+        trainable: bool = True,
+        scope: Any = None,
+    ) -> Any:
+        inputs = tf.convert_to_tensor(inputs)
+        given = dict(locals())
+        with variable_scope(scope, f"Conv{rank}d_transpose", reuse=reuse):
+            kernel = _slim_kernel(given, [*_sizes(kernel_size, rank), int(num_outputs), _channels(given, inputs)])
+            return _bias_or_normalizer(
+                given, _convolve_back(inputs, kernel, _sizes(stride, rank), padding, _channels_first(given))
+            )
+
+    transposed.__name__ = f"convolution{rank}d_transpose"
+    return add_arg_scope(transposed)
+
+
+slim_conv2d_transpose = _slim_transposed(2)
+slim_conv3d_transpose = _slim_transposed(3)
 
 
 @add_arg_scope
@@ -324,155 +221,6 @@ def slim_separable_conv2d(
         return _bias_or_normalizer(given, outputs)
 
 
-def _shift_and_scale(given: dict[str, Any], shape: Any, gamma_first: bool = False) -> tuple[Any, Any]:
-    """The gamma and beta of a normalization, or None for the one that it does without."""
-    initializers = {"beta": zeros_initializer, "gamma": ones_initializer} | (given.get("param_initializers") or {})
-    regularizers = given.get("param_regularizers") or {}
-    made = {
-        name: _slim_weight(given, name, shape, initializers[name], regularizers.get(name))
-        for name in (("gamma", "beta") if gamma_first else ("beta", "gamma"))
-        if given["scale" if name == "gamma" else "center"]
-    }
-    return made.get("gamma"), made.get("beta")
-
-
-@add_arg_scope
-def slim_batch_norm(
-    inputs: Any,
-    decay: Any = 0.999,
-    center: bool = True,
-    scale: bool = False,
-    epsilon: float = 0.001,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    param_regularizers: Any = None,
-    updates_collections: Any = GraphKeys.UPDATE_OPS,
-    is_training: Any = True,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    batch_weights: Any = None,
-    fused: bool | None = None,
-    data_format: str = "NHWC",
-    zero_debias_moving_mean: bool = False,
-    scope: Any = None,
-    renorm: bool = False,
-    renorm_clipping: Any = None,
-    renorm_decay: float = 0.99,
-    adjustment: Any = None,
-) -> Any:
-    """With updates_collections=None, the moving statistics change in every step that uses the result."""
-    if batch_weights is not None or zero_debias_moving_mean or renorm or adjustment:
-        raise NotImplementedError("batch_weights, zero_debias_moving_mean, renorm and adjustment are not supported")
-    inputs = tf.convert_to_tensor(inputs)
-    given, rank = dict(locals()), inputs.shape.rank
-    axis = 1 if _channels_first(given) else rank - 1
-    fused, shape = fused is not False and rank in (2, 4), [inputs.shape[axis]]
-    starts = {"moving_mean": zeros_initializer, "moving_variance": ones_initializer}
-    with variable_scope(scope, "BatchNorm", reuse=reuse):
-        like_core_layer = updates_collections == GraphKeys.UPDATE_OPS and not (fused and rank == 2)
-        gamma, beta = _shift_and_scale(given, shape, gamma_first=like_core_layer)
-        mean, variance = (
-            _slim_weight(given, name, shape, (param_initializers or {}).get(name, start), trainable=False)
-            for name, start in starts.items()
-        )
-        outputs, updates = _normalize(inputs, (gamma, beta, mean, variance), [axis], is_training, decay, epsilon, fused)
-        if updates_collections is None:
-            with tf.name_scope(_WHEN_NEEDED):
-                done = [update() for update in updates]
-            with tf.control_dependencies(done):
-                outputs = tf.identity(outputs)
-        elif trainable or not like_core_layer:
-            for key in tf.nest.flatten(updates_collections):
-                for update in updates:
-                    _collect(key, _Entry(_naming().prefix, compute=update))
-        return _slim_output(given, outputs)
-
-
-@add_arg_scope
-def slim_layer_norm(
-    inputs: Any,
-    center: bool = True,
-    scale: bool = True,
-    activation_fn: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    begin_norm_axis: int = 1,
-    begin_params_axis: int = -1,
-    scope: Any = None,
-) -> Any:
-    inputs = tf.convert_to_tensor(inputs)
-    given, rank = dict(locals()), inputs.shape.rank
-    with variable_scope(scope, "LayerNorm", reuse=reuse):
-        gamma, beta = _shift_and_scale(given, inputs.shape[begin_params_axis:])
-        mean, variance = tf.nn.moments(inputs, list(range(begin_norm_axis % rank, rank)), keepdims=True)
-        epsilon = 1e-3 if inputs.dtype == tf.float16 else 1e-12
-        return _slim_output(given, tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, epsilon))
-
-
-@add_arg_scope
-def slim_instance_norm(
-    inputs: Any,
-    center: bool = True,
-    scale: bool = True,
-    epsilon: float = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:
-    inputs = tf.convert_to_tensor(inputs)
-    given, rank = dict(locals()), inputs.shape.rank
-    axis = 1 if _channels_first(given) else rank - 1
-    with variable_scope(scope, "InstanceNorm", reuse=reuse):
-        gamma, beta = (
-            None if weight is None else tf.reshape(weight, [-1] + [1] * (rank - 1 - axis))
-            for weight in _shift_and_scale(given, [inputs.shape[axis]])
-        )
-        mean, variance = tf.nn.moments(inputs, [other for other in range(1, rank) if other != axis], keepdims=True)
-        return _slim_output(given, tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, epsilon))
-
-
-@add_arg_scope
-def slim_group_norm(
-    inputs: Any,
-    groups: int = 32,
-    channels_axis: int = -1,
-    reduction_axes: Any = (-3, -2),
-    center: bool = True,
-    scale: bool = True,
-    epsilon: float = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    scope: Any = None,
-    mean_close_to_zero: bool = False,
-) -> Any:
-    inputs = tf.convert_to_tensor(inputs)
-    given, rank = dict(locals()), inputs.shape.rank
-    axis, sizes = channels_axis % rank, tf.unstack(tf.shape(inputs))
-    split = [groups, inputs.shape[axis] // groups]
-    grouped = tf.reshape(inputs, [*sizes[:axis], *split, *sizes[axis + 1 :]])
-    with variable_scope(scope, "GroupNorm", reuse=reuse):
-        gamma, beta = (
-            None if weight is None else tf.reshape(weight, split + [1] * (rank - 1 - axis))
-            for weight in _shift_and_scale(given, [inputs.shape[axis]])
-        )
-        axes = [axis + 1, *(other % rank + (other % rank > axis) for other in reduction_axes)]
-        outputs = tf.nn.batch_normalization(grouped, *tf.nn.moments(grouped, axes, keepdims=True), beta, gamma, epsilon)
-        return _slim_output(given, tf.ensure_shape(tf.reshape(outputs, sizes), inputs.shape))
-
-
 @add_arg_scope
 def slim_bias_add(
     inputs: Any,
@@ -511,38 +259,38 @@ def slim_dropout(
     scope: Any = None,
     seed: int | None = None,
 ) -> Any:
-    return _slim_output(locals(), _drop(inputs, 1 - keep_prob, noise_shape, seed, is_training))
+    return _named_output(
+        locals(), variable_scope, "Dropout", _drop(inputs, 1 - keep_prob, noise_shape, seed, is_training)
+    )
 
 
 @add_arg_scope
 def slim_flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
-    return _slim_output(locals(), _flatten(inputs, channels_first=False))
+    return _named_output(locals(), name_scope, "Flatten", _flatten(inputs, channels_first=False))
 
 
-@add_arg_scope
-def slim_max_pool2d(
-    inputs: Any,
-    kernel_size: Any,
-    stride: Any = 2,
-    padding: str = "VALID",
-    data_format: str = "NHWC",
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
-    return _slim_output(locals(), _pool("MAX", inputs, kernel_size, stride, padding, data_format == "NCHW"))
+def _slim_pooling(kind: str, rank: int) -> Callable[..., Any]:
+    def pooling(
+        inputs: Any,
+        kernel_size: Any,
+        stride: Any = 2,
+        padding: str = "VALID",
+        data_format: str | None = None,
+        outputs_collections: Any = None,
+        scope: Any = None,
+    ) -> Any:
+        given = dict(locals())
+        outputs = _pool(kind.upper(), inputs, kernel_size, stride, padding, _channels_first(given))
+        return _named_output(given, name_scope, f"{kind.title()}Pool{rank}D", outputs)
+
+    pooling.__name__ = f"{kind}_pool{rank}d"
+    return add_arg_scope(pooling)
 
 
-@add_arg_scope
-def slim_avg_pool2d(
-    inputs: Any,
-    kernel_size: Any,
-    stride: Any = 2,
-    padding: str = "VALID",
-    data_format: str = "NHWC",
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
-    return _slim_output(locals(), _pool("AVG", inputs, kernel_size, stride, padding, data_format == "NCHW"))
+slim_max_pool2d = _slim_pooling("max", 2)
+slim_max_pool3d = _slim_pooling("max", 3)
+slim_avg_pool2d = _slim_pooling("avg", 2)
+slim_avg_pool3d = _slim_pooling("avg", 3)
 
 
 def slim_embed_sequence(
@@ -582,3 +330,21 @@ def slim_repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs:
 def slim_stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
     argument_lists = [args if isinstance(args, (list, tuple)) else [args] for args in stack_args]
     return _in_series(inputs, layer, "Stack", argument_lists, kwargs)
+
+
+@add_arg_scope
+def slim_softmax(logits: Any, scope: Any = None) -> Any:
+    return tf.nn.softmax(logits)
+
+
+@add_arg_scope
+def slim_unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+    return inputs / tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, keepdims=True))
+
+
+@add_arg_scope
+def slim_dense_to_sparse(tensor: Any, eos_token: int = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+    tensor = tf.convert_to_tensor(tensor)
+    indices = tf.where(tensor != eos_token)
+    outputs = tf.SparseTensor(indices, tf.gather_nd(tensor, indices), tf.shape(tensor, tf.int64))
+    return _named_output(locals(), variable_scope, "dense_to_sparse", outputs)

@@ -1,5 +1,6 @@
-"""slim's losses, streaming metrics and training op. Predictions come before labels, and weights match leading axes."""
+"""slim's losses and training op. Predictions come before labels, and weights match leading axes."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,6 @@ from .losses import (
     softmax_cross_entropy_loss,
     sparse_softmax_cross_entropy_loss,
 )
-from .metrics import _Metric, metric_accuracy, metric_mean_squared_error, metric_precision, metric_recall
 from .optimizers import (
     AdagradOptimizer,
     AdamOptimizer,
@@ -74,26 +74,6 @@ def slim_sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1
     return _slim_loss(sparse_softmax_cross_entropy_loss, tf.reshape(labels, [-1]), logits, weights)
 
 
-def _predictions_first(metric: Callable[..., _Metric]) -> Callable[..., _Metric]:
-    def streaming(
-        predictions: Any,
-        labels: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: str | None = None,
-    ) -> _Metric:
-        return metric(labels, predictions, weights, metrics_collections, updates_collections, name)
-
-    return streaming
-
-
-streaming_accuracy = _predictions_first(metric_accuracy)
-streaming_mean_squared_error = _predictions_first(metric_mean_squared_error)
-streaming_precision = _predictions_first(metric_precision)
-streaming_recall = _predictions_first(metric_recall)
-
-
 def _scaled_gradient(grad: Any, scale: Callable[[Any], Any]) -> Any:
     if isinstance(grad, tf.IndexedSlices):
         return tf.IndexedSlices(scale(grad.values), grad.indices, grad.dense_shape)
@@ -114,24 +94,13 @@ def create_train_op(
     gradient_multipliers: Any = None,
     check_numerics: bool = True,
 ) -> Any:
-    """Performs the queued updates and one step of the optimizer. Returns the loss from before them."""
-    step = get_or_create_global_step() if isinstance(global_step, str) else global_step
-    if update_ops is None:
-        apply_updates()
-    if check_numerics:
-        total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
+    def adjusted(pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        pairs = multiply_gradients([(grad, var) for grad, var in pairs if grad is not None], gradient_multipliers or {})
+        return clip_gradient_norms(pairs, clip_gradient_norm) if clip_gradient_norm > 0 else pairs
 
-    def adjusted(grad: Any, var: Any) -> Any:
-        factor = (gradient_multipliers or {}).get(variable_name(var))
-        if factor is not None:
-            grad = _scaled_gradient(grad, lambda values: values * factor)
-        if clip_gradient_norm > 0:
-            grad = _scaled_gradient(grad, lambda values: tf.clip_by_norm(values, clip_gradient_norm))
-        return grad
-
-    pairs = optimizer.compute_gradients(total_loss, variables_to_train)
-    optimizer.apply_gradients([(adjusted(grad, var), var) for grad, var in pairs if grad is not None], step)
-    return total_loss
+    return create_training_op(
+        total_loss, optimizer, global_step, update_ops, variables_to_train, adjusted, check_numerics=check_numerics
+    )
 
 
 def _named_optimizer(name: str, learning_rate: Any) -> Any:
@@ -197,3 +166,44 @@ def optimize_loss(
             scalar_summary("loss", loss)
         optimizer.apply_gradients(zip(grads, trained, strict=True), step if increment_global_step else None)
     return loss
+
+
+def slim_compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: Any = None) -> Any:
+    return _slim_loss(lambda *_, **__: tf.convert_to_tensor(losses), None, None, weights)
+
+
+def clip_gradient_norms(gradients_to_variables: Any, max_norm: Any) -> list[tuple[Any, Any]]:
+    clip = functools.partial(tf.clip_by_norm, clip_norm=max_norm)
+    return [(None if grad is None else _scaled_gradient(grad, clip), var) for grad, var in gradients_to_variables]
+
+
+def multiply_gradients(grads_and_vars: Any, gradient_multipliers: dict[str, Any]) -> list[tuple[Any, Any]]:
+    def multiplied(grad: Any, var: Any) -> Any:
+        factor = gradient_multipliers.get(variable_name(var))
+        return grad if factor is None else _scaled_gradient(grad, lambda values: values * factor)
+
+    return [(multiplied(grad, var), var) for grad, var in grads_and_vars]
+
+
+def create_training_op(
+    total_loss: Any,
+    optimizer: Any,
+    global_step: Any = "default",
+    update_ops: Any = None,
+    variables_to_train: Any = None,
+    transform_grads_fn: Any = None,
+    summarize_gradients: bool = False,
+    gate_gradients: int = 1,
+    aggregation_method: Any = None,
+    colocate_gradients_with_ops: bool = False,
+    check_numerics: bool = True,
+) -> Any:
+    """Performs the queued updates and one step of the optimizer. Returns the loss from before them."""
+    step = get_or_create_global_step() if isinstance(global_step, str) else global_step
+    if update_ops is None:
+        apply_updates()
+    if check_numerics:
+        total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
+    pairs = optimizer.compute_gradients(total_loss, variables_to_train)
+    optimizer.apply_gradients(transform_grads_fn(pairs) if transform_grads_fn else pairs, step)
+    return total_loss
