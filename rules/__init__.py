@@ -3,6 +3,7 @@
 # A later rule's edit of a piece of code wraps an earlier rule's, and `session_runs` moves code with all its edits.
 ORDER = (
     "checkpoints",
+    "meta_graphs",
     "graphs",
     "coordinators",
     "variables",

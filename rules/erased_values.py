@@ -58,6 +58,13 @@ class _Eraser(SignatureWriter):
                 if (gone(value) or on_gone or chore) and not self._does_work(value):
                     editor.remove(statement)
                     return True
+                if (
+                    gone(value)
+                    and value not in self.frames_at
+                    and value not in self.runs
+                    and self._keep_work(module, statement, value)
+                ):
+                    return True
                 if gone(value) and not isinstance(statement, ast.Expr):
                     editor.replace(statement, lambda: editor.render(value))
                 if (
@@ -86,6 +93,17 @@ class _Eraser(SignatureWriter):
             case ast.With(items=items):
                 self._erase_contexts(module, statement, items)
         return False
+
+    def _keep_work(self, module: Module, statement: ast.stmt, value: ast.expr) -> bool:
+        """Of `tf.variables_initializer(model.weights())`, only the call of the program's own function is left."""
+        working = [part for part in children(value) if self._does_work(part)]
+        work = working[0].value if isinstance(working[0], ast.keyword) else working[0]
+        if len(working) > 1 or not isinstance(value, ast.Call) or work is value.func or work not in self.frames_at:
+            return False
+        editor = self.rewrite.editor(module)
+        editor.replace(statement, editor.filled("{}", work))
+        self.rewrite.claimed.update(nodes_under(value.func))
+        return True
 
     def _erase_contexts(self, module: Module, statement: ast.With, items: list[ast.withitem]) -> None:
         editor = self.rewrite.editor(module)

@@ -1,9 +1,11 @@
 """Names that NumPy has removed since TensorFlow 1's day, and that have an exact equal."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import partial
 
+from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Trace
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
@@ -27,6 +29,8 @@ RENAMED = {
     "numpy.alltrue": "all",
     "numpy.string_": "bytes_",
 }
+REMOVED = re.compile(rf"\.(?:{'|'.join(name.removeprefix('numpy.') for name in BUILTINS | RENAMED)})\b")
+NUMPY_ALIAS = re.compile(r"import\s+(?:numpy\s+as\s+|(?=numpy\s*\n))(\w+)")
 
 
 def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module, ast.Attribute, str]]:
@@ -34,6 +38,12 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
         if isinstance(syntax, ast.Attribute) and (name in BUILTINS or name in RENAMED):
             yield module, syntax, name
     for module in modules:
+        # The analysis doesn't enter the functions of a module that can't reach TensorFlow.
+        aliases = NUMPY_ALIAS.findall(module.text) if REMOVED.search(module.text) else []
+        for path in nodes_of(module.tree, ast.Attribute) if aliases else ():
+            name = f"numpy.{path.attr}"
+            if dotted_name(path.value) in aliases and name in BUILTINS | RENAMED and path not in trace.symbols:
+                yield module, path, name
         for node in nodes_of(module.tree, ast.Call) if "string(" in module.text else ():
             match node:
                 case ast.Call(func=ast.Attribute(attr="tostring") as method, args=[], keywords=[]):

@@ -23,7 +23,7 @@ from migrator.staging.rewrite import Rewrite
 from migrator.uses import Use, early_names, evident_blockers, removed_from_numpy, uses
 
 MAX_PREPARATIONS = 12
-EVENTS_FOR_RETRIES = 400_000
+EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
 
@@ -46,6 +46,7 @@ class _Converter:
         self.original, self.imports = program, imports
         self.places = Places(program)
         self._traces: dict[tuple[object, ...], Trace] = {}
+        self._events_planned = 0
 
     def run(self) -> Conversion | None:
         result = Conversion(
@@ -72,7 +73,7 @@ class _Converter:
         if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
             renamed = portable_names.renamed(mentions(self._trace(self.original, Settings())))
             result = replace(result, texts={module.path: text for module, text in renamed.items()})
-        return self._reported(result, [*used, *removed_from_numpy(trace, program.active)], blockers)
+        return self._reported(result, [*used, *removed_from_numpy(trace, list(program.modules.values()))], blockers)
 
     def _reported(self, result: Conversion, used: list[Use], blockers: list[Blocker]) -> Conversion:
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}
@@ -102,14 +103,16 @@ class _Converter:
                     if blocker.code not in RETRIED:
                         raise
                     failures.append(blocker)
-                if sum(len(trace.events) for trace in self._traces.values()) > EVENTS_FOR_RETRIES:
+                if self._events_planned > EVENTS_FOR_RETRIES:
                     raise failures[0]
         raise failures[0]
 
     def _attempt(self, program: Program, result: Conversion, settings: Settings, *, split: bool) -> Conversion:
         for _ in range(MAX_PREPARATIONS):
+            trace = self._trace(program, settings)
+            self._events_planned += len(trace.events)
             try:
-                rewrite = _rewritten(program, self._trace(program, settings), split=split)
+                rewrite = _rewritten(program, trace, split=split)
             except Prepare as request:
                 last, program = request.requests[0], with_prepared(program, request.requests)
                 continue

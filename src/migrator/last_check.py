@@ -37,6 +37,8 @@ def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[i
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
+    if len(lost := _uses_of_none(after)) > len(_uses_of_none(before)):
+        yield lost[-1].lineno, "a tensor that this line computes with would be gone"
     aliases = {
         alias.asname or alias.name
         for statement in nodes_of(after.tree, ast.Import)
@@ -51,6 +53,15 @@ def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[i
         for problem in _problems(path, calls.get(node)) if root in aliases and path not in excused else ():
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem
+
+
+def _uses_of_none(module: Module) -> list[ast.expr]:
+    operands = [
+        *(side for node in nodes_of(module.tree, ast.BinOp) for side in (node.left, node.right)),
+        *(node.value for node in nodes_of(module.tree, ast.Subscript)),
+        *(node.value for node in nodes_of(module.tree, ast.Attribute)),
+    ]
+    return [node for node in operands if type(node) is ast.Constant and node.value is None]
 
 
 def _is_shadowed(node: ast.AST, name: str, parents: dict[ast.AST, ast.AST]) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_starred, last_word, words
 from migrator.analysis.trace import Feed, Fetch, Load, Site
 from migrator.analysis.values import (
@@ -98,6 +99,7 @@ MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
     "train.MonitoredTrainingSession": _session("MonitoredTrainingSession"),
     "train.MonitoredSession train.SingularMonitoredSession": _session("MonitoredSession"),
     "train.Supervisor": _supervisor,
+    "train.import_meta_graph": import_meta_graph,
     "train.NanTensorHook": _nan_hook,
     "get_default_session": _default_session,
     "Graph": _graph,
@@ -135,7 +137,7 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
         node
         for node in machine.trace.nodes
         if node.given_name and label.endswith(node.given_name)
-        if node.kind is not Kind.SCOPE and node.graph is machine.graph and node.label == label
+        if node.kind is not Kind.SCOPE and node.graph is source_of(machine.graph) and node.label == label
     ]
     if not found and isinstance(syntax, ast.Call) and _names_a_variable(machine, text, syntax):
         machine.trace.store_users.append(syntax)

@@ -142,7 +142,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     )
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
-    made.given_name = literal(arguments.get(0 if name.startswith("summary.") else -1, "name")) or default_name
+    made.given_name = literal(arguments.get(_name_position(name), "name")) or default_name
     if traits & {"variables", "metric"}:
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
@@ -160,6 +160,13 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.effect, made.details["deferred"] = True, Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+@cache
+def _name_position(function: str) -> int:
+    resolved = resolve(f"tensorflow.{function}")
+    parameters = resolved.symbol.params if resolved and resolved.symbol else ()
+    return parameters.index("name") if "name" in parameters else -1
 
 
 def literal(name: Value | None) -> str:

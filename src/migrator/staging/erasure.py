@@ -49,8 +49,12 @@ class Erasure:
         real = [(at, value) for at, value in seen if not at.speculative] or seen
         given = [(at, option) for at, value in real for option in options_but_none(value)]
         return bool(given) and all(
-            self._gone(option, tensors and not self.plan.links.unit_of(at, at.start), set()) for at, option in given
+            self._gone(option, tensors and self._stays_behind(at), set()) for at, option in given
         )
+
+    def _stays_behind(self, at: Occurrence) -> bool:
+        """False for code that moves into a step, and for a helper that nothing calls: both keep their tensors."""
+        return not self.plan.links.unit_of(at, at.start) and self.plan.layout.level(at).parent is not None
 
     def _gone(self, value: Value, tensors: bool, seen: set[int]) -> bool:
         if isinstance(value, Node) and value in self.plan.lifetimes.erased:

@@ -35,17 +35,19 @@ class Layout:
             self.called_by[frame.caller].append(frame)
         self.followed_calls = {frame.call for frame in trace.frames if frame.function and frame.direct}
         self._levels: dict[Occurrence, Occurrence] = {}
+        self._runs_twice: dict[Frame, bool] = {}
         self._bearing: dict[int, bool] = {}
         self._find_open_statements()
 
     def runs_twice(self, frame: Frame) -> bool:
         """Whether a method is called more than once on the same object."""
-        others = (
-            other.caller
-            for other in self.frames_of[frame.syntax]
-            if other is not frame and other.receiver is frame.receiver
-        )
-        return any(at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in others)
+        if frame not in self._runs_twice:
+            alike = (other for other in self.frames_of[frame.syntax] if other.receiver is frame.receiver)
+            callers = (other.caller for other in alike if other is not frame)
+            self._runs_twice[frame] = any(
+                at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in callers
+            )
+        return self._runs_twice[frame]
 
     def computed_in(self, start: int, end: int) -> list[Node]:
         return self.computed[bisect_left(self._times, start) : bisect_left(self._times, end)]

@@ -39,7 +39,8 @@ def make_plan(trace: Trace, *, split: bool) -> Plan:
     varying = varying_nodes(trace) if is_staged else frozenset[Node]()
     for _ in range(MAX_ROUNDS):
         try:
-            return _attempt(Layout(trace, varying, choices))
+            moving = frozenset(node for node in varying if node.syntax not in choices.in_place)
+            return _attempt(Layout(trace, moving, choices))
         except Replan:
             continue
     first = next(at for root in trace.roots for at in root.children)

@@ -78,6 +78,7 @@ class Choices:
     promoted: set[ast.stmt] = field(default_factory=set)
     resident: set[ast.AST] = field(default_factory=set)
     deferred: set[ast.AST] = field(default_factory=set)
+    in_place: set[ast.AST] = field(default_factory=set)  # Deferred updates that need no step.
 
 
 def cannot_split(at: Occurrence, syntax: ast.AST, message: str, advice: str = SPLIT_ADVICE) -> Blocker:

@@ -172,6 +172,7 @@ def _close(links: Links, run: Run) -> None:
     _require_certain(links, run)
     executions = Counter((unit.statement, unit.frame) for unit in run.units)
     if again := next((unit for unit in run.units if executions[unit.statement, unit.frame] > 1), None):
+        _leave_assignments_in_place(links, again)
         raise cannot_split(again.at, again.statement, "each pass of a loop adds to the graph that the pass before ran")
     loops = run.site.at.loops()
     for unit in run.units:
@@ -185,6 +186,24 @@ def _close(links: Links, run: Run) -> None:
                 repeated[0].statement,
                 "this loop creates inputs or runs, and also builds graph code that is run after it",
             )
+
+
+def _leave_assignments_in_place(links: Links, unit: Unit) -> None:
+    """Giving a variable a Python value needs no step: the update can be a function, made where it stands."""
+    layout = links.layout
+    made = {node.syntax for node in layout.computed_in(unit.start, unit.end)}
+    updates = {node for node in layout.computed if node.syntax in made}
+    is_plain = all(
+        node.name == "assign" and len(node.inputs) == 1 and node.inputs[0].kind is Kind.VARIABLE for node in updates
+    )
+    beside = ({node for fetch in site.fetches for node in fetch.nodes} for site in layout.trace.sites)
+    is_alone = all(fetched <= updates for fetched in beside if fetched & updates)
+    if updates and is_plain and is_alone and all(updates.isdisjoint(node.inputs) for node in layout.trace.nodes):
+        layout.choices.in_place |= made
+        layout.choices.deferred |= made
+        layout.choices.promoted.clear()
+        layout.choices.resident.clear()
+        raise Replan
 
 
 def _require_certain(links: Links, run: Run) -> None:

@@ -5,8 +5,8 @@ import operator
 from dataclasses import dataclass
 from functools import partial
 
-from migrator.analysis.trace import LOOPS, Frame, Load, Mark, Note, Occurrence, cells_of
-from migrator.analysis.values import NONE, Const, Container, Node, Object, Union, Value, nodes_in, options
+from migrator.analysis.trace import LOOPS, Event, Frame, Load, Mark, Note, Occurrence, cells_of
+from migrator.analysis.values import NONE, Const, Container, Kind, Node, Object, Union, Value, nodes_in, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -31,12 +31,23 @@ def is_method(rewrite: Rewrite, section: Section) -> bool:
     """Code that only its own function runs stays a local function there."""
     if not all(rewrite.wiring.can_own(frame) for frame in section.units):
         return False
-    units = set(section.all_units)
-    sites = [(run.site.frame, unit.frame) for run in rewrite.plan.runs for unit in run.units if unit in units]
+    sites = {(run.site.frame, unit.frame) for run in rewrite.plan.runs for unit in run.units if unit.section is section}
     runs_here = any(
         frame in run.site.frame.scopes() for run in rewrite.plan.runs for frame in section.units if not run.is_eager
     )
     return any(frame not in site.scopes() for site, frame in sites) or not (sites or runs_here)
+
+
+def _only_reuses_variables(events: list[Event], start: int) -> bool:
+    """A run can't read a variable that its own fetch creates, so layers there find the ones that exist.
+
+    They do in a step too, unless their default names count on from those in a scope that is open around the run.
+    """
+    creating = {event.syntax for event in events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE}
+    made = [event for event in events if isinstance(event, Node) and event.syntax in creating]
+    is_new = any(node.name == "Variable" or node.kind in (Kind.OPTIMIZER, Kind.EMA, Kind.METRIC) for node in made)
+    scopes = {event.scope for event in events if isinstance(event, Node) and event.scope}
+    return not made or not (is_new or any(node.effect for node in made) or any(scope.time < start for scope in scopes))
 
 
 def matches_input(slot: Slot, value: Value) -> bool:
@@ -72,7 +83,7 @@ class HostFinder:
     def _is_volatile(self, code: Code) -> bool:
         """Whether the fetch is built from Python values that differ between executions of the run."""
         events = self.rewrite.trace.events[code.start : code.end]
-        if any(isinstance(event, Note) and event.mark is Mark.CREATES_STATE for event in events):
+        if not _only_reuses_variables(events, code.start):
             raise cannot_split(code.at, code.syntax, "this fetch creates variables", "Build it before the run.")
         loops = self.site.at.loops()
         for load in [*code.fixed_reads, *code.helper_reads]:
