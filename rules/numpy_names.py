@@ -17,6 +17,9 @@ BUILTINS = {
     "numpy.bool": "bool",
     "numpy.object": "object",
     "numpy.str": "str",
+    "numpy.complex": "complex",
+    "numpy.long": "int",
+    "numpy.unicode": "str",
 }
 RENAMED = {
     "numpy.Inf": "inf",
@@ -28,6 +31,16 @@ RENAMED = {
     "numpy.round_": "round",
     "numpy.alltrue": "all",
     "numpy.string_": "bytes_",
+    "numpy.unicode_": "str_",
+    "numpy.complex_": "complex128",
+    "numpy.cumproduct": "cumprod",
+    "numpy.sometrue": "any",
+    "numpy.row_stack": "vstack",
+    "numpy.trapz": "trapezoid",
+    "numpy.NAN": "nan",
+    "numpy.Infinity": "inf",
+    "numpy.PINF": "inf",
+    "numpy.lib.pad": "pad",
 }
 REMOVED = re.compile(rf"\.(?:{'|'.join(name.removeprefix('numpy.') for name in BUILTINS | RENAMED)})\b")
 NUMPY_ALIAS = re.compile(r"import\s+(?:numpy\s+as\s+|(?=numpy\s*\n))(\w+)")
@@ -41,8 +54,8 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
         # The analysis doesn't enter the functions of a module that can't reach TensorFlow.
         aliases = NUMPY_ALIAS.findall(module.text) if REMOVED.search(module.text) else []
         for path in nodes_of(module.tree, ast.Attribute) if aliases else ():
-            name = f"numpy.{path.attr}"
-            if dotted_name(path.value) in aliases and name in BUILTINS | RENAMED and path not in trace.symbols:
+            root, _, rest = (dotted_name(path) or "").partition(".")
+            if root in aliases and (name := f"numpy.{rest}") in BUILTINS | RENAMED and path not in trace.symbols:
                 yield module, path, name
         for node in nodes_of(module.tree, ast.Call) if "string(" in module.text else ():
             match node:
@@ -55,6 +68,9 @@ def apply(rewrite: Rewrite) -> None:
     for module, attribute, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
         if name in BUILTINS and BUILTINS[name] not in _rebound(module):
             rewrite.editor(module).replace(attribute, BUILTINS[name])
+        elif name.startswith("numpy.lib.") and isinstance(attribute.value, ast.Attribute):
+            editor = rewrite.editor(module)
+            editor.replace(attribute, editor.filled("{}." + RENAMED[name], attribute.value.value))
         elif name not in BUILTINS:
             rewrite.editor(module).rename_attribute(attribute, RENAMED.get(name, "tobytes"))
 

@@ -1,7 +1,7 @@
 """Keeps the suffix that a summary's tag got, as in `loss_1`, when a scope or an op had taken its name."""
 
 import ast
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from migrator.analysis.syntax import argument
 from migrator.analysis.values import Const, Node
@@ -9,16 +9,16 @@ from migrator.staging.rewrite import Rewrite
 
 
 def apply(rewrite: Rewrite) -> None:
-    taken: Counter[tuple[object, ...]] = Counter()
+    taken: dict[tuple[object, ...], list[Node]] = defaultdict(list)
     suffixes: dict[ast.AST, set[int]] = defaultdict(set)
     summaries: dict[ast.AST, Node] = {}
     for node in rewrite.trace.nodes:
         if node.given_name and not node.at.speculative:
             place = (node.graph, node.scope, node.given_name.lower())
             if node.name.startswith("summary.") and isinstance(node.details.get("tag"), Const):
-                suffixes[node.syntax].add(taken[place])
+                suffixes[node.syntax].add(sum(not _are_alternatives(node, other) for other in taken[place]))
                 summaries[node.syntax] = node
-            taken[place] += 1
+            taken[place].append(node)
     for call, node in summaries.items():
         tag = argument(call, 0, "name") if isinstance(call, ast.Call) else None
         # Where the suffix differs from call to call, the support function counts at run time.
@@ -26,3 +26,12 @@ def apply(rewrite: Rewrite) -> None:
             editor = rewrite.editor(node.at.module)
             written = editor.original(tag)
             editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
+
+
+def _are_alternatives(one: Node, other: Node) -> bool:
+    """Whether they are in opposite branches, or in the methods of two objects of which one call reaches either."""
+    receivers = {(at.frame.caller, at.frame.call): at.frame.receiver for at in one.at.ancestry()}
+    return one.at.excludes(other.at) or any(
+        receivers.get((at.frame.caller, at.frame.call), at.frame.receiver) is not at.frame.receiver
+        for at in other.at.ancestry()
+    )

@@ -4,8 +4,10 @@ import ast
 from functools import partial
 
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Table
+from migrator.analysis.values import Kind, Node, Table, options
 from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 DICT_MAKERS = frozenset({ast.Dict, ast.DictComp, ast.Call})
@@ -20,7 +22,9 @@ def apply(rewrite: Rewrite) -> None:
         rewrite.editor(module).replace(statement, partial(_rebinding, rewrite.editor(module), statement))
     for comparison, module in rewrite.trace.comparisons.items():
         if len(comparison.ops) == 1:
-            rewrite.editor(module).replace(comparison, partial(_by_identity, rewrite.editor(module), comparison))
+            template = _by_identity(rewrite, module, comparison)
+            editor = rewrite.editor(module)
+            editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
     overriding = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     for syntax, seen in rewrite.trace.values.items():
         for at, value in seen if type(syntax) in DICT_MAKERS and syntax not in overriding else ():
@@ -51,13 +55,19 @@ def _rebinding(editor: Editor, statement: ast.AugAssign) -> str:
     return f"{target} = {target} {operator} {value if is_atom else f'({value})'}"
 
 
-def _by_identity(editor: Editor, comparison: ast.Compare) -> str:
-    left, right, operator = editor.render(comparison.left), editor.render(comparison.comparators[0]), comparison.ops[0]
+def _by_identity(rewrite: Rewrite, module: Module, comparison: ast.Compare) -> str:
+    def is_always_a_tensor(side: ast.expr) -> bool:
+        return all(isinstance(option, Node) for value in rewrite.values(side) for option in options(value))
+
+    operator, left, right = comparison.ops[0], comparison.left, comparison.comparators[0]
+    is_negated = isinstance(operator, ast.NotEq | ast.NotIn)
     if isinstance(operator, ast.In | ast.NotIn):
-        return f"id({left}) {'in' if isinstance(operator, ast.In) else 'not in'} map(id, {right})"
-    if any(
-        isinstance(side, ast.Constant) and side.value is not None
-        for side in (comparison.left, comparison.comparators[0])
-    ):
-        return f"id({left}) {'==' if isinstance(operator, ast.Eq) else '!='} id({right})"
-    return f"({left} {'is' if isinstance(operator, ast.Eq) else 'is not'} {right})"
+        if is_always_a_tensor(left):
+            return f"id({{}}) {'not in' if is_negated else 'in'} map(id, {{}})"
+        test = f"any({rewrite.piece(module, 'is_same')}({{}}, member) for member in {{}})"
+    elif ast.unparse(right) == "None" or (is_always_a_tensor(left) and is_always_a_tensor(right)):
+        return "({} is not {})" if is_negated else "({} is {})"
+    else:
+        test = rewrite.piece(module, "is_same") + "({}, {})"
+    is_operand = isinstance(parents_in(module.tree)[comparison], ast.BinOp | ast.Compare | ast.Attribute)
+    return test if not is_negated else f"(not {test})" if is_operand else f"not {test}"

@@ -68,13 +68,28 @@ def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: b
     if pieces := sorted(needs.pieces & used):
         added.append(_from_support(pieces, editor.step))
     standard = sorted((lines - present) & set(STANDARD))
-    _insert(editor, on_tensorflow, standard + added + ([BLANK, *needs.calls, BLANK] if needs.calls else []))
+    first = next((s for s in module.tree.body if s in statements and getattr(s, "module", "") != "__future__"), None)
+    if (
+        standard
+        and first
+        and editor.owns_lines(first)
+        and all(map(_is_header, module.tree.body[: module.tree.body.index(first)]))
+    ):
+        editor.change(first).before.extend(standard)
+        editor.change(first).keeps_comments_above = True
+    else:
+        added[:0] = standard
+    _insert(editor, on_tensorflow, added + ([BLANK, *needs.calls, BLANK] if needs.calls else []))
     editor.clear_empty_blocks(module.tree)
     for cramped in editor.cramped():
         # Only a statement with lines of its own can be taken out; the last check reports one that had to go.
         editor.change(cramped).removed = False
     editor.seal()
     return editor.result()
+
+
+def _is_header(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.ImportFrom) or isinstance(getattr(statement, "value", None), ast.Constant)
 
 
 def _from_support(pieces: list[str], step: str) -> str:

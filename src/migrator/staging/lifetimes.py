@@ -84,7 +84,8 @@ def _restarts(trace: Trace) -> set[Node]:
     for site in trace.sites:
         for start in _starts(site):
             root, loops = site.at.ancestry()[-1], site.at.loops()
-            subjects = [node for node in start.inputs or variables if node.graph is start.graph]
+            is_named = start.inputs and all(node.name not in ("listed", "by_name") for node in start.inputs)
+            subjects = [node for node in (start.inputs if is_named else variables) if node.graph is start.graph]
             for at, graph, is_local in changes:
                 if graph not in (None, start.graph) or (
                     start.name in ("global", "local") and is_local != (start.name == "local")

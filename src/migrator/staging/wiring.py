@@ -107,6 +107,14 @@ class Wiring:
             }
             pending.extend((name, visible[name], 0) for name in sorted(visible, key=lambda n: n not in view.preferred))
             seen.update(() if hidden else scope.local_names, visible)
+            if hidden:
+                # What a method finds through its own object is right for every object, unlike a global.
+                yield from self._paths_through(pending, view, seen)
+        yield from self._paths_through(pending, view, seen)
+
+    def _paths_through(
+        self, pending: deque[tuple[str, Cell, int]], view: View, seen: set[object]
+    ) -> Iterator[tuple[str, Value]]:
         while pending:
             text, cell, depth = pending.popleft()
             value = cell.at(view.time)
