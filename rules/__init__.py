@@ -12,6 +12,7 @@ ORDER = (
     "placeholders",
     "summary_tags",
     "numpy_names",
+    "keras_defaults",
     "session_runs",
     "tensor_habits",
     "queue_runners",

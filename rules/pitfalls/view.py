@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from migrator.analysis.syntax import imported_names
 from migrator.findings import Finding
 from migrator.project.module import Module
-from migrator.project.trees import imports_in, nodes_of, nodes_under
+from migrator.project.trees import nodes_of, nodes_under
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Hits = Iterator[tuple[ast.expr, str]]
@@ -50,25 +51,12 @@ class View:
         values.pop("", None)
         return dict(values)
 
-    @cached_property
-    def _imports(self) -> dict[str, str]:
-        names = {}
-        for node in imports_in(self.module.tree):
-            match node:
-                case ast.Import(names=aliases):
-                    for alias in aliases:
-                        top = alias.name.partition(".")[0]
-                        names[alias.asname or top] = alias.name if alias.asname else top
-                case ast.ImportFrom(module=str(origin), names=aliases, level=0):
-                    names |= {alias.asname or alias.name: f"{origin}.{alias.name}" for alias in aliases}
-        return names
-
     def path(self, node: ast.AST) -> str:
         """The imported thing that a name or a call refers to, as `tf.…` or `keras.…`; empty if there is none."""
         head, dot, rest = dotted(node.func if isinstance(node, ast.Call) else node).partition(".")
-        if head not in self._imports:
+        if head not in imported_names(self.module.tree):
             return ""
-        path = re.sub(r"^tensorflow\b(?:\.compat\.v2)?", "tf", self._imports[head] + dot + rest)
+        path = re.sub(r"^tensorflow\b(?:\.compat\.v2)?", "tf", imported_names(self.module.tree)[head] + dot + rest)
         return path.removeprefix("tf.") if path.startswith("tf.keras") else path
 
     def value(self, node: ast.expr) -> ast.expr:

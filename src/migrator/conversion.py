@@ -30,7 +30,7 @@ RETRIED = ("MG204", "MG205", "MG206", "MG210")
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
     """One result for each program among the modules that uses TensorFlow 1."""
-    results = (_Converter(program, imports).run() for program in find_programs(modules, imports) if program.may_use_tf1)
+    results = (_Converter(program, imports).run() for program in find_programs(modules, imports))
     return [result for result in results if result]
 
 
@@ -54,17 +54,21 @@ class _Converter:
             tuple(module.path for module in self.original.entries),
         )
         try:
-            program, early = normalized(self.original)
+            form = normalized(self.original)
         except Blocker as blocker:
             return self._reported(result, [], [blocker])
+        program = form.program
+        if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
+            return None
         trace = self._trace(program, Settings())
         if not trace.events:
             return self._reported(result, [], trace.blockers)
         found = [mention for mention in mentions(trace) if not is_guarded(mention)]
-        used = [*uses(trace, found), *early_names(early)]
-        if not used and not any(map(out_of_scope, found)):
+        used = [*uses(trace, found), *early_names(form)]
+        blockers = [blocker for upgrade in form.keras for blocker in upgrade.blockers]
+        if not used and not blockers and not any(map(out_of_scope, found)):
             return None
-        blockers = evident_blockers(trace, found)
+        blockers += evident_blockers(trace, found)
         if not blockers:
             try:
                 result = self._first_that_works(program, result)

@@ -9,7 +9,7 @@ from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
 from migrator.rules import numpy_names
-from migrator.staging.early_api import EarlyUse
+from migrator.staging.normal_form import NormalForm
 
 # A pattern of canonical names, the code that reports them, and what takes their place.
 KINDS = (
@@ -82,10 +82,13 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
             yield site.frame.module, site.syntax, "MG101", "this evaluates a TensorFlow 1 graph", KINDS[0][2]
 
 
-def early_names(early: list[EarlyUse]) -> Iterator[Use]:
-    for use in {(use.module, use.name): use for use in reversed(early)}.values():
+def early_names(form: NormalForm) -> Iterator[Use]:
+    for use in {(use.module, use.name): use for use in reversed(form.early)}.values():
         message = f"`tf.{use.name}` is used as it was before TensorFlow 1.0"
         yield use.module, use.syntax, "MG110", message, "Use its present name and arguments."
+    for upgrade in form.keras:
+        for written, syntax in upgrade.uses.items():
+            yield upgrade.module, syntax, "MG113", f"Keras 3 has no `{written}`", "Use its present spelling."
 
 
 def removed_from_numpy(trace: Trace, modules: list[Module]) -> Iterator[Use]:

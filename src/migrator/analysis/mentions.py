@@ -13,7 +13,7 @@ from migrator.project.trees import parents_in
 # A pattern of names, the code that reports them, and what to do by hand.
 NO_EQUAL = (
     (
-        r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!datasets|preprocessing))|contrib\.(cluster_resolver|layers\..*column)",
+        r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!(python\.learn\.)?(datasets|preprocessing)))|contrib\.(cluster_resolver|layers\..*column)",
         "MG207",
         "Estimators, feature columns and TPUEstimator are gone. "
         "Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy.",
@@ -62,7 +62,7 @@ class Mention:
     def is_unported_contrib(self) -> bool:
         symbol = self.resolved.symbol
         is_ported = symbol is not None and (symbol.target or symbol.piece or symbol.is_module)
-        return self.resolved.spelling.startswith(("contrib.", "python.")) and not is_ported
+        return self.resolved.name.startswith(("contrib.", "python.")) and not is_ported
 
 
 def mentions(trace: Trace) -> list[Mention]:

@@ -9,7 +9,7 @@ from migrator import tfapi
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 
-IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)\b.*\b(?:tensorflow|tf_slim)\b", re.MULTILINE)
+IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)\b.*\b(?:tensorflow|tf_slim|keras)\b", re.MULTILINE)
 RUNS = re.compile(r"sess(?<!\wsess)\w*\.run\(|feed_dict(?<!\wfeed_dict)\b")
 
 ALIASES = re.compile(r"\bimport\s+tensorflow\s+as\s+(\w+)")
@@ -33,6 +33,10 @@ class Program:
     def with_modules(self, changed: Iterable[Module]) -> "Program":
         modules = self.modules | {module.path: module for module in changed}
         return Program(tuple(modules[entry.path] for entry in self.entries), modules, self.inert)
+
+    @property
+    def uses_keras(self) -> bool:
+        return any("keras" in module.text for module in self.active)
 
     @property
     def may_use_tf1(self) -> bool:

@@ -25,7 +25,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, remembered
 
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
@@ -200,8 +200,13 @@ def _is_never_set(machine: Machine, path: ast.expr) -> bool:
     )
     if not (is_own and isinstance(owner, Object) and owner.cls) or (isinstance(load, Load) and load.writers):
         return False
-    sources = (ast.unparse(cls.syntax) for cls in owner.cls.lineage())
+    sources = (_source_of_class(cls.syntax) for cls in owner.cls.lineage())
     return not any(re.search(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr|__getattr", source) for source in sources)
+
+
+@remembered
+def _source_of_class(syntax: ast.ClassDef) -> str:
+    return ast.unparse(syntax)
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
-from migrator.project.trees import children, nodes_under, parents_in, remembered
+from migrator.project.trees import children, imports_in, nodes_under, parents_in, remembered
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -92,6 +92,20 @@ def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -
         elif type(node) is ast.Nonlocal:
             outer.update(node.names)
     return frozenset(bound - outer - global_names), frozenset(global_names)
+
+
+@remembered
+def imported_names(tree: ast.Module) -> dict[str, str]:
+    """For each name that an absolute import binds, the dotted name of what it stands for."""
+    names = {}
+    for statement in imports_in(tree):
+        for alias in statement.names:
+            top = alias.name.partition(".")[0]
+            if isinstance(statement, ast.Import):
+                names[alias.asname or top] = alias.name if alias.asname else top
+            elif not statement.level:
+                names[alias.asname or alias.name] = f"{statement.module}.{alias.name}"
+    return names
 
 
 def dotted_name(expression: ast.AST) -> str | None:

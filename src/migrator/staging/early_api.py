@@ -15,6 +15,7 @@ from migrator.project.trees import nodes_of
 from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 
+ONLY_IN_1 = re.compile(r"^[^#\n]*\btf\.(?:Session|InteractiveSession|placeholder)\(", re.MULTILINE)
 LISTS = (ast.List, ast.Tuple, ast.ListComp)
 
 
@@ -58,7 +59,17 @@ def _shows_age(call: ast.Call, name: str) -> bool:
     return _is_axis(call.args[0]) if name == "split" else name in early["by_name"]
 
 
-def early_uses(module: Module) -> list[EarlyUse]:
+def early_uses(modules: list[Module]) -> list[EarlyUse]:
+    found = [use for module in modules for use in _uses_in(module)]
+    if not found:
+        return []
+    # TensorFlow 2 takes the losses' arguments by position again, in the opposite order.
+    by_position = table("before_1_0.toml")["by_name"]
+    is_old = any(use.name not in by_position for use in found) or any(ONLY_IN_1.search(m.text) for m in modules)
+    return found if is_old and not any("compat.v" in module.text for module in modules) else []
+
+
+def _uses_in(module: Module) -> list[EarlyUse]:
     if not _signs().search(module.text):
         return []
     renamed = table("before_1_0.toml")["names"]

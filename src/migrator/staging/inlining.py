@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from functools import partial
 
-from migrator.analysis.syntax import COMPOUND_TYPES, RUNS, blocks_of, has_call, own_statements
+from migrator.analysis.syntax import COMPOUND_TYPES, RUNS, blocks_of, dotted_name, has_call, own_statements
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import functions_in, nodes_under
@@ -41,10 +41,8 @@ def _inline_literals(editor: Editor) -> None:
 
 def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.Assign, ast.Name]]:
     """The assignments of literals just above a run, each with the argument of the run that reads it."""
-    run = getattr(block[index], "value", None)
-    while isinstance(run, ast.Subscript):
-        run = run.value
-    if not (isinstance(run, ast.Call) and isinstance(run.func, ast.Attribute) and run.func.attr in ("run", "eval")):
+    run = _first_run(getattr(block[index], "value", None)) if index else None
+    if run is None:
         return []
     given = {
         node.id: node
@@ -67,6 +65,18 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
                     continue
         break
     return pairs
+
+
+def _first_run(expression: ast.AST | None) -> ast.Call | None:
+    """The run that an expression starts with, as `print("loss", sess.run(...)[0])` does."""
+    match expression:
+        case ast.Call(func=ast.Attribute(attr="run" | "eval")):
+            return expression
+        case ast.Subscript(value=inner):
+            return _first_run(inner)
+        case ast.Call(func=callee, args=given) if dotted_name(callee):
+            return _first_run(next(filter(has_call, given), None))
+    return None
 
 
 def _is_for_run(literal: ast.Dict | ast.List) -> bool:

@@ -1,25 +1,38 @@
-"""Rearranges a program before its first analysis, with no change in what it means on 1.15."""
+"""Rearranges a program before its first analysis, with no change in what it computes."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
+from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.version_probes import without_version_probes
 
 
-def normalized(program: Program) -> tuple[Program, list[early_api.EarlyUse]]:
-    """Also gives what the program used from releases before 1.0. Raises `Blocker` where that is ambiguous."""
+@dataclass(frozen=True)
+class NormalForm:
+    """The program as rearranged, with what it used of older releases than the ones that it is now written for."""
+
+    program: Program
+    early: list[early_api.EarlyUse]
+    keras: list[KerasUpgrade]
+
+
+def normalized(program: Program) -> NormalForm:
+    """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
     program = program.with_modules(map(without_version_probes, program.active))
-    early = [use for module in program.active for use in early_api.early_uses(module)]
+    keras = [KerasUpgrade(module) for module in program.active] if program.uses_keras else []
+    program = program.with_modules(upgrade.upgraded for upgrade in keras)
+    early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
     program = program.with_modules(map(with_literals_in_runs, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))
-    return program, early
+    return NormalForm(program, early, keras)
 
 
 def with_prepared(program: Program, requests: Iterable[Preparation]) -> Program:

@@ -96,10 +96,10 @@ class Rewrite:
 
     def means_tf1(self, mention: Mention) -> bool:
         """A name that both versions have means TF1's, unless the program already runs on 2 through `compat.v1`."""
-        return mention.resolved.through_v1 or self._is_written_for_tf1
+        return mention.resolved.through_v1 or self.is_written_for_tf1
 
     @cached_property
-    def _is_written_for_tf1(self) -> bool:
+    def is_written_for_tf1(self) -> bool:
         found = self.mentions
         switched = any(mention.resolved.name.startswith("disable_") for mention in found)
         return any(m.is_tf1_only and not m.resolved.through_v1 for m in found) or (

@@ -107,6 +107,9 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
         nodes = nodes_in(feed.key)
         if all(node.kind is Kind.PLACEHOLDER for node in nodes):
             continue
+        if all(node.kind is Kind.VARIABLE for node in nodes):
+            message = "a variable is fed through a dict that is built elsewhere"
+            raise Blocker("MG204", site.at.module, site.syntax, message, "Write the dict inside the run.")
         slot = links.find_value(feed.key) or next(filter(None, (_holder(links, node) for node in nodes)), None)
         if slot is None or slot.unit is None:
             maker = links.unit_of(nodes[0].at, nodes[0].time)

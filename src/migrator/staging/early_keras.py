@@ -1,0 +1,182 @@
+"""Brings Keras code of TensorFlow 1's day up to Keras 3 where there is an exact equal, and names the rest."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from migrator import tfapi
+from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names
+from migrator.analysis.trace import Blocker
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import imports_in, nodes_of, parents_in
+from migrator.staging.preparation import reparsed
+from migrator.tfapi.tables import table
+
+KERAS = re.compile(r"(?P<package>(?:tensorflow\.(?:python\.|contrib\.)?)?keras)(?:\.|$)")
+OLD_METRIC_KEYS = ("acc", "val_acc")
+
+
+@dataclass
+class KerasUpgrade:
+    """`uses` holds each thing that Keras 3 rejects, by how it is written; `blockers` those with no equal."""
+
+    module: Module
+    uses: dict[str, ast.AST] = field(default_factory=dict)
+    blockers: list[Blocker] = field(default_factory=list)
+    upgraded: Module = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._editor, self._known = Editor(self.module), table("keras_2.toml")
+        self._paths = {
+            node: name
+            for node in nodes_of(self.module.tree, ast.Name, ast.Attribute)
+            if KERAS.match(name := self._full_name(node))
+        }
+        for statement in imports_in(self.module.tree):
+            self._import(statement)
+        for node, name in self._paths.items():
+            if isinstance(node, ast.Attribute):
+                self._path(node, name)
+        for call in nodes_of(self.module.tree, ast.Call):
+            self._constructor(call)
+            self._method(call)
+        if self.uses:
+            self._keep_metric_keys()
+            self._require_stated_defaults()
+        self.upgraded = reparsed(self._editor)
+
+    def _full_name(self, node: ast.AST) -> str:
+        root, dot, rest = (dotted_name(node) or "").partition(".")
+        imported = imported_names(self.module.tree).get(root)
+        return imported + dot + rest if imported else ""
+
+    def _block(self, syntax: ast.AST, message: str, advice: str) -> None:
+        self.blockers.append(Blocker("MG211", self.module, syntax, message, advice))
+
+    def _present_name(self, name: str, syntax: ast.AST) -> str:
+        """What Keras 3 calls it. Names that are gone are noted."""
+        found = KERAS.match(name)
+        if not found:
+            return name
+        package, member = found["package"], name[found.end() :]
+        old = next((module for module in self._known["moved"] if _is_under(member, module)), "")
+        member = self._known["moved"].get(old, "") + member.removeprefix(old)
+        is_lost = old and not member.endswith("*") and not tfapi.exists_in_tf2(f"keras.{member}")
+        if is_lost or any(_is_under(member, removed) for removed in self._known["removed"]):
+            self._block(syntax, f"Keras 3 has no `{name}`", "Replace it by hand.")
+            return name
+        if package == "keras" and self._is_only_in_tf_keras(member):
+            package = "tensorflow.keras"
+        return f"{package}.{member}".rstrip(".")
+
+    def _is_only_in_tf_keras(self, member: str) -> bool:
+        """Whether the module uses anything at or under this name that only `tensorflow.keras` still has."""
+        used = [name.removeprefix("keras.") for name in [f"keras.{member}", *self._paths.values()]]
+        return any(
+            name.removeprefix(f"{module}.").partition(".")[0] not in kept
+            for module, kept in self._known["still_standalone"].items()
+            for name in used
+            if name.startswith(f"{module}.") and (not member or _is_under(name, member))
+        )
+
+    def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
+        origin = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
+        names = {alias: origin + alias.name for alias in statement.names}
+        present = {alias: self._present_name(name, statement) for alias, name in names.items()}
+        if present == names or getattr(statement, "level", 0):
+            return
+        self.uses.update({name: statement for alias, name in names.items() if present[alias] != name})
+        by_origin: dict[str, list[str]] = {}
+        for alias, name in present.items():
+            bound = alias.asname or (alias.name if origin else alias.name.partition(".")[0])
+            if not origin and not alias.asname:
+                name = "tensorflow.keras" if name.startswith("tensorflow.") and bound == "keras" else bound
+            module, _, member = name.rpartition(".")
+            by_origin.setdefault(module, []).append(member + f" as {bound}" * (member != bound))
+        lines = (f"from {module} " * bool(module) + f"import {', '.join(each)}" for module, each in by_origin.items())
+        separator = "\n" + self._editor.indentation(statement) if self._editor.owns_lines(statement) else "; "
+        self._editor.replace(statement, separator.join(lines))
+
+    def _path(self, path: ast.Attribute, name: str) -> None:
+        """Takes a module that is gone, such as `core` in `keras.layers.core.Dense`, out of a dotted name."""
+        member = KERAS.sub("", name, 1)
+        if member in self._known["moved"] and not member.startswith("engine."):
+            self.uses[name] = path
+            self._editor.replace(path, self._editor.original(path.value))
+        elif member in self._known["removed"]:
+            self._block(path, f"Keras 3 has no `{name}`", "Replace it by hand.")
+
+    def _constructor(self, call: ast.Call) -> None:
+        member = KERAS.sub("", self._paths.get(call.func, ""), 1)
+        kind = "models" if member.rpartition(".")[2] == "Model" else member.partition(".")[0]
+        self._rename_keywords(call, self._known["keywords"].get(kind, {}))
+        for keyword in call.keywords:
+            value = getattr(keyword.value, "value", ...) if isinstance(keyword.value, ast.Constant) else ...
+            if kind == "optimizers" and (keyword.arg, value) in (("decay", 0), ("epsilon", None)):
+                self.uses[f"{keyword.arg}="] = keyword
+                self._editor.drop(call, keyword)
+            elif kind == "optimizers" and keyword.arg in ("decay", "schedule_decay"):
+                advice = "Give `schedules.InverseTimeDecay(rate, 1, decay)` as the learning rate."
+                self._block(keyword, f"Keras 3 ignores `{keyword.arg}`", advice)
+            elif kind == "layers" and keyword.arg in self._known["keras_1_keywords"]:
+                self._block(keyword, f"`{keyword.arg}` is from Keras 1", "Write the layer as Keras 2 had it.")
+
+    def _method(self, call: ast.Call) -> None:
+        method = call.func
+        if not isinstance(method, ast.Attribute) or f"def {method.attr}(" in self.module.text:
+            return
+        if method.attr == "predict_classes" and self._paths:
+            advice = "Take the argmax of `predict`, or compare it with 0.5 if there is one output."
+            self._block(call, "Keras 3 has no `predict_classes`", advice)
+        if method.attr in ("fit", "fit_generator") and self._paths:
+            self._rename_keywords(call, self._known["keywords"]["fit"])
+        if (following := self._known["generator_methods"].get(method.attr)) is None:
+            return
+        if has_starred(call) or len(call.args) > len(following) + 1 or argument(call, -1, "samples_per_epoch"):
+            self._block(
+                call, f"Keras 3 has no `{method.attr}`", "Give the generator to `fit`, `evaluate` or `predict`."
+            )
+            return
+        self.uses[method.attr] = call
+        self._editor.rename_attribute(method, method.attr.removesuffix("_generator"))
+        self._rename_keywords(call, self._known["keywords"]["generator_methods"])
+        for given, name in zip(call.args[1:], following, strict=False):
+            self._editor.replace(given, self._editor.filled(name + "={}", given))
+
+    def _rename_keywords(self, call: ast.Call, renames: dict[str, str]) -> None:
+        for keyword in call.keywords:
+            if keyword.arg and (new := renames.get(keyword.arg)) is not None:
+                self.uses[f"{keyword.arg}="] = keyword
+                start = self._editor.span(keyword)[0]
+                if new:
+                    self._editor.replace_span(start, start + len(keyword.arg), new)
+                else:
+                    self._editor.drop(call, keyword)
+
+    def _keep_metric_keys(self) -> None:
+        """The metric 'accuracy' was logged as 'acc'. It still is where it is asked for by that name."""
+        literals = nodes_of(self.module.tree, ast.Constant)
+        parents = parents_in(self.module.tree)
+        for literal in literals if any(literal.value in OLD_METRIC_KEYS for literal in literals) else ():
+            if literal.value == "accuracy" and getattr(parents[parents[literal]], "arg", "") == "metrics":
+                self._editor.replace(literal, self._editor.original(literal).replace("accuracy", "acc"))
+
+    def _require_stated_defaults(self) -> None:
+        for call in nodes_of(self.module.tree, ast.Call):
+            name = self._present_name(self._paths.get(call.func, ""), call)
+            for parameter in left_to_default(call, name.removeprefix("keras.")) if name.startswith("keras.") else ():
+                message = f"the default `{parameter}` of `{name}` changed between releases of Keras 2"
+                self._block(call, message, "State the value that your release had.")
+
+
+def left_to_default(call: ast.Call, member: str) -> Iterator[str]:
+    """The parameters that a call of a Keras class leaves to a default which has changed."""
+    for parameter, (position, _) in table("keras_2.toml")["defaults"].get(member, {}).items():
+        if not argument(call, position, parameter) and not (parameter == "learning_rate" and argument(call, -1, "lr")):
+            yield parameter
+
+
+def _is_under(name: str, module: str) -> bool:
+    return name == module or name.startswith(f"{module}.")
