@@ -173,8 +173,8 @@ def get_variable(
 @functools.wraps(get_variable, assigned=())
 def get_local_variable(*args: Any, **kwargs: Any) -> Any:
     given = inspect.signature(get_variable).bind(*args, **kwargs).arguments
-    keys = [*(given.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(**given | {"trainable": False, "collections": keys})
+    given.update(trainable=False, collections=[*(given.get("collections") or ()), GraphKeys.LOCAL_VARIABLES])
+    return get_variable(**given)
 
 
 def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
