@@ -16,7 +16,7 @@ def apply(rewrite: Rewrite) -> None:
         if node.given_name and not node.at.speculative:
             place = (node.graph, node.scope, node.given_name.lower())
             if node.name.startswith("summary.") and isinstance(node.details.get("tag"), Const):
-                suffixes[node.syntax].add(sum(not _are_alternatives(node, other) for other in taken[place]))
+                suffixes[node.syntax].add(sum(not node.excludes(other) for other in taken[place]))
                 summaries[node.syntax] = node
             taken[place].append(node)
     for call, node in summaries.items():
@@ -26,12 +26,3 @@ def apply(rewrite: Rewrite) -> None:
             editor = rewrite.editor(node.at.module)
             written = editor.original(tag)
             editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
-
-
-def _are_alternatives(one: Node, other: Node) -> bool:
-    """Whether they are in opposite branches, or in the methods of two objects of which one call reaches either."""
-    receivers = {(at.frame.caller, at.frame.call): at.frame.receiver for at in one.at.ancestry()}
-    return one.at.excludes(other.at) or any(
-        receivers.get((at.frame.caller, at.frame.call), at.frame.receiver) is not at.frame.receiver
-        for at in other.at.ancestry()
-    )

@@ -6,10 +6,15 @@ from functools import partial
 
 from migrator import tfapi
 from migrator.analysis.mentions import Mention, no_equal
-from migrator.analysis.syntax import dotted_name, has_starred
+from migrator.analysis.symbols import canonical_set
+from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.values import Sequence, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
+
+# Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
+SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -145,6 +150,11 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         return
     positional = [editor.original(arg) for arg in call.args]
     keywords = {keyword.arg: editor.original(keyword.value) for keyword in call.keywords if keyword.arg}
+    if symbol.name in SHARDED and _has_shards(rewrite, call) and "div" not in keywords.get("partition_strategy", ""):
+        if not symbol.piece:
+            raise no_equal(mention, call)
+        editor.replace(call.func, rewrite.piece(module, symbol.piece))
+        return
     changed = tfapi.rewrite_call(symbol, positional, keywords, has_starred(call))
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
@@ -158,6 +168,11 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         found, opening = lists.members(editor, call)
         start, end = (found[0][1], found[-1][2]) if found else (opening - 1, opening)
         editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
+
+
+def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:
+    tables = argument(call, 0, "params") or argument(call, 0, "weights")
+    return bool(tables and any(isinstance(o, Sequence) for value in rewrite.values(tables) for o in options(value)))
 
 
 def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> str:

@@ -68,7 +68,7 @@ class Interpreter(Machine):
                 self.run_entry(script)
 
     def run_entry(self, module: Module) -> None:
-        self.loaded, self.flags_parsed = {}, False
+        self.loaded, self.flags_parsed, self.is_eager = {}, False, False
         frame = self.frame = self.loaded[module.path] = Frame(module, module.tree, None, None)
         with self.inside(frame), self.root():
             self._start_afresh()

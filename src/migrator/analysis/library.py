@@ -74,7 +74,7 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     if name in MODELS and (arguments.all() or name.endswith(("super", "dict", "list", "Dict", "deque", "set"))):
         return MODELS[name](machine, arguments, syntax)
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
-    if handed and not INSPECTS.match(name):
+    if handed and not INSPECTS.match(name) and not (machine.is_eager and name.startswith(("numpy.", "matplotlib."))):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
         machine.block(
             code,

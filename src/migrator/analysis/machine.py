@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -108,9 +109,12 @@ class Machine:
         self.repeating = False
         self.speculating = False
         self.flags_parsed = False
+        self.is_eager = False
         self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()
+        self._forks = itertools.count()
+        self._sides: tuple[tuple[int, int], ...] = ()
         self._journals: list[dict[Cell, Entry]] = []
 
     def evaluate(self, expression: ast.expr) -> Value:
@@ -208,7 +212,7 @@ class Machine:
         controls = self.controls if kind in (Kind.TENSOR, Kind.OPERATION) else []
         graph = None if kind is Kind.GRAPH else self.graph
         made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
-        made.inside_dataset = self.dataset_depth > 0
+        made.inside_dataset, made.sides = self.dataset_depth > 0, self._sides
         for scope in self.open_scopes:
             if not scope.name.endswith("arg_scope"):
                 made.scope = scope
@@ -267,10 +271,13 @@ class Machine:
         """Runs each alternative from the present state, and joins the states that they leave."""
         start, frame = self.time, self.frame
         outcomes: list[tuple[Flow, dict[Cell, Entry]]] = []
-        for alternative in alternatives:
+        outer, fork = self._sides, next(self._forks)
+        for side, alternative in enumerate(alternatives):
+            self._sides = (*outer, (fork, side))
             with self.undone() as written:
                 flow = alternative()
             outcomes.append((flow, written))
+        self._sides = outer
         mildest = min(flow for flow, _ in outcomes)
         everywhere = [written for _, written in outcomes]
         going_on = [written for flow, written in outcomes if flow is not Flow.EXIT] or everywhere

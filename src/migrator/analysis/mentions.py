@@ -96,7 +96,7 @@ def no_equal(mention: Mention, call: ast.Call | None = None) -> Blocker:
             "Port this call by hand.",
         )
     if mention.resolved.symbol is None and not mention.resolved.spelling.startswith(
-        ("contrib", "python", "examples", "estimator")
+        ("contrib", "python", "examples", "estimator", "keras.backend")
     ):
         return Blocker(
             "MG201",

@@ -178,7 +178,9 @@ def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], sy
     results: list[Node] = []
     initializers = [value for name, value in arguments.keywords.items() if "initializer" in name]
     for value in [value for value in arguments.all() if type(value) is not Const and value not in initializers]:
-        for found in [found for found in walk(value) if type(found) is not Const]:
+        held = walk(value)
+        inner = [found.callee for found in held if isinstance(found, Partial)]
+        for found in [found for found in held if type(found) is not Const and found not in inner]:
             is_layer = isinstance(found, External) and _makes_variables(found)
             is_cell = isinstance(found, Object) and is_subclass(found)
             if is_layer or is_cell or isinstance(found, Function | Partial):

@@ -254,12 +254,18 @@ class Node(Value):
     pulls: bool = False
     given_name: str = ""
     scope: Node | None = None
+    sides: tuple[tuple[int, int], ...] = ()  # For each fork that was open, its number and the alternative taken.
     structured: bool = False
     inside_dataset: bool = False
     whole: Node | None = None
     source: Source | None = None
     details: dict[str, Value] = field(default_factory=dict)
     cells: dict[str, list[Cell]] = field(default_factory=dict)
+
+    def excludes(self, other: Node) -> bool:
+        """Whether a real run makes only one of the two."""
+        taken = dict(self.sides)
+        return any(taken.get(fork, side) != side for fork, side in other.sides) or self.at.excludes(other.at)
 
     @property
     def label(self) -> str:

@@ -85,7 +85,7 @@ class KerasUpgrade:
         origin = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
         names = {alias: origin + alias.name for alias in statement.names}
         present = {alias: self._present_name(name, statement) for alias, name in names.items()}
-        if present == names or getattr(statement, "level", 0):
+        if present == names or (isinstance(statement, ast.ImportFrom) and statement.level):
             return
         self.uses.update({name: statement for alias, name in names.items() if present[alias] != name})
         by_origin: dict[str, list[str]] = {}

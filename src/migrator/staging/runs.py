@@ -4,9 +4,10 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard, last_word, text_of
+from migrator.analysis.syntax import is_main_guard, text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
@@ -21,7 +22,7 @@ def find_runs(links: Links) -> list[Run]:
     for run in runs:
         _close(links, run)
     for run in runs:
-        _check_effects(links, run)
+        check_effects(links, run)
     return runs
 
 
@@ -113,7 +114,7 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
         slot = links.find_value(feed.key) or next(filter(None, (_holder(links, node) for node in nodes)), None)
         if slot is None or slot.unit is None:
             maker = links.unit_of(nodes[0].at, nodes[0].time)
-            if maker and _open(links, maker, outermost(nodes[0]).time):
+            if maker and take_apart(links, maker, outermost(nodes[0]).time):
                 raise Replan
             message = "the tensor fed here is built inside a function, where a step can't replace it"
             raise Blocker(
@@ -246,112 +247,3 @@ def _mark_late(links: Links) -> None:
     late = {unit.statement for unit in links.units.values() if unit.late}
     for unit in links.units.values():
         unit.late = unit.statement in late
-
-
-def is_deferred(links: Links, node: Node) -> bool:
-    return "deferred" in node.details or node.syntax in links.layout.choices.deferred
-
-
-def is_update(links: Links, unit: Unit) -> bool:
-    nodes = links.layout.computed_in(unit.start, unit.end)
-    return any(node.effect and not is_deferred(links, node) and "assert" not in node.name.lower() for node in nodes)
-
-
-def _check_effects(links: Links, run: Run) -> None:
-    """A unit may compute more than a run asks for, but must not update or consume more."""
-    fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
-    asked = [node for fetch, _ in run.items for node in fetch.nodes]
-    wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
-    _require_feeds_used(links, run, wanted)
-    for unit in run.units:
-        if unit.source and not any(
-            node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
-        ):
-            _separate_source(links, run, unit)
-        nodes = links.layout.computed_in(unit.start, unit.end)
-        reached = {node.syntax for node in nodes if node in wanted}
-        for node in nodes:
-            if (
-                (node.effect or node.pulls or "updates_inline" in node.details)
-                and node.at.speculative == unit.at.speculative
-                and node.syntax not in reached
-                and not is_deferred(links, node)
-            ):
-                _separate(links, unit, node)
-
-
-def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
-    """A fed tensor is replaced where it leaves its unit, so no code may get at it by another way."""
-    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
-    for feed in run.site.feeds:
-        for node in (node for node in nodes_in(feed.key) if node.kind is not Kind.PLACEHOLDER):
-            whole = outermost(node)
-            maker = links.unit_of(whole.at, whole.time)
-            if maker is None or maker not in run.units:
-                continue
-            related = {whole} if node is whole or whole.structured else {node}
-            inside = links.layout.computed_in(whole.time + 1, maker.end)
-            used_inside = any(user in wanted and related.intersection(user.inputs) for user in inside)
-            other_name = any(
-                slot.unit is maker and slot not in run.parameters and related.intersection(nodes_in(slot.value))
-                for code in codes
-                for slot in code.inputs.values()
-            )
-            if used_inside and _open(links, maker, whole.time):
-                raise Replan
-            if used_inside or other_name:
-                message = "the tensor fed here is also used where it is built, and a step can't replace it there"
-                where = feed.key_syntax or run.site.syntax
-                raise Blocker("MG204", run.site.at.module, where, message, "Feed a placeholder instead.")
-
-
-def _separate_source(links: Links, run: Run, source: Unit) -> None:
-    for unit in run.units:
-        if any(slot.unit is source for slot in unit.inputs.values()) and _open(links, unit, unit.start):
-            raise Replan
-    raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
-
-
-def _open(links: Links, unit: Unit, time: int) -> bool:
-    choices = links.layout.choices
-    frames = [
-        f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time
-    ]
-    candidates: list[ast.AST] = (
-        [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
-    )
-    if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
-        choices.closed.remove(unit.statement)
-        candidates = [unit.statement]
-    if choices.split and not choices.opened.issuperset(candidates):
-        choices.opened.update(candidates)
-        # What had to move or stay on an object for the sake of the whole may not have to for its parts.
-        choices.promoted.clear()
-        choices.resident.clear()
-        return True
-    return False
-
-
-def _separate(links: Links, unit: Unit, node: Node) -> None:
-    """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
-    if _open(links, unit, node.time):
-        raise Replan
-    statement = node.at.statement
-    is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
-    users = [other for other in links.layout.trace.nodes if node in other.inputs]
-    has_users = any(user.name != "add_to_collection" for user in users)
-    is_whole |= bool(users) and all(node.syntax in getattr(user.syntax, "args", ()) for user in users)
-    if (
-        node.effect
-        and is_whole
-        and not has_users
-        and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing())
-    ):
-        links.layout.choices.deferred.add(node.syntax)
-        raise Replan
-    action = "read of an input" if node.pulls else "update"
-    raise cannot_split(
-        node.at,
-        node.syntax,
-        f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it",
-    )

@@ -6,8 +6,8 @@ from functools import partial
 from migrator.analysis.values import Kind, Node, nodes_in, options
 from migrator.edits.editor import Editor
 from migrator.project.trees import parents_in
+from migrator.staging.effects import is_deferred
 from migrator.staging.rewrite import Rewrite
-from migrator.staging.runs import is_deferred
 
 
 def call_deferred(rewrite: Rewrite) -> None:

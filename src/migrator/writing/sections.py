@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from migrator.analysis.syntax import last_word, text_of
 from migrator.analysis.values import Const, Node, Value, nodes_in, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, indent
+from migrator.staging.effects import is_deferred, is_update
 from migrator.staging.model import Section, Slot, Unit
 from migrator.staging.requests import cannot_split
-from migrator.staging.runs import is_deferred, is_update
 from migrator.staging.wiring import View, self_name
 from migrator.writing.bodies import Body, Line, Variables
 from migrator.writing.code import CodeWriter, is_operation

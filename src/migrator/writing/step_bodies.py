@@ -8,9 +8,9 @@ from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark, Note
 from migrator.analysis.values import Sequence, identity
 from migrator.edits.editor import BLANK, dedent, indent
+from migrator.staging.effects import is_deferred
 from migrator.staging.model import Run, Slot, Unit
 from migrator.staging.requests import cannot_split
-from migrator.staging.runs import is_deferred
 from migrator.staging.wiring import View
 from migrator.writing.bodies import Body, Line, Variables
 from migrator.writing.fetches import dropped_fetches, unpacking_targets

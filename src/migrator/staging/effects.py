@@ -1,0 +1,145 @@
+"""Checks that a step updates and consumes no more than its run did, and asks for a finer plan where it would."""
+
+import ast
+from itertools import permutations
+
+from migrator.analysis.syntax import FUNCTIONS, last_word
+from migrator.analysis.trace import LOOPS, Blocker, Load
+from migrator.analysis.values import Kind, Node, Union, ancestors, nodes_in, options
+from migrator.staging.links import Links
+from migrator.staging.model import Code, Run, Unit
+from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.variation import outermost
+
+
+def is_deferred(links: Links, node: Node) -> bool:
+    return "deferred" in node.details or node.syntax in links.layout.choices.deferred
+
+
+def is_update(links: Links, unit: Unit) -> bool:
+    nodes = links.layout.computed_in(unit.start, unit.end)
+    return any(node.effect and not is_deferred(links, node) and "assert" not in node.name.lower() for node in nodes)
+
+
+def check_effects(links: Links, run: Run) -> None:
+    """A unit may compute more than a run asks for, but must not update or consume more."""
+    fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
+    asked = [node for fetch, _ in run.items for node in fetch.nodes]
+    wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
+    _require_feeds_used(links, run, wanted)
+    _require_no_picked_effects(links, run, wanted)
+    for unit in run.units:
+        if unit.source and not any(
+            node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
+        ):
+            _separate_source(links, run, unit)
+        nodes = links.layout.computed_in(unit.start, unit.end)
+        reached = {node.syntax for node in nodes if node in wanted}
+        for node in nodes:
+            if (
+                (node.effect or node.pulls or "updates_inline" in node.details)
+                and node.at.speculative == unit.at.speculative
+                and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
+                and not is_deferred(links, node)
+            ):
+                _separate(links, unit, node)
+
+
+def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
+    """Whether the same line builds the update again, as in a loop, and only that later one is asked for."""
+    again = [other for other in made if other.syntax is node.syntax and other in wanted]
+    return "updates_inline" not in node.details and not any(map(node.excludes, again))
+
+
+def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node]) -> None:
+    """A step that builds several updates performs them all, whichever of them it goes on to pick."""
+    acting = {node for node in wanted if node.pulls or (node.effect and not is_deferred(links, node))}
+    if len(acting) < 2:
+        return
+    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    events = (event for code in codes for event in links.layout.trace.events[code.start : code.end])
+    picks = [(e.at, e.syntax, e.value) for e in events if type(e) is Load and type(e.syntax) is ast.Subscript]
+    for at, syntax, value in [*picks, *((run.site.at, fetch.syntax, fetch.value) for fetch, _ in run.items)]:
+        choices = [wanted.intersection(nodes_in(option)) for option in options(value)] if type(value) is Union else []
+        effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
+        for chosen, other in permutations(effects, 2):
+            if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
+                message = "this picks one of several updates, and a step that builds them would perform them all"
+                raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
+
+
+def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
+    """A fed tensor is replaced where it leaves its unit, so no code may get at it by another way."""
+    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    for feed in run.site.feeds:
+        for node in (node for node in nodes_in(feed.key) if node.kind is not Kind.PLACEHOLDER):
+            whole = outermost(node)
+            maker = links.unit_of(whole.at, whole.time)
+            if maker is None or maker not in run.units:
+                continue
+            related = {whole} if node is whole or whole.structured else {node}
+            inside = links.layout.computed_in(whole.time + 1, maker.end)
+            used_inside = any(user in wanted and related.intersection(user.inputs) for user in inside)
+            other_name = any(
+                slot.unit is maker and slot not in run.parameters and related.intersection(nodes_in(slot.value))
+                for code in codes
+                for slot in code.inputs.values()
+            )
+            if used_inside and take_apart(links, maker, whole.time):
+                raise Replan
+            if used_inside or other_name:
+                message = "the tensor fed here is also used where it is built, and a step can't replace it there"
+                where = feed.key_syntax or run.site.syntax
+                raise Blocker("MG204", run.site.at.module, where, message, "Feed a placeholder instead.")
+
+
+def _separate_source(links: Links, run: Run, source: Unit) -> None:
+    for unit in run.units:
+        if any(slot.unit is source for slot in unit.inputs.values()) and take_apart(links, unit, unit.start):
+            raise Replan
+    raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
+
+
+def take_apart(links: Links, unit: Unit, time: int) -> bool:
+    choices = links.layout.choices
+    frames = [
+        f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time
+    ]
+    candidates: list[ast.AST] = (
+        [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
+    )
+    if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
+        choices.closed.remove(unit.statement)
+        candidates = [unit.statement]
+    if choices.split and not choices.opened.issuperset(candidates):
+        choices.opened.update(candidates)
+        # What had to move or stay on an object for the sake of the whole may not have to for its parts.
+        choices.promoted.clear()
+        choices.resident.clear()
+        return True
+    return False
+
+
+def _separate(links: Links, unit: Unit, node: Node) -> None:
+    """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
+    if take_apart(links, unit, node.time):
+        raise Replan
+    statement = node.at.statement
+    is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
+    users = [other for other in links.layout.trace.nodes if node in other.inputs]
+    has_users = any(user.name != "add_to_collection" for user in users)
+    is_whole |= bool(users) and all(node.syntax in getattr(user.syntax, "args", ()) for user in users)
+    if (
+        node.effect
+        and is_whole
+        and not has_users
+        and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing())
+    ):
+        links.layout.choices.deferred.add(node.syntax)
+        raise Replan
+    action = "read of an input" if node.pulls else "update"
+    raise cannot_split(
+        node.at,
+        node.syntax,
+        f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it",
+    )
