@@ -3,6 +3,7 @@
 import ast
 from functools import partial
 
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Table, options
 from migrator.edits.editor import Editor
@@ -25,9 +26,10 @@ def apply(rewrite: Rewrite) -> None:
             template = _by_identity(rewrite, module, comparison)
             editor = rewrite.editor(module)
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
-    overriding = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
+    rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
+    rewritten |= _cases_as_pairs(rewrite)
     for syntax, seen in rewrite.trace.values.items():
-        for at, value in seen if type(syntax) in DICT_MAKERS and syntax not in overriding else ():
+        for at, value in seen if type(syntax) in DICT_MAKERS and syntax not in rewritten else ():
             if type(value) is not Table or value.syntax is not syntax:
                 continue
             fixed = [
@@ -45,6 +47,23 @@ def apply(rewrite: Rewrite) -> None:
                     "a variable or constant is used as a dict key",
                     "Key the dict by a name instead.",
                 )
+
+
+def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:
+    """Tensors can't be keys, so the branches of `tf.case` become a list. With `exclusive`, their order is free."""
+    rewritten: set[ast.expr] = set()
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        cases = argument(call, 0, "pred_fn_pairs") if resolved.name == "case" else None
+        if cases and any(isinstance(value, Table) for value in rewrite.values(cases)):
+            is_exclusive = getattr(argument(call, 2, "exclusive"), "value", False) is True
+            if not isinstance(cases, ast.Dict) or None in cases.keys or not (is_exclusive or len(cases.keys) == 1):
+                message = "these cases are in a dict, and were tried in the order of their tensors' names"
+                raise Blocker("MG201", module, cases, message, "Give them as a list of pairs.")
+            parts = [part for pair in zip(cases.keys, cases.values, strict=True) for part in pair if part]
+            editor = rewrite.editor(module)
+            editor.replace(cases, editor.filled(f"[{', '.join(['({}, {})'] * len(cases.keys))}]", *parts))
+            rewritten.add(cases)
+    return rewritten
 
 
 def _rebinding(editor: Editor, statement: ast.AugAssign) -> str:

@@ -153,6 +153,8 @@ def enter(
             flow = machine.execute(definition.body)
             results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
     machine.active.pop()
+    if len(results) > 1 and frame.returns:
+        machine.choice(results, frame.returns[0][0].start)
     if machine.is_untouched and all(isinstance(result, Const) or is_opaque(result) for result in results):
         machine.plain_calls.add((syntax, definition))
     machine.is_untouched &= was_untouched

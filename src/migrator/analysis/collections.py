@@ -95,6 +95,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Sequence(items=Items(values, exact)):
             if sliced:
                 bounds = _bounds(syntax.slice) if exact else None
+                if not bounds and (getattr(syntax.slice, "lower", None) or getattr(syntax.slice, "upper", None)):
+                    machine.choice([owner, NONE], machine.time)
                 return machine.sequence(values[bounds] if bounds else values, syntax, exact=bool(bounds)), None
             if exact and isinstance(index, Const) and isinstance(index.value, int):
                 return join(values[index.value :][:1]), owner.content
@@ -178,6 +180,8 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
             changed = Items((*values, *given[-1:]), False)
         case "pop" | "popleft" | "remove" | "reverse" | "sort" | "clear":
             changed = Items(values, False)
+            if name not in ("reverse", "sort"):
+                machine.choice([changed, NONE], machine.time)
         case "copy":
             return machine.sequence(values, syntax, exact=exact)
         case _:
@@ -216,6 +220,7 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
         case "get" | "pop" | "setdefault" if given:
             found = join([*(cell.value for cell in _entries(receiver, given[0])), given[1] if given[1:] else NONE])
             if name != "get":
+                machine.choice([found, NONE], machine.time)
                 store_item(machine, receiver, given[0], found, syntax)
             return present(found)
         case "update":

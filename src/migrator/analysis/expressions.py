@@ -227,6 +227,8 @@ def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.Ge
 
     with machine.inside(frame):
         machine.repeat(iteration, at_least_once=True)
+    if any(clause.ifs for clause in syntax.generators):
+        machine.choice([*(value for _, value in pairs), NONE], frame.start)
     if isinstance(syntax, ast.DictComp):
         return machine.table(pairs, syntax)
     return machine.sequence([value for _, value in pairs], syntax, exact=False)

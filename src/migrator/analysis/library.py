@@ -218,6 +218,8 @@ def _map(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     elements = [element_of(machine, value, syntax) for value in arguments.positional[1:]]
     mapped = _repeatedly(machine, _first(arguments), Arguments(elements), syntax)
     filtering = isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "filter"
+    if filtering:
+        machine.choice([*elements, NONE], machine.time)
     return machine.sequence(elements if filtering else [mapped], syntax, exact=False)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
 
-from migrator.analysis.trace import Blocker, Frame, Load, Mark, Note, Occurrence, Store, Trace
+from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
     MAY_BE_NODES,
     MISSING,
@@ -30,6 +30,8 @@ from migrator.analysis.values import (
 )
 from migrator.project.imports import Imports
 from migrator.project.module import Module
+
+MAY_HOLD_NODES = MAY_BE_NODES | {Items}
 
 Entry = tuple[Value, tuple[Store, ...]]
 
@@ -152,6 +154,10 @@ class Machine:
         """Marks the current statement as one that can't move into a function that runs again."""
         self.trace.anchors.append((self.at, syntax))
 
+    def choice(self, alternatives: list[Value], since: int) -> None:
+        if not MAY_HOLD_NODES.isdisjoint(map(type, alternatives)) and any(nodes := list(map(nodes_in, alternatives))):
+            self.trace.choices.append(Choice(self.at, since, self.time, nodes))
+
     def cell(self, owner: Value | Frame | None, name: str) -> Cell:
         return Cell(owner, name, self.time)
 
@@ -267,7 +273,7 @@ class Machine:
                 self._set(cell, entry)
         self.speculating, self.graph, self.sessions[:] = outer
 
-    def branch(self, alternatives: Iterable[Callable[[], Flow]]) -> Flow:
+    def branch(self, alternatives: Iterable[Callable[[], Flow]], *, is_loop: bool = False) -> Flow:
         """Runs each alternative from the present state, and joins the states that they leave."""
         start, frame = self.time, self.frame
         outcomes: list[tuple[Flow, dict[Cell, Entry]]] = []
@@ -288,6 +294,9 @@ class Machine:
                 # Objects made in one alternative don't exist in the others.
                 if cell in written or cell.born <= start
             ]
+            if len(entries) > 1 and not is_loop:
+                # A name that only one side binds is read only after that side; a dict is read without its entry too.
+                self.choice([value for value, _ in entries if value is not MISSING or type(cell.owner) is Table], start)
             self._set(cell, entries[0] if len(entries) == 1 else _joined(entries))
         return mildest
 
@@ -305,7 +314,9 @@ class Machine:
             return collect
 
         if pending:
+            start = self.time
             self.branch(map(run, pending))
+            self.choice([result for result in results if result is not MISSING], start)
         return present(join(results))
 
     def repeat(self, body: Callable[[], Flow], *, at_least_once: bool = False) -> None:
@@ -327,7 +338,7 @@ class Machine:
         if at_least_once:
             passes()
         else:
-            self.branch([passes, lambda: Flow.NEXT])
+            self.branch([passes, lambda: Flow.NEXT], is_loop=True)
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.machine import Machine
+from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.truth import is_none
 from migrator.analysis.values import (
     NONE,
@@ -21,8 +21,15 @@ from migrator.analysis.values import (
     options,
 )
 
+METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.MatMult: "matmul", ast.Pow: "pow"}
+
 
 def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, syntax: ast.AST) -> Value:
+    for owner, other, prefix in ((left, right, ""), (right, left, "r")):
+        if type(owner) is Object and owner.cls:
+            name = f"__{prefix}{METHODS.get(type(operator))}__"
+            if cell := next((cls.body.cells[name] for cls in owner.cls.lineage() if name in cls.body.cells), None):
+                return machine.call(cell.value, Arguments([owner, other]), syntax)
     sides = [*options(left), *options(right)]
     lists = [side for side in sides if isinstance(side, Sequence)]
     tensors = [side for side in sides if isinstance(side, Node) and side.kind in TENSOR_KINDS]

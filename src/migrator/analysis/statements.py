@@ -59,7 +59,9 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
             return Flow.EXIT if isinstance(statement, ast.Raise) else Flow.NEXT
         case ast.Delete(targets=targets):
             for deleted in targets:
-                machine.evaluate(deleted)
+                held = machine.evaluate(deleted)
+                if isinstance(deleted, ast.Subscript):
+                    machine.choice([held, NONE], machine.time)
     return Flow.NEXT
 
 

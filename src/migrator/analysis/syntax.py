@@ -165,6 +165,17 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     return [block for block in blocks if block and isinstance(block, list)]
 
 
+def independent_pairs(statement: ast.stmt) -> list[tuple[ast.expr, ast.expr]]:
+    """The targets and values of `a, b = f(), g()`, if each pair would mean the same as a statement of its own."""
+    match statement:
+        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+            read = {dotted_name(node) for node in nodes_under(statement.value)} - {None}
+            is_plain = all(isinstance(value, ATOMS) for value in values) and all(map(dotted_name, targets))
+            if is_plain and len(targets) == len(values) and read.isdisjoint(map(dotted_name, targets)):
+                return list(zip(targets, values, strict=True))
+    return []
+
+
 @remembered
 def is_main_guard(statement: ast.stmt) -> bool:
     match statement:

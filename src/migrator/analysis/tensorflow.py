@@ -20,8 +20,10 @@ from migrator.analysis.values import (
     Object,
     Partial,
     Role,
+    Table,
     Value,
     nodes_in,
+    options,
     varies,
     walk,
 )
@@ -129,6 +131,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "python" in traits or "impure" in traits:
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
+    if name == "case":
+        tables = [found for value in arguments.all() for found in options(value) if isinstance(found, Table)]
+        inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]
     if not name.endswith(PYTHON_CALLBACKS):
         inputs += run_callbacks(machine, arguments, inputs, syntax)
     for trait in traits:

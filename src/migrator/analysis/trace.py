@@ -252,6 +252,16 @@ class MethodUse:
     name: str
 
 
+@dataclass(frozen=True)
+class Choice:
+    """Python decides at `time` which of these groups of objects goes on. Those older than `since` exist either way."""
+
+    at: Occurrence
+    since: int
+    time: int
+    alternatives: list[list[Node]]
+
+
 @dataclass
 class Trace:
     events: list[Event] = field(default_factory=list)
@@ -260,6 +270,7 @@ class Trace:
     nodes: list[Node] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
     anchors: list[tuple[Occurrence, ast.AST]] = field(default_factory=list)
     blockers: list[Blocker] = field(default_factory=list)
     loads: list[Occurrence] = field(default_factory=list)

@@ -3,12 +3,12 @@
 import ast
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, last_word
+from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word
 from migrator.analysis.trace import LOOPS, Blocker, Load
 from migrator.analysis.values import Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Unit
-from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
 
@@ -17,8 +17,7 @@ def is_deferred(links: Links, node: Node) -> bool:
 
 
 def is_update(links: Links, unit: Unit) -> bool:
-    nodes = links.layout.computed_in(unit.start, unit.end)
-    return any(node.effect and not is_deferred(links, node) and "assert" not in node.name.lower() for node in nodes)
+    return any(_updates(links, node) for node in links.layout.computed_in(unit.start, unit.end))
 
 
 def check_effects(links: Links, run: Run) -> None:
@@ -28,6 +27,7 @@ def check_effects(links: Links, run: Run) -> None:
     wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     _require_feeds_used(links, run, wanted)
     _require_no_picked_effects(links, run, wanted)
+    _separate_uncertain_effects(links, run, wanted)
     for unit in run.units:
         if unit.source and not any(
             node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
@@ -53,7 +53,7 @@ def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
 
 def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node]) -> None:
     """A step that builds several updates performs them all, whichever of them it goes on to pick."""
-    acting = {node for node in wanted if node.pulls or (node.effect and not is_deferred(links, node))}
+    acting = {node for node in wanted if _acts(links, node)}
     if len(acting) < 2:
         return
     codes: list[Code] = [*run.units, *(code for _, code in run.items)]
@@ -66,6 +66,27 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node]) -> Non
             if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
                 message = "this picks one of several updates, and a step that builds them would perform them all"
                 raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
+
+
+def _separate_uncertain_effects(links: Links, run: Run, wanted: set[Node]) -> None:
+    """Python in a step may leave an update out of what is fetched, but by then the step has performed it."""
+    acting = {node for node in wanted if _acts(links, node)}
+    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    for choice in links.layout.trace.choices if acting else ():
+        if any(code.start < choice.time <= code.end for code in codes):
+            reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
+            for node in sorted(set.union(*reached) - set.intersection(*reached), key=lambda node: node.time):
+                unit = links.unit_of(node.at, node.time)
+                if unit and node.time < choice.since and node.at.speculative == choice.at.speculative:
+                    _separate(links, unit, node)
+
+
+def _acts(links: Links, node: Node) -> bool:
+    return node.pulls or _updates(links, node)
+
+
+def _updates(links: Links, node: Node) -> bool:
+    return node.effect and not is_deferred(links, node) and "assert" not in node.name.lower()
 
 
 def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
@@ -125,6 +146,8 @@ def _separate(links: Links, unit: Unit, node: Node) -> None:
     if take_apart(links, unit, node.time):
         raise Replan
     statement = node.at.statement
+    if node.at is unit.at and isinstance(statement, ast.Assign) and independent_pairs(statement):
+        raise Prepare([AssignApart(node.at.module, statement)])
     is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
     users = [other for other in links.layout.trace.nodes if node in other.inputs]
     has_users = any(user.name != "add_to_collection" for user in users)

@@ -41,7 +41,7 @@ def _inline_literals(editor: Editor) -> None:
 
 def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.Assign, ast.Name]]:
     """The assignments of literals just above a run, each with the argument of the run that reads it."""
-    run = _first_run(getattr(block[index], "value", None)) if index else None
+    run = first_run(getattr(block[index], "value", None)) if index else None
     if run is None:
         return []
     given = {
@@ -67,15 +67,15 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
     return pairs
 
 
-def _first_run(expression: ast.AST | None) -> ast.Call | None:
+def first_run(expression: ast.AST | None) -> ast.Call | None:
     """The run that an expression starts with, as `print("loss", sess.run(...)[0])` does."""
     match expression:
         case ast.Call(func=ast.Attribute(attr="run" | "eval")):
             return expression
         case ast.Subscript(value=inner):
-            return _first_run(inner)
+            return first_run(inner)
         case ast.Call(func=callee, args=given) if dotted_name(callee):
-            return _first_run(next(filter(has_call, given), None))
+            return first_run(next(filter(has_call, given), None))
     return None
 
 

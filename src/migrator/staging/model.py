@@ -57,6 +57,7 @@ class Unit(Code):
 
     source: Source | None = None
     merged_into: Unit | None = None
+    early: bool = False
     late: bool = False
     stateful: bool = False
     built: bool = False

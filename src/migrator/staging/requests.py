@@ -53,7 +53,15 @@ class RunApart:
     initializers: tuple[ast.expr, ...]
 
 
-Preparation = Hoist | Separate | Reshape | RunTogether | RunApart
+@dataclass(frozen=True)
+class AssignApart:
+    """Turn `a, b = x, y` into a statement for each name."""
+
+    module: Module
+    syntax: ast.Assign
+
+
+Preparation = AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
 
 
 class Prepare(Exception):

@@ -164,7 +164,7 @@ def _close(links: Links, run: Run) -> None:
         parameters,
         key=lambda slot: (slot in run.optional, min(node.time for node in nodes_in(slot.value, ever=True)), slot.name),
     )
-    run.units = sorted(needed, key=lambda unit: (unit.late, unit.start))
+    run.units = sorted(needed, key=lambda unit: (not unit.early, unit.late, unit.start))
     if run.site.stage and run.parameters:
         raise Blocker(
             "MG206",
@@ -239,11 +239,18 @@ def _require_certain(links: Links, run: Run) -> None:
             raise cannot_split(branch, branch.statement, message)
 
 
+def _clips_weights(links: Links, unit: Unit) -> bool:
+    """WGAN's clipping has nothing to wait for, so it won its race with the loss that it is fetched beside."""
+    names = {node.name for node in links.layout.computed_in(unit.start, unit.end)}
+    return names - {"group"} == {"assign", "clip_by_value"}
+
+
 def _mark_late(links: Links) -> None:
     """Updates go last in a step, with all that needs them: what is fetched beside an update is computed before it."""
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         needs = unit.after | {slot.unit for slot in unit.inputs.values() if slot.unit}
-        unit.late = any(other.late for other in needs) or is_update(links, unit)
+        unit.early = not needs and _clips_weights(links, unit)
+        unit.late = any(other.late for other in needs) or (is_update(links, unit) and not unit.early)
     late = {unit.statement for unit in links.units.values() if unit.late}
     for unit in links.units.values():
         unit.late = unit.statement in late

@@ -58,7 +58,7 @@ def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
         if not isinstance(block, ast.With) or not units or any(isinstance(s, ast.Return) or s in apart for s in inner):
             continue
         needs = {users[unit.statement] for unit in units}
-        if len(needs) > 1 or (len({unit.late for unit in units}) > 1 and any(needs)):
+        if len(needs) > 1 or (len({(unit.early, unit.late) for unit in units}) > 1 and any(needs)):
             continue
         staying = [s for s in inner if s not in by_statement and s not in layout.open and _is_leaf(links, s)]
         if not staying or _rebinds(units[0].frame, staying) or all(_only_passes_on(links, s) for s in staying):
@@ -168,7 +168,7 @@ class Grouping:
             or {group[-1], statement} & self.alone
         ):
             return False
-        if last.late != new.late and self.users[statement]:
+        if (last.early, last.late) != (new.early, new.late) and self.users[statement]:
             return False
         if not between:
             return True

@@ -90,7 +90,10 @@ class block:
                 _accept_earlier_tensors(made)
                 fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made=made))
                 result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
-                results.append(_replace_leaves(_spec_of, result))
+                # An input that is only passed through is still that input, as the key of a feed.
+                given = [leaf for leaf in _leaves([args, kwargs]) if isinstance(leaf, tf.TensorSpec)]
+                specs = {id(made[id(spec)]): spec for spec in given if id(spec) in made}
+                results.append(_replace_leaves(lambda leaf: specs.get(id(leaf), _spec_of(leaf)), result))
 
         with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):
             tf.function(trace, autograph=False).get_concrete_function()
