@@ -28,6 +28,7 @@ def apply(rewrite: Rewrite) -> None:
 class _Eraser(SignatureWriter):
     def __init__(self, rewrite: Rewrite) -> None:
         super().__init__(rewrite)
+        self.moving = rewrite.plan.layout.unit_statements
         self.tests: list[tuple[Module, ast.stmt, ast.AST]] = []
 
     def erase_block(self, module: Module, block: list[ast.stmt]) -> None:
@@ -65,7 +66,7 @@ class _Eraser(SignatureWriter):
                     and self._keep_work(module, statement, value)
                 ):
                     return True
-                if gone(value) and not isinstance(statement, ast.Expr):
+                if gone(value) and not isinstance(statement, ast.Expr) and statement not in self.moving:
                     editor.replace(statement, lambda: editor.render(value))
                 if (
                     isinstance(statement, ast.Assign)

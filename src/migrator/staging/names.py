@@ -25,8 +25,9 @@ def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
 
 
 class Names:
-    def __init__(self, modules: Iterable[Module]) -> None:
-        self.modules = list(modules)
+    def __init__(self, modules: Iterable[Module], frames: Sequence[Frame]) -> None:
+        self.modules, self._frames = list(modules), frames
+        self._given_attributes: dict[ast.ClassDef, set[str]] = defaultdict(set)
         self._given: dict[ast.AST, set[str]] = defaultdict(set)
         self.given_globals: set[str] = set()
         self._parameters: dict[ast.AST, dict[str, Hashable]] = defaultdict(dict)
@@ -44,9 +45,19 @@ class Names:
         on_self = {path.attr for path in paths if isinstance(path.ctx, ast.Store) or dotted_name(path.value) == "self"}
         return on_self | {name for member in members for name in names_bound_by(member)}
 
-    def attribute(self, wanted: str | Sequence[str]) -> str:
-        name = first_free([wanted, f"_{wanted}"] if isinstance(wanted, str) else wanted, self._attributes)
-        self._attributes.add(name)
+    @cached_property
+    def _lineages(self) -> set[frozenset[ast.ClassDef]]:
+        classes = {frame.receiver.cls for frame in self._frames if frame.receiver and frame.receiver.cls}
+        return {frozenset(base.syntax for base in cls.lineage()) for cls in classes}
+
+    def attribute(self, frame: Frame, wanted: str | Sequence[str]) -> str:
+        """A new attribute for the class of a method. Classes that share no object may each have one of that name."""
+        assert frame.function and frame.function.owner
+        owner = frame.function.owner.syntax
+        related = {cls for lineage in self._lineages if owner in lineage for cls in lineage} | {owner}
+        taken = self._attributes.union(*(self._given_attributes[cls] for cls in related))
+        name = first_free([wanted, f"_{wanted}"] if isinstance(wanted, str) else wanted, taken)
+        self._given_attributes[owner].add(name)
         return name
 
     def local(self, frame: Frame, wanted: str | Sequence[str], same_as: ast.AST | None = None) -> str:

@@ -6,11 +6,20 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import blocks_of, dotted_name, independent_pairs, names_in, path_root, statement_of
 from migrator.analysis.trace import Blocker
-from migrator.edits.editor import Editor, dedent
+from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.names import first_free
-from migrator.staging.requests import SPLIT_ADVICE, AssignApart, Hoist, Preparation, Reshape, RunApart, RunTogether
+from migrator.staging.requests import (
+    SPLIT_ADVICE,
+    AssignApart,
+    Hoist,
+    Preparation,
+    Reshape,
+    RunApart,
+    RunTogether,
+    Unchain,
+)
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
@@ -70,6 +79,9 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _hoist(editor, request, taken)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
+        elif isinstance(request, Unchain):
+            nested = indent(editor.indentation(request.syntax) + editor.original(request.syntax)[2:], editor.step)
+            editor.replace(request.syntax, f"else:\n{nested}")
         elif isinstance(request, AssignApart):
             pairs = independent_pairs(request.syntax)
             lines = (f"{editor.original(target)} = {editor.original(value)}" for target, value in pairs)

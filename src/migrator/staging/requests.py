@@ -61,7 +61,15 @@ class AssignApart:
     syntax: ast.Assign
 
 
-Preparation = AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
+@dataclass(frozen=True)
+class Unchain:
+    """Turn an `elif` into an `if` under an `else`, so that it can move without the test before it."""
+
+    module: Module
+    syntax: ast.If
+
+
+Preparation = Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
 
 
 class Prepare(Exception):

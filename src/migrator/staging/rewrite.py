@@ -25,7 +25,7 @@ TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
 class Rewrite:
     def __init__(self, program: Program, trace: Trace, plan: Plan) -> None:
         self.program, self.trace, self.plan = program, trace, plan
-        self.names = Names(program.modules.values())
+        self.names = Names(program.modules.values(), trace.frames)
         self.wiring = Wiring(plan.links, plan.residue.kept, self.names)
         self.editors: dict[Module, Editor] = {}
         self.needs: dict[Module, Needs] = defaultdict(Needs)

@@ -8,7 +8,7 @@ from migrator.analysis.values import Node, Sequence, Table
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
-from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, cannot_split
+from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, Unchain, cannot_split
 
 
 def contains(outer: ast.AST, inner: ast.AST, tree: ast.Module) -> bool:
@@ -28,6 +28,9 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
                 leaf.statement, ast.ClassDef | ast.FunctionDef
             ):
                 raise cannot_split(leaf, leaf.statement, "graph code runs while a class or function is being defined")
+            statement = leaf.statement
+            if isinstance(statement, ast.If) and leaf.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+                raise Prepare([Unchain(leaf.module, statement)])
             units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)
     for source in layout.trace.sources:
         if isinstance(source.at.statement, ast.Assign) and not source.joined:

@@ -192,7 +192,7 @@ class Wiring:
         assert frame.receiver
         kept = self.attributes[thing.at.statement]
         if thing.name not in kept:
-            kept[thing.name] = self.names.attribute(thing.name)
+            kept[thing.name] = self.names.attribute(frame, thing.name)
         self.modules[thing.at.statement] = frame.module
         return Thing(kept[thing.name], frame.receiver, thing.at)
 

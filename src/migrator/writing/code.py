@@ -112,7 +112,7 @@ class CodeWriter:
         if key not in self._snapshots:
             word = word or last_word(load.syntax)
             if section.is_method:
-                name = f"{self_name(unit.frame)}.{self.rewrite.names.attribute(word)}"
+                name = f"{self_name(unit.frame)}.{self.rewrite.names.attribute(unit.frame, word)}"
             else:
                 name = self.rewrite.names.local(unit.frame, [f"{word}_{number}" for number in range(1, 99)])
             self._snapshots[key] = name

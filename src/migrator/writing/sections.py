@@ -15,6 +15,9 @@ from migrator.staging.wiring import View, self_name
 from migrator.writing.bodies import Body, Line, Variables
 from migrator.writing.code import CodeWriter, is_operation
 
+# Of a section's results, these say best what it is for.
+TELLING = re.compile(r"loss|cost|logit|pred|out(put)?s?$", re.IGNORECASE)
+
 Port = tuple[int, str]
 """An input or output of a section: the position of a statement in it, and a key."""
 
@@ -80,14 +83,16 @@ class SectionWriter:
             for slot in unit.outputs.values()
             if self._is_result(section, slot)
         ]
-        subjects = [name for name in [*used[::-1], *outputs[::-1]] if name]
+        is_updating = is_update(self.plan.links, last)
+        telling = [] if is_updating or section.is_source else [name for name in used if TELLING.search(name)]
+        subjects = [name for name in [*telling[::-1], *used[::-1], *outputs[::-1]] if name]
         if section.is_source:
             assert last.source
             word = {"read": "records", "read_up_to": "records", "returned": "dataset"}.get(last.source.name)
             wanted = [word or ("batches" if "batch" in last.source.name else "samples")]
             wanted += [f"{subject}_{wanted[0]}" for subject in subjects[-1:]]
         elif subjects:
-            wanted = [f"{'apply' if is_update(self.plan.links, last) else 'compute'}_{subject}" for subject in subjects]
+            wanted = [f"{'apply' if is_updating else 'compute'}_{subject}" for subject in subjects]
         else:
             called = last.statement.value if isinstance(last.statement, ast.Expr) else None
             word = last_word(called).strip("_") if called else "attributes"
@@ -96,9 +101,8 @@ class SectionWriter:
                 if word in ("scalar", "histogram", "image")
                 else f"{'run' if called else 'compute'}_{word}"
             ]
-        section.name = (
-            self.rewrite.names.attribute(wanted) if section.is_method else self.rewrite.names.local(last.frame, wanted)
-        )
+        names = self.rewrite.names
+        section.name = (names.attribute if section.is_method else names.local)(last.frame, wanted)
 
     def _is_result(self, section: Section, slot: Slot) -> bool:
         return slot.kept or bool(self._readers.get(slot, set()) - {section})

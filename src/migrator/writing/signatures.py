@@ -6,6 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import FUNCTIONS, has_starred, own_nodes, parameters
 from migrator.analysis.trace import Frame, Store
+from migrator.edits.docstrings import forget_parameter
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.erasure import Erasure
@@ -71,6 +72,7 @@ class SignatureWriter:
         for parameter, frames in candidates.items():
             assert isinstance(frames[0].syntax, FUNCTIONS)
             self.rewrite.editor(frames[0].module).drop(frames[0].syntax, parameter)
+            forget_parameter(self.rewrite.editor(frames[0].module), frames[0].syntax, parameter.arg)
             for frame in frames:
                 if (argument := self._argument(frame, parameter)) and frame.calling_frame:
                     assert isinstance(frame.call, ast.Call)

@@ -43,7 +43,7 @@ def step_name(rewrite: Rewrite, run: Run, host: Host) -> str:
     else:
         verb = "next" if any(unit.source for unit in run.units) and len(run.units) == 1 else "evaluate"
         wanted = [f"{verb}_{'_and_'.join(words[:2]) or 'result'}", *(f"{verb}_{word}" for word in words[1:])]
-    return rewrite.names.attribute(wanted) if host.view.as_method else rewrite.names.local(host.view.frame, wanted)
+    return (rewrite.names.attribute if host.view.as_method else rewrite.names.local)(host.view.frame, wanted)
 
 
 def _subject(fetch: ast.expr, inputs: list[Slot]) -> str:

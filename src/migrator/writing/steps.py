@@ -32,7 +32,7 @@ class StepWriter:
         self.bodies = StepBodyWriter(sections)
         self.code, self.rewrite, self.plan = sections.code, sections.rewrite, sections.plan
         self._steps: dict[Hashable, list[Step]] = {}
-        self._polymorphic: dict[ast.AST, tuple[str, set[ast.AST]]] = {}
+        self._polymorphic: dict[ast.AST, str] = {}
 
     def write(self, run: Run, host: Host) -> Step:
         view, module = host.view, host.view.frame.module
@@ -95,10 +95,9 @@ class StepWriter:
             or not function.owner
         ):
             return None
-        name, classes = self._polymorphic.get(run.site.syntax) or (step_name(self.rewrite, run, host), set())
-        if function.owner.syntax in classes:
-            return None
-        self._polymorphic[run.site.syntax] = (name, classes | {function.owner.syntax})
+        if name := self._polymorphic.get(run.site.syntax):
+            return self.rewrite.names.attribute(host.view.frame, [name])
+        name = self._polymorphic[run.site.syntax] = step_name(self.rewrite, run, host)
         return name
 
     def _dominates(self, earlier: Host, later: Host) -> bool:
