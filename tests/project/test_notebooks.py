@@ -43,6 +43,13 @@ def test_a_changed_cell_follows_the_files_layout(tmp_path, layout):
     assert source.render(text) == notebook(*changed, **layout)
 
 
+def test_the_version_magic_and_a_late_future_import(workspace):
+    cells = ("%tensorflow_version 1.x", *CELLS, "from __future__ import division")
+    workspace.write({"n.ipynb": notebook(*cells)})
+    fix()
+    assert json.loads(workspace.read("n.ipynb"))["cells"][0]["source"] == ["%tensorflow_version 2.x"]
+
+
 def test_code_inside_a_magic_holds_the_notebook_back(workspace):
     workspace.write({"n.ipynb": notebook(*CELLS, "%time sess.run(total)")})
     assert "MG295" in codes()

@@ -3,10 +3,11 @@
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.labels import is_only_a_label
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
@@ -176,6 +177,8 @@ def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 
 def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if receiver.name.endswith("ScipyOptimizerInterface"):
+        return _scipy_optimizer(machine, name, arguments, syntax)
     if name == "compute_gradients":
         machine.trace.store_users.append(syntax)
         pair = [tensorflow.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
@@ -187,6 +190,23 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         made.given_name = tensorflow.literal(arguments.keywords.get("name"))
         return made
     return None
+
+
+def _scipy_optimizer(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    """The two methods that stand for `minimize` once its runs are in sight."""
+    if name == "objective":
+        return tensorflow.gradient(machine, arguments, syntax)
+    if name != "search":
+        return None
+    machine.trace.loads.append(machine.at)
+    for callback in arguments.all():
+        machine.repeat(partial(_call_back, machine, callback, syntax), at_least_once=True)
+    return NONE
+
+
+def _call_back(machine: Machine, callback: Value, syntax: ast.AST) -> Flow:
+    machine.call(callback, Arguments(rest=Object()), syntax)
+    return Flow.NEXT
 
 
 def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

@@ -14,6 +14,8 @@ from migrator.project import python2
 from migrator.project.writing import Change
 from migrator.results import Program, Status
 
+BEYOND_COMPAT = "MG211"  # compat.v1 has the same Keras.
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -38,7 +40,7 @@ def decide(conversion: Conversion, loaded: Loaded, options: Options, claimed: se
     status = Status.LEFT if blockers else Status.NATIVE
     texts, pieces, folders = dict(conversion.texts), conversion.support_pieces, conversion.support_folders
     packages: tuple[str, ...] = ()
-    if blockers and options.compat and not obstacles:
+    if blockers and options.compat and not obstacles and all(each.code != BEYOND_COMPAT for each in blockers):
         from migrator import compat
 
         modules = {path: loaded.modules[path].text for path in conversion.paths}

@@ -1,6 +1,7 @@
 """Checks that a step updates and consumes no more than its run did, and asks for a finer plan where it would."""
 
 import ast
+from collections import defaultdict
 from itertools import permutations
 
 from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word
@@ -72,13 +73,18 @@ def _separate_uncertain_effects(links: Links, run: Run, wanted: set[Node]) -> No
     """Python in a step may leave an update out of what is fetched, but by then the step has performed it."""
     acting = {node for node in wanted if _acts(links, node)}
     codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    doubtful: dict[Node, set[Node]] = defaultdict(set)  # Each update, with the values through which it may be wanted.
     for choice in links.layout.trace.choices if acting else ():
-        if any(code.start < choice.time <= code.end for code in codes):
+        if any(code.start < choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
-            for node in sorted(set.union(*reached) - set.intersection(*reached), key=lambda node: node.time):
-                unit = links.unit_of(node.at, node.time)
-                if unit and node.time < choice.since and node.at.speculative == choice.at.speculative:
-                    _separate(links, unit, node)
+            for node in set.union(*reached) - set.intersection(*reached):
+                if node.time < choice.since and node.at.speculative == choice.at.speculative:
+                    doubtful[node].update(*choice.alternatives)
+    asked = [node for fetch, _ in run.items for node in fetch.nodes]
+    for node in sorted(doubtful, key=lambda node: node.time):
+        is_wanted_anyway = node in ancestors(asked, stop=frozenset(doubtful[node])) - doubtful[node]
+        if not is_wanted_anyway and (unit := links.unit_of(node.at, node.time)):
+            _separate(links, unit, node)
 
 
 def _acts(links: Links, node: Node) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
 from migrator.staging.early_keras import KerasUpgrade
+from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.preparation import inline_optimizers, prepared
@@ -30,8 +31,8 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
-    program = program.with_modules(map(with_literals_in_runs, program.active))
-    program = program.with_modules(map(with_one_run_per_choice, program.active))
+    for rearranged in (with_scipy_runs_in_sight, with_literals_in_runs, with_one_run_per_choice):
+        program = program.with_modules(map(rearranged, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))
     return NormalForm(program, early, keras)

@@ -1,0 +1,91 @@
+"""Code for releases older than 1.15. It doesn't run there, so it can't be a fixture."""
+
+import pytest
+from samples import codes, fix
+
+from migrator import api
+
+BEFORE_1_0 = """
+    import tensorflow as tf
+
+    x = tf.placeholder(tf.float32, [2, 2])
+    left, right = tf.split(1, 2, tf.mul(x, 2.0))
+    swapped = tf.concat(1, [right, tf.neg(left)])
+    loss = tf.nn.softmax_cross_entropy_with_logits(swapped, tf.pack([[1.0, 0.0], [0.0, 1.0]]))
+    tf.scalar_summary("loss", tf.reduce_mean(loss))
+    with tf.Session() as sess:
+        print(sess.run([swapped, loss, tf.merge_all_summaries()], {x: [[0.0, 0.5], [1.0, -1.0]]})[:2])
+"""
+
+STANDALONE_KERAS = """
+    import keras
+    import keras.backend as K
+    from keras.layers.core import Dense
+    from keras.models import Model
+    from keras.preprocessing.text import Tokenizer
+    from keras.utils import np_utils
+
+    inputs = keras.layers.Input([2])
+    model = Model(input=inputs, output=keras.layers.core.Activation("relu")(Dense(1, kernel_initializer="ones")(inputs)))
+    model.compile(keras.optimizers.SGD(lr=0.25, decay=0.0), "mse")
+    model.fit(np_utils.to_categorical([0, 1]), K.zeros([2, 1]), nb_epoch=1, verbose=0)
+    print(model.get_weights()[0].ravel(), Tokenizer().texts_to_sequences([""]))
+"""
+
+
+def converted_output(workspace, tf2, text):
+    workspace.write({"main.py": text})
+    assert [program.status for program in fix().programs] == [api.Status.NATIVE]
+    assert codes() == set()
+    run = tf2.run("main.py", workspace.root, seconds=60)
+    assert run.ok, run.stderr
+    return " ".join(run.stdout.split())
+
+
+def test_names_and_orders_from_before_1_0(workspace, tf2):
+    printed = converted_output(workspace, tf2, BEFORE_1_0)
+    assert "[[ 1., -0.], [-2., -2.]]" in printed
+    assert "0.3132" in printed and "0.6931" in printed
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.GRUCell(2)] * 2)",
+        "tf.nn.weighted_cross_entropy_with_logits(left, right, 2.0)",
+        "tf.concat(axis, parts)",
+    ],
+)
+def test_what_may_have_meant_something_else_is_declined(workspace, line):
+    workspace.write({"main.py": f"{BEFORE_1_0}    {line}\n"})
+    assert "MG201" in codes()
+    assert fix().changes == []
+
+
+@pytest.mark.parametrize("more", ["", "print(tf.compat.v1.log(1.0))"])
+def test_tensorflow_2_keeps_its_own_order_of_arguments(workspace, more):
+    loss = "tf.nn.softmax_cross_entropy_with_logits(labels, logits)"
+    workspace.write({"main.py": f"import tensorflow as tf\n\nlabels = logits = [[0.0, 1.0]]\nprint({loss})\n{more}\n"})
+    fix()
+    assert loss.encode() in workspace.read("main.py")
+
+
+def test_standalone_keras(workspace, tf2):
+    assert converted_output(workspace, tf2, STANDALONE_KERAS) == "[0.75 0.75] [[]]"
+
+
+@pytest.mark.parametrize(
+    "line", ["keras.layers.LSTM(2)", "keras.layers.CuDNNGRU(2)", "Dense(2, init='zero')", "model.predict_classes([])"]
+)
+@pytest.mark.parametrize("compat", [False, True])
+def test_keras_with_no_equal_is_left(workspace, line, compat):
+    workspace.write({"main.py": f"{STANDALONE_KERAS}    {line}\n"})
+    assert "MG211" in codes()
+    result = fix(compat=compat)
+    assert ([program.status for program in result.programs], result.changes) == ([api.Status.LEFT], [])
+
+
+def test_keras_3_is_left_alone(workspace):
+    text = "import keras\nfrom keras import backend\n\nkeras.layers.LSTM(2)\nbackend.clear_session()\n"
+    workspace.write({"main.py": text})
+    assert codes() == set()
