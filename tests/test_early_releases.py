@@ -26,7 +26,8 @@ STANDALONE_KERAS = """
     from keras.utils import np_utils
 
     inputs = keras.layers.Input([2])
-    model = Model(input=inputs, output=keras.layers.core.Activation("relu")(Dense(1, kernel_initializer="ones")(inputs)))
+    hidden = Dense(1, kernel_initializer="ones")(inputs)
+    model = Model(input=inputs, output=keras.layers.core.Activation("relu")(hidden))
     model.compile(keras.optimizers.SGD(lr=0.25, decay=0.0), "mse")
     model.fit(np_utils.to_categorical([0, 1]), K.zeros([2, 1]), nb_epoch=1, verbose=0)
     print(model.get_weights()[0].ravel(), Tokenizer().texts_to_sequences([""]))

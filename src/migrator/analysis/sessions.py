@@ -115,7 +115,7 @@ MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
     "global_variables_initializer initialize_all_variables": _initializer("global"),
     "local_variables_initializer initialize_local_variables": _initializer("local"),
     "variables_initializer initialize_variables": _initializer("listed"),
-    "tables_initializer initialize_all_tables": _initializer("tables"),
+    "tables_initializer initialize_all_tables assert_variables_initialized": _initializer("tables"),
     "train.Coordinator": lambda machine, arguments, syntax: machine.node(Kind.COORDINATOR, syntax),
     "train.start_queue_runners": lambda machine, arguments, syntax: machine.node(Kind.THREADS, syntax),
     "train.global_step": lambda machine, arguments, syntax: Object(),

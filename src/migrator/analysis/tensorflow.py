@@ -131,6 +131,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "python" in traits or "impure" in traits:
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
+    if name == "constant":
+        inputs = []  # It raised an error for a tensor, so what reaches it is a plain value.
     if name == "case":
         tables = [found for value in arguments.all() for found in options(value) if isinstance(found, Table)]
         inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]

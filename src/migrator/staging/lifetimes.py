@@ -1,6 +1,7 @@
 """Decides what is left of sessions, graphs, initializers and coordinators, and checks what relied on them."""
 
 import ast
+from collections import Counter
 from dataclasses import dataclass
 
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
@@ -134,10 +135,13 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
 def _require_separate_variables(trace: Trace) -> None:
     """Two sessions that are open on one graph each have their own copy of its variables."""
     order: dict[Node | None, list[Node]] = {}
+    # A name that may hold either of two sessions gives a site for each, though only one of them is used.
+    sessions_at = Counter((site.at, site.syntax) for site in trace.sites)
     for site in trace.sites:
         if (
             site.session is None
             or site.at.speculative
+            or sessions_at[site.at, site.syntax] > 1
             or not any(_starts(site))
             and not any(
                 node.kind is Kind.VARIABLE

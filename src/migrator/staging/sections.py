@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes, text_of
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
-from migrator.analysis.values import nodes_in
+from migrator.analysis.values import Kind, has_kind, nodes_in
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Section, Unit
 from migrator.staging.requests import Replan
@@ -56,6 +56,9 @@ def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
         inner = [node for node in own_nodes([block]) if isinstance(node, ast.stmt) and node is not block]
         units = [unit for statement in inner for unit in by_statement.get(statement, ())]
         if not isinstance(block, ast.With) or not units or any(isinstance(s, ast.Return) or s in apart for s in inner):
+            continue
+        entered = (value for item in block.items for _, value in layout.trace.values.get(item.context_expr, ()))
+        if any(has_kind(value, Kind.GRAPH) for value in entered):
             continue
         needs = {users[unit.statement] for unit in units}
         if len(needs) > 1 or (len({(unit.early, unit.late) for unit in units}) > 1 and any(needs)):
