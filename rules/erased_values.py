@@ -88,6 +88,9 @@ class _Eraser(SignatureWriter):
             case ast.Delete(targets=targets) if all(map(gone, targets)):
                 editor.remove(statement)
                 return True
+            case ast.Assert(test=ast.Call(func=ast.Name(id="isinstance"), args=[checked, _])) if gone(checked):
+                editor.remove(statement)
+                return True
             case ast.For(iter=iterable) if gone(iterable):
                 editor.remove(statement)
                 return True

@@ -1,9 +1,9 @@
 """Decides what is left of sessions, graphs, initializers and coordinators, and checks what relied on them."""
 
 import ast
-from collections import Counter
 from dataclasses import dataclass
 
+from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in
 from migrator.staging.model import Run, Unit
@@ -135,13 +135,10 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
 def _require_separate_variables(trace: Trace) -> None:
     """Two sessions that are open on one graph each have their own copy of its variables."""
     order: dict[Node | None, list[Node]] = {}
-    # A name that may hold either of two sessions gives a site for each, though only one of them is used.
-    sessions_at = Counter((site.at, site.syntax) for site in trace.sites)
     for site in trace.sites:
         if (
             site.session is None
             or site.at.speculative
-            or sessions_at[site.at, site.syntax] > 1
             or not any(_starts(site))
             and not any(
                 node.kind is Kind.VARIABLE
@@ -156,7 +153,7 @@ def _require_separate_variables(trace: Trace) -> None:
         session = outermost(site.session)
         used = order.setdefault(session.graph, [])
         shares = session in used[:-1] and used[-1] is not session
-        if shares and _overlap(trace, site, used[-1]):
+        if shares and not _replaces(used[-1], session) and _overlap(trace, site, used[-1]):
             raise Blocker(
                 "MG205",
                 session.at.module,
@@ -166,6 +163,14 @@ def _require_separate_variables(trace: Trace) -> None:
             )
         if session not in used[-1:]:
             used.append(session)
+
+
+def _replaces(one: Node, other: Node) -> bool:
+    """Whether a branch may put one session in the other's place. A run then has a site for each, and uses one."""
+    first, second = sorted([one, other], key=lambda session: session.time)
+    names = [list(map(dotted_name, getattr(session.at.statement, "targets", ()))) for session in (first, second)]
+    is_in_branch = any(isinstance(at.statement, ast.If) and not at.covers(first.time) for at in second.at.enclosing())
+    return is_in_branch and first.at.frame is second.at.frame and any(names[0]) and names[0] == names[1]
 
 
 def _overlap(trace: Trace, site: Site, other: Node) -> bool:
