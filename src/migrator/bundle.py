@@ -31,8 +31,11 @@ class _Definition:
 
     name: str
     text: str
-    uses: frozenset[str]
     is_constant: bool
+
+    @functools.cached_property
+    def uses(self) -> frozenset[str]:
+        return _globals_used(self.text)
 
 
 @dataclass(frozen=True)
@@ -148,9 +151,9 @@ def _library() -> _Library:
                 case ast.ImportFrom(module=str(source), names=names, level=0):
                     library.imports.update({a.name: _Import(source, a.name, None) for a in names})
                 case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-                    library.definitions[name] = _Definition(name, text, _globals_used(text), is_constant=False)
+                    library.definitions[name] = _Definition(name, text, is_constant=False)
                 case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-                    library.definitions[name] = _Definition(name, text, _globals_used(text), is_constant=True)
+                    library.definitions[name] = _Definition(name, text, is_constant=True)
     return library
 
 

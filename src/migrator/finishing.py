@@ -27,12 +27,14 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         exports = any("import *" in original.modules[path].text for path in importers)
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
         untidy = _parsed(before, text)
-        after = _parsed(untidy, tidy_imports(untidy, rewrite.needs[module], used_before, exports))
-        if after.text != before.text:
-            excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in after.text else set())
-            for line, fault in last_check.faults(before, after, excused):
-                raise _failed(after, line, f"after conversion, {fault}")
-            texts[module.path] = after.text
+        text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
+        if text != before.text:
+            excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
+            for line, fault in last_check.faults_in_code(before, untidy, text, excused):
+                raise _failed(untidy, line, f"after conversion, {fault}")
+            for line, fault in last_check.faults_in_text(module.path, text):
+                raise _failed(Module(module.path, text, untidy.tree), line, f"after conversion, {fault}")
+            texts[module.path] = text
     return texts
 
 

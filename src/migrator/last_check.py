@@ -4,6 +4,7 @@ import ast
 import re
 import symtable
 from collections.abc import Iterator
+from pathlib import Path
 
 from migrator import tfapi
 from migrator.analysis.syntax import dotted_name
@@ -12,39 +13,41 @@ from migrator.project.trees import imports_in, nodes_of, parents_in
 from migrator.staging.names import BUILTINS
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
+TENSORFLOW_IMPORT = re.compile(r"import (?:[\w., ]*, *)?tensorflow(?: +as +(\w+)|\b)")
 SESSION_RUN = re.compile(r"(.*[._])?(sess|session)\.run")
 
 
-def faults(before: Module, after: Module, excused: set[str]) -> Iterator[tuple[int, str]]:
-    """Each fault, with its line in the converted text. `excused` names may be missing or seem to be."""
+def faults_in_text(path: Path, text: str) -> Iterator[tuple[int, str]]:
+    """Each fault of the finished text, with its line."""
     # Each cell of a notebook may start with imports from `__future__`.
-    body = [statement for statement in after.tree.body if getattr(statement, "module", "") != "__future__"]
+    code = _without_future(text) if path.suffix == ".ipynb" else text
     try:
-        tree = ast.Module(body, []) if after.path.suffix == ".ipynb" else after.tree
-        compile(tree, str(after.path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        compile(code, str(path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
         yield error.lineno or 1, error.msg
         return
-    if unbound := _unbound(after) - BUILTINS - excused:
-        unbound -= _unbound(before)
-    imports = imports_in(after.tree)
+    if LEFT_OVER.search(text):
+        for statement in imports_in(ast.parse(code)):
+            if LEFT_OVER.search(ast.unparse(statement)):
+                yield statement.lineno, f"`{ast.unparse(statement)}` would remain"
+
+
+def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) -> Iterator[tuple[int, str]]:
+    """Each fault, with its line in `after`. The finished `text` differs from that in its imports alone.
+
+    `excused` names may be missing or seem to be.
+    """
+    if unbound := _unbound(text) - BUILTINS - excused:
+        unbound -= _unbound(before.text)
     for name in nodes_of(after.tree, ast.Name):
         if name.id in unbound and isinstance(name.ctx, ast.Load):
             yield name.lineno, f"`{name.id}` would be undefined"
-    for statement in imports if LEFT_OVER.search(after.text) or "from tensorflow" in after.text else ():
-        if LEFT_OVER.search(ast.unparse(statement)):
-            yield statement.lineno, f"`{ast.unparse(statement)}` would remain"
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
     if len(lost := _uses_of_none(after)) > len(_uses_of_none(before)):
         yield lost[-1].lineno, "a tensor that this line computes with would be gone"
-    aliases = {
-        alias.asname or alias.name
-        for statement in nodes_of(after.tree, ast.Import)
-        for alias in statement.names
-        if alias.name == "tensorflow"
-    }
+    aliases = {alias or "tensorflow" for alias in TENSORFLOW_IMPORT.findall(text)}
     paths = nodes_of(after.tree, ast.Attribute)
     inner = {node.value for node in paths}
     calls = {call.func: call for call in nodes_of(after.tree, ast.Call)}
@@ -79,12 +82,14 @@ def _problems(path: str, call: ast.Call | None) -> Iterator[str]:
         yield from (f"`tf.{path}` has no `{k.arg}` argument" for k in call.keywords if k.arg and k.arg not in accepted)
 
 
-def _unbound(module: Module) -> set[str]:
+def _without_future(text: str) -> str:
+    return text.replace("from __future__", "from future")
+
+
+def _unbound(text: str) -> set[str]:
     """The globals that the module reads and never binds."""
     try:
-        pending = [
-            top := symtable.symtable(module.text.replace("from __future__", "from future"), str(module.path), "exec")
-        ]
+        pending = [top := symtable.symtable(_without_future(text), "<module>", "exec")]
     except SyntaxError:
         return set()
     read: set[str] = set()

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
 from migrator.analysis.machine import Arguments, Flow, Folds, Machine, Settings
-from migrator.analysis.syntax import parameters
+from migrator.analysis.mentions import mentions, out_of_scope
+from migrator.analysis.syntax import dotted_name, imported_names, parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
-from migrator.project.trees import nodes_under, remembered
+from migrator.project.trees import nodes_of, nodes_under, remembered
+
+CERTAIN = ("MG202", "MG203", "MG208", "MG209")
 
 
 class Interpreter(Machine):
@@ -28,9 +31,9 @@ class Interpreter(Machine):
     def execute(self, block: Iterable[ast.stmt]) -> Flow:
         for statement in block:
             current = self.begin(statement, self.at)
-            flow = statements.execute(self, statement)
+            flow = statements.EXECUTORS[type(statement)](self, statement)
             self.finish(current)
-            if flow is not Flow.NEXT:
+            if flow and flow is not Flow.NEXT:
                 return flow
         return Flow.NEXT
 
@@ -163,7 +166,26 @@ def interpret(
         differing = machine.trace.differ_by_object if settings.folds is Folds.SHARED else frozenset()
         if not skipped and not differing:
             return machine.trace
+        if _is_beyond_reach(machine.trace):
+            _note_symbols(machine.trace, skipped)
+            return machine.trace
         settings = replace(settings, explored=settings.explored | skipped, unfolded=settings.unfolded | differing)
+
+
+def _is_beyond_reach(trace: Trace) -> bool:
+    """Whether the program is declined, whatever its other branches hold."""
+    return any(map(out_of_scope, mentions(trace))) or any(blocker.code in CERTAIN for blocker in trace.blockers)
+
+
+def _note_symbols(trace: Trace, choices: frozenset[ast.AST]) -> None:
+    """Lists the uses of TensorFlow in branches from their text, which is far quicker than running everything again."""
+    for module in dict.fromkeys(frame.module for frame in trace.frames):
+        imported = imported_names(module.tree)
+        for choice in choices.intersection(nodes_of(module.tree, ast.If, ast.IfExp)):
+            for path in nodes_under(choice):
+                root, dot, rest = (dotted_name(path) or "").partition(".")
+                if isinstance(path, ast.expr) and imported.get(root, "").startswith(("tensorflow", "numpy")):
+                    trace.symbols.setdefault(path, (module, imported[root] + dot + rest))
 
 
 def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:

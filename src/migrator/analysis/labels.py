@@ -3,7 +3,7 @@
 import ast
 import re
 
-from migrator.analysis.syntax import FUNCTIONS, argument, dotted_name, last_word
+from migrator.analysis.syntax import argument, dotted_name, last_word, scope_of
 from migrator.project.trees import nodes_under, parents_in
 
 SUMMARY = re.compile(r"(.*\.)?summary\.(scalar|histogram|image|audio|text)")
@@ -33,7 +33,5 @@ def is_only_a_label(tree: ast.Module, text: ast.AST, followed: frozenset[str] = 
 
 
 def _reads(tree: ast.Module, place: ast.AST, name: str) -> list[ast.Name]:
-    while not isinstance(place, (*FUNCTIONS, ast.Module)):
-        place = parents_in(tree)[place]
-    names = (node for node in nodes_under(place) if isinstance(node, ast.Name))
+    names = (node for node in nodes_under(scope_of(tree, place)) if isinstance(node, ast.Name))
     return [node for node in names if node.id == name and isinstance(node.ctx, ast.Load)]

@@ -14,10 +14,6 @@ from migrator.analysis.values import NONE, Items, Kind, Object, Sequence, has_ki
 from migrator.project.trees import children
 
 
-def execute(machine: Machine, statement: ast.stmt) -> Flow:
-    return EXECUTORS.get(type(statement), _other)(machine, statement) or Flow.NEXT
-
-
 def _assign(machine: Machine, statement: ast.Assign) -> None:
     result = machine.evaluate(statement.value)
     for target in statement.targets:
@@ -135,6 +131,7 @@ def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
 
 
 EXECUTORS: dict[type[ast.stmt], Callable[[Machine, Any], Flow | None]] = {
+    **dict.fromkeys(ast.stmt.__subclasses__(), _other),
     ast.Expr: _expression,
     ast.Assign: _assign,
     ast.AugAssign: _augment,

@@ -224,3 +224,17 @@ def statement_of(tree: ast.Module, node: ast.AST) -> ast.stmt:
     while not isinstance(node, ast.stmt):
         node = parents[node]
     return node
+
+
+def scope_of(tree: ast.Module, node: ast.AST) -> ast.AST:
+    """The function around a node, or else the module."""
+    parents = parents_in(tree)
+    while not isinstance(node, (*FUNCTIONS, ast.Module)):
+        node = parents[node]
+    return node
+
+
+def statements_above(tree: ast.Module, statement: ast.stmt) -> list[ast.stmt]:
+    """The statements before this one in its block, nearest first."""
+    block = next((block for block in blocks_of(parents_in(tree)[statement]) if statement in block), [statement])
+    return block[: block.index(statement)][::-1]

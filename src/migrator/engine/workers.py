@@ -17,7 +17,7 @@ PARALLEL_FROM_CHARACTERS = 150_000
 MAX_WORKERS = 8
 SECONDS_PER_GROUP = 60.0  # Far above what real code takes; this only ends an analysis that would never finish.
 # A trace is full of cycles. Replacing a worker that holds this much garbage is far quicker than collecting it.
-OBJECTS_PER_WORKER = 1_500_000
+OBJECTS_PER_WORKER = 2_500_000
 
 Task = tuple[Group, Locator]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from migrator.errors import LimitError, SourceError
 from migrator.project.notebook import read_notebook
 from migrator.project.source import Source, read_script
-from migrator.project.trees import children
+from migrator.project.trees import children, nodes_under
 
 MAX_CODE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
@@ -54,7 +54,7 @@ def _size_limit(path: Path) -> int:
 
 def _check_depth(tree: ast.Module, text: str) -> None:
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)]
+    pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)] if len(nodes_under(tree)) > MAX_DEPTH else []
     while pending:
         node, depth, line = pending.pop()
         if depth > MAX_DEPTH:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from migrator.analysis.programs import ALIASES
-from migrator.analysis.syntax import dotted_name, has_starred, last_word
+from migrator.analysis.syntax import dotted_name, has_starred, imported_names, last_word
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -29,18 +28,17 @@ class EarlyUse:
 
 
 @cache
-def _signs() -> re.Pattern[str]:
-    early = table("before_1_0.toml")
-    words = {name.rpartition(".")[2] for part in early.values() for name in part}
-    return re.compile(rf"\.(?:{'|'.join(sorted(words))})\b")
+def _last_words() -> frozenset[str]:
+    names = (name for part in table("before_1_0.toml").values() for name in part)
+    return frozenset(name.rpartition(".")[2] for name in names) | {"MultiRNNCell"}
 
 
 def _named(module: Module, nodes: list[ast.expr]) -> Iterator[tuple[ast.expr, str]]:
-    """The nodes that are, or call, a name under the module's alias for TensorFlow."""
-    aliases = ALIASES.findall(module.text)
-    for node in nodes:
+    """The nodes that are, or call, a name of TensorFlow's that may have changed."""
+    words, imported = _last_words(), imported_names(module.tree)
+    for node in [node for node in nodes if getattr(getattr(node, "func", node), "attr", "") in words]:
         root, _, name = (dotted_name(getattr(node, "func", node)) or "").partition(".")
-        if root in aliases:
+        if imported.get(root) == "tensorflow":
             yield node, name
 
 
@@ -70,8 +68,6 @@ def early_uses(modules: list[Module]) -> list[EarlyUse]:
 
 
 def _uses_in(module: Module) -> list[EarlyUse]:
-    if not _signs().search(module.text):
-        return []
     renamed = table("before_1_0.toml")["names"]
     paths = _named(module, [*nodes_of(module.tree, ast.Attribute)])
     calls = _named(module, [*nodes_of(module.tree, ast.Call)])

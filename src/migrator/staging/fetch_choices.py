@@ -9,11 +9,17 @@ out = sess.run(fetches)                out = sess.run([loss])
 import ast
 import re
 
-from migrator.analysis.syntax import FUNCTIONS, RUNS, argument, blocks_of, has_call, names_in
+from migrator.analysis.syntax import (
+    argument,
+    has_call,
+    names_in,
+    scope_of,
+    statements_above,
+)
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.inlining import first_run
+from migrator.project.trees import nodes_under
+from migrator.staging.inlining import first_run, statements_with_runs
 from migrator.staging.preparation import reparsed
 
 MAX_CONDITIONS = 2
@@ -22,7 +28,7 @@ NO_OP = re.compile(r"(\w+\.)+no_op\(\)")
 
 def with_one_run_per_choice(module: Module) -> Module:
     editor = Editor(module)
-    for statement in nodes_of(module.tree, ast.Assign, ast.Expr, ast.Return) if RUNS.search(module.text) else ():
+    for statement in statements_with_runs(module):
         run = first_run(getattr(statement, "value", None))
         fetch = argument(run, 0, "fetches") if run and getattr(run.func, "attr", "") == "run" else None
         if fetch and editor.owns_lines(statement) and not _split_growing(editor, statement, fetch):
@@ -30,17 +36,8 @@ def with_one_run_per_choice(module: Module) -> Module:
     return reparsed(editor)
 
 
-def _above(editor: Editor, statement: ast.stmt) -> list[ast.stmt]:
-    """The statements before this one in its block, nearest first."""
-    parent = parents_in(editor.module.tree)[statement]
-    block = next((block for block in blocks_of(parent) if statement in block), [statement])
-    return block[: block.index(statement)][::-1]
-
-
 def _mentions(editor: Editor, statement: ast.stmt, name: str) -> int:
-    scope: ast.AST = statement
-    while not isinstance(scope, (*FUNCTIONS, ast.Module)):
-        scope = parents_in(editor.module.tree)[scope]
+    scope = scope_of(editor.module.tree, statement)
     return sum(type(node) is ast.Name and node.id == name for node in nodes_under(scope))
 
 
@@ -90,7 +87,7 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
         return False
     conditions: list[tuple[ast.If, list[str]]] = []
     passed: set[str] = set()
-    for earlier in _above(editor, statement):
+    for earlier in statements_above(editor.module.tree, statement):
         match earlier:
             case ast.If(body=body, orelse=[]) if all(added := [_added(editor, each, fetch.id) for each in body]):
                 may_change = any(type(node) in (ast.Call, ast.Attribute) for node in nodes_under(earlier.test))
@@ -131,7 +128,7 @@ def _split_conditional(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> 
     members = getattr(fetch, "elts", [fetch])
     for member in members:
         choice, absorbed = member, list[ast.stmt]()
-        match member, _above(editor, statement)[:1]:
+        match member, statements_above(editor.module.tree, statement)[:1]:
             case ast.Name(id=name), [ast.Assign([ast.Name(id=target)], ast.IfExp() as value) as above] if (
                 name == target and _mentions(editor, statement, name) == 2
             ):

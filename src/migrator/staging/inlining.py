@@ -1,32 +1,36 @@
 """Writes a feed dict or a fetch list into the run that follows it, where nothing else uses it."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 
-from migrator.analysis.syntax import COMPOUND_TYPES, RUNS, blocks_of, dotted_name, has_call, own_statements
+from migrator.analysis.syntax import (
+    dotted_name,
+    has_call,
+    scope_of,
+    statement_of,
+    statements_above,
+)
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import functions_in, nodes_under
+from migrator.project.trees import functions_in, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 
 
 def with_literals_in_runs(module: Module) -> Module:
-    if not RUNS.search(module.text):
-        return module
     editor = Editor(module)
-    _inline_literals(editor)
-    _inline_optional_fetches(editor)
+    if running := statements_with_runs(module):
+        _inline_literals(editor, running)
+        _inline_optional_fetches(editor)
     return reparsed(editor)
 
 
-def _inline_literals(editor: Editor) -> None:
+def _inline_literals(editor: Editor, running: list[ast.stmt]) -> None:
     tree = editor.module.tree
-    scopes: list[ast.Module | ast.FunctionDef | ast.AsyncFunctionDef] = [tree, *functions_in(tree)]
-    for scope in scopes:
-        inner = (node for node in own_statements(scope.body) if type(node) in COMPOUND_TYPES)
-        blocks = [scope.body, *(block for node in inner for block in blocks_of(node))]
-        pairs = [pair for block in blocks for index in range(len(block)) for pair in _pairs(editor, block, index)]
+    by_scope: dict[ast.AST, list[tuple[ast.Assign, ast.Name]]] = defaultdict(list)
+    for statement in running:
+        by_scope[scope_of(tree, statement)] += _pairs(editor, statement)
+    for scope, pairs in by_scope.items():
         if not pairs:
             continue
         inlined = Counter(name.id for _, name in pairs)
@@ -39,9 +43,9 @@ def _inline_literals(editor: Editor) -> None:
                 editor.replace(name, partial(editor.render, assignment.value))
 
 
-def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.Assign, ast.Name]]:
+def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name]]:
     """The assignments of literals just above a run, each with the argument of the run that reads it."""
-    run = first_run(getattr(block[index], "value", None)) if index else None
+    run = first_run(getattr(running, "value", None))
     if run is None:
         return []
     given = {
@@ -50,7 +54,7 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
         if isinstance(node, ast.Name)
     }
     pairs: list[tuple[ast.Assign, ast.Name]] = []
-    for statement in reversed(block[max(0, index - 2) : index]):
+    for statement in statements_above(editor.module.tree, running)[:2]:
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if (
                 name in given and _is_for_run(literal)
@@ -65,6 +69,12 @@ def _pairs(editor: Editor, block: list[ast.stmt], index: int) -> list[tuple[ast.
                     continue
         break
     return pairs
+
+
+def statements_with_runs(module: Module) -> list[ast.stmt]:
+    runs = (path for path in nodes_of(module.tree, ast.Attribute) if path.attr in ("run", "eval"))
+    found = dict.fromkeys(statement_of(module.tree, run) for run in runs)
+    return [statement for statement in found if isinstance(statement, ast.Assign | ast.Expr | ast.Return)]
 
 
 def first_run(expression: ast.AST | None) -> ast.Call | None:

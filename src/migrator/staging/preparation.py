@@ -4,7 +4,15 @@ import ast
 import re
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import blocks_of, dotted_name, independent_pairs, names_in, path_root, statement_of
+from migrator.analysis.syntax import (
+    blocks_of,
+    dotted_name,
+    independent_pairs,
+    names_in,
+    path_root,
+    scope_of,
+    statement_of,
+)
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
@@ -100,9 +108,7 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
     if not _can_hoist(module, expression):
         raise Blocker("MG205", module, expression, "this expression has to be a statement of its own", SPLIT_ADVICE)
     statement = statement_of(module.tree, expression)
-    scope: ast.AST = statement
-    while not isinstance(scope, ast.FunctionDef | ast.Module):
-        scope = parents_in(module.tree)[scope]
+    scope = scope_of(module.tree, statement)
     names = taken.setdefault(scope, set(names_in(scope)))
     # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
     reads = [node for node in nodes_under(statement) if isinstance(node, ast.Name) and node.id == request.name]
