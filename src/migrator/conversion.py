@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from migrator.analysis import tensorflow
-from migrator.analysis.interpreter import interpret
+from migrator.analysis.interpreter import explored_in, interpret
 from migrator.analysis.machine import Folds, Settings
 from migrator.analysis.mentions import is_guarded, mentions, out_of_scope
 from migrator.analysis.programs import Program, find_programs
@@ -90,6 +90,8 @@ class _Converter:
     def _trace(self, program: Program, settings: Settings) -> Trace:
         key = (settings, *program.modules.values())
         if key not in self._traces:
+            if first := next(iter(self._traces.values()), None):
+                settings = replace(settings, explored=explored_in(first, program.modules))
             try:
                 self._traces[key] = interpret(program.entries, program.modules, self.imports, program.inert, settings)
             except Blocker as blocker:
@@ -135,7 +137,7 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
     # Following both sides of every test can multiply the work.
     limit = 2 * len(first.events) + 100_000
     if first.differ_by_object:
-        yield Settings(folds=Folds.SHARED, max_events=limit)
+        yield Settings(folds=Folds.SHARED, max_events=limit, unfolded=first.differ_by_object)
     if first.folds:
         yield Settings(folds=Folds.NONE, max_events=limit)
 

@@ -102,11 +102,11 @@ def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
 
 
 def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | None:
-    for frame in (machine.frame, *machine.frame.outer_scopes):
+    for frame in machine.frame.scopes():
         if name in frame.local_names:
             return frame.cells.get(name) or machine.variable(frame, name)
         if name in frame.global_names:
-            return machine.variable(frame.outer_scopes[-1], name)
+            return machine.variable(frame.scopes()[-1], name)
         if frame.lexical is None or type(frame.syntax) is ast.ClassDef:
             cell = frame.cells.get(name)
             if writing or (cell and cell.value is not MISSING):
@@ -115,8 +115,9 @@ def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | N
 
 
 def _name(machine: Machine, syntax: ast.Name) -> Value:
-    cell = find_cell(machine, syntax.id)
-    if cell is None:
+    frame = machine.frame
+    cell = frame.cells.get(syntax.id) if syntax.id in frame.local_names else None
+    if cell is None and (cell := find_cell(machine, syntax.id)) is None:
         if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
             return External(f"builtins.{syntax.id}")
         for package in machine.frame.scopes()[-1].star_imports:

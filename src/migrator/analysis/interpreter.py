@@ -164,12 +164,28 @@ def interpret(
         machine.run_unused()
         skipped = _skipped_branches(machine.trace) - settings.explored
         differing = machine.trace.differ_by_object if settings.folds is Folds.SHARED else frozenset()
+        machine.trace.explored = settings.explored
         if not skipped and not differing:
             return machine.trace
         if _is_beyond_reach(machine.trace):
             _note_symbols(machine.trace, skipped)
             return machine.trace
         settings = replace(settings, explored=settings.explored | skipped, unfolded=settings.unfolded | differing)
+
+
+def explored_in(earlier: Trace, modules: Mapping[Path, Module]) -> frozenset[ast.AST]:
+    """The tests of a rearranged program that an earlier analysis had to explore. Knowing them saves a pass."""
+    found: set[ast.AST] = set()
+    for old in {frame.module for frame in earlier.frames} if earlier.explored else ():
+        before, after = (nodes_of(module.tree, ast.If, ast.IfExp) for module in (old, modules[old.path]))
+        if len(before) == len(after):
+            pairs = zip(*(sorted(tests, key=_place) for tests in (before, after)), strict=True)
+            found.update(new for test, new in pairs if test in earlier.explored)
+    return frozenset(found)
+
+
+def _place(test: ast.AST) -> tuple[int, int]:
+    return vars(test)["lineno"], vars(test)["col_offset"]
 
 
 def _is_beyond_reach(trace: Trace) -> bool:

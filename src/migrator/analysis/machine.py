@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     Object,
     Sequence,
     Table,
+    Union,
     Value,
     join,
     nodes_in,
@@ -173,7 +174,8 @@ class Machine:
 
     def load(self, cell: Cell | None, syntax: ast.expr, value: Value | None = None) -> Value:
         if value is None:
-            value = present(cell.value) if cell else MISSING
+            value = cell.value if cell else MISSING
+            value = present(value) if type(value) is Union else value
         if self.is_untouched and type(value) in MAY_BE_NODES and nodes_in(value):
             self.is_untouched = False
         events = self.events

@@ -58,11 +58,11 @@ class Frame:
     returns: list[tuple[Occurrence, Value]] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
     star_imports: list[str] = field(default_factory=list)
-    outer_scopes: tuple[Frame, ...] = field(init=False)
+    _scopes: tuple[Frame, ...] = field(init=False)
 
     def __post_init__(self) -> None:
         around = self.lexical.scopes() if self.lexical else ()
-        self.outer_scopes = around[1:] if around and isinstance(around[0].syntax, ast.ClassDef) else around
+        self._scopes = (self, *(around[1:] if around and isinstance(around[0].syntax, ast.ClassDef) else around))
 
     @property
     def is_module(self) -> bool:
@@ -78,7 +78,7 @@ class Frame:
 
     def scopes(self) -> tuple[Frame, ...]:
         """The frames whose names are visible here, innermost first."""
-        return (self, *self.outer_scopes)
+        return self._scopes
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -286,6 +286,7 @@ class Trace:
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0
+    explored: frozenset[ast.AST] = frozenset()
     outcomes: dict[ast.AST, dict[Object, set[bool]]] = field(default_factory=lambda: defaultdict(dict))
     decided: set[Occurrence] = field(default_factory=set)
     truth_tests: dict[ast.expr, Module] = field(default_factory=dict)

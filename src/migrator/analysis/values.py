@@ -303,6 +303,8 @@ def is_opaque(value: Value) -> bool:
 def join(values: Iterable[Value]) -> Value:
     """The value that stands for any of `values`."""
     given = list(values)
+    if len(given) == 2 and given[0] is given[1]:
+        return given[0]
     if len(given) == 1 or len(given := list(dict.fromkeys(given))) == 1:
         return given[0]
     kinds = set(map(type, given))

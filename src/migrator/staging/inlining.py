@@ -16,6 +16,8 @@ from migrator.project.module import Module
 from migrator.project.trees import functions_in, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 
+RUNNING = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return)
+
 
 def with_literals_in_runs(module: Module) -> Module:
     editor = Editor(module)
@@ -74,7 +76,7 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
 def statements_with_runs(module: Module) -> list[ast.stmt]:
     runs = (path for path in nodes_of(module.tree, ast.Attribute) if path.attr in ("run", "eval"))
     found = dict.fromkeys(statement_of(module.tree, run) for run in runs)
-    return [statement for statement in found if isinstance(statement, ast.Assign | ast.Expr | ast.Return)]
+    return [statement for statement in found if isinstance(statement, RUNNING)]
 
 
 def first_run(expression: ast.AST | None) -> ast.Call | None:
