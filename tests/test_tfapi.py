@@ -145,7 +145,8 @@ def test_pieces_take_tf1s_parameters_in_order():
 
     differing = []
     for name, piece in table("pieces.toml").items():
-        expected = lookup(name).params
+        # The loss is given to ScipyOptimizer's `objective` instead.
+        expected = lookup(name).params[piece == "ScipyOptimizer" :]
         if expected and piece not in ("Dimension", "VariableScope", "slim_linear"):
             found = tuple(parameter for parameter in parameters(piece) if parameter != "self")
             if found[: len(expected)] != expected:

@@ -13,7 +13,15 @@ from .gradients import gradients
 class ScipyOptimizer:
     """Trains `var_list`, or else the trainable variables that exist now. `options` go to scipy.optimize.minimize."""
 
-    def __init__(self, var_list: Any = None, method: str = "L-BFGS-B", **options: Any) -> None:
+    def __init__(
+        self,
+        var_list: Any = None,
+        equalities: None = None,
+        inequalities: None = None,
+        var_to_bounds: None = None,
+        method: str = "L-BFGS-B",
+        **options: Any,
+    ) -> None:
         self._variables = list(trainable_variables() if var_list is None else var_list)
         self._options = {"method": method, **options}
 
