@@ -8,7 +8,7 @@ from typing import Any
 
 from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, names_bound_by, path_root
+from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, imported_names, names_bound_by, path_root
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import (
     ANY_KEY,
@@ -127,9 +127,15 @@ def _name(machine: Machine, syntax: ast.Name) -> Value:
     value = machine.load(cell, syntax)
     if type(value) is External:
         imported = all([type(writer.syntax) is ast.alias for writer in cell.writers])
+        # Another module's own name for the flags is converted where it is assigned.
+        imported &= not tensorflow.is_flags(value) or _is_from_tensorflow(machine, syntax.id)
         if imported or tensorflow.is_module(value):
             tensorflow.mention(machine, value, syntax)
     return Object() if value is MISSING else value
+
+
+def _is_from_tensorflow(machine: Machine, name: str) -> bool:
+    return imported_names(machine.frame.module.tree).get(name, "").startswith("tensorflow")
 
 
 def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[list[Value], bool]:
