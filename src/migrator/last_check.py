@@ -51,8 +51,12 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
     paths = nodes_of(after.tree, ast.Attribute)
     inner = {node.value for node in paths}
     calls = {call.func: call for call in nodes_of(after.tree, ast.Call)}
+    # A program may keep things of its own on the module, as in `tf.model = ...`.
+    own = {dotted_name(node) for node in paths if isinstance(node.ctx, ast.Store)}
     for node in paths:
         root, _, path = ("" if node in inner else dotted_name(node) or "").partition(".")
+        if f"{root}.{path.partition('.')[0]}" in own:
+            continue
         for problem in _problems(path, calls.get(node)) if root in aliases and path not in excused else ():
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem

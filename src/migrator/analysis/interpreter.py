@@ -71,7 +71,7 @@ class Interpreter(Machine):
                 self.run_entry(script)
 
     def run_entry(self, module: Module) -> None:
-        self.loaded, self.flags_parsed, self.is_eager = {}, False, False
+        self.loaded, self.flags_parsed = {}, False
         frame = self.frame = self.loaded[module.path] = Frame(module, module.tree, None, None)
         with self.inside(frame), self.root():
             self._start_afresh()
@@ -92,6 +92,11 @@ class Interpreter(Machine):
             for function in sorted(unused, key=lambda f: (_name(f) in mentioned, _name(f) != "__init__")):
                 if function.syntax not in self.called:
                     self._run_unused(function)
+
+    def forgive_if_eager(self) -> None:
+        trace = self.trace
+        if self.only_in_graphs and not (trace.sites or trace.sources or trace.of_kind(Kind.SESSION, Kind.PLACEHOLDER)):
+            trace.blockers = [blocker for blocker in trace.blockers if blocker not in self.only_in_graphs]
 
     @cached_property
     def _real_stores(self) -> dict[str, list[Store]]:
@@ -162,6 +167,7 @@ def interpret(
         machine = Interpreter(modules, imports, inert, settings)
         machine.run_all(entries)
         machine.run_unused()
+        machine.forgive_if_eager()
         skipped = _skipped_branches(machine.trace) - settings.explored
         differing = machine.trace.differ_by_object if settings.folds is Folds.SHARED else frozenset()
         machine.trace.explored = settings.explored

@@ -52,6 +52,7 @@ MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resi
 INSPECTS = re.compile(
     r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
 )
+TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")
 LIBRARIES_ON_TF1 = words(
     "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
     "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines"
@@ -74,7 +75,7 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     if name in MODELS and (arguments.all() or name.endswith(("super", "dict", "list", "Dict", "deque", "set"))):
         return MODELS[name](machine, arguments, syntax)
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
-    if handed and not INSPECTS.match(name) and not (machine.is_eager and name.startswith(("numpy.", "matplotlib."))):
+    if handed and not INSPECTS.match(name):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
         machine.block(
             code,
@@ -82,6 +83,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             f"a TensorFlow 1 object is handed to `{name}`, which is not converted with it",
             "Build this part with TensorFlow's own operations.",
         )
+        if name.startswith(TAKE_EAGER_TENSORS):
+            machine.only_in_graphs.append(machine.trace.blockers[-1])
     if name.endswith("random.shuffle") and arguments.positional:
         _mutate(machine, arguments.positional[0], syntax)
     _call_back(machine, arguments, syntax)

@@ -112,7 +112,7 @@ class Machine:
         self.repeating = False
         self.speculating = False
         self.flags_parsed = False
-        self.is_eager = False
+        self.only_in_graphs: list[Blocker] = []  # These lapse if the program turns out to be eager.
         self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()

@@ -63,11 +63,6 @@ def _reset_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     return NONE
 
 
-def _enable_eager(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    machine.is_eager = True
-    return NONE
-
-
 def _graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     machine.anchor(syntax)
     return machine.node(Kind.GRAPH, syntax, name="Graph")
@@ -108,7 +103,6 @@ MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
     "train.NanTensorHook": _nan_hook,
     "get_default_session": _default_session,
     "Graph": _graph,
-    "enable_eager_execution": _enable_eager,
     "get_default_graph": lambda machine, arguments, syntax: machine.graph,
     "reset_default_graph": _reset_graph,
     "ConfigProto GPUOptions RunOptions RunMetadata": _config,
