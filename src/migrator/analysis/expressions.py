@@ -203,10 +203,12 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
     first = machine.evaluate(operands[0])
     if len(operands) == 1:
         return first
+    start = machine.time
     # The other operands are evaluated even when they'd be skipped, so that their code is converted too.
     rest = machine.either([partial(_boolean, machine, operator, operands[1:]), lambda: MISSING])
     stops_on = isinstance(operator, ast.Or)
     stopping = [option for option in options(first) if truth.truth_of(option) in (None, stops_on)]
+    machine.choice([*stopping, rest], start)
     return first if truth.truth_of(first) is stops_on else join([*stopping, rest])
 
 

@@ -192,6 +192,9 @@ def _zip(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         columns = items_of(machine, arguments.rest, syntax)
         made = [machine.sequence([column], syntax, exact=False) for column in columns.values]
         return machine.sequence(made, syntax, exact=columns.exact)
+    for part in arguments.positional:
+        if not (isinstance(part, Sequence) and part.items.exact):
+            machine.may_skip(part)
     match arguments.positional:
         case [Sequence(items=Items(keys, True)), Sequence(items=Items(values, True))] if (
             len(keys) == len(values)

@@ -86,6 +86,11 @@ def _joined(entries: list[Entry]) -> Entry:
     return join([value for value, _ in entries]), tuple(writers)
 
 
+def _changes_tensors(cell: Cell, value: Value) -> bool:
+    is_filled = cell.value is not MISSING or type(cell.owner) is Table
+    return is_filled and bool(held := nodes_in(value)) and held != nodes_in(cell.value)
+
+
 class Machine:
     """Subclassed by the interpreter, which supplies `evaluate`, `execute` and `call`."""
 
@@ -116,6 +121,7 @@ class Machine:
         self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()
+        self._rebound: list[Cell] = []
         self._forks = itertools.count()
         self._sides: tuple[tuple[int, int], ...] = ()
         self._journals: list[dict[Cell, Entry]] = []
@@ -159,6 +165,11 @@ class Machine:
         if not MAY_HOLD_NODES.isdisjoint(map(type, alternatives)) and any(nodes := list(map(nodes_in, alternatives))):
             self.trace.choices.append(Choice(self.at, since, self.time, nodes))
 
+    def may_skip(self, members: Value) -> None:
+        """A walk through these may stop short, or pass some by."""
+        if updates := [node for node in nodes_in(members) if node.effect]:
+            self.trace.choices.append(Choice(self.at, self.time, self.time, [updates, []]))
+
     def cell(self, owner: Value | Frame | None, name: str) -> Cell:
         return Cell(owner, name, self.time)
 
@@ -186,6 +197,8 @@ class Machine:
         event = Store(self.at, self.frame, syntax, len(self.events), cell, value, repeatable)
         self.events.append(event)
         cell.stores.append(event)
+        if type(value) in MAY_HOLD_NODES and _changes_tensors(cell, value):
+            self._rebound.append(cell)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
     def preset(self, cell: Cell, value: Value) -> None:
@@ -325,13 +338,11 @@ class Machine:
         """Runs a loop body. A second pass shows what one iteration hands to the next."""
 
         def passes() -> Flow:
-            nodes, folds = len(self.trace.nodes), self.trace.folds
+            start, nodes, folds, rebound = self.time, len(self.trace.nodes), self.trace.folds, len(self._rebound)
             flow = body()
-            if (
-                flow is not Flow.EXIT
-                and not self.repeating
-                and (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
-            ):
+            hands_on = any(cell.born <= start for cell in self._rebound[rebound:])
+            has_built = (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
+            if flow is not Flow.EXIT and not self.repeating and (has_built or hands_on):
                 self.repeating = True
                 body()
                 self.repeating = False

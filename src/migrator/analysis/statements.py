@@ -9,7 +9,7 @@ from typing import Any
 from migrator.analysis import collections, contexts, definitions, importing, truth
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
 from migrator.analysis.values import NONE, Items, Kind, Object, Sequence, has_kind, nodes_in, options
 from migrator.project.trees import children
 
@@ -98,6 +98,8 @@ def _for(machine: Machine, statement: ast.For | ast.AsyncFor) -> Flow:
         machine.assign(statement.target, collections.element_of(machine, iterable, statement.iter))
         return machine.execute(statement.body)
 
+    if any(map(jumps, statement.body)):
+        machine.may_skip(iterable)
     machine.repeat(iteration)
     return _maybe(machine, partial(machine.execute, statement.orelse)) if statement.orelse else Flow.NEXT
 

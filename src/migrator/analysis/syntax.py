@@ -192,15 +192,17 @@ def leaves_early(statement: ast.stmt) -> bool:
     """Whether control can leave the statement by `return`, `yield`, or a jump to a loop around it."""
     if not {ast.Return, ast.Yield, ast.YieldFrom}.isdisjoint(map(type, own_nodes([statement]))):
         return True
-    return _jumps(statement)
+    return jumps(statement)
 
 
-def _jumps(statement: ast.stmt) -> bool:
+@remembered
+def jumps(statement: ast.stmt) -> bool:
+    """Whether the statement holds a `break` or `continue` of a loop around it."""
     if isinstance(statement, ast.Break | ast.Continue):
         return True
     if isinstance(statement, (*SCOPES, ast.For, ast.While)):
         return False
-    return any(_jumps(inner) for block in blocks_of(statement) for inner in block)
+    return any(jumps(inner) for block in blocks_of(statement) for inner in block)
 
 
 def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:

@@ -75,7 +75,7 @@ def _separate_uncertain_effects(links: Links, run: Run, wanted: set[Node]) -> No
     codes: list[Code] = [*run.units, *(code for _, code in run.items)]
     doubtful: dict[Node, set[Node]] = defaultdict(set)  # Each update, with the values through which it may be wanted.
     for choice in links.layout.trace.choices if acting else ():
-        if any(code.start < choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
+        if any(code.start <= choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
             for node in set.union(*reached) - set.intersection(*reached):
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:
