@@ -141,6 +141,8 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                 keys = keys_for(index)
                 for key in keys:
                     cell = option.entries.setdefault(key, Cell(option, CONTENT, option.born.start))
+                    if cell.value is MISSING and isinstance(key, Node | Union):
+                        machine.rebound.append(cell)
                     machine.store(cell, value, syntax, weak=key is ANY_KEY or len(keys) * len(owners) > 1)
             case Sequence(items=Items(values, exact)):
                 position = index.value if isinstance(index, Const) else None

@@ -121,7 +121,8 @@ class Machine:
         self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
         self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
         self.explored: set[ast.AST] = set()
-        self._rebound: list[Cell] = []
+        self._loops = 0
+        self.rebound: list[Cell] = []  # Cells that came to stand for other tensors.
         self._forks = itertools.count()
         self._sides: tuple[tuple[int, int], ...] = ()
         self._journals: list[dict[Cell, Entry]] = []
@@ -197,8 +198,8 @@ class Machine:
         event = Store(self.at, self.frame, syntax, len(self.events), cell, value, repeatable)
         self.events.append(event)
         cell.stores.append(event)
-        if type(value) in MAY_HOLD_NODES and _changes_tensors(cell, value):
-            self._rebound.append(cell)
+        if type(value) in MAY_HOLD_NODES and self._loops and not self.repeating and _changes_tensors(cell, value):
+            self.rebound.append(cell)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
     def preset(self, cell: Cell, value: Value) -> None:
@@ -338,9 +339,11 @@ class Machine:
         """Runs a loop body. A second pass shows what one iteration hands to the next."""
 
         def passes() -> Flow:
-            start, nodes, folds, rebound = self.time, len(self.trace.nodes), self.trace.folds, len(self._rebound)
+            start, nodes, folds, rebound = self.time, len(self.trace.nodes), self.trace.folds, len(self.rebound)
+            self._loops += 1
             flow = body()
-            hands_on = any(cell.born <= start for cell in self._rebound[rebound:])
+            self._loops -= 1
+            hands_on = any(cell.born <= start for cell in self.rebound[rebound:])
             has_built = (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
             if flow is not Flow.EXIT and not self.repeating and (has_built or hands_on):
                 self.repeating = True

@@ -18,7 +18,7 @@ from migrator.analysis.syntax import (
 )
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.inlining import first_run, statements_with_runs
 from migrator.staging.preparation import reparsed
 
@@ -90,8 +90,7 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
     for earlier in statements_above(editor.module.tree, statement):
         match earlier:
             case ast.If(body=body, orelse=[]) if all(added := [_added(editor, each, fetch.id) for each in body]):
-                may_change = any(type(node) in (ast.Call, ast.Attribute) for node in nodes_under(earlier.test))
-                if passed & names_in(earlier) or (passed and may_change):
+                if passed & names_in(earlier) or (passed and _may_change(editor.module, earlier.test)):
                     return False
                 conditions.insert(0, (earlier, [text for texts in added for text in texts or ()]))
             case ast.Assign([ast.Name(id=fetch.id)], (ast.List(elts=[_, *_]) | ast.Dict(keys=[_, *_])) as literal):
@@ -110,6 +109,14 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
             case _:
                 return False
     return False
+
+
+def _may_change(module: Module, test: ast.expr) -> bool:
+    """Whether a call of some function could change the outcome of a test."""
+    shared = {name for node in nodes_of(module.tree, ast.Global) for name in node.names}
+    shared |= {name for node in nodes_of(module.tree, ast.Nonlocal) for name in node.names}
+    looks_inside = any(type(node) in (ast.Call, ast.Attribute, ast.Subscript) for node in nodes_under(test))
+    return looks_inside or not shared.isdisjoint(names_in(test))
 
 
 def _cases(
