@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import blocks_of
+from migrator.analysis.syntax import statements_above
 from migrator.edits.editor import Editor, indent
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -14,8 +14,7 @@ def apply(rewrite: Rewrite) -> None:
     for statement, module in replay.guarded.items():
         editor = rewrite.editor(module)
         editor.require_own_lines(statement)
-        block = next(block for block in blocks_of(parents_in(module.tree)[statement]) if statement in block)
-        previous = block[block.index(statement) - 1] if block.index(statement) else None
+        previous = next(iter(statements_above(module.tree, statement)), None)
         continues = (
             previous in replay.guarded
             and previous

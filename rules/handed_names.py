@@ -1,8 +1,6 @@
 """Writes the parameters, arguments, attributes and imports that carry steps to the code that calls them."""
 
-import ast
-
-from migrator.project.trees import parents_in
+from migrator.analysis.syntax import FUNCTIONS, scope_of
 from migrator.staging.rewrite import Rewrite
 
 
@@ -16,9 +14,8 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.editor(wiring.modules[call]).append(call, f"{name}={given}")
     for statement, kept in wiring.attributes.items():
         module = wiring.modules[statement]
-        method: ast.AST = statement
-        while not isinstance(method, ast.FunctionDef):
-            method = parents_in(module.tree)[method]
+        method = scope_of(module.tree, statement)
+        assert isinstance(method, FUNCTIONS)
         own = method.args.args[0].arg
         rewrite.editor(module).change(statement).after.extend(
             f"{own}.{attribute} = {name}" for name, attribute in kept.items()

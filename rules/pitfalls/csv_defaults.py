@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Mapping
 
-from migrator.rules.pitfalls.view import Hits, View, argument, dotted, walk_scope
+from migrator.analysis.syntax import argument
+from migrator.rules.pitfalls.view import Hits, View, dotted, walk_scope
 
 CODE = "MG304"
 TRIGGER = r"decode_csv"

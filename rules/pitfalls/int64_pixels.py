@@ -3,7 +3,8 @@
 import ast
 import re
 
-from migrator.rules.pitfalls.view import Hits, View, argument, dotted
+from migrator.analysis.syntax import argument
+from migrator.rules.pitfalls.view import Hits, View, dotted
 
 CODE = "MG401"
 TRIGGER = r"Int64List"

@@ -3,7 +3,8 @@
 import ast
 import re
 
-from migrator.rules.pitfalls.view import Hits, View, argument
+from migrator.analysis.syntax import argument
+from migrator.rules.pitfalls.view import Hits, View
 
 CODE = "MG308"
 TRIGGER = r"ropout\w*\([^)]*(?:\)[^)\n]*)*(?i:keep)"

@@ -2,7 +2,8 @@
 
 import ast
 
-from migrator.rules.pitfalls.view import Hits, View, argument, dotted, method
+from migrator.analysis.syntax import argument
+from migrator.rules.pitfalls.view import Hits, View, dotted, method
 
 CODE = "MG402"
 TRIGGER = r"parse_single_example"

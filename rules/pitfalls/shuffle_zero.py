@@ -2,7 +2,8 @@
 
 import ast
 
-from migrator.rules.pitfalls.view import Hits, View, argument, method
+from migrator.analysis.syntax import argument
+from migrator.rules.pitfalls.view import Hits, View, method
 
 CODE = "MG303"
 TRIGGER = r"\.shuffle(?<!random\.shuffle)\(\s*(?:buffer_size\s*=\s*)?(?:0|\w+\s*[,)])"

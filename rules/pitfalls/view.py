@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from migrator.analysis.syntax import imported_names
+from migrator.analysis.syntax import dotted_name, imported_names
 from migrator.findings import Finding
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -89,7 +89,7 @@ class View:
                 yield from ((function, node) for node in walk_scope(function.body, exempt))
 
     def finding(self, node: ast.expr, code: str, message: str, advice: str) -> Finding:
-        lines = self.module.text.split("\n")
+        lines = self.module.lines
         end_line = node.end_lineno or node.lineno
         column, end_column = (
             len(lines[line - 1].encode()[:offset].decode()) + 1  # The parser counts bytes.
@@ -109,21 +109,11 @@ def walk_scope(roots: Iterable[ast.AST], skip: Callable[[ast.AST], bool] = lambd
 
 
 def dotted(node: ast.AST) -> str:
-    match node:
-        case ast.Name(id=name):
-            return name
-        case ast.Attribute(value=value, attr=attribute) if base := dotted(value):
-            return f"{base}.{attribute}"
-    return ""
+    return dotted_name(node) or ""
 
 
 def method(node: ast.AST) -> str:
     return node.func.attr if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else ""
-
-
-def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
-    keywords = (keyword.value for keyword in call.keywords if keyword.arg == name)
-    return call.args[position] if position < len(call.args) else next(keywords, None)
 
 
 def names_in(node: ast.AST) -> set[str]:

@@ -45,7 +45,7 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
-    if len(lost := _uses_of_none(after)) > len(_uses_of_none(before)):
+    if (lost := _uses_of_none(after)) and len(lost) > len(_uses_of_none(before)):
         yield lost[-1].lineno, "a tensor that this line computes with would be gone"
     aliases = {alias or "tensorflow" for alias in TENSORFLOW_IMPORT.findall(text)}
     paths = nodes_of(after.tree, ast.Attribute)

@@ -1,7 +1,6 @@
 """Small questions about syntax trees."""
 
 import ast
-import re
 from collections.abc import Iterable
 
 from migrator.project.trees import children, imports_in, nodes_under, parents_in, remembered
@@ -10,7 +9,6 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These need no brackets before a `.` or a call.
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
-RUNS = re.compile(r"\.(run|eval)\(")
 SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)
 SCOPE_TYPES = frozenset(SCOPES)
 COMPOUND_TYPES = frozenset(
@@ -236,7 +234,11 @@ def scope_of(tree: ast.Module, node: ast.AST) -> ast.AST:
     return node
 
 
+def block_of(tree: ast.Module, statement: ast.stmt) -> list[ast.stmt]:
+    return next((block for block in blocks_of(parents_in(tree)[statement]) if statement in block), [statement])
+
+
 def statements_above(tree: ast.Module, statement: ast.stmt) -> list[ast.stmt]:
     """The statements before this one in its block, nearest first."""
-    block = next((block for block in blocks_of(parents_in(tree)[statement]) if statement in block), [statement])
+    block = block_of(tree, statement)
     return block[: block.index(statement)][::-1]

@@ -8,7 +8,7 @@ from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word
 from migrator.analysis.trace import LOOPS, Blocker, Load
 from migrator.analysis.values import Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
-from migrator.staging.model import Code, Run, Unit
+from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
@@ -24,11 +24,11 @@ def is_update(links: Links, unit: Unit) -> bool:
 def check_effects(links: Links, run: Run) -> None:
     """A unit may compute more than a run asks for, but must not update or consume more."""
     fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
-    asked = [node for fetch, _ in run.items for node in fetch.nodes]
-    wanted = ancestors([*asked, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
+    wanted = ancestors([*run.fetched, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     _require_feeds_used(links, run, wanted)
-    _require_no_picked_effects(links, run, wanted)
-    _separate_uncertain_effects(links, run, wanted)
+    acting = {node for node in wanted if node.pulls or _updates(links, node)}
+    _require_no_picked_effects(links, run, wanted, acting)
+    _separate_uncertain_effects(links, run, acting)
     for unit in run.units:
         if unit.source and not any(
             node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
@@ -52,12 +52,11 @@ def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
     return "updates_inline" not in node.details and not any(map(node.excludes, again))
 
 
-def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node]) -> None:
+def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting: set[Node]) -> None:
     """A step that builds several updates performs them all, whichever of them it goes on to pick."""
-    acting = {node for node in wanted if _acts(links, node)}
     if len(acting) < 2:
         return
-    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    codes = run.codes
     events = (event for code in codes for event in links.layout.trace.events[code.start : code.end])
     picks = [(e.at, e.syntax, e.value) for e in events if type(e) is Load and type(e.syntax) is ast.Subscript]
     for at, syntax, value in [*picks, *((run.site.at, fetch.syntax, fetch.value) for fetch, _ in run.items)]:
@@ -69,10 +68,9 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node]) -> Non
                 raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
 
 
-def _separate_uncertain_effects(links: Links, run: Run, wanted: set[Node]) -> None:
+def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> None:
     """Python in a step may leave an update out of what is fetched, but by then the step has performed it."""
-    acting = {node for node in wanted if _acts(links, node)}
-    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    codes = run.codes
     doubtful: dict[Node, set[Node]] = defaultdict(set)  # Each update, with the values through which it may be wanted.
     for choice in links.layout.trace.choices if acting else ():
         if any(code.start <= choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
@@ -80,15 +78,10 @@ def _separate_uncertain_effects(links: Links, run: Run, wanted: set[Node]) -> No
             for node in set.union(*reached) - set.intersection(*reached):
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:
                     doubtful[node].update(*choice.alternatives)
-    asked = [node for fetch, _ in run.items for node in fetch.nodes]
     for node in sorted(doubtful, key=lambda node: node.time):
-        is_wanted_anyway = node in ancestors(asked, stop=frozenset(doubtful[node])) - doubtful[node]
+        is_wanted_anyway = node in ancestors(run.fetched, stop=frozenset(doubtful[node])) - doubtful[node]
         if not is_wanted_anyway and (unit := links.unit_of(node.at, node.time)):
             _separate(links, unit, node)
-
-
-def _acts(links: Links, node: Node) -> bool:
-    return node.pulls or _updates(links, node)
 
 
 def _updates(links: Links, node: Node) -> bool:
@@ -97,7 +90,7 @@ def _updates(links: Links, node: Node) -> bool:
 
 def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
     """A fed tensor is replaced where it leaves its unit, so no code may get at it by another way."""
-    codes: list[Code] = [*run.units, *(code for _, code in run.items)]
+    codes = run.codes
     for feed in run.site.feeds:
         for node in (node for node in nodes_in(feed.key) if node.kind is not Kind.PLACEHOLDER):
             whole = outermost(node)

@@ -112,7 +112,7 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
     for run in runs:
         session = run.site.session and outermost(run.site.session)
         fed = frozenset(node for feed in run.site.feeds if feed.certain for node in nodes_in(feed.key))
-        needed = ancestors((node for fetch, _ in run.items for node in fetch.nodes), stop=fed)
+        needed = ancestors(run.fetched, stop=fed)
         pulls = [node for node in needed - fed if node.pulls]
         for pull in pulls if session and not run.site.at.speculative else ():
             assert session

@@ -116,6 +116,15 @@ class Run:
     checks: list[Slot] = field(default_factory=list)
 
     @property
+    def codes(self) -> list[Code]:
+        """All that its step executes: the units, then the fetches."""
+        return [*self.units, *(code for _, code in self.items)]
+
+    @property
+    def fetched(self) -> list[Node]:
+        return [node for fetch, _ in self.items for node in fetch.nodes]
+
+    @property
     def is_eager(self) -> bool:
         """Whether the fetch can simply be evaluated where it stands."""
         feed = self.site.feed_syntax

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.analysis.syntax import (
-    blocks_of,
+    block_of,
     dotted_name,
     independent_pairs,
     names_in,
@@ -178,7 +178,7 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
     parents, done = parents_in(editor.module.tree), set()
     for statement in statements:
         parent = parents[statement]
-        block = next(block for block in blocks_of(parent) if statement in block)
+        block = block_of(editor.module.tree, statement)
         first_start = editor.span(block[0])[0]
         is_inline = bool(editor.text[editor.line_starts[block[0].lineno - 1] : first_start].strip())
         prefix = editor.indentation(parent) + editor.step if is_inline else editor.indentation(block[0])

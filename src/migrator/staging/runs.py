@@ -222,7 +222,7 @@ def _require_certain(links: Links, run: Run) -> None:
             if not at.covers(run.site.time) and not at.speculative
         }
 
-    codes = [*run.units, *(code for _, code in run.items)]
+    codes = run.codes
     certain = {slot.unit for code in codes for slot in code.inputs.values() if slot.unit}
     certain |= {unit for code in codes for unit in code.after - code.if_present}
     optional = {unit for code in codes for unit in code.if_present} & set(run.units)
