@@ -3,11 +3,10 @@
 import ast
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from migrator.analysis import pipelines, sessions, tensorflow
 from migrator.analysis.labels import is_only_a_label
-from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
@@ -200,13 +199,8 @@ def _scipy_optimizer(machine: Machine, name: str, arguments: Arguments, syntax: 
         return None
     machine.trace.loads.append(machine.at)
     for callback in arguments.all():
-        machine.repeat(partial(_call_back, machine, callback, syntax), at_least_once=True)
+        machine.call_repeatedly(callback, Arguments(rest=Object()), syntax)
     return NONE
-
-
-def _call_back(machine: Machine, callback: Value, syntax: ast.AST) -> Flow:
-    machine.call(callback, Arguments(rest=Object()), syntax)
-    return Flow.NEXT
 
 
 def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from migrator.analysis import importing, sessions
 from migrator.analysis.collections import element_of, items_of, pairs_of
-from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import dotted_name, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -134,18 +134,7 @@ def _mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MIS
 def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     for value in arguments.all():
         if any(isinstance(option, Function | Partial) for option in options(value)):
-            _repeatedly(machine, value, Arguments(rest=Object()), syntax)
-
-
-def _repeatedly(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST) -> Value:
-    results: list[Value] = []
-
-    def once() -> Flow:
-        results.append(machine.call(callee, arguments, syntax))
-        return Flow.NEXT
-
-    machine.repeat(once, at_least_once=True)
-    return join(results)
+            machine.call_repeatedly(value, Arguments(rest=Object()), syntax)
 
 
 def _first(arguments: Arguments) -> Value:
@@ -164,7 +153,7 @@ def _copy(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     values = items_of(machine, _first(arguments), syntax).values
     if "key" in arguments.keywords and values:
-        _repeatedly(machine, arguments.keywords["key"], Arguments([join(values)]), syntax)
+        machine.call_repeatedly(arguments.keywords["key"], Arguments([join(values)]), syntax)
     return machine.sequence(values, syntax, exact=False)
 
 
@@ -172,7 +161,7 @@ def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     picked = element_of(machine, _first(arguments), syntax) if len(arguments.positional) == 1 else Object()
     if "key" in arguments.keywords:
-        _repeatedly(machine, arguments.keywords["key"], Arguments([picked]), syntax)
+        machine.call_repeatedly(arguments.keywords["key"], Arguments([picked]), syntax)
     if isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next":
         machine.note(Mark.IMPURE, syntax)
     return picked if nodes_in(picked) or isinstance(picked, Sequence) else Object()
@@ -222,7 +211,7 @@ def _chain(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("map", "filter")
 def _map(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     elements = [element_of(machine, value, syntax) for value in arguments.positional[1:]]
-    mapped = _repeatedly(machine, _first(arguments), Arguments(elements), syntax)
+    mapped = machine.call_repeatedly(_first(arguments), Arguments(elements), syntax)
     filtering = isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "filter"
     if filtering:
         machine.choice([*elements, NONE], machine.time)
@@ -234,8 +223,8 @@ def _reduce(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if len(arguments.positional) < 2:
         return Object()
     element = element_of(machine, arguments.positional[1], syntax)
-    return _repeatedly(
-        machine, _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax
+    return machine.call_repeatedly(
+        _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax
     )
 
 
@@ -409,7 +398,7 @@ def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     passed = (
         Arguments(list(given.values)) if given.exact else Arguments(rest=join(given.values) if given.values else None)
     )
-    _repeatedly(machine, arguments.keywords.get("target", NONE), passed, syntax)
+    machine.call_repeatedly(arguments.keywords.get("target", NONE), passed, syntax)
     machine.note(Mark.IMPURE, syntax)
     return Object()
 

@@ -356,6 +356,17 @@ class Machine:
         else:
             self.branch([passes, lambda: Flow.NEXT], is_loop=True)
 
+    def call_repeatedly(self, callee: Value, arguments: Arguments, syntax: ast.AST) -> Value:
+        """A callback, which a library calls any number of times."""
+        results: list[Value] = []
+
+        def once() -> Flow:
+            results.append(self.call(callee, arguments, syntax))
+            return Flow.NEXT
+
+        self.repeat(once, at_least_once=True)
+        return join(results)
+
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[None]:
         outer, self.frame = self.frame, frame
