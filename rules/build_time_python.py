@@ -24,6 +24,9 @@ def apply(rewrite: Rewrite) -> None:
         )
         header = "" if continues else f"if {rewrite.piece(module, 'first_call')}():\n{editor.indentation(statement)}"
         editor.replace(statement, partial(_guarded, editor, statement, header))
+    for iterator, module in replay.walked.items():
+        editor = rewrite.editor(module)
+        editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
     for expression, (module, needs_copy) in replay.once.items():
         parents = parents_in(module.tree)
         outer: ast.AST = parents[expression]

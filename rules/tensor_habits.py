@@ -2,16 +2,17 @@
 
 import ast
 from functools import partial
+from operator import attrgetter
 
-from migrator.analysis.syntax import argument
+from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Table, options
+from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in, options
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
-DICT_MAKERS = frozenset({ast.Dict, ast.DictComp, ast.Call})
+MAKERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Call})
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -28,25 +29,32 @@ def apply(rewrite: Rewrite) -> None:
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
     rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     rewritten |= _cases_as_pairs(rewrite)
+    _hash_variables(rewrite, rewritten)
+
+
+def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
+    """TensorFlow 2 refuses tensors and variables as keys of dicts and members of sets."""
+    first_uses: dict[Module, ast.AST] = {}
     for syntax, seen in rewrite.trace.values.items():
-        for at, value in seen if type(syntax) in DICT_MAKERS and syntax not in rewritten else ():
-            if type(value) is not Table or value.syntax is not syntax:
-                continue
-            fixed = [
-                key
-                for key in value.entries
-                if isinstance(key, Node)
-                and key.kind in (Kind.VARIABLE, Kind.TENSOR)
-                and key not in rewrite.plan.layout.varying
-            ]
-            if fixed:
-                raise Blocker(
-                    "MG204",
-                    at.module,
-                    syntax,
-                    "a variable or constant is used as a dict key",
-                    "Key the dict by a name instead.",
-                )
+        for at, value in seen if type(syntax) in MAKERS and syntax not in rewritten else ():
+            for key in _hashed(value, syntax):
+                if key.kind is Kind.VARIABLE:
+                    first_uses[at.module] = min(syntax, first_uses.get(at.module, syntax), key=attrgetter("lineno"))
+                elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
+                    message = "a tensor is used as a dict key or in a set"
+                    raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
+    for module, use in first_uses.items():
+        statement = next(top for top in module.tree.body if (top.end_lineno or 0) >= vars(use)["lineno"])
+        rewrite.editor(module).change(statement).before.append(rewrite.piece(module, "make_variables_hashable") + "()")
+
+
+def _hashed(value: Value, syntax: ast.AST) -> list[Node]:
+    if type(value) is Table and value.syntax is syntax:
+        return [key for key in value.entries if isinstance(key, Node)]
+    if type(value) is Sequence and value.syntax is syntax:
+        is_set = isinstance(syntax, ast.Set | ast.SetComp) or last_word(syntax) in ("set", "frozenset")
+        return nodes_in(value, ever=True) if is_set else []
+    return []
 
 
 def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:

@@ -4,7 +4,7 @@ import ast
 from functools import partial
 
 from migrator.analysis import handles, importing, tensorflow
-from migrator.analysis.collections import known
+from migrator.analysis.collections import attribute_dict, known
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.values import (
     MISSING,
@@ -56,6 +56,8 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
 
 
 def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
+    if name == "__dict__":
+        return attribute_dict(machine, owner, syntax)
     match owner:
         case Object(cls=Class() as cls):
             cell = owner.fields.get(name)

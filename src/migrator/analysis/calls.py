@@ -70,6 +70,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             return machine.either(
                 partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods
             )
+        case Method(receiver=Sequence() | Table(), name="run" | "eval"):
+            pass  # No container has these, so the analysis has taken something else for one.
         case Method(receiver=Sequence() | Table()):
             return collections.call_method(machine, callee, arguments, syntax)
         case Method(receiver=Node() as receiver, name=name):
@@ -152,6 +154,9 @@ def enter(
         else:
             flow = machine.execute(definition.body)
             results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
+            for early, _ in frame.returns if len(results) > 1 else ():
+                if not early.speculative:
+                    machine.interrupt(early.end, frame)
     machine.active.pop()
     if len(results) > 1 and frame.returns:
         machine.choice(results, frame.returns[0][0].start)
@@ -159,7 +164,7 @@ def enter(
         machine.plain_calls.add((syntax, definition))
     machine.is_untouched &= was_untouched
     if frame.yields:
-        return machine.sequence(frame.yields, syntax, exact=False)
+        return machine.sequence(frame.yields, syntax, exact=False, lazy=True)
     return pipelines.returned_dataset(machine, frame) or join(results)
 
 

@@ -3,6 +3,7 @@
 import ast
 
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.syntax import words
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
@@ -12,6 +13,7 @@ from migrator.analysis.values import (
     TENSOR_KINDS,
     Cell,
     Const,
+    External,
     Items,
     Kind,
     Method,
@@ -22,12 +24,16 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    is_opaque,
     join,
     nodes_in,
     options,
     options_but_none,
     present,
 )
+from migrator.project.trees import parents_in
+
+MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
 
 
 def keys_for(key: Value) -> list[Value]:
@@ -110,6 +116,10 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
             return machine.node(Kind.TENSOR, syntax, [owner, *nodes_in(index)]), None
         case Object(role=Role.SHAPE):
             return Object(role=Role.SHAPE if sliced else Role.DIMENSION), None
+        case Object(role=Role.ARRAY) if sliced or any(type(i) is ast.Slice for i in getattr(syntax.slice, "elts", ())):
+            return owner, None  # A view changes with its array.
+        case External("os.environ"):
+            machine.note(Mark.IMPURE, syntax)
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
@@ -155,6 +165,41 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                 machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
 
 
+def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISSING) -> None:
+    for option in options(target):
+        if isinstance(option, Object):
+            machine.store(machine.field(option, CONTENT), added, syntax, repeatable=False, weak=True)
+        elif isinstance(option, Sequence):
+            machine.store(option.content, option.items, syntax, repeatable=False)
+
+
+def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST) -> None:
+    for table in [option for option in options(owner) if type(option) is Table]:
+        for cell in _entries(table, index):
+            machine.store(cell, MISSING, syntax, repeatable=False, weak=True)
+
+
+def shrink(machine: Machine, owner: Value, syntax: ast.AST) -> None:
+    for listed in [option for option in options(owner) if type(option) is Sequence]:
+        machine.store(listed.content, Items(listed.items.values, False), syntax, repeatable=False)
+
+
+def store_anywhere(machine: Machine, owner: Object, syntax: ast.AST) -> None:
+    """An attribute is set by a computed name, so any that holds a plain value may have changed."""
+    for cell in [machine.field(owner, CONTENT), *owner.fields.values()]:
+        if all(type(held) is Const or is_opaque(held) for held in options(cell.value)):
+            machine.store(cell, Object(), syntax, weak=True)
+
+
+def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
+    """`vars(owner)` and `owner.__dict__`."""
+    match parents_in(machine.frame.module.tree).get(syntax):
+        case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
+            for option in [option for option in options(owner) if type(option) is Object]:
+                store_anywhere(machine, option, syntax)
+    return Object()
+
+
 def mark_cumulative(machine: Machine, since: int) -> None:
     for event in machine.trace.events[since:]:
         if isinstance(event, Store):
@@ -186,6 +231,9 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
                 machine.choice([changed, NONE], machine.time)
         case "copy":
             return machine.sequence(values, syntax, exact=exact)
+        case "union" | "difference" | "intersection" | "symmetric_difference":
+            others = (value for other in given for value in items_of(machine, other, syntax).values)
+            return machine.sequence([*values, *others], syntax, exact=False)
         case _:
             return Object()
     machine.store(receiver.content, changed, syntax, repeatable=False)
@@ -224,12 +272,14 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             if name != "get":
                 machine.choice([found, NONE], machine.time)
                 store_item(machine, receiver, given[0], found, syntax)
+            if name == "pop":
+                remove_entries(machine, receiver, given[0], syntax)
             return present(found)
         case "update":
             added = [pair for source in given for pair in pairs_of(machine, source, syntax)]
             for key, value in [*added, *((Const(key), value) for key, value in arguments.keywords.items())]:
                 store_item(machine, receiver, key, value, syntax)
             return NONE
-        case "clear":
-            machine.note(Mark.IMPURE, syntax)
+        case "clear" | "popitem":
+            remove_entries(machine, receiver, ANY_KEY, syntax)
     return Object()

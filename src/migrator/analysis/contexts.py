@@ -3,13 +3,20 @@
 import ast
 from contextlib import ExitStack
 
+from migrator.analysis.collections import element_of
 from migrator.analysis.machine import Machine
-from migrator.analysis.values import Kind, Node, Value, options
+from migrator.analysis.syntax import leaves_early, own_nodes
+from migrator.analysis.values import Kind, Node, Sequence, Value, options
 
 
 def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
     value = machine.evaluate(expression)
+    if type(value) is Sequence and value.is_lazy:
+        return element_of(machine, value, expression)  # A generator that `contextmanager` has wrapped.
     for context in [option for option in options(value) if isinstance(option, Node)][:1]:
+        if (context.kind is Kind.GRAPH or context.name == "control_dependencies") and _yields(machine.at.statement):
+            message = "this context is left open across a `yield`"
+            machine.block("MG205", expression, message, "Write the `with` statement where it applies.")
         if context.kind is Kind.SESSION:
             machine.anchor(expression)
             machine.sessions.append(context)
@@ -24,3 +31,7 @@ def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
             stack.callback(setattr, machine, "controls", machine.controls)
             machine.controls = [*machine.controls, *context.inputs] if context.inputs else []
     return value
+
+
+def _yields(statement: ast.stmt) -> bool:
+    return leaves_early(statement) and any(type(node) is ast.Yield for node in own_nodes([statement]))

@@ -240,7 +240,7 @@ def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.Ge
         machine.choice([*(value for _, value in pairs), NONE], frame.start)
     if isinstance(syntax, ast.DictComp):
         return machine.table(pairs, syntax)
-    return machine.sequence([value for _, value in pairs], syntax, exact=False)
+    return machine.sequence([value for _, value in pairs], syntax, exact=False, lazy=type(syntax) is ast.GeneratorExp)
 
 
 EVALUATORS: dict[type[ast.expr], Callable[[Machine, Any], Value]] = {

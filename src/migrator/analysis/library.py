@@ -3,15 +3,22 @@
 import ast
 import re
 from collections.abc import Callable
+from functools import cache
 
 from migrator.analysis import importing, sessions
-from migrator.analysis.collections import element_of, items_of, pairs_of
+from migrator.analysis.collections import (
+    MUTATING_METHODS,
+    attribute_dict,
+    element_of,
+    items_of,
+    mutate,
+    pairs_of,
+    store_anywhere,
+)
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import dotted_name, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
-    CONTENT,
-    MISSING,
     NONE,
     TENSOR_KINDS,
     Class,
@@ -30,6 +37,7 @@ from migrator.analysis.values import (
     Super,
     Table,
     Value,
+    is_array,
     is_opaque,
     join,
     may_be_missing,
@@ -40,14 +48,25 @@ from migrator.project.trees import nodes_under
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
-    r"|os\.path\.|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\."
+    r"|os\.path\.(?!exists|is|get)|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\."
 )
 PURE_METHODS = words(
     "format split rsplit join get keys values items startswith endswith lower upper strip lstrip rstrip replace find "
     "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
     "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo"
 )
-MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
+LAZY = re.compile(r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.reader")
+MAKES_ARRAY = re.compile(
+    r"numpy\.((as)?array|(zeros|ones|empty|full)(_like)?|arange|linspace|eye|concatenate|[hv]?stack|tile|copy|load(txt)?"
+    r"|reshape|transpose|random\.(randn|normal|uniform))$"
+)
+# These may hand back what they were given, or a view of it.
+NUMPY_VIEWS = re.compile(
+    r"numpy\.(as|atleast|broadcast|diag|expand|flip|ravel|reshape|squeeze|transpose|.*(axes|axis|split))"
+)
+ARRAY_METHODS = words("astype copy flatten")
+LIST_METHODS = words("as_list tolist split rsplit")
+VIEW_METHODS = words("reshape ravel transpose squeeze")
 # These look at a tensor without evaluating it, or only keep it.
 INSPECTS = re.compile(
     r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
@@ -73,7 +92,10 @@ def models(*names: str) -> Callable[[Model], Model]:
 def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     name = name.replace("six.moves.", "builtins.")
     if name in MODELS and (arguments.all() or name.endswith(("super", "dict", "list", "Dict", "deque", "set"))):
-        return MODELS[name](machine, arguments, syntax)
+        result = MODELS[name](machine, arguments, syntax)
+        if type(result) is Sequence and LAZY.match(name):
+            result.is_lazy = True
+        return result
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
     if handed and not INSPECTS.match(name):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
@@ -85,13 +107,26 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         )
         if name.startswith(TAKE_EAGER_TENSORS):
             machine.only_in_graphs.append(machine.trace.blockers[-1])
-    if name.endswith("random.shuffle") and arguments.positional:
-        _mutate(machine, arguments.positional[0], syntax)
+    if name.endswith(("random.shuffle", "numpy.copyto", "numpy.fill_diagonal")) and arguments.positional:
+        mutate(machine, arguments.positional[0], syntax)
+    if name.startswith("numpy.") and "out" in arguments.keywords:
+        mutate(machine, arguments.keywords["out"], syntax)
     _call_back(machine, arguments, syntax)
     if not PURE.match(name):
         machine.note(Mark.IMPURE, syntax)
-    of_shape = name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all())
-    return Object(role=Role.DIMENSION if of_shape else Role.PLAIN)
+    if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
+        return Object(role=Role.DIMENSION)
+    role, is_new = _result_of(name)
+    return Object(born=machine.at if is_new else None, role=role)
+
+
+@cache
+def _result_of(function: str) -> tuple[Role, bool]:
+    """Its role, and whether each replay makes it anew. The result of an impure call is kept for the replays."""
+    if LAZY.match(function):
+        return Role.ITERATOR, bool(PURE.match(function))
+    is_new = function.startswith("numpy.") and PURE.match(function) and not NUMPY_VIEWS.match(function)
+    return Role.ARRAY if MAKES_ARRAY.match(function) else Role.PLAIN, bool(is_new)
 
 
 def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -103,8 +138,12 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
             return ran
         if name in MUTATING_METHODS:
-            _mutate(machine, receiver, syntax, join(arguments.positional[-1:]))
+            mutate(machine, receiver, syntax, join(arguments.positional[-1:]))
             return Object()
+        if is_array(receiver) and (name in ARRAY_METHODS or name in VIEW_METHODS):
+            return receiver if name in VIEW_METHODS else Object(born=machine.at, role=Role.ARRAY)
+        if name in LIST_METHODS and not arguments.nodes():
+            return Object(born=machine.at)
         if name in ("get_shape", "with_rank"):
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
@@ -121,14 +160,6 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     if name not in PURE_METHODS:
         machine.note(Mark.IMPURE, syntax)
     return Object()
-
-
-def _mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISSING) -> None:
-    for option in options(target):
-        if isinstance(option, Object):
-            machine.store(machine.field(option, CONTENT), added, syntax, repeatable=False, weak=True)
-        elif isinstance(option, Sequence):
-            machine.store(option.content, option.items, syntax, repeatable=False)
 
 
 def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
@@ -354,9 +385,16 @@ def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
             "MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict."
         )
     for owner in options(_first(arguments)):
-        if isinstance(owner, Object):
-            machine.store(machine.field(owner, name or CONTENT), value, syntax)
+        if isinstance(owner, Object) and name:
+            machine.store(machine.field(owner, name), value, syntax)
+        elif isinstance(owner, Object):
+            store_anywhere(machine, owner, syntax)
     return NONE
+
+
+@models("vars")
+def _vars(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return attribute_dict(machine, _first(arguments), syntax)
 
 
 @models("hasattr")

@@ -14,6 +14,7 @@ from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Oc
 from migrator.analysis.values import (
     MAY_BE_NODES,
     MISSING,
+    TENSOR_KINDS,
     Cell,
     Function,
     Items,
@@ -24,6 +25,7 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    has_kind,
     join,
     nodes_in,
     options,
@@ -213,8 +215,8 @@ class Machine:
         cell.value, cell.writers = entry
         cell.history.append((len(self.events), entry[0]))
 
-    def sequence(self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True) -> Sequence:
-        made = Sequence(self.at, syntax, self.cell(None, "[]"))
+    def sequence(self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True, lazy: bool = False) -> Sequence:
+        made = Sequence(self.at, syntax, self.cell(None, "[]"), is_lazy=lazy)
         made.content.owner = made
         self.preset(made.content, Items(tuple(values), exact))
         return made
@@ -276,6 +278,19 @@ class Machine:
             self.note(Mark.END, self.at.statement)
         self._set(cell, held)
         return join(results)
+
+    def interrupt(self, since: int, leaving: Frame | None = None) -> None:
+        """An error or a return may have come before the code since then made older names stand for other tensors."""
+        for store in [event for event in self.events[since:] if type(event) is Store and type(event.value) is Node]:
+            cell, old = store.cell, store.cell.at(since - 1)
+            if (
+                cell.born < since
+                and (cell.owner is not leaving)
+                and old is not cell.value
+                and has_kind(old, *TENSOR_KINDS)
+            ):
+                writers = [writer for writer in cell.stores if writer.time < since][-1:]
+                self._set(cell, _joined([(old, tuple(writers)), (cell.value, cell.writers)]))
 
     def speculate(self, run: Callable[[], object]) -> None:
         """Runs code that the program does not reach, and forgets its effects."""

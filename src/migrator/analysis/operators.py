@@ -16,6 +16,7 @@ from migrator.analysis.values import (
     Table,
     Value,
     has_kind,
+    is_array,
     join,
     nodes_in,
     options,
@@ -37,6 +38,8 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         if isinstance(operator, ast.Add) and isinstance(right, Const) and isinstance(right.value, str):
             return Const(left.value + right.value)
         return Object()
+    if len(lists) == len(sides) and isinstance(operator, ast.Sub | ast.BitOr | ast.BitAnd | ast.BitXor):
+        return machine.sequence([value for side in lists for value in side.items.values], syntax, exact=False)
     if lists and not tensors and isinstance(operator, ast.Add | ast.Mult):
         exact = isinstance(operator, ast.Add) and len(lists) == len(sides) == 2 and all(s.items.exact for s in lists)
         held = [value for side in lists for value in side.items.values]
@@ -47,7 +50,9 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         return machine.node(Kind.TENSOR, syntax, [*nodes_in(left), *nodes_in(right)])
     if any(isinstance(side, Object) and side.role is Role.DIMENSION for side in sides):
         return Object(role=Role.DIMENSION)
-    return join(sides) if any(isinstance(side, Table) for side in sides) else Object()
+    if any(isinstance(side, Table) for side in sides):
+        return join(sides)
+    return Object(born=machine.at, role=Role.ARRAY) if is_array(left) or is_array(right) else Object()
 
 
 def compare(machine: Machine, syntax: ast.Compare) -> Value:

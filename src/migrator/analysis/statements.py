@@ -10,7 +10,8 @@ from migrator.analysis import collections, contexts, definitions, importing, tru
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
 from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
-from migrator.analysis.values import NONE, Items, Kind, Object, Sequence, has_kind, nodes_in, options
+from migrator.analysis.trace import Load
+from migrator.analysis.values import MISSING, NONE, Items, Kind, Object, Sequence, has_kind, is_array, nodes_in, options
 from migrator.project.trees import children
 
 
@@ -58,7 +59,18 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
                 held = machine.evaluate(deleted)
                 if isinstance(deleted, ast.Subscript):
                     machine.choice([held, NONE], machine.time)
+                    owner, index = machine.value_of(deleted.value), machine.value_of(deleted.slice)
+                    collections.remove_entries(machine, owner, index, statement)
+                    collections.shrink(machine, owner, statement)
+                elif isinstance(deleted, ast.Name | ast.Attribute) and not nodes_in(held):
+                    _unbind(machine, deleted)
     return Flow.NEXT
+
+
+def _unbind(machine: Machine, path: ast.expr) -> None:
+    read = machine.events[-1]
+    if type(read) is Load and read.syntax is path and read.cell:
+        machine.store(read.cell, MISSING, machine.at.statement, repeatable=False)
 
 
 def _augment(machine: Machine, statement: ast.AugAssign) -> None:
@@ -73,6 +85,9 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     if has_kind(old, Kind.VARIABLE):
         machine.trace.variable_sums[statement] = machine.frame.module
     result = binary(machine, statement.op, old, operand, statement)
+    if is_array(old) and not nodes_in(result):
+        collections.mutate(machine, old, statement)
+        result = old
     start = machine.time
     machine.assign(statement.target, result)
     if not nodes_in(result):
@@ -119,12 +134,14 @@ def _maybe(machine: Machine, run: Callable[[], Flow]) -> Flow:
 
 def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
     def handle(handler: ast.ExceptHandler) -> Flow:
+        machine.interrupt(start)
         if handler.type:
             machine.evaluate(handler.type)
         if handler.name:
             machine.store(machine.variable(machine.frame, handler.name), Object(), handler)
         return machine.execute(handler.body)
 
+    start = machine.time
     flow = machine.execute(statement.body)
     succeed = partial(machine.execute, statement.orelse) if flow is Flow.NEXT else lambda: flow
     outcome = machine.branch([succeed, *(partial(handle, handler) for handler in statement.handlers)])

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import pipelines, sessions
+from migrator.analysis.collections import MUTATING_METHODS
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.syntax import declared_names, path_root
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
+    ANY_KEY,
     NONE,
     Const,
     External,
@@ -27,6 +30,7 @@ from migrator.analysis.values import (
     varies,
     walk,
 )
+from migrator.project.trees import nodes_under
 
 Model = Callable[[Machine, Arguments, ast.AST], Value]
 
@@ -157,6 +161,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         is_batch_norm = name.endswith("batch_norm") or "normalizer_fn" in machine.frame.module.text
         if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
             made.details["updates_inline"] = Const(True)
+    if name.endswith(PYTHON_CALLBACKS) and _leaves_traces(arguments.get(0, "func") or NONE):
+        made.details["acts"] = Const(True)
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
@@ -167,6 +173,21 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.effect, made.details["deferred"] = True, Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+def _leaves_traces(callback: Value) -> bool:
+    """Whether a Python function prints, or changes something outside itself."""
+    for function in (found.syntax for found in walk(callback) if isinstance(found, Function)):
+        own = declared_names(function)[0] - {"self"}
+        for node in nodes_under(function):
+            match node:
+                case ast.Global() | ast.Nonlocal() | ast.Call(func=ast.Name("print" | "next")):
+                    return True
+                case ast.Attribute(attr=name) if name in MUTATING_METHODS or type(node.ctx) is ast.Store:
+                    root = path_root(node)
+                    if root and root.id not in own and root.id != "np":
+                        return True
+    return False
 
 
 @cache
@@ -313,6 +334,17 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     return machine.sequence([made], syntax, exact=False)
 
 
+def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """slim's networks collect their layers' outputs and read them back in one function."""
+    function = machine.frame.body
+    if not function.function or "outputs_collections" not in ast.unparse(function.syntax):
+        message = "the layers that fill this collection can't be followed"
+        return machine.block("MG201", syntax, message, "Keep their outputs in a dict.")
+    layers = [node for node in machine.trace.nodes if node.time > function.start and node.name.startswith("contrib.")]
+    made = machine.node(Kind.TENSOR, syntax, [node for node in layers if node.kind is Kind.TENSOR], name="end_point")
+    return machine.table([(ANY_KEY, made)], syntax)
+
+
 def _placeholder(name: str) -> Model:
     def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         default = nodes_in(arguments.get(0, "input") or NONE) if name == "placeholder_with_default" else []
@@ -385,6 +417,7 @@ def models() -> dict[str, Model]:
         "Variable": _plain_variable,
         "add_to_collection": _add_to_collection,
         "get_collection get_collection_ref": _get_collection,
+        "contrib.slim.utils.convert_collection_to_dict": _end_points,
         "gradients": _gradients,
         "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
         "group no_op": _group,

@@ -67,6 +67,8 @@ class Role(IntEnum):
     SHAPE = auto()
     DIMENSION = auto()
     VARIABLE_NAME = auto()
+    ARRAY = auto()
+    ITERATOR = auto()
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -97,6 +99,7 @@ class Container(Value):
 class Sequence(Container):
     content: Cell
     names: tuple[str, ...] = ()
+    is_lazy: bool = False  # Walking through it uses it up.
 
     @property
     def items(self) -> Items:
@@ -389,6 +392,17 @@ def has_kind(value: Value, *kinds: Kind) -> bool:
     if type(value) is Union:
         return any(type(member) is Node and member.kind in kinds for member in value.members)
     return type(value) is Node and value.kind in kinds
+
+
+def is_array(value: Value) -> bool:
+    return any(type(option) is Object and option.role is Role.ARRAY for option in options(value))
+
+
+def is_iterator(value: Value) -> bool:
+    return any(
+        option.is_lazy if type(option) is Sequence else type(option) is Object and option.role is Role.ITERATOR
+        for option in options(value)
+    )
 
 
 def has_role(value: Value, role: Role) -> bool:

@@ -12,6 +12,8 @@ from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
+MEASURES = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
+
 
 def is_deferred(links: Links, node: Node) -> bool:
     return "deferred" in node.details or node.syntax in links.layout.choices.deferred
@@ -27,6 +29,9 @@ def check_effects(links: Links, run: Run) -> None:
     wanted = ancestors([*run.fetched, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     _require_feeds_used(links, run, wanted)
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
+    if acting and all(node.pulls for node in acting) and not run.site.stage:
+        measures = frozenset(node for node in wanted if node.name in MEASURES)
+        run.measures_only = bool(measures) and acting.isdisjoint(ancestors(run.fetched, stop=fed | measures))
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     for unit in run.units:
@@ -38,7 +43,7 @@ def check_effects(links: Links, run: Run) -> None:
         reached = {node.syntax for node in nodes if node in wanted}
         for node in nodes:
             if (
-                (node.effect or node.pulls or "updates_inline" in node.details)
+                (node.effect or node.pulls or "updates_inline" in node.details or "acts" in node.details)
                 and node.at.speculative == unit.at.speculative
                 and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
                 and not is_deferred(links, node)

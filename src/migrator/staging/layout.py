@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, leaves_early
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, leaves_early
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
 from migrator.analysis.values import Kind, Node, Object, Value, walk
 from migrator.staging.requests import Choices
@@ -48,6 +48,19 @@ class Layout:
                 at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in callers
             )
         return self._runs_twice[frame]
+
+    def conditions(self, occurrence: Occurrence, time: int) -> set[tuple[Occurrence, bool]]:
+        """What must have happened for a statement to have run by a later time: branches taken, and returns not."""
+        found: set[tuple[Occurrence, bool]] = set()
+        for at in occurrence.ancestry():
+            if at.covers(time) or at.speculative or not (parent := at.parent):
+                continue
+            if at.frame is not parent.frame:
+                earlier = (exit for exit, _ in at.frame.returns if exit.end <= occurrence.start)
+                found |= {(exit, False) for exit in earlier if not exit.speculative and not exit.excludes(occurrence)}
+            elif isinstance(parent.statement, ast.If) and not is_main_guard(parent.statement):
+                found |= set() if parent in self.trace.decided else {(parent, at.statement in parent.statement.body)}
+        return found
 
     def computed_in(self, start: int, end: int) -> list[Node]:
         return self.computed[bisect_left(self._times, start) : bisect_left(self._times, end)]

@@ -11,6 +11,9 @@ from migrator.staging.variation import outermost
 
 COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
 
+Change = tuple[Occurrence, Node | None, bool]
+"""A statement that changes variables, their graph if it is known, and whether they are local ones."""
+
 
 @dataclass(frozen=True)
 class Lifetimes:
@@ -23,7 +26,9 @@ class Lifetimes:
 
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
-    restarts = _restarts(trace)
+    changes = _changes(trace)
+    restarts = _restarts(trace, changes)
+    _require_steady_origins(trace, changes)
     made_in_steps = any(
         node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
         for node in trace.nodes
@@ -70,9 +75,8 @@ def _starts(site: Site) -> list[Node]:
     ]
 
 
-def _restarts(trace: Trace) -> set[Node]:
-    """Variables start initialized, so only an initializer that can run after a change has anything to do."""
-    changes: list[tuple[Occurrence, Node | None, bool]] = [(at, None, False) for at in trace.loads]
+def _changes(trace: Trace) -> list[Change]:
+    changes: list[Change] = [(at, None, False) for at in trace.loads]
     for site in trace.sites:
         effects = [node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.effect]
         changes += [
@@ -80,6 +84,29 @@ def _restarts(trace: Trace) -> set[Node]:
             for node in effects
             if node.name not in ("restart", "group")
         ]
+    return changes
+
+
+def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
+    """A variable that starts from another now reads it when it is made, and no longer when it is initialized."""
+    for variable in trace.of_kind(Kind.VARIABLE) if changes else ():
+        if variable.at.speculative or not any(node.kind is Kind.VARIABLE for node in ancestors(variable.inputs)):
+            continue
+        root = variable.at.ancestry()[-1]
+        later = (site for site in trace.sites if site.time > variable.time and root.covers(site.time))
+        starts = ((site, start) for site in later for start in _starts(site) if start.graph is variable.graph)
+        for site, start in [(s, start) for s, start in starts if start.name == "global" or variable in start.inputs][
+            :1
+        ]:
+            # The global initializer also takes the other variable back to its own start.
+            since, until = (root.start, variable.time) if start.name == "global" else (variable.time, site.time)
+            if any(since < at.start < until and graph in (None, variable.graph) for at, graph, _ in changes):
+                message = "this variable starts from another, which has a different value when it is initialized"
+                raise Blocker("MG205", variable.at.module, variable.syntax, message, "Assign to it instead.")
+
+
+def _restarts(trace: Trace, changes: list[Change]) -> set[Node]:
+    """Variables start initialized, so only an initializer that can run after a change has anything to do."""
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
     needed: set[Node] = set()
     for site in trace.sites:

@@ -20,6 +20,7 @@ from migrator.analysis.values import (
     walk,
 )
 from migrator.project.trees import nodes_under
+from migrator.staging.early_inputs import declaration_for, is_conditional
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Slot, Unit
 from migrator.staging.promotion import Promoter
@@ -99,6 +100,10 @@ class Links(Promoter):
             message = f"`{load.cell.name}` is set by graph code, and read from outside by a function that it calls"
             raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
         own, content = cells_of(load)
+        is_default = isinstance(load.value, Container) and isinstance(load.value.born.statement, ast.FunctionDef)
+        if is_default and any(cell.born < code.start for cell in content) and self.layout.bears(load.value):
+            message = "tensors are collected in a default argument"
+            raise cannot_split(load.at, load.syntax, message, "Make the default None.")
         is_older = any(cell.born < code.start and cell.stores for cell in content + own * (not is_output))
         if is_older and not self.layout.bears(load.value):
             code.helper_reads.append(load)
@@ -212,6 +217,10 @@ class Links(Promoter):
         code.inputs[key] = slot
         if slot.unit:
             self._follow_contents(code, load)
+            if is_conditional(load, code.at):
+                code.if_present.add(slot.unit)
+        elif declaration := declaration_for(load, code.at):
+            self._preparations.append(declaration)
 
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""

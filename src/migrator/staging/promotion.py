@@ -9,6 +9,7 @@ from migrator.analysis.values import (
     options,
 )
 from migrator.project.trees import nodes_under
+from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Unit
 from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, cannot_split
@@ -76,6 +77,7 @@ class Promoter(SlotFinder):
             for writer in plain:
                 self._promote(writer.at)
         elif not self._promote_origin(load):
+            request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
             text = text_of(load.syntax)
             raise cannot_split(
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"

@@ -9,7 +9,19 @@ from dataclasses import dataclass, field
 
 from migrator.analysis.syntax import last_word, path_root
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
-from migrator.analysis.values import Cell, Const, Kind, Node, Value
+from migrator.analysis.values import (
+    Cell,
+    Const,
+    Kind,
+    Node,
+    Object,
+    Sequence,
+    Value,
+    content_cells,
+    is_iterator,
+    options,
+    walk,
+)
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.links import Links
@@ -21,10 +33,13 @@ from migrator.staging.requests import Hoist, Prepare, cannot_split
 class Replay:
     """`once` holds expressions to evaluate only at build time, and `guarded` such statements.
 
+    `walked` holds the reads of Python iterators that the code uses up.
+
     `snapshots` holds reads whose value is to be put aside where the unit stood. True means that it needs a copy.
     """
 
     once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
+    walked: dict[ast.expr, Module] = field(default_factory=dict)
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
@@ -64,6 +79,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     )
     for unit in links.units.values():
         _protect_reads(links, replay, unit, sites.get(unit, []))
+        _protect_iterators(links, replay, unit)
     for unit in links.units.values():
         unit.built = unit.stateful
     return replay
@@ -140,6 +156,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if cell.born < unit.start)
+        _require_steady_members(links, replay, unit, load, sites)
         if not rebound and not refilled:
             continue
         expression = _whole_read(links, load) if refilled else load.syntax
@@ -162,6 +179,40 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         else:
             unit.stateful = True
             replay.once[expression] = (load.frame.module, needs_copy)
+
+
+def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load, sites: list[Occurrence]) -> None:
+    """A copy of a container shares the containers in it."""
+    if type(load.value) is not Sequence or _whole_read(links, load) is not load.syntax:
+        return
+    inner = [cell for found in walk(load.value)[1:] for cell in content_cells(found) if cell.born < unit.start]
+    is_handed_on = parents_in(load.frame.module.tree)[load.syntax] in links.layout.followed_calls
+    if not is_handed_on and any(_stale(cell, load, unit, sites, replay) for cell in inner):
+        message = "a list inside this one changes after the graph was built from it"
+        raise cannot_split(load.at, load.syntax, message, "Build the graph from a deep copy.")
+
+
+def _protect_iterators(links: Links, replay: Replay, unit: Unit) -> None:
+    """The first trace would use up a generator, `zip` or `filter` that is older than the unit."""
+    for load in links.layout.trace.events[unit.start : unit.end] if not unit.source else ():
+        if type(load) is not Load or not is_iterator(load.value) or links.layout.bears(load.value):
+            continue
+        made = [option.born for option in options(load.value) if isinstance(option, Sequence | Object)]
+        is_older = any(born is None or born.start < unit.start for born in made)
+        if is_older and _is_walked(links, load) and not _within(load, replay):
+            unit.stateful = True
+            replay.walked[load.syntax] = load.frame.module
+
+
+def _is_walked(links: Links, load: Load) -> bool:
+    match parents_in(load.frame.module.tree)[load.syntax]:
+        case ast.For() | ast.comprehension() | ast.Starred() | ast.keyword() | ast.AugAssign():
+            return isinstance(getattr(load.syntax, "ctx", None), ast.Load)
+        case ast.Assign(targets=[ast.Tuple() | ast.List()]):
+            return True
+        case ast.Call() as call:
+            return call not in links.layout.followed_calls and last_word(call) != "next"
+    return False
 
 
 def _is_outer_path(unit: Unit, expression: ast.expr) -> bool:

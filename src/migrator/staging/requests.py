@@ -69,7 +69,55 @@ class Unchain:
     syntax: ast.If
 
 
-Preparation = Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
+@dataclass(frozen=True)
+class InputsFirst:
+    """Make the placeholders of a branch or loop in statements before it."""
+
+    module: Module
+    syntax: ast.If | ast.For
+    inputs: tuple[ast.Assign, ...]
+
+
+@dataclass(frozen=True)
+class Declare:
+    """Set a name to None before the branch that may give it a value."""
+
+    module: Module
+    syntax: ast.stmt
+    target: str
+
+
+@dataclass(frozen=True)
+class StartEmpty:
+    """Start a variable from zeros, and name the update that gives it the placeholder's value."""
+
+    module: Module
+    syntax: ast.Assign
+    placeholder: ast.expr
+
+
+@dataclass(frozen=True)
+class LoadLater:
+    """Move a feed from the run of an initializer to a run of that update."""
+
+    module: Module
+    syntax: ast.Call
+    key: ast.expr
+
+
+Preparation = (
+    StartEmpty
+    | LoadLater
+    | InputsFirst
+    | Declare
+    | Unchain
+    | AssignApart
+    | Hoist
+    | Separate
+    | Reshape
+    | RunTogether
+    | RunApart
+)
 
 
 class Prepare(Exception):

@@ -1,8 +1,6 @@
 """Finds what the code that stays in place still needs of the units: shapes, feed keys, variables.
 
 Those units are *built*: traced once where they stood, which binds their names to specs. All other tensors are gone
-from migrator.analysis.values import Union
-from migrator.analysis.values import Union
 from the code that stays.
 """
 

@@ -4,9 +4,10 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import is_main_guard, text_of
+from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
@@ -177,6 +178,7 @@ def _close(links: Links, run: Run) -> None:
     executions = Counter((unit.statement, unit.frame) for unit in run.units)
     if again := next((unit for unit in run.units if executions[unit.statement, unit.frame] > 1), None):
         _leave_assignments_in_place(links, again)
+        request_inputs_first(links.layout, again.at.loops() - run.site.at.loops())
         raise cannot_split(again.at, again.statement, "each pass of a loop adds to the graph that the pass before ran")
     loops = run.site.at.loops()
     for unit in run.units:
@@ -185,6 +187,7 @@ def _close(links: Links, run: Run) -> None:
             a for a in (unit.at.enclosing() if unit.frame.receiver else own)[1:] if isinstance(a.statement, LOOPS)
         ]
         if not set(repeated) <= loops:
+            request_inputs_first(links.layout, repeated)
             raise cannot_split(
                 unit.at,
                 repeated[0].statement,
@@ -214,13 +217,7 @@ def _require_certain(links: Links, run: Run) -> None:
     """A step runs its units whatever the branches around them decided, so it must need those branches taken."""
 
     def conditions(unit: Unit) -> set[tuple[Occurrence, bool]]:
-        return {
-            (at.parent, at.statement in at.parent.statement.body)
-            for at in unit.at.ancestry()
-            if at.parent and isinstance(at.parent.statement, ast.If) and at.frame is at.parent.frame
-            if at.parent not in links.layout.trace.decided and not is_main_guard(at.parent.statement)
-            if not at.covers(run.site.time) and not at.speculative
-        }
+        return links.layout.conditions(unit.at, run.site.time)
 
     codes = run.codes
     certain = {slot.unit for code in codes for slot in code.inputs.values() if slot.unit}
@@ -234,7 +231,8 @@ def _require_certain(links: Links, run: Run) -> None:
     }
     for unit in sorted(optional, key=lambda unit: unit.start):
         if undecided := conditions(unit) - taken:
-            branch = undecided.pop()[0]
+            request_inputs_first(links.layout, (branch for branch, _ in undecided))
+            branch = min((branch for branch, _ in undecided), key=lambda at: at.start)
             message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
             raise cannot_split(branch, branch.statement, message)
 

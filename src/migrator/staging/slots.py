@@ -60,7 +60,7 @@ class SlotFinder:
     def _dominates(self, last: Unit, load: Load) -> bool:
         """Whether `last` certainly runs before the read, so that earlier writers matter only by way of it."""
         around = [above for above in last.at.enclosing()[1:] if not isinstance(above.statement, ast.With | ast.Pass)]
-        return all(above.covers(load.time) for above in around)
+        return all(above.covers(load.time) for above in around) and not self.layout.conditions(last.at, load.time)
 
     def _merge(self, units: list[Unit | None]) -> bool:
         """Branches that each open a pipeline for the same names count as one source."""

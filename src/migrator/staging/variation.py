@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind, Node, ancestors, nodes_in
+from migrator.staging.fed_variables import loads_for
+from migrator.staging.requests import Prepare
 
 FIXED_KINDS = frozenset(
     {Kind.VARIABLE, Kind.METRIC, Kind.INITIALIZER, Kind.SESSION, Kind.GRAPH, Kind.CONFIG, Kind.SAVER, Kind.WRITER}
@@ -23,6 +25,8 @@ def varying_nodes(trace: Trace) -> frozenset[Node]:
     varying: set[Node] = set()
     for node in trace.nodes:
         if node.kind is Kind.VARIABLE and any(given in varying for given in node.inputs):
+            if requests := loads_for(trace, node):
+                raise Prepare(requests)
             message = "this variable starts from a tensor that depends on a feed, or that is also fetched"
             raise Blocker(
                 "MG205", node.at.module, node.syntax, message, "Start it from a fixed value and assign to it."

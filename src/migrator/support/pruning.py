@@ -1,5 +1,6 @@
 """Leaves out of a traced step what its results don't need. tf.function does that itself only for stateless ops."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,6 +11,17 @@ import tensorflow as tf
 _WHEN_NEEDED = "when_needed"
 _WRITES = re.compile("Assign|MakeIterator|Resource(Apply|SparseApply|Scatter|StridedSliceAssign)")
 _HARMLESS = re.compile("ReadVariable|ResourceGather|VariableShape|Random|TruncatedNormal|Multinomial|.*Sampler")
+
+
+def reads_when_needed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a step that asks its input only for a shape: it takes no element where the shape is known without one."""
+
+    @functools.wraps(function)
+    def scoped(*args: Any) -> Any:
+        with tf.name_scope(_WHEN_NEEDED):
+            return function(*args)
+
+    return scoped
 
 
 def _reachable(start: Iterable[Any], neighbours: Callable[[Any], list[Any]]) -> set[Any]:

@@ -1,4 +1,4 @@
-"""`==` as TensorFlow 1 had it."""
+"""`==` and hashing as TensorFlow 1 had them."""
 
 from typing import Any
 
@@ -9,3 +9,8 @@ def is_same(left: Any, right: Any) -> Any:
     """Compares plain values as usual. A tensor is equal to itself alone."""
     has_tensor = any(tf.is_tensor(side) or isinstance(side, tf.TypeSpec) for side in (left, right))
     return left is right if has_tensor else left == right
+
+
+def make_variables_hashable() -> None:
+    """Lets variables be keys of dicts and members of sets, by identity."""
+    tf.Variable.__hash__ = object.__hash__

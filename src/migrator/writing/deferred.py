@@ -20,6 +20,7 @@ def call_deferred(rewrite: Rewrite) -> None:
         editor.replace(node.syntax, partial(_postponed, editor, node.syntax))
         rewrite.needs[node.at.module].lines.add("import functools")
     functions = {node for node in rewrite.trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
+    consumers = {node.syntax for node in rewrite.trace.nodes if not functions.isdisjoint(node.inputs)}
     fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
     for syntax, seen in rewrite.trace.values.items() if functions else ():
         if functions.isdisjoint(node for _, value in seen for node in nodes_in(value)):
@@ -27,7 +28,7 @@ def call_deferred(rewrite: Rewrite) -> None:
         module = seen[0][0].module
         parents = parents_in(module.tree)
         user = parents.get(syntax)
-        while isinstance(user, ast.List | ast.Tuple | ast.keyword):
+        while isinstance(user, ast.List | ast.Tuple | ast.keyword | ast.Starred):
             user = parents[user]
         if (
             isinstance(user, ast.Call)
@@ -38,10 +39,10 @@ def call_deferred(rewrite: Rewrite) -> None:
             rewrite.editor(module).replace(user.func, rewrite.piece(module, "add_update"))
         elif syntax in rewrite.plan.layout.choices.deferred:
             continue
-        elif syntax in fetches or user in rewrite.resolved_calls or isinstance(user, ast.BinOp):
+        elif syntax in fetches or user in rewrite.resolved_calls or user in consumers:
             if all(isinstance(option, Node) for _, value in seen for option in options(value)):
                 rewrite.editor(module).replace(syntax, rewrite.editor(module).filled("{}()", syntax))
-            elif syntax in fetches:
+            elif syntax in fetches or not isinstance(syntax, ast.List | ast.Tuple | ast.Starred):
                 piece = rewrite.piece(module, "called")
                 rewrite.editor(module).replace(syntax, rewrite.editor(module).filled(piece + "({})", syntax))
 

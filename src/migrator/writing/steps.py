@@ -124,7 +124,10 @@ class StepWriter:
             piece, listing, names = "step_method", f"lambda {own}: [{listing}]" * bool(specs), [own, *names]
         elif self._may_lack_inputs(run):
             piece, listing = "optional_step", f"lambda: [{listing}]"
-        return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\ndef {step.name}({', '.join(names)}):"
+        lazily = f"@{self.rewrite.piece(view.frame.module, 'reads_when_needed')}\n" if run.measures_only else ""
+        return (
+            f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\n{lazily}def {step.name}({', '.join(names)}):"
+        )
 
     def _may_lack_inputs(self, run: Run) -> bool:
         """Whether a spec is made under a condition, so that the step may be defined without it."""
