@@ -7,6 +7,7 @@ ORDER = (
     "graphs",
     "coordinators",
     "variables",
+    "repeated_updates",
     "tensor_names",
     "dataset_iterators",
     "placeholders",

@@ -34,7 +34,8 @@ def apply(rewrite: Rewrite) -> None:
             outer = parents[outer]
         if outer not in replay.once and outer not in replay.guarded:
             editor = rewrite.editor(module)
-            editor.replace(expression, partial(_once, editor, rewrite.piece(module, "once"), expression, needs_copy))
+            piece = rewrite.piece(module, "entered_once" if isinstance(parents[expression], ast.withitem) else "once")
+            editor.replace(expression, partial(_once, editor, piece, expression, needs_copy))
 
 
 def _guarded(editor: Editor, statement: ast.stmt, header: str) -> str:

@@ -7,6 +7,8 @@ from migrator.staging.rewrite import Rewrite
 def apply(rewrite: Rewrite) -> None:
     # A plain iterator has no handle and no `output_types`, so a program that asks for them gets the support class.
     is_plain = not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes"))
+    # Nor could a step that makes it again go on from where it was.
+    is_plain &= not any("one_shot" in node.name and node.cells for node in rewrite.trace.of_kind(Kind.ITERATOR))
     for module, call, method, use in rewrite.methods(
         Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"
     ):

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 
 from migrator.analysis.collections import element_of
 from migrator.analysis.machine import Machine
-from migrator.analysis.syntax import leaves_early, own_nodes
+from migrator.analysis.syntax import last_word, own_nodes
+from migrator.analysis.trace import Occurrence
 from migrator.analysis.values import Kind, Node, Sequence, Value, options
 
 
@@ -14,7 +15,7 @@ def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
     if type(value) is Sequence and value.is_lazy:
         return element_of(machine, value, expression)  # A generator that `contextmanager` has wrapped.
     for context in [option for option in options(value) if isinstance(option, Node)][:1]:
-        if (context.kind is Kind.GRAPH or context.name == "control_dependencies") and _yields(machine.at.statement):
+        if (context.kind is Kind.GRAPH or context.name == "control_dependencies") and _lends(machine.at):
             message = "this context is left open across a `yield`"
             machine.block("MG205", expression, message, "Write the `with` statement where it applies.")
         if context.kind is Kind.SESSION:
@@ -33,5 +34,7 @@ def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
     return value
 
 
-def _yields(statement: ast.stmt) -> bool:
-    return leaves_early(statement) and any(type(node) is ast.Yield for node in own_nodes([statement]))
+def _lends(at: Occurrence) -> bool:
+    """Whether a `with` statement is in a context manager, whose caller's block runs inside it."""
+    is_wrapped = any(last_word(each) == "contextmanager" for each in getattr(at.frame.syntax, "decorator_list", ()))
+    return is_wrapped and any(type(node) is ast.Yield for node in own_nodes([at.statement]))

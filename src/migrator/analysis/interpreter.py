@@ -12,7 +12,7 @@ from migrator.analysis.machine import Arguments, Flow, Folds, Machine, Settings
 from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.syntax import dotted_name, imported_names, parameters
 from migrator.analysis.trace import Frame, Store, Trace
-from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, options
+from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, remembered
@@ -210,6 +210,11 @@ def _note_symbols(trace: Trace, choices: frozenset[ast.AST]) -> None:
                     trace.symbols.setdefault(path, (module, imported[root] + dot + rest))
 
 
+def _names_tensors(nodes: list[ast.AST], frame: Frame) -> bool:
+    cells = (frame.cells.get(node.id) for node in nodes if type(node) is ast.Name)
+    return any(has_kind(store.value, Kind.TENSOR) for cell in cells if cell for store in cell.stores)
+
+
 def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
     """The tests with a branch that never ran, and the tests inside such branches."""
     skipped: set[ast.AST] = set()
@@ -222,6 +227,8 @@ def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:
             if not isinstance(part, ast.Raise)
             for node in nodes_under(part)
         ]
-        if any(isinstance(node, ast.Call | ast.Attribute | ast.BinOp) for node in nodes):
+        if any(isinstance(node, ast.Call | ast.Attribute | ast.BinOp) for node in nodes) or _names_tensors(
+            nodes, trace.values[choice.test][0][0].frame
+        ):
             skipped |= {choice, *(node for node in nodes if isinstance(node, ast.If | ast.IfExp))}
     return frozenset(skipped)

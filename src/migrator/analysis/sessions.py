@@ -222,8 +222,8 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
         for table in tables:
             entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]
             site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
-    # A run with None for a key raised an error, so the program does not get here with these values.
-    site.feeds = [entry for entry in site.feeds if entry.key is not NONE]
+    # A run with None or a number for a key raised an error, so the program does not get here with these values.
+    site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
     site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and _is_never_set(machine, entry.key_syntax))]
     for entry in site.feeds:
         if entry.key_syntax and all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):

@@ -163,6 +163,15 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     return [block for block in blocks if block and isinstance(block, list)]
 
 
+def clauses_of(statement: ast.If) -> tuple[list[ast.expr], list[list[ast.stmt]]]:
+    """The tests of an `if` and its `elif`s, and their blocks followed by that of the `else`."""
+    match statement.orelse:
+        case [ast.If() as rest] if rest.col_offset == statement.col_offset:
+            tests, blocks = clauses_of(rest)
+            return [statement.test, *tests], [statement.body, *blocks]
+    return [statement.test], [statement.body, statement.orelse]
+
+
 def independent_pairs(statement: ast.stmt) -> list[tuple[ast.expr, ast.expr]]:
     """The targets and values of `a, b = f(), g()`, if each pair would mean the same as a statement of its own."""
     match statement:

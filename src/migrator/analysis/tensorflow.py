@@ -41,6 +41,10 @@ STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
+# Datasets, and the transformations that `Dataset.apply` takes.
+MAKES_DATASETS = re.compile(
+    r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
+)
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -100,7 +104,7 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
         machine.trace.calls[syntax] = (machine.frame.module, callee.name)
     if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
-    if resolved.name.startswith("data.") and "Dataset" in resolved.name:
+    if MAKES_DATASETS.match(resolved.name):
         return pipelines.dataset(machine, resolved.name, arguments, syntax)
     if resolved.name.startswith("keras."):
         return _keras(machine, resolved, arguments, syntax)

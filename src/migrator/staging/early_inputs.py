@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterable
 
-from migrator.analysis.syntax import dotted_name, has_call
-from migrator.analysis.trace import Load, Occurrence, Store, Trace
+from migrator.analysis.syntax import blocks_of, clauses_of, dotted_name, leaves_early, own_statements
+from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import MISSING, Kind, Node, Sequence, may_be_missing
 from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
-from migrator.staging.requests import Declare, InputsFirst, Prepare
+from migrator.staging.requests import Declare, InputsFirst, Prepare, SplitBranches
 
 
 def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> None:
@@ -16,7 +16,8 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
     trace = layout.trace
     for compound in sorted(candidates, key=lambda at: at.start):
         statement = compound.statement
-        if not isinstance(statement, ast.If | ast.For) or not layout.is_open(compound):
+        is_elif = isinstance(statement, ast.If) and compound.module.lines[statement.lineno - 1].lstrip()[:4] == "elif"
+        if not isinstance(statement, ast.If | ast.For) or not layout.is_open(compound) or is_elif:
             continue
         inputs: dict[ast.Assign, None] = {}
         for occurrence in trace.occurrences[statement]:
@@ -25,8 +26,55 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
                 break
             inputs |= {at.statement: None for at, _ in anchored if isinstance(at.statement, ast.Assign)}
         else:
-            if inputs and not compound.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+            simple = {inner for inner in own_statements([statement]) if not blocks_of(inner)}
+            if inputs and any(not isinstance(inner, ast.Pass) for inner in simple - inputs.keys()):
                 raise Prepare([InputsFirst(compound.module, statement, tuple(inputs))])
+        if isinstance(statement, ast.If) and (request := _split(trace, compound, statement)):
+            raise Prepare([request])
+
+
+def _split(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+    tests, branches = clauses_of(statement)
+    deciding = [at for test in tests for at, _ in trace.values[test] if compound.covers(at.start)]
+    if leaves_early(statement) or len(deciding) < len(tests):
+        return None
+    if not all(_can_ask_twice(trace, at) and _reads_older(trace, at, compound) for at in deciding):
+        return None
+    staying = {above.statement for at, _ in trace.anchors for above in at.ancestry()}
+    members = [member for branch in branches for member in branch]
+    inputs = {node.syntax for node in trace.of_kind(Kind.PLACEHOLDER)}
+    others = {dotted_name(target) for member in members if _value(member) not in inputs for target in _targets(member)}
+    renamed = {
+        member for member in members if _value(member) in inputs and others & set(map(dotted_name, _targets(member)))
+    }
+    for branch in branches:
+        last = max((index for index, member in enumerate(branch) if member in staying), default=-1)
+        staying |= set(branch[:last])
+        if any(
+            _mentions_any(branch[index + 1 : last + 1], _targets(member))
+            for index, member in enumerate(branch)
+            if member in renamed
+        ):
+            return None
+    if not renamed and staying.issuperset(members):
+        return None
+    return SplitBranches(compound.module, statement, frozenset(staying.intersection(members)), frozenset(renamed))
+
+
+def _value(statement: ast.stmt) -> ast.expr | None:
+    return statement.value if isinstance(statement, ast.Assign) and len(statement.targets) == 1 else None
+
+
+def _targets(statement: ast.stmt) -> list[ast.expr]:
+    return [part for target in getattr(statement, "targets", ()) for part in getattr(target, "elts", [target])]
+
+
+def _mentions_any(block: list[ast.stmt], paths: list[ast.expr]) -> bool:
+    """Whether the statements may read one of the paths. A method that they call may read any attribute."""
+    written = {dotted_name(node) for statement in block for node in nodes_under(statement)}
+    calls = (node.func for statement in block for node in nodes_under(statement) if isinstance(node, ast.Call))
+    is_hidden = any((dotted_name(callee) or "").startswith("self.") for callee in calls)
+    return is_hidden or not written.isdisjoint(map(dotted_name, paths))
 
 
 def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: ast.AST) -> bool:
@@ -45,7 +93,7 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     rivals = (store for store in cell.stores if compound.covers(store.time))
     earlier_reads = (e for e in trace.events[compound.start : at.start] if isinstance(e, Load) and e.cell is cell)
     return (
-        all(isinstance(above.statement, ast.If) and not has_call(above.statement.test) for above in choosing)
+        all(isinstance(above.statement, ast.If) and _can_ask_twice(trace, above) for above in choosing)
         and all(_reads_older(trace, each, compound) for each in [at, *choosing])
         and all(isinstance(store.value, Node) and store.value.at is store.at for store in rivals)
         and all(load.at.excludes(at) for load in earlier_reads)
@@ -55,8 +103,14 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
 def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
     """Whether a statement, or the header of one, reads nothing that the body of `compound` sets."""
     loads = (event for event in trace.events[at.start : at.end] if isinstance(event, Load) and event.at is at)
-    stores = (store for load in loads if load.cell for store in load.cell.stores)
+    stores = (store for load in loads for cells in cells_of(load) for cell in cells for store in cell.stores)
     return not any(compound.covers(store.time) and store.at is not compound for store in stores)
+
+
+def _can_ask_twice(trace: Trace, branch: Occurrence) -> bool:
+    """Whether the test of an `if` does nothing but read."""
+    own = (event for event in trace.events[branch.start : branch.end - 1] if event.at is branch)
+    return all(isinstance(event, Load) for event in own) and all(frame.caller is not branch for frame in trace.frames)
 
 
 def _can_walk_twice(trace: Trace, loop: Occurrence) -> bool:

@@ -63,6 +63,8 @@ class Erasure:
             return True
         if not isinstance(value, Container) or id(value) in seen or id(value) in self.plan.residue.kept:
             return False
+        if isinstance(value, Sequence) and value.is_lazy and value.syntax in self.plan.layout.followed_calls:
+            return False  # A generator's code runs only as it is walked through, or entered.
         seen.add(id(value))
         held = [content for cell in content_cells(value) for _, content in cell.history]
         members = [

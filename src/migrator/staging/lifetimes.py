@@ -180,7 +180,12 @@ def _require_separate_variables(trace: Trace) -> None:
         session = outermost(site.session)
         used = order.setdefault(session.graph, [])
         shares = session in used[:-1] and used[-1] is not session
-        if shares and not _replaces(used[-1], session) and _overlap(trace, site, used[-1]):
+        if (
+            shares
+            and not session.excludes(used[-1])
+            and not _replaces(used[-1], session)
+            and _overlap(trace, site, used[-1])
+        ):
             raise Blocker(
                 "MG205",
                 session.at.module,

@@ -12,6 +12,7 @@ from migrator.analysis.syntax import certainly_assigned, last_word, path_root, t
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
+    Kind,
     Method,
     Object,
     content_cells,
@@ -19,7 +20,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.early_inputs import declaration_for, is_conditional
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Slot, Unit
@@ -64,6 +65,7 @@ class Links(Promoter):
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and text_of(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
+            self._require_no_later_inputs(load)
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
             if self._is_internal(code, load):
@@ -94,6 +96,16 @@ class Links(Promoter):
         self._carry_over(code)
         self._require_all_linked(code, loads)
 
+    def _require_no_later_inputs(self, load: Load) -> None:
+        """A step gets a container of placeholders as it is in the end, and not as this code saw it."""
+        if not isinstance(load.value, Container) or self._is_only_indexed(load):
+            return
+        later = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
+        added = (store for store in later if not store.at.speculative and not self.unit_of(store.at, store.time))
+        if any(node.kind is Kind.PLACEHOLDER and node.time > load.time for s in added for node in nodes_in(s.value)):
+            message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
+            raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
+
     def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
         """The code reads what it set itself. That matters where the place, or a container in it, is older."""
         if is_output and not direct and load.cell and isinstance(load.cell.owner, Frame):
@@ -107,6 +119,15 @@ class Links(Promoter):
         is_older = any(cell.born < code.start and cell.stores for cell in content + own * (not is_output))
         if is_older and not self.layout.bears(load.value):
             code.helper_reads.append(load)
+
+    def _is_only_indexed(self, load: Load) -> bool:
+        match parents_in(load.frame.module.tree).get(load.syntax):
+            case ast.Subscript(slice=index):
+                return not isinstance(index, ast.UnaryOp | ast.Slice)
+            case ast.Assign() | ast.keyword():
+                return True
+            case parent:
+                return parent in self.layout.followed_calls
 
     def _callbacks(self, code: Code, loads: list[Load]) -> list[ast.stmt]:
         """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
@@ -150,6 +171,10 @@ class Links(Promoter):
     def _fixed(self, code: Code, load: Load, direct: bool, stable: bool, covered: set[ast.AST]) -> None:
         (code.fixed_reads if direct else code.helper_reads).append(load)
         key = text_of(load.syntax) if direct else ""
+        # A method keeps such a local on its object, whether or not the branch that sets it was taken.
+        is_local = direct and code.frame.receiver and load.cell and load.cell.owner is code.frame
+        if is_local and isinstance(code, Unit) and (declaration := declaration_for(load, code.at)):
+            self._preparations.append(declaration)
         if key in code.outputs and load.cell is code.outputs[key].cell:
             code.fixed_reads.pop()
             self._seed(code, key, load)

@@ -3,13 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import groupby
 
 from migrator.analysis.syntax import (
     block_of,
     dotted_name,
     independent_pairs,
-    last_word,
     names_in,
     path_root,
     scope_of,
@@ -19,24 +17,22 @@ from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.staging.input_edits import rearrange_inputs
 from migrator.staging.names import first_free
 from migrator.staging.requests import (
     SPLIT_ADVICE,
     AssignApart,
-    Declare,
     Hoist,
-    InputsFirst,
-    LoadLater,
+    Index,
+    InputRequest,
     Preparation,
     Reshape,
     RunApart,
     RunTogether,
-    StartEmpty,
     Unchain,
 )
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
-LOAD_ADVICE = "Start it from a fixed value and assign to it."
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
 
 
@@ -92,16 +88,10 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
     ):
         if isinstance(request, Hoist):
             _hoist(editor, request, taken)
-        elif isinstance(request, InputsFirst) and isinstance(request.syntax, ast.For):
-            _inputs_before_loop(editor, request.syntax, request.inputs)
-        elif isinstance(request, InputsFirst):
-            _inputs_before_branch(editor, request)
-        elif isinstance(request, StartEmpty):
-            _start_empty(editor, request)
-        elif isinstance(request, LoadLater):
-            _load_later(editor, request)
-        elif isinstance(request, Declare):
-            editor.change(request.syntax).before.append(f"{request.target} = None")
+        elif isinstance(request, InputRequest):
+            rearrange_inputs(editor, request)
+        elif isinstance(request, Index):
+            _index(editor, request)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
         elif isinstance(request, Unchain):
@@ -153,60 +143,14 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
         editor.replace(parent if request.members else expression, name)
 
 
-def _inputs_before_branch(editor: Editor, request: InputsFirst) -> None:
-    parents = parents_in(editor.module.tree)
-
-    def condition(node: ast.AST) -> str:
-        tests = []
-        while node is not request.syntax:
-            if isinstance(parent := parents[node], ast.If):
-                tests.append(parent.test if node in parent.body else ast.UnaryOp(ast.Not(), parent.test))
-            node = parent
-        if len(tests) == 1 and isinstance(node, ast.If) and tests[0] is node.test:
-            return editor.original(node.test) if node.test.lineno == node.test.end_lineno else ast.unparse(node.test)
-        return ast.unparse(ast.BoolOp(ast.And(), tests[::-1]))
-
-    for test, inputs in groupby(request.inputs, condition):
-        body = "\n".join(editor.moved_text(statement) for statement in inputs)
-        editor.change(request.syntax).before.append(f"if {test}:\n{indent(body, editor.step)}")
-    for statement in request.inputs:
-        editor.remove(statement, moved=True)
-
-
-def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign, ...]) -> None:
-    names = set(names_in(scope_of(editor.module.tree, loop)))
-    target, iterable = ast.unparse(loop.target), ast.unparse(loop.iter)
-    members, lists = [target], [iterable]
-    for statement in inputs:
-        word = last_word(statement.targets[0]).strip("_")
-        members.append(first_free([f"{word}_input"], names))
-        lists.append(first_free([f"{word}_inputs"], names))
-        names |= {members[-1], lists[-1]}
-        call = dedent(editor.original(statement.value), editor.indentation(statement))
-        editor.change(loop).before.append(f"{lists[-1]} = [{call} for {target} in {iterable}]")
-        editor.replace(statement.value, members[-1])
-    editor.replace(loop.target, ", ".join(members))
-    editor.replace(loop.iter, f"zip({', '.join(lists)})")
-
-
-def _start_empty(editor: Editor, request: StartEmpty) -> None:
-    assert isinstance(request.syntax.value, ast.Call)
-    tf = editor.original(request.syntax.value.func).rpartition(".")[0]
-    source, variable = editor.original(request.placeholder), editor.original(request.syntax.targets[0])
-    if not tf or f"{source.rpartition('.')[2]}_load" in editor.text:
-        raise Blocker("MG205", editor.module, request.syntax, "this variable starts from a placeholder", LOAD_ADVICE)
-    editor.replace(request.placeholder, f"{tf}.zeros({source}.shape, {source}.dtype)")
-    editor.change(request.syntax).after.append(f"{source}_load = {variable}.assign({source})")
-
-
-def _load_later(editor: Editor, request: LoadLater) -> None:
-    feed = parents_in(editor.module.tree)[request.key]
-    assert isinstance(feed, ast.Dict)
-    key, value = editor.original(request.key), feed.values[feed.keys.index(request.key)]
-    statement = statement_of(editor.module.tree, feed)
-    given = dedent(editor.original(value), editor.indentation(statement))
-    editor.change(statement).after.append(f"{editor.original(request.syntax.func)}({key}_load, {{{key}: {given}}})")
-    editor.replace(value, "None")  # The initializer's run keeps none of its feeds.
+def _index(editor: Editor, request: Index) -> None:
+    loop = request.syntax
+    member, members = editor.original(loop.target), editor.original(loop.iter)
+    index = first_free(f"{member}_index", names_in(scope_of(editor.module.tree, loop)))
+    editor.replace(loop.target, f"{index}, {member}")
+    editor.replace(loop.iter, f"enumerate({members})")
+    for read in request.reads:
+        editor.replace(read, f"{members}[{index}]")
 
 
 def _run_apart(editor: Editor, request: RunApart) -> None:

@@ -2,17 +2,19 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, text_of
-from migrator.analysis.trace import Load, Occurrence, Store
+from migrator.analysis.syntax import dotted_name, last_word, path_root, text_of
+from migrator.analysis.trace import Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
+    Node,
+    Sequence,
     options,
 )
 from migrator.project.trees import nodes_under
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Unit
-from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, cannot_split
+from migrator.staging.requests import Hoist, Index, Preparation, Prepare, Replan, cannot_split
 from migrator.staging.slots import SlotFinder
 
 
@@ -76,6 +78,8 @@ class Promoter(SlotFinder):
         elif plain and all(self._can_promote(writer) for writer in plain):
             for writer in plain:
                 self._promote(writer.at)
+        elif request := _by_position(self.layout, code, load):
+            self._preparations.append(request)
         elif not self._promote_origin(load):
             request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
             text = text_of(load.syntax)
@@ -96,6 +100,33 @@ class Promoter(SlotFinder):
             self._promote(first.at)
             return True
         return False
+
+
+def _by_position(layout: Layout, code: Code, load: Load) -> Index | None:
+    """`for part in parts: sess.run(part)` can fetch `parts[index]`, if the loop leaves the sequence alone."""
+    loop = load.writers[0].at if len(load.writers) == 1 else None
+    if (
+        isinstance(code, Unit)
+        or loop is None
+        or not isinstance(loop.statement, ast.For)
+        or loop.frame is not load.frame
+    ):
+        return None
+    target, members = loop.statement.target, loop.statement.iter
+    if not (isinstance(target, ast.Name) and path_root(members) and loop.covers(load.time)):
+        return None
+    walked = [event for event in layout.trace.events[loop.start : load.writers[0].time] if isinstance(event, Load)]
+    cells = [cell for read in walked if read.at is loop for group in cells_of(read) for cell in group]
+    is_indexed = all(
+        isinstance(option, Node) or (isinstance(option, Sequence) and not option.is_lazy)
+        for _, value in layout.trace.values[members]
+        for option in options(value)
+    )
+    if not is_indexed or any(loop.covers(store.time) for cell in cells for store in cell.stores):
+        return None
+    fetches = (site.fetch for site in layout.trace.sites if site.frame is loop.frame and loop.covers(site.time))
+    reads = {node: None for fetch in fetches for node in nodes_under(fetch) if dotted_name(node) == target.id}
+    return Index(loop.module, loop.statement, tuple(node for node in reads if isinstance(node, ast.Name)))
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -79,6 +79,28 @@ class InputsFirst:
 
 
 @dataclass(frozen=True)
+class SplitBranches:
+    """Test twice: the branches run as far as `staying` under the first `if`, and go on under the second.
+
+    The `renamed` placeholders get their names under the second.
+    """
+
+    module: Module
+    syntax: ast.If
+    staying: frozenset[ast.stmt]
+    renamed: frozenset[ast.stmt]
+
+
+@dataclass(frozen=True)
+class Index:
+    """Fetch a loop's member by its position, and not by the loop's name for it."""
+
+    module: Module
+    syntax: ast.For
+    reads: tuple[ast.expr, ...]
+
+
+@dataclass(frozen=True)
 class Declare:
     """Set a name to None before the branch that may give it a value."""
 
@@ -105,19 +127,8 @@ class LoadLater:
     key: ast.expr
 
 
-Preparation = (
-    StartEmpty
-    | LoadLater
-    | InputsFirst
-    | Declare
-    | Unchain
-    | AssignApart
-    | Hoist
-    | Separate
-    | Reshape
-    | RunTogether
-    | RunApart
-)
+InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
+Preparation = InputRequest | Index | Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
 
 
 class Prepare(Exception):

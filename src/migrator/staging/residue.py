@@ -55,6 +55,8 @@ class Residue:
                 self._keep_writers(load, [])
             elif self._is_use(load):
                 self.keep_read(load)
+            elif isinstance(load.value, Node) and load.value.kind is Kind.PLACEHOLDER:
+                self._keep_writers(load, [])
             elif isinstance(load.value, Union):
                 self._passed_on.append(load)
         for run in runs:

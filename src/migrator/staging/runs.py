@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.links import Links
@@ -29,6 +29,7 @@ def find_runs(links: Links) -> list[Run]:
 
 def _runs_at(links: Links, site: Site) -> Iterator[Run]:
     _require_one_run(links, site)
+    _require_feeds_in_place(links, site)
     choosing = [(fetch, slots) for fetch in site.fetches if not site.stage and (slots := _alternatives(links, fetch))]
     if len(choosing) > 1:
         raise Blocker(
@@ -56,6 +57,16 @@ def _runs_at(links: Links, site: Site) -> Iterator[Run]:
         )
         variant = (Fetch(chosen.syntax, slot.value, chosen.start, chosen.end), code)
         yield Run(site, [variant if fetch is chosen else (fetch, other) for fetch, other in items], selector=slot)
+
+
+def _require_feeds_in_place(links: Links, site: Site) -> None:
+    """A feed dict is keyed by specs, so no code that moves into steps may fill it."""
+    seen = links.layout.trace.values[site.feed_syntax] if site.feed_syntax and not site.literal_feed else []
+    cells = (cell for at, value in seen if at is site.at for table in options(value) for cell in content_cells(table))
+    for store in (store for cell in cells for store in cell.stores):
+        if links.unit_of(store.at, store.time):
+            message = "this fills a feed dict in a statement that also builds or collects graph code"
+            raise cannot_split(store.at, store.syntax, message, "Fill the feed dict in a statement of its own.")
 
 
 def _require_one_run(links: Links, site: Site) -> None:
@@ -219,11 +230,17 @@ def _require_certain(links: Links, run: Run) -> None:
     def conditions(unit: Unit) -> set[tuple[Occurrence, bool]]:
         return links.layout.conditions(unit.at, run.site.time)
 
-    codes = run.codes
-    certain = {slot.unit for code in codes for slot in code.inputs.values() if slot.unit}
-    certain |= {unit for code in codes for unit in code.after - code.if_present}
-    optional = {unit for code in codes for unit in code.if_present} & set(run.units)
-    taken = {condition for unit in certain - optional for condition in conditions(unit)}
+    if not any(code.if_present for code in run.codes):
+        return
+    certain: set[Unit] = set()
+    pending: list[Code] = [code for _, code in run.items]
+    while pending:
+        code = pending.pop()
+        found = ({slot.unit for slot in code.inputs.values() if slot.unit} | code.after) - code.if_present - certain
+        certain |= found
+        pending += found
+    optional = set(run.units) - certain
+    taken = {condition for unit in certain for condition in conditions(unit)}
     taken |= {
         (at.parent, at.statement in at.parent.statement.body)
         for at in run.site.at.ancestry()

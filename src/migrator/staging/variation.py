@@ -45,7 +45,7 @@ def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
     fetched = {node for site in trace.sites for fetch in site.fetches for node in fetch.nodes}
     consumers = defaultdict(list)
     for node in trace.nodes:
-        for given in node.inputs:
+        for given in node.inputs if node.name != "set_shape" else ():
             consumers[given].append(node)
     initial: set[Node] = set()
     for node in sorted(candidates, key=lambda node: -node.time):

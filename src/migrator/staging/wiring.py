@@ -86,7 +86,9 @@ class Wiring:
         if frame.receiver is None or self.layout.runs_twice(frame) or not frame.caller:
             return False
         born = frame.receiver.born
-        return frame.caller.loops() <= (born.loops() if born else set())
+        # A guard such as `if not self.built` has kept the second pass of any loop from coming here.
+        is_guarded = any(at in self.layout.trace.decided for at in frame.caller.ancestry())
+        return is_guarded or frame.caller.loops() <= (born.loops() if born else set())
 
     def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
         """The shortest expression, in the code that stays in place, that gives a value."""

@@ -1,11 +1,12 @@
-"""Python iterators that model code walks through at each replay."""
+"""Python iterators and files that model code uses up, as each replay needs them again."""
 
+import contextlib
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from .store import once
+from .store import first_call, once
 
 
 def rewound(iterable: Any) -> Any:
@@ -14,3 +15,10 @@ def rewound(iterable: Any) -> Any:
         return iterable
     # The generator does not ask a source again once it has ended; a file may be closed by then.
     return copy.copy(once(lambda: itertools.tee((item for item in iterable), 1)[0]))
+
+
+@contextlib.contextmanager
+def entered_once(make: Callable[[], Any]) -> Iterator[Any]:
+    """`with make()` when a block is built. Replays get the same value, and open and close nothing."""
+    with make() if first_call() else contextlib.nullcontext() as value:
+        yield once(lambda: value, make.__code__)

@@ -164,7 +164,10 @@ class _Step:
                 is_left_out = any(map(_is_input, _leaves(self._specs[index]))) and not any(_leaves(flags[index]))
                 if parameter.default is None and is_left_out:
                     arguments[index] = None
-            return self._function(*arguments)
+            result = self._function(*arguments)
+        for variable, value in call.last_assignments:
+            variable.assign(value)
+        return result
 
     def _call_eagerly(self, given: tuple[bool, ...], tensors: list[Any]) -> Any:
         specs = [part for is_given, parts in zip(given, self._parts, strict=True) if is_given for part in parts]
