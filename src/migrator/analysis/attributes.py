@@ -4,7 +4,7 @@ import ast
 from functools import partial
 
 from migrator.analysis import handles, importing, tensorflow
-from migrator.analysis.collections import attribute_dict, known
+from migrator.analysis.collections import attribute_dict, known, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.values import (
     MISSING,
@@ -127,6 +127,7 @@ def _inherited(
         if isinstance(receiver, Object):
             # Set by code that was not followed, or later: a store to this cell has to count as a change.
             cells.append(machine.field(receiver, name))
+            return join([Object(), *unlisted_tensors(receiver)])
         return Object()
     if isinstance(receiver, Object) and not isinstance(cell.value, Function | Property):
         cells.append(machine.field(receiver, name))
@@ -145,10 +146,18 @@ def _bind(machine: Machine, member: Value, receiver: Value, syntax: ast.expr) ->
     return member
 
 
+def _setter(cls: Class, name: str) -> Value | None:
+    cell = class_cell(cls.lineage(), name)
+    return cell.value.setter if cell and isinstance(cell.value, Property) else None
+
+
 def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.AST) -> None:
     owners = options_but_none(owner)
     for option in owners:
         match option:
+            case Object(cls=Class() as cls) if setter := _setter(cls, name):
+                machine.call(setter, Arguments([option, value]), syntax)
+                continue
             case Object():
                 cell = machine.field(option, name)
             case Class(body=frame) | Namespace(frame=frame) if frame:

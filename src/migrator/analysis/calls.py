@@ -3,10 +3,10 @@
 import ast
 from functools import partial
 
-from migrator.analysis import collections, handles, library, pipelines, tensorflow
+from migrator.analysis import collections, handles, library, pipelines, reflection, tensorflow
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import declared_names
+from migrator.analysis.syntax import declared_names, last_word
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     Value,
     is_opaque,
     join,
+    nodes_in,
     options,
     walk,
 )
@@ -48,7 +49,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
         case External() if tensorflow.owns(callee):
             return tensorflow.call(machine, callee, arguments, syntax, direct)
         case External():
-            return library.call(machine, callee.name, arguments, syntax)
+            model = reflection.MODELS.get(callee.name)
+            return model(machine, arguments, syntax) if model else library.call(machine, callee.name, arguments, syntax)
         case Function():
             return enter(machine, callee, arguments, syntax, direct, shift)
         case Partial():
@@ -78,8 +80,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             return handles.call_method(machine, receiver, name, arguments, syntax)
         case Method(receiver=Object() as receiver, name=name):
             return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
-        case Method(receiver=Property() as kept):
-            return kept
+        case Method(receiver=Property() as kept, name=name):
+            return Property(kept.getter, arguments.all()[0]) if name == "setter" and arguments.all() else kept
         case Method():
             return Object()
         case Node():
@@ -96,6 +98,8 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
     for base in cls.external_bases():
         if isinstance(base, RecordType):
             return _call(machine, base, arguments, syntax, direct, 0)
+        if base == External("typing.NamedTuple"):
+            return _call(machine, RecordType(_declared_fields(cls)), arguments, syntax, direct, 0)
     instance = Object(cls, machine.at)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
@@ -105,9 +109,20 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
             partial(_call, machine, Partial(m, (instance,)), arguments, syntax, direct, 0) for m in options(cell.value)
         )
     else:
-        for name, value in arguments.keywords.items():
+        fields = _declared_fields(cls)
+        for name, value in (dict(zip(fields, arguments.positional, strict=False)) | arguments.keywords).items():
             machine.store(machine.field(instance, name), value, syntax)
+        for value in filter(nodes_in, [*arguments.positional[len(fields) :], arguments.rest or NONE]):
+            collections.mutate(machine, instance, syntax, value)
+        if setup := class_cell(cls.lineage(), "__post_init__"):
+            machine.call(Partial(setup.value, (instance,)), Arguments(), syntax)
     return instance
+
+
+def _declared_fields(cls: Class) -> tuple[str, ...]:
+    """Those of a dataclass or a named tuple."""
+    lines = (line for ancestor in reversed(cls.lineage()) for line in ancestor.syntax.body)
+    return tuple(dict.fromkeys(last_word(line.target) for line in lines if isinstance(line, ast.AnnAssign)))
 
 
 def _is_plain(arguments: Arguments, skip: int) -> bool:

@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import words
+from migrator.analysis.syntax import dotted_name, words
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
@@ -17,8 +17,10 @@ from migrator.analysis.values import (
     Items,
     Kind,
     Method,
+    Namespace,
     Node,
     Object,
+    Partial,
     Role,
     Sequence,
     Table,
@@ -47,6 +49,16 @@ def known(value: Value) -> Value:
     return Object() if value is MISSING else value
 
 
+def special_method(instance: Object, name: str) -> Value | None:
+    cells = (cls.body.cells.get(name) for cls in instance.cls.lineage()) if instance.cls else ()
+    return next((Partial(cell.value, (instance,)) for cell in cells if cell), None)
+
+
+def unlisted_tensors(holder: Object) -> list[Node]:
+    """What was put into an object under no name that is known. Any read that finds nothing else may get these."""
+    return nodes_in(holder.fields[CONTENT].value) if CONTENT in holder.fields else []
+
+
 def items_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
     found = [_items(machine, option, syntax) for option in options_but_none(iterable)]
     joined = join(found)
@@ -65,6 +77,10 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             return Items((machine.part(iterable, syntax),), False)
         case Object(role=Role.SHAPE):
             return Items((Object(role=Role.DIMENSION),), False)
+        case Object() if (walker := special_method(iterable, "__iter__")) and not special_method(iterable, "__next__"):
+            return items_of(machine, machine.call(walker, Arguments(), syntax), syntax)
+        case Object():
+            return Items((Object(), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
 
 
@@ -118,15 +134,19 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
             return Object(role=Role.SHAPE if sliced else Role.DIMENSION), None
         case Object(role=Role.ARRAY) if sliced or any(type(i) is ast.Slice for i in getattr(syntax.slice, "elts", ())):
             return owner, None  # A view changes with its array.
+        case External("sys.modules") if dotted_name(syntax.slice) == "__name__":
+            module = machine.frame.scopes()[-1]
+            return Namespace(module, module, module.module.path.stem, 0), None
         case External("os.environ"):
             machine.note(Mark.IMPURE, syntax)
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
             return join(held), None
-        case Object():
-            getter = machine.attribute(owner, "__getitem__", syntax)
+        case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
+        case Object():  # A subclass of dict or list, whose attributes may be its entries.
+            return join([Object(), *(node for cell in owner.fields.values() for node in nodes_in(cell.value))]), None
     return Object(), None
 
 
@@ -161,6 +181,8 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                 else:
                     changed = Items((*values, value), False)
                 machine.store(option.content, changed, syntax, weak=len(owners) > 1)
+            case Object() if setter := special_method(option, "__setitem__"):
+                machine.call(setter, Arguments([index, value]), syntax)
             case Object():
                 machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
 
@@ -193,11 +215,15 @@ def store_anywhere(machine: Machine, owner: Object, syntax: ast.AST) -> None:
 
 def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
     """`vars(owner)` and `owner.__dict__`."""
-    match parents_in(machine.frame.module.tree).get(syntax):
-        case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
-            for option in [option for option in options(owner) if type(option) is Object]:
+    view = Object()
+    for option in [option for option in options(owner) if type(option) is Object]:
+        match parents_in(machine.frame.module.tree).get(syntax):
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
                 store_anywhere(machine, option, syntax)
-    return Object()
+                view.fields[CONTENT] = machine.field(option, CONTENT)
+            case ast.Subscript() if any(nodes_in(cell.value) for cell in option.fields.values()):
+                machine.block("MG202", syntax, "this attribute is chosen at run time", "Keep such tensors in a dict.")
+    return view
 
 
 def mark_cumulative(machine: Machine, since: int) -> None:

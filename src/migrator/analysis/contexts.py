@@ -3,17 +3,19 @@
 import ast
 from contextlib import ExitStack
 
-from migrator.analysis.collections import element_of
-from migrator.analysis.machine import Machine
+from migrator.analysis.collections import element_of, special_method
+from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import last_word, own_nodes
 from migrator.analysis.trace import Occurrence
-from migrator.analysis.values import Kind, Node, Sequence, Value, options
+from migrator.analysis.values import Kind, Node, Object, Sequence, Value, options
 
 
 def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
     value = machine.evaluate(expression)
     if type(value) is Sequence and value.is_lazy:
         return element_of(machine, value, expression)  # A generator that `contextmanager` has wrapped.
+    if type(value) is Object and (entering := special_method(value, "__enter__")):
+        return machine.call(entering, Arguments(), expression)
     for context in [option for option in options(value) if isinstance(option, Node)][:1]:
         if (context.kind is Kind.GRAPH or context.name == "control_dependencies") and _lends(machine.at):
             message = "this context is left open across a `yield`"

@@ -8,12 +8,10 @@ from functools import cache
 from migrator.analysis import importing, sessions
 from migrator.analysis.collections import (
     MUTATING_METHODS,
-    attribute_dict,
     element_of,
     items_of,
     mutate,
     pairs_of,
-    store_anywhere,
 )
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import dotted_name, words
@@ -40,11 +38,9 @@ from migrator.analysis.values import (
     is_array,
     is_opaque,
     join,
-    may_be_missing,
     nodes_in,
     options,
 )
-from migrator.project.trees import nodes_under
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
@@ -168,7 +164,7 @@ def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
             machine.call_repeatedly(value, Arguments(rest=Object()), syntax)
 
 
-def _first(arguments: Arguments) -> Value:
+def first_argument(arguments: Arguments) -> Value:
     return arguments.positional[0] if arguments.positional else arguments.rest or NONE
 
 
@@ -176,13 +172,13 @@ def _first(arguments: Arguments) -> Value:
 def _copy(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if not arguments.all():
         return machine.sequence([], syntax)
-    items = items_of(machine, _first(arguments), syntax)
+    items = items_of(machine, first_argument(arguments), syntax)
     return machine.sequence(items.values, syntax, exact=items.exact)
 
 
 @models("set", "frozenset", "reversed", "sorted", "collections.deque")
 def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    values = items_of(machine, _first(arguments), syntax).values
+    values = items_of(machine, first_argument(arguments), syntax).values
     if "key" in arguments.keywords and values:
         machine.call_repeatedly(arguments.keywords["key"], Arguments([join(values)]), syntax)
     return machine.sequence(values, syntax, exact=False)
@@ -190,7 +186,7 @@ def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("max", "min", "next")
 def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    picked = element_of(machine, _first(arguments), syntax) if len(arguments.positional) == 1 else Object()
+    picked = element_of(machine, first_argument(arguments), syntax) if len(arguments.positional) == 1 else Object()
     if "key" in arguments.keywords:
         machine.call_repeatedly(arguments.keywords["key"], Arguments([picked]), syntax)
     if isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next":
@@ -229,7 +225,7 @@ def _zip(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("enumerate")
 def _enumerate(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    row = machine.sequence([Object(), element_of(machine, _first(arguments), syntax)], syntax)
+    row = machine.sequence([Object(), element_of(machine, first_argument(arguments), syntax)], syntax)
     return machine.sequence([row], syntax, exact=False)
 
 
@@ -242,7 +238,7 @@ def _chain(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("map", "filter")
 def _map(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     elements = [element_of(machine, value, syntax) for value in arguments.positional[1:]]
-    mapped = machine.call_repeatedly(_first(arguments), Arguments(elements), syntax)
+    mapped = machine.call_repeatedly(first_argument(arguments), Arguments(elements), syntax)
     filtering = isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "filter"
     if filtering:
         machine.choice([*elements, NONE], machine.time)
@@ -255,7 +251,7 @@ def _reduce(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         return Object()
     element = element_of(machine, arguments.positional[1], syntax)
     return machine.call_repeatedly(
-        _first(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax
+        first_argument(arguments), Arguments([join([element, *arguments.positional[2:]]), element]), syntax
     )
 
 
@@ -263,7 +259,7 @@ def _reduce(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     if len(arguments.positional) == 2 and isinstance(arguments.positional[1], Sequence):
         return machine.sequence(
-            [element_of(machine, element_of(machine, _first(arguments), syntax), syntax)], syntax, exact=False
+            [element_of(machine, element_of(machine, first_argument(arguments), syntax), syntax)], syntax, exact=False
         )
     tensors = arguments.nodes()
     return machine.node(Kind.TENSOR, syntax, tensors) if tensors else Object()
@@ -279,13 +275,13 @@ def _dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("six.iteritems", "six.itervalues", "six.iterkeys")
 def _dict_view(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name = (dotted_name(syntax.func) or "").rpartition(".")[2] if isinstance(syntax, ast.Call) else "items"
-    tables = [option for option in options(_first(arguments)) if isinstance(option, Table)]
+    tables = [option for option in options(first_argument(arguments)) if isinstance(option, Table)]
     return machine.call(join(Method(table, name) for table in tables), Arguments(), syntax)
 
 
 @models("copy.copy", "copy.deepcopy")
 def _same(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Object() if is_opaque(_first(arguments)) else _first(arguments)
+    return Object() if is_opaque(first_argument(arguments)) else first_argument(arguments)
 
 
 @models("argparse.Namespace", "types.SimpleNamespace")
@@ -308,7 +304,7 @@ def _record_type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
 
 @models("functools.partial")
 def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Partial(_first(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
+    return Partial(first_argument(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
 
 
 @models("isinstance", "callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
@@ -323,12 +319,12 @@ def _wraps(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("property", "functools.cached_property")
 def _property(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Property(_first(arguments))
+    return Property(first_argument(arguments))
 
 
 @models("staticmethod", "classmethod")
 def _rebind(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    function = _first(arguments)
+    function = first_argument(arguments)
     if isinstance(function, Function):
         function.binding = "static" if "static" in ast.unparse(syntax) else "class"
     return function
@@ -337,7 +333,8 @@ def _rebind(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 @models("type")
 def _type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return join(
-        option.cls if isinstance(option, Object) and option.cls else Object() for option in options(_first(arguments))
+        option.cls if isinstance(option, Object) and option.cls else Object()
+        for option in options(first_argument(arguments))
     )
 
 
@@ -348,85 +345,6 @@ def _super(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         return Super(arguments.positional[0], arguments.positional[1])
     if frame and frame.function and frame.function.owner and frame.receiver:
         return Super(frame.function.owner, frame.receiver)
-    return Object()
-
-
-def _attribute_name(arguments: Arguments) -> str | None:
-    name = arguments.get(1, "name")
-    return name.value if isinstance(name, Const) and isinstance(name.value, str) else None
-
-
-def _holds_tensorflow(owner: Value) -> bool:
-    return any(
-        (isinstance(option, External) and option.name.startswith("tensorflow"))
-        or (isinstance(option, Object) and any(nodes_in(cell.value) for cell in option.fields.values()))
-        for option in options(owner)
-    )
-
-
-@models("getattr")
-def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    name, owner = _attribute_name(arguments), _first(arguments)
-    on_library = any(isinstance(option, External) for option in options(owner))
-    if (name is None or on_library) and _holds_tensorflow(owner):
-        return machine.block(
-            "MG202", syntax, "this attribute is chosen at run time", "Look it up in a dict that lists the choices."
-        )
-    if name is None or not isinstance(syntax, ast.expr):
-        return Object()
-    return join([machine.attribute(owner, name, syntax), *arguments.positional[2:]])
-
-
-@models("setattr")
-def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    name, value = _attribute_name(arguments), arguments.get(2, "value") or NONE
-    if name is None and nodes_in(value):
-        return machine.block(
-            "MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict."
-        )
-    for owner in options(_first(arguments)):
-        if isinstance(owner, Object) and name:
-            machine.store(machine.field(owner, name), value, syntax)
-        elif isinstance(owner, Object):
-            store_anywhere(machine, owner, syntax)
-    return NONE
-
-
-@models("vars")
-def _vars(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return attribute_dict(machine, _first(arguments), syntax)
-
-
-@models("hasattr")
-def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    name, owner = _attribute_name(arguments), _first(arguments)
-    if name and isinstance(owner, Object) and name in owner.fields and isinstance(syntax, ast.expr) and owner.cls:
-        cell = owner.fields[name]
-        machine.load(cell, syntax, Object())
-        if not may_be_missing(cell.value):
-            return Const(True)
-    if name and isinstance(owner, Object) and owner.cls and name.startswith("_") and name not in owner.fields:
-        return Const(False)
-    return Object()
-
-
-@models("eval", "exec")
-def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    literals = [
-        node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    ]
-    mentioned = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
-    for scope in machine.frame.scopes():
-        for name, cell in scope.cells.items():
-            named = any(name.startswith(word) for word in mentioned)
-            if named and (_holds_tensorflow(cell.value) or nodes_in(cell.value)):
-                return machine.block(
-                    "MG202",
-                    syntax,
-                    "graph code is built from text at run time",
-                    "Write it as plain code, with lists or dicts in place of computed names.",
-                )
-    machine.note(Mark.IMPURE, syntax)
     return Object()
 
 
@@ -443,7 +361,7 @@ def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("importlib.import_module", "__import__")
 def _import(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return importing.by_name(machine, _first(arguments))
+    return importing.by_name(machine, first_argument(arguments))
 
 
 @models("absl.app.run")

@@ -171,6 +171,7 @@ class Method(Value):
 @dataclass(unsafe_hash=True, slots=True)
 class Property(Value):
     getter: Value
+    setter: Value | None = None
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -1,0 +1,184 @@
+"""Models the ways in which Python reaches things by their names as text."""
+
+import ast
+import re
+from collections.abc import Mapping
+
+from migrator.analysis.collections import attribute_dict, known, store_anywhere
+from migrator.analysis.library import Model, first_argument
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.syntax import last_word
+from migrator.analysis.trace import Mark
+from migrator.analysis.values import (
+    ANY_KEY,
+    NONE,
+    Cell,
+    Class,
+    Const,
+    External,
+    Function,
+    Namespace,
+    Object,
+    Value,
+    join,
+    may_be_missing,
+    nodes_in,
+    options,
+)
+from migrator.project.trees import nodes_under, parents_in
+
+FIELD = re.compile(r"%[-\d.]*[a-z]|\{[^}]*\}")
+LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
+
+
+def _pattern(machine: Machine, name: ast.expr) -> str:
+    """A regular expression for the names that an expression may give."""
+    texts = [option.value if isinstance(option, Const) else None for option in options(machine.value_of(name))]
+    if texts and all(isinstance(text, str) for text in texts):
+        return f"(?:{'|'.join(re.escape(str(text)) for text in texts)})"
+    match name:
+        case ast.BinOp(left, ast.Add(), right):
+            return _pattern(machine, left) + _pattern(machine, right)
+        case ast.JoinedStr(parts):
+            return "".join(_pattern(machine, part) for part in parts)
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
+            return ".*".join(map(re.escape, FIELD.split(text)))
+    return ".*"
+
+
+def _matching(cells: Mapping[str, Cell], pattern: str) -> dict[str, Value]:
+    return {name: cell.value for name, cell in cells.items() if re.fullmatch(pattern, name)}
+
+
+def _definitions(found: dict[str, Value]) -> list[str]:
+    """The names of the classes among these or, failing that, of the functions."""
+    classes = [name for name, value in found.items() if isinstance(value, Class)]
+    return classes or [name for name, value in found.items() if isinstance(value, Function) and name[:2] != "__"]
+
+
+def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value | None:
+    """Any of the functions or classes that the name may stand for. None if it may stand for a tensor."""
+    pattern = _pattern(machine, call.args[1])
+    if isinstance(owner, Namespace) and owner.frame and owner.frame.module.path not in machine.inert:
+        found = _matching(owner.frame.cells, pattern)
+    elif isinstance(owner, Object) and owner.cls:
+        members = {name: cell for cls in owner.cls.lineage() for name, cell in cls.body.cells.items()}
+        found = _matching(owner.fields | (members if pattern != ".*" else {}), pattern)
+    else:
+        return None if _holds_tensorflow(owner) else Object()
+    if any(map(nodes_in, found.values())):
+        return None
+    return known(join(machine.attribute(owner, name, call) for name in _definitions(found)))
+
+
+def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    scope = machine.frame.scopes()[-1] if last_word(syntax) == "globals" else machine.frame.body
+    parents = parents_in(machine.frame.module.tree)
+    found: dict[str, Value] = {}
+    match user := parents.get(syntax):
+        case ast.Compare() | ast.BinOp():
+            return Object()
+        case ast.keyword() if last_word(parents[user]) == "format":
+            return Object()
+        case ast.Subscript(ctx=ast.Store()):
+            is_tensor = nodes_in(machine.value_of(getattr(machine.at.statement, "value", syntax)))
+        case ast.Subscript(slice=name):
+            machine.evaluate(name)
+            found = _matching(scope.cells, _pattern(machine, name))
+            is_tensor = [node for value in found.values() for node in nodes_in(value)]
+        case _:
+            is_tensor = [node for cell in scope.cells.values() for node in nodes_in(cell.value)]
+    if is_tensor:
+        return machine.block("MG202", syntax, "tensors are reached here by their variables' names", LOOKUP_ADVICE)
+    return machine.table([(ANY_KEY, known(join(found[name] for name in _definitions(found))))], syntax)
+
+
+def _attribute_name(arguments: Arguments) -> str | None:
+    name = arguments.get(1, "name")
+    return name.value if isinstance(name, Const) and isinstance(name.value, str) else None
+
+
+def _holds_tensorflow(owner: Value) -> bool:
+    return any(
+        (isinstance(option, External) and option.name.startswith("tensorflow"))
+        or (isinstance(option, Object) and any(nodes_in(cell.value) for cell in option.fields.values()))
+        for option in options(owner)
+    )
+
+
+def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, owner = _attribute_name(arguments), first_argument(arguments)
+    on_library = any(isinstance(option, External) for option in options(owner))
+    if name is None and isinstance(syntax, ast.Call) and len(syntax.args) > 1:
+        found = _computed_attribute(machine, owner, syntax)
+        if found is not None:
+            return join([found, *arguments.positional[2:]])
+        on_library = True
+    if on_library and (name is None or _holds_tensorflow(owner)):
+        return machine.block("MG202", syntax, "this attribute is chosen at run time", LOOKUP_ADVICE)
+    if name is None or not isinstance(syntax, ast.expr):
+        return Object()
+    return join([machine.attribute(owner, name, syntax), *arguments.positional[2:]])
+
+
+def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, value = _attribute_name(arguments), arguments.get(2, "value") or NONE
+    if name is None and nodes_in(value):
+        return machine.block(
+            "MG202", syntax, "a tensor is stored under a name made at run time", "Keep such tensors in a dict."
+        )
+    for owner in options(first_argument(arguments)):
+        if isinstance(owner, Object) and name:
+            machine.store(machine.field(owner, name), value, syntax)
+        elif isinstance(owner, Object):
+            store_anywhere(machine, owner, syntax)
+    return NONE
+
+
+def _vars(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if not arguments.all():
+        return _scope(machine, arguments, syntax)
+    return attribute_dict(machine, first_argument(arguments), syntax)
+
+
+def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    name, owner = _attribute_name(arguments), first_argument(arguments)
+    if name and isinstance(owner, Object) and name in owner.fields and isinstance(syntax, ast.expr) and owner.cls:
+        cell = owner.fields[name]
+        machine.load(cell, syntax, Object())
+        if not may_be_missing(cell.value):
+            return Const(True)
+    if name and isinstance(owner, Object) and owner.cls and name.startswith("_") and name not in owner.fields:
+        return Const(False)
+    return Object()
+
+
+def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    literals = [
+        node.value for node in nodes_under(syntax) if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
+    mentioned = {word for literal in literals for word in re.findall(r"[A-Za-z_]\w*", literal)}
+    for scope in machine.frame.scopes():
+        for name, cell in scope.cells.items():
+            named = any(name.startswith(word) for word in mentioned)
+            if named and (_holds_tensorflow(cell.value) or nodes_in(cell.value)):
+                return machine.block(
+                    "MG202",
+                    syntax,
+                    "graph code is built from text at run time",
+                    "Write it as plain code, with lists or dicts in place of computed names.",
+                )
+    machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+MODELS: dict[str, Model] = {
+    "builtins.locals": _scope,
+    "builtins.globals": _scope,
+    "builtins.getattr": _getattr,
+    "builtins.setattr": _setattr,
+    "builtins.vars": _vars,
+    "builtins.hasattr": _hasattr,
+    "builtins.eval": _run_text,
+    "builtins.exec": _run_text,
+}
