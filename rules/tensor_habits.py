@@ -4,10 +4,12 @@ import ast
 from functools import partial
 from operator import attrgetter
 
-from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.collections import is_set
+from migrator.analysis.syntax import argument, has_call
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in, options
 from migrator.edits.editor import Editor
+from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -27,6 +29,8 @@ def apply(rewrite: Rewrite) -> None:
             template = _by_identity(rewrite, module, comparison)
             editor = rewrite.editor(module)
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
+    for search, module in rewrite.trace.searches.items():
+        rewrite.editor(module).replace(search, _search_by_identity(rewrite.editor(module), search))
     rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     rewritten |= _cases_as_pairs(rewrite)
     _hash_variables(rewrite, rewritten)
@@ -52,8 +56,7 @@ def _hashed(value: Value, syntax: ast.AST) -> list[Node]:
     if type(value) is Table and value.syntax is syntax:
         return [key for key in value.entries if isinstance(key, Node)]
     if type(value) is Sequence and value.syntax is syntax:
-        is_set = isinstance(syntax, ast.Set | ast.SetComp) or last_word(syntax) in ("set", "frozenset")
-        return nodes_in(value, ever=True) if is_set else []
+        return nodes_in(value, ever=True) if is_set(value) else []
     return []
 
 
@@ -72,6 +75,19 @@ def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:
             editor.replace(cases, editor.filled(f"[{', '.join(['({}, {})'] * len(cases.keys))}]", *parts))
             rewritten.add(cases)
     return rewritten
+
+
+def _search_by_identity(editor: Editor, search: ast.AST) -> Text:
+    match search:
+        case ast.Compare(left, [operator], [right]):
+            sign = "==" if isinstance(operator, ast.Eq) else "!="
+            return editor.filled(f"list(map(id, {{}})) {sign} list(map(id, {{}}))", left, right)
+        case ast.Call(ast.Attribute(members, "index" | "count" as method), [member]):
+            return editor.filled(f"list(map(id, {{}})).{method}(id({{}}))", members, member)
+        case ast.Call(ast.Attribute(members, "remove"), [member]) if not has_call(members):
+            return editor.filled("{}.pop(list(map(id, {})).index(id({})))", members, members, member)
+    message = "this compares tensors, which TensorFlow 2 does element by element"
+    raise Blocker("MG204", editor.module, search, message, "Compare them with `is`.")
 
 
 def _rebinding(editor: Editor, statement: ast.AugAssign) -> str:

@@ -26,6 +26,7 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    has_kind,
     is_opaque,
     join,
     nodes_in,
@@ -43,6 +44,12 @@ def keys_for(key: Value) -> list[Value]:
     if isinstance(key, Union) and all(isinstance(o, Node) and o.kind is Kind.TENSOR for o in key.members):
         return [key]
     return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
+
+
+def is_set(members: Sequence) -> bool:
+    return isinstance(members.syntax, ast.Set | ast.SetComp) or dotted_name(
+        getattr(members.syntax, "func", members.syntax)
+    ) in ("set", "frozenset")
 
 
 def known(value: Value) -> Value:
@@ -77,8 +84,9 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             return Items((machine.part(iterable, syntax),), False)
         case Object(role=Role.SHAPE):
             return Items((Object(role=Role.DIMENSION),), False)
-        case Object() if (walker := special_method(iterable, "__iter__")) and not special_method(iterable, "__next__"):
-            return items_of(machine, machine.call(walker, Arguments(), syntax), syntax)
+        case Object() if walker := special_method(iterable, "__iter__"):
+            walked = machine.call(walker, Arguments(), syntax)
+            return walked.items if type(walked) is Sequence else Items((Object(),), False)
         case Object():
             return Items((Object(), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
@@ -114,6 +122,9 @@ def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
 def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscript) -> tuple[Value, Cell | None]:
     sliced = isinstance(syntax.slice, ast.Slice)
     match owner:
+        case Sequence(items=Items([Node(name="get_collection", effect=True)], False)):
+            message = "this picks some of a collection's updates, which are performed together when it is read"
+            return machine.block("MG205", syntax, message, "Ask the collection for the updates of a scope."), None
         case Sequence(items=Items(values, exact)):
             if sliced:
                 bounds = _bounds(syntax.slice) if exact else None
@@ -243,6 +254,8 @@ def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: 
 def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     values, exact = receiver.items.values, receiver.items.exact
     given = arguments.positional
+    if name in ("remove", "index", "count") and given and has_kind(given[0], *TENSOR_KINDS) and not is_set(receiver):
+        machine.trace.searches[syntax] = machine.frame.module
     match name:
         case "append" | "add" if given:
             changed = Items((*values, given[0]), exact)

@@ -183,7 +183,7 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         pair = [tensorflow.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
         return machine.sequence([machine.sequence(pair, syntax)], syntax, exact=False)
     if name == "minimize":
-        machine.note(Mark.GRADIENT, syntax)
+        tensorflow.note_gradient(machine, arguments, syntax)
     if name in ("minimize", "apply_gradients"):
         made = _effect(machine, [receiver, *arguments.nodes()], syntax, name)
         made.given_name = tensorflow.literal(arguments.keywords.get("name"))

@@ -116,6 +116,7 @@ class Machine:
         self.spans: dict[ast.AST, tuple[int, int]] = {}
         self.flag_values = Object()
         self.dataset_depth = 0
+        self.subgraph_start = 0  # When the running branch of a `cond`, or body of a loop, began.
         self.repeating = False
         self.speculating = False
         self.flags_parsed = False

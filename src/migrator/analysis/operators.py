@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.truth import is_none
 from migrator.analysis.values import (
@@ -63,6 +64,10 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         return machine.node(Kind.TENSOR, syntax, [*nodes_in(left), *nodes_in(right)]) if on_tensor else Object()
     if isinstance(operator, ast.Eq | ast.NotEq) and on_tensor:
         machine.trace.comparisons[syntax] = machine.frame.module
+    if isinstance(operator, ast.Eq | ast.NotEq) and all(
+        type(s) is Sequence and nodes_in(s) and not is_set(s) for s in (left, right)
+    ):
+        machine.trace.searches[syntax] = machine.frame.module
     if isinstance(operator, ast.In | ast.NotIn):
         if has_kind(left, *TENSOR_KINDS) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module

@@ -45,6 +45,7 @@ INLINE_UPDATES = re.compile(r"updates_collections\W+None")
 MAKES_DATASETS = re.compile(
     r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
 )
+CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -145,7 +146,10 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         tables = [found for value in arguments.all() for found in options(value) if isinstance(found, Table)]
         inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]
     if not name.endswith(PYTHON_CALLBACKS):
+        outer = machine.subgraph_start
+        machine.subgraph_start = machine.time if name in CONTROL_FLOW else outer
         inputs += run_callbacks(machine, arguments, inputs, syntax)
+        machine.subgraph_start = outer
     for trait in traits:
         if trait.startswith("reads:"):
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
@@ -369,8 +373,15 @@ def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
     return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
 
 
-def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     machine.note(Mark.GRADIENT, syntax)
+    if any(loss.time < machine.subgraph_start for loss in nodes_in(arguments.get(0, "loss") or NONE)):
+        message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
+        machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
+
+
+def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    note_gradient(machine, arguments, syntax)
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="gradients")
     made.root, made.details["optional"] = True, Const(True)
     return made

@@ -283,6 +283,7 @@ class Trace:
     dimension_values: dict[ast.Attribute, Module] = field(default_factory=dict)
     labels: dict[ast.Attribute, Module] = field(default_factory=dict)
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
+    searches: dict[ast.AST, Module] = field(default_factory=dict)  # Calls that look for a tensor in a list.
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0

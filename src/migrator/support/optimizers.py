@@ -66,6 +66,8 @@ class _Optimizer:
             found = gradients(loss, variables, grad_loss)
         else:
             found = tape.gradient(loss, variables, grad_loss)
+        # A loop that counts in an integer variable gives it a gradient of zeros.
+        found = [None if var.dtype.is_integer else grad for grad, var in zip(found, variables, strict=True)]
         # A step is traced late, when the store may also hold the variables of models that came afterwards.
         pairs = zip(found, variables, strict=True)
         return [

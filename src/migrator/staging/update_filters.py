@@ -1,0 +1,69 @@
+"""Asks the collection itself for the updates of one scope, where a comprehension picks them by name.
+
+updates = tf.get_collection(UPDATE_OPS)
+mine = [op for op in updates if op.name.startswith("net")]   ->   mine = tf.get_collection(UPDATE_OPS, "net")
+"""
+
+import ast
+import re
+
+from migrator.analysis.syntax import dotted_name, last_word, scope_of, statement_of, statements_above
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under
+from migrator.staging.preparation import reparsed
+
+SCOPE_NAME = re.compile(r"[A-Za-z][\w/]*")
+# A filter by one of these means the operation, and not a scope around it.
+OPERATION_WORDS = re.compile("assign|moving|cond|merge|switch|identity", re.IGNORECASE)
+
+
+def with_updates_by_scope(module: Module) -> Module:
+    editor = Editor(module)
+    replaced: dict[ast.Assign, list[ast.Name]] = {}
+    for picking in nodes_of(module.tree, ast.ListComp) if "UPDATE_OPS" in module.text else ():
+        scope, source = _scope_pattern(picking), picking.generators[0].iter
+        assignment = _assignment_above(module, source) if scope and isinstance(source, ast.Name) else None
+        call = assignment.value if assignment else source
+        if scope and isinstance(call, ast.Call) and _lists_updates(call):
+            editor.replace(picking, f"{editor.original(call.func)}({editor.original(call.args[0])}, {scope!r})")
+            if assignment and isinstance(source, ast.Name):
+                replaced.setdefault(assignment, []).append(source)
+    for assignment, reads in replaced.items():
+        mentions = [n for n in nodes_under(scope_of(module.tree, assignment)) if dotted_name(n) == reads[0].id]
+        if len(mentions) == len(reads) + 1 and editor.owns_lines(assignment):
+            editor.remove(assignment)
+    return reparsed(editor)
+
+
+def _scope_pattern(picking: ast.ListComp) -> str | None:
+    match picking:
+        case ast.ListComp(ast.Name(kept), [ast.comprehension(ast.Name(member), _, [test])]) if kept == member:
+            match test:
+                case ast.Call(ast.Attribute(name, "startswith"), [ast.Constant(str(text))]):
+                    pattern = text
+                case ast.Compare(ast.Constant(str(text)), [ast.In()], [name]):
+                    pattern = f".*{text}"
+                case _:
+                    return None
+            is_scope = SCOPE_NAME.fullmatch(text) and not OPERATION_WORDS.search(text)
+            return pattern if is_scope and dotted_name(name) == f"{member}.name" else None
+    return None
+
+
+def _lists_updates(call: ast.Call) -> bool:
+    return (
+        last_word(call) == "get_collection" and list(map(last_word, call.args)) == ["UPDATE_OPS"] and not call.keywords
+    )
+
+
+def _assignment_above(module: Module, name: ast.Name) -> ast.Assign | None:
+    """The assignment of the name, if only comprehensions, which add no updates, stand between it and the read."""
+    for statement in statements_above(module.tree, statement_of(module.tree, name)):
+        if not isinstance(statement, ast.Assign):
+            break
+        if list(map(dotted_name, statement.targets)) == [name.id]:
+            return statement
+        if not (isinstance(statement.value, ast.ListComp) and isinstance(statement.value.elt, ast.Name)):
+            break
+    return None
