@@ -3,6 +3,7 @@
 import ast
 from collections import Counter, defaultdict
 
+from migrator.analysis.syntax import dotted_name
 from migrator.staging.model import Run, Section
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.sections import signature
@@ -16,6 +17,12 @@ from migrator.writing.sections import SectionWriter
 from migrator.writing.stages import is_passed_through, require_single_consumers
 from migrator.writing.steps import StepWriter
 from migrator.writing.threads import hand_down_tensors
+from migrator.writing.chains import ChainFinder
+from migrator.writing.routine_calls import calls_of, define_chain
+from migrator.writing.routine_names import name_routines
+from migrator.writing.routines import Call
+
+LONGEST_REPEATED_CALL = 60
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -32,28 +39,20 @@ def apply(rewrite: Rewrite) -> None:
     kinds = Counter(
         syntax for syntax, _ in {(run.site.syntax, signature(run)) for run in staged if not run.site.at.speculative}
     )
-    hosts = {run: HostFinder(rewrite, run).find(outside=kinds[run.site.syntax] > 1) for run in staged}
+    varied = {syntax for syntax, count in kinds.items() if count > 1}
+    hosts = {run: HostFinder(rewrite, run).find(outside=run.site.syntax in varied) for run in staged}
+    varied |= _varied_sites(staged)
     for section in plan.sections:
         section.inline = _is_inline(rewrite, section, hosts)
         code.settle_fixed_reads(section)
-    _name_sections(rewrite, sections)
     hand_down_tensors(rewrite, code)
     _watch_mentions(rewrite, code)
     call_deferred(rewrite)
-    for section in plan.sections:
-        unit = section.all_units[0]
-        if not section.is_source:
-            for statement in [
-                *section.statements,
-                *(callback for other in section.all_units for callback in other.callbacks),
-            ]:
-                rewrite.editor(unit.at.module).remove(statement, moved=True)
-        if not section.inline and not section.is_source:
-            sections.define(section)
+    calls = _write_routines(sections, staged, varied)
     # Where one run is given different pipelines or sections at different calls, they become parameters.
     uses = {(run.site.syntax, index, unit.statement) for run in staged for index, unit in enumerate(run.units)}
     rewrite.wiring.varying = {purpose for purpose, count in Counter(use[:2] for use in uses).items() if count > 1}
-    writer = StepWriter(sections)
+    writer = StepWriter(sections, calls, varied)
     steps = {run: writer.write(run, host) for run, host in hosts.items()}
     by_site: dict[ast.expr, list[Run]] = defaultdict(list)
     for run in plan.runs:
@@ -65,6 +64,35 @@ def apply(rewrite: Rewrite) -> None:
             replace_site(rewrite, runs, steps)
 
 
+def _varied_sites(runs: list[Run]) -> set[ast.expr]:
+    """The sites that need different statements at different calls, even at calls that are never made."""
+    needs = {(run.site.syntax, *(unit.statement for unit in run.units)): run.site.syntax for run in runs}
+    return {syntax for syntax, count in Counter(needs.values()).items() if count > 1}
+
+
+def _write_routines(sections: SectionWriter, runs: list[Run], varied: set[ast.expr]) -> dict[Run, list[Call]]:
+    """Moves the graph code out of its place. Returns what each run's step has to call."""
+    rewrite = sections.rewrite
+    moving = [section for section in rewrite.plan.sections if not section.is_source]
+    for section in moving:
+        for statement in [*section.statements, *(inner for unit in section.all_units for inner in unit.callbacks)]:
+            rewrite.editor(section.all_units[0].at.module).remove(statement, moved=True)
+        if not section.inline or len(rewrite.plan.users[section.statements[0]]) > 1:
+            sections.describe(section)
+    calls = {run: calls_of(sections, run, may_chain=not run.site.stage and run.site.syntax not in varied) for run in runs}
+    chains = ChainFinder(calls).find()
+    for chain in chains:
+        chain.calls[-1].section.inline |= chain.absorbs
+    name_routines(sections, chains)
+    _name_datasets(rewrite)
+    for section in moving:
+        if not section.inline:
+            sections.define(section)
+    for chain in chains:
+        define_chain(sections, chain)
+    return calls
+
+
 def _has_one_input(run: Run, runs: list[Run]) -> bool:
     """Whether every execution of a site reads the iterator that the same statement makes, by the same name."""
     alike = [other for other in runs if other.site.syntax is run.site.syntax]
@@ -74,7 +102,7 @@ def _has_one_input(run: Run, runs: list[Run]) -> bool:
 
 
 def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bool:
-    """A section that one step needs, defined in the same place, becomes part of that step."""
+    """A section becomes part of its steps if they are defined in the same place, and it has one step or one call."""
     units = set(section.all_units)
     needing = [(unit.frame, host.view) for run, host in hosts.items() for unit in run.units if unit in units]
     together = all(
@@ -83,13 +111,25 @@ def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bo
         else view.frame is frame and not view.as_method
         for frame, view in needing
     )
-    return len(rewrite.plan.users[section.statements[0]]) == 1 and not section.built and together
+    count = len(rewrite.plan.users[section.statements[0]])
+    return not section.built and together and (count == 1 or (count > 1 and _only_calls(rewrite, section)))
 
 
-def _name_sections(rewrite: Rewrite, sections: SectionWriter) -> None:
-    for section in rewrite.plan.sections:
-        if (not section.inline or section.is_source) and not section.all_units[0].merged_into:
-            sections.name(section)
+def _only_calls(rewrite: Rewrite, section: Section) -> bool:
+    """Whether a section is one short call on plain names, so that calling a function for it would say no more."""
+    statement, editor = section.statements[0], rewrite.editor(section.all_units[0].at.module)
+    call = statement.value if isinstance(statement, ast.Assign | ast.Expr) else None
+    if len(section.statements) > 1 or not isinstance(call, ast.Call) or not section.is_uniform:
+        return False
+    parts = [call.func, *call.args, *(keyword.value for keyword in call.keywords)]
+    is_short = len(editor.original(call)) <= LONGEST_REPEATED_CALL and call.lineno == call.end_lineno
+    is_plain = all(isinstance(part, ast.Constant) or dotted_name(part) for part in parts)
+    # What the author wrote out, such as the formula of a loss, is repeated once at most.
+    is_spread = call not in rewrite.plan.layout.followed_calls and len(rewrite.plan.users[statement]) > 2
+    return is_short and is_plain and not is_spread and editor.comment_count(statement) <= 1 and not section.all_units[0].callbacks
+
+
+def _name_datasets(rewrite: Rewrite) -> None:
     for section in rewrite.plan.sections:
         unit = section.all_units[0]
         last = unit.merged_into or unit

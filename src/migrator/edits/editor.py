@@ -8,15 +8,17 @@ from functools import cached_property, partial
 
 from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call
 from migrator.edits import lists
+from migrator.edits.alignment import realigned
 from migrator.edits.lists import ListChange, Listing
 from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
 from migrator.project.module import CELL_MARKER, Module
-from migrator.project.trees import children, parents_in
+from migrator.project.trees import children, functions_in, parents_in
 
 # Marks on lines of their own: a statement was here, or one or two blank lines belong here.
 GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"
 SPACING = re.compile(f"^(?:[ \\t]*\\n)*(?:[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n(?:[ \\t]*\\n)*)+", re.MULTILINE)
 FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|#\s*%%|# In\[|#\s*[-=#*~_]{{4}}")
+ABOUT_SESSIONS = re.compile(r"\bsess|launch|세션|会话|會話|セッション", re.IGNORECASE)
 
 
 def indent(text: str, prefix: str) -> str:
@@ -117,9 +119,20 @@ class Editor(Spans):
         text = comments + prefix + (self.render(statement) if code is None else code) + trailing * ("#" in trailing)
         return dedent(text, prefix)
 
+    def comment_count(self, statement: ast.stmt) -> int:
+        """How many comment lines would move with a statement."""
+        return self._first_line(statement) - self._comment_line(statement)
+
     def follows_blank(self, statement: ast.stmt) -> bool:
         line = self._comment_line(statement)
         return line > 1 and not self.source_lines[line - 2].strip()
+
+    def is_top_level(self, statement: ast.stmt) -> bool:
+        """Whether a statement will stand at the left margin."""
+        parent = parents_in(self.module.tree)[statement]
+        if not isinstance(parent, ast.stmt):
+            return isinstance(parent, ast.Module)
+        return parent in self.changes and self.changes[parent].unwrapped and self.is_top_level(parent)
 
     def is_void(self, statement: ast.stmt) -> bool:
         """Whether nothing at all will stand in the statement's place."""
@@ -205,7 +218,7 @@ class Editor(Spans):
             stays = (
                 not change.moved and (heads_more or change.after)
                 if change.removed
-                else "session" not in comments.lower()
+                else not ABOUT_SESSIONS.search(comments)
             )
             body = (comments if stays else "") + GAP + "\n"
         else:
@@ -225,6 +238,19 @@ class Editor(Spans):
             return comments + before + body.removeprefix(comments) + after
         return before + body + after
 
+    def _dedent_docstrings(self) -> None:
+        """The lines of a docstring follow its function out of a block that is unwrapped."""
+        unwrapped = [statement for statement, change in self.changes.items() if change.unwrapped]
+        for function in functions_in(self.module.tree) if unwrapped and "__doc__" not in self.text else ():
+            around = [block for block in unwrapped if block.lineno < function.lineno <= (block.end_lineno or 0)]
+            width = sum(blocks_of(block)[0][0].col_offset - block.col_offset for block in around)
+            if width > 0 and ast.get_docstring(function):
+                margin = STRING_BREAK + self.indentation(function)[:width]
+                self.replace(function.body[0], partial(self._dedented_string, function.body[0], margin))
+
+    def _dedented_string(self, statement: ast.stmt, margin: str) -> str:
+        return self.render(statement).replace(margin, STRING_BREAK)
+
     def _seal_lists(self) -> None:
         for listing, change in self.list_changes.items():
             lists.apply(self, listing, change)
@@ -240,6 +266,7 @@ class Editor(Spans):
         """Ends editing. Moved code may be quoted from another module, so all editors are sealed before any result."""
         self._seal_lists()
         self._fill_empty_blocks()
+        self._dedent_docstrings()
         for statement, change in self.changes.items():
             if change != Change():
                 start = self.line_starts[self._comment_line(statement) - 1]
@@ -249,6 +276,7 @@ class Editor(Spans):
 
     def result(self) -> str:
         text = self.render_span(0, len(self.text))
+        text = realigned(text, self.source_lines) if self.has_edits else text
         return SPACING.sub(_space, text).replace(STRING_BREAK, "\n")
 
 

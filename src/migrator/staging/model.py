@@ -99,6 +99,11 @@ class Section:
         return any(unit.stateful for unit in self.all_units)
 
     @property
+    def is_uniform(self) -> bool:
+        """Whether each statement reads and defines the same tensors, by name, at every execution."""
+        return all(len({(*unit.inputs, "", *unit.outputs) for unit in column}) == 1 for column in self.columns)
+
+    @property
     def is_source(self) -> bool:
         return self.all_units[0].source is not None
 

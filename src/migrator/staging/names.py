@@ -30,12 +30,21 @@ class Names:
         self._given_attributes: dict[ast.ClassDef, set[str]] = defaultdict(set)
         self._given: dict[ast.AST, set[str]] = defaultdict(set)
         self.given_globals: set[str] = set()
+        self.vacated: set[str] = set()  # The author's names that the converted program has no other use for.
+        self._homes: dict[ast.AST, Module] = {}
         self._parameters: dict[ast.AST, dict[str, Hashable]] = defaultdict(dict)
 
     @cached_property
     def everywhere(self) -> set[str]:
         """Every variable name in the program: `import *` can carry a global to any of its modules."""
         return {name for module in self.modules for name in names_in(module.tree)}
+
+    @cached_property
+    def _scripts(self) -> set[Module]:
+        """The modules that nothing imports. No name passes from one of them to another."""
+        frames = [frame for frame in self._frames if frame.is_module]
+        imported = {frame.module for frame in frames if frame.caller and frame.caller.parent}
+        return {frame.module for frame in frames} - imported
 
     @cached_property
     def _attributes(self) -> set[str]:
@@ -55,7 +64,7 @@ class Names:
         assert frame.function and frame.function.owner
         owner = frame.function.owner.syntax
         related = {cls for lineage in self._lineages if owner in lineage for cls in lineage} | {owner}
-        taken = self._attributes.union(*(self._given_attributes[cls] for cls in related))
+        taken = (self._attributes - self.vacated).union(*(self._given_attributes[cls] for cls in related))
         name = first_free([wanted, f"_{wanted}"] if isinstance(wanted, str) else wanted, taken)
         self._given_attributes[owner].add(name)
         return name
@@ -63,13 +72,18 @@ class Names:
     def local(self, frame: Frame, wanted: str | Sequence[str], same_as: ast.AST | None = None) -> str:
         """A new name in a function or module. It may be one that the function `same_as` has for the same thing."""
         scope = frame.body.syntax
+        apart = self._scripts - {frame.module} if frame.module in self._scripts else set()
+        given = {where: names for where, names in self._given.items() if self._homes.get(where) not in apart}
         if frame.body.is_module:
-            others = {name for given_in, given in self._given.items() if given_in is not same_as for name in given}
-            name = first_free(wanted, self.everywhere | self.given_globals | others | BUILTINS)
+            authors = {name for module in self.modules if module not in apart for name in names_in(module.tree)}
+            others = {name for where, names in given.items() if where is not same_as for name in names}
+            name = first_free(wanted, (authors - self.vacated) | others | BUILTINS)
             self.given_globals.add(name)
         else:
-            outer = {name for around in frame.body.scopes() for name in self._given[around.syntax]}
-            name = first_free(wanted, names_in(scope) | outer | self.given_globals | BUILTINS)
+            around = {outer.syntax for outer in frame.body.scopes()}
+            seen = (names for where, names in given.items() if where in around or isinstance(where, ast.Module))
+            name = first_free(wanted, (names_in(scope) - self.vacated).union(BUILTINS, *seen))
+        self._homes[scope] = frame.module
         self._given[scope].add(name)
         return name
 

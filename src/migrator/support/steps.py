@@ -14,7 +14,7 @@ from .pruning import _unneeded_ops, _without_ops
 from .results import _dense_parts, to_numpy
 from .seeds import _seed_trace
 from .specs import _assemble, _components, _is_input, _is_sparse, unfed
-from .store import _entered, _Naming, _naming, _StepCall, current_store
+from .store import _context, _entered, _Naming, _naming, _StepCall, current_store
 
 _tracing = threading.RLock()
 _runs_eagerly = tf.config.functions_run_eagerly
@@ -83,6 +83,8 @@ class _Step:
         self._traces: dict[tuple[bool, ...], Callable[[list[Any]], Any]] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if _context.step is not None:
+            return self._function(*args, **kwargs)
         if kwargs or len(args) != len(self._specs):
             bound = self._signature.bind_partial(*args, **kwargs)
             bound.apply_defaults()
@@ -92,6 +94,10 @@ class _Step:
         values: list[Any] = []
         _spread(self._specs, args, values)
         return self._call(values)
+
+    def build(self, *args: Any, **kwargs: Any) -> Any:
+        """Builds the block that this step was made of."""
+        return self._function.build(*args, **kwargs)  # type: ignore[attr-defined]
 
     def with_inputs(self, mapping: Mapping[Any, Any] | None) -> Any:
         """Calls the step with a dict whose keys are specs, tuples of specs, or names such as 'x:0'."""
@@ -209,6 +215,7 @@ def step_function(*specs: Any) -> Callable[[Callable[..., Any]], _Step]:
 
     Arguments are cast to their specs' dtypes, and results come back as NumPy values in the same structure.
     Where a plain value stands in the place of a spec, the parameter always gets that value.
+    Inside another step it is a plain function of tensors.
     """
     return lambda function: _Step(function, list(specs))
 

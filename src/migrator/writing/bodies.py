@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
+from migrator.staging.model import Slot
 from migrator.staging.names import first_free
 
 Variables = dict[str, str]
@@ -26,6 +27,21 @@ class Line:
     droppable: bool = False
     statement: ast.stmt | None = None
     unless_given: Hashable | None = None
+
+
+def call_line(callee: str, arguments: list[Slot | str], results: list[Slot | None]) -> Line:
+    """An argument may be given as text. A result that nothing reads is assigned to `_`."""
+
+    def write(reads: Variables, writes: Variables) -> str:
+        given = (item if isinstance(item, str) else reads[str(position)] for position, item in enumerate(arguments))
+        targets = ", ".join(writes.get(f"={position}", "_") for position in range(len(results)))
+        return f"{targets} = " * bool(writes) + f"{callee}({', '.join(given)})"
+
+    inputs = {str(position): item for position, item in enumerate(arguments) if isinstance(item, Slot)}
+    outputs = {f"={position}": slot for position, slot in enumerate(results) if slot}
+    names = {key: slot.name for key, slot in outputs.items()}
+    roots = {text.partition(".")[0].partition("[")[0] for text in [callee, *arguments] if isinstance(text, str)}
+    return Line(write, dict(inputs), dict(outputs), names, reserved=roots, droppable=True)
 
 
 class Body:
@@ -56,6 +72,7 @@ class Body:
                     continue
                 busy = self.reserved | set(self.holders.values()) | set(writes.values())
                 busy |= {name for other, name in reads.items() if other != key and (line.in_place or given)}
+                busy -= {"_"} if identity not in last_use and "_" not in self.holders.values() else set()
                 name = given if given and identity == line.unless_given else first_free(line.names[key], busy)
                 start = reads.get(key, line.initial.get(key))
                 if (line.in_place or key in line.initial) and start not in (None, name):

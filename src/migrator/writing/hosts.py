@@ -2,9 +2,10 @@
 
 import ast
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from migrator.analysis.syntax import block_of
 from migrator.analysis.trace import LOOPS, Event, Frame, Load, Mark, Note, Occurrence, cells_of
 from migrator.analysis.values import NONE, Const, Container, Kind, Node, Object, Union, Value, nodes_in, options
 from migrator.project.trees import nodes_under, parents_in
@@ -15,6 +16,7 @@ from migrator.staging.rewrite import Rewrite
 from migrator.staging.slots import is_repeated
 from migrator.staging.wiring import Thing, View, call_stack
 from migrator.writing.code import is_operation
+from migrator.writing.routines import Call
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ def owner_thing(unit: Unit) -> Thing:
     owner = unit.frame.receiver if section.is_method else unit.frame
     assert owner
     return Thing(section.name, owner, section.units[unit.frame][-1].at)
+
+
+def routine_thing(call: Call) -> Thing:
+    return replace(owner_thing(call.units[-1]), name=call.routine.name)
 
 
 class HostFinder:
@@ -275,6 +281,8 @@ class HostFinder:
         if self.site.stage and usable and self.site.frame is frame:
             usable = usable[:1]
         places = [(at.statement, True, at.start) for at in reversed(usable)]
+        if usable and (earlier := self._after_graph_code(usable[-1], ready)):
+            places.insert(0, (earlier.statement, False, earlier.end))
         after = self._statement_at(frame, ready - 1) if ready else None
         if after and (not places or frame is not self.site.frame.body) and not any(after is at for at in chain):
             while (
@@ -288,6 +296,19 @@ class HostFinder:
             if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):
                 places.insert(0, (after.statement, False, after.end))
         return places
+
+    def _after_graph_code(self, user: Occurrence, ready: int) -> Occurrence | None:
+        """The last statement of graph code before `user`. A step there parts no comment from what it describes."""
+        plan = self.rewrite.plan
+        # A step keeps the store and the scope of the place where it is defined.
+        in_any_scope = not any(plan.layout.computed_in(fetch.start, fetch.end) for fetch, _ in self.run.items)
+        if self.site.stage or plan.lifetimes.keeps_graphs or not in_any_scope or not user.parent:
+            return None
+        end = max([ready, *(unit.end for unit in plan.links.units.values() if unit.end <= user.start)])
+        block = block_of(user.module.tree, user.statement)
+        before = (at for at in user.parent.children if at.frame is user.frame and at.start < end <= at.end)
+        found = next((at for at in before if at.statement in block and at.end <= user.start), None)
+        return found if found and self.rewrite.editor(found.module).owns_lines(found.statement) else None
 
     def _in_branch(self, at: Occurrence) -> bool:
         return any(

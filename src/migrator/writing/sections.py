@@ -6,17 +6,19 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import last_word, text_of
-from migrator.analysis.values import Const, Node, Value, nodes_in, options
-from migrator.edits.editor import BLANK, TWO_BLANKS, indent
-from migrator.staging.effects import is_deferred, is_update
+from migrator.analysis.values import Const, Node, Value, options
+from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
+from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import View, self_name
-from migrator.writing.bodies import Body, Line, Variables
+from migrator.writing.bodies import Body, Line, call_line
+from migrator.writing.chains import age
 from migrator.writing.code import CodeWriter, is_operation
+from migrator.writing.routines import Header, Routine
 
-# Of a section's results, these say best what it is for.
-TELLING = re.compile(r"loss|cost|logit|pred|out(put)?s?$", re.IGNORECASE)
+Parameters = list[tuple[Hashable, str]]
+"""For each parameter, the identity of its value and the name that it should have."""
 
 Port = tuple[int, str]
 """An input or output of a section: the position of a statement in it, and a key."""
@@ -28,7 +30,7 @@ class Interface:
     results: list[Port]
 
 
-def _returning_directly(body: list[str]) -> list[str]:
+def returning_directly(body: list[str]) -> list[str]:
     """`x = f()` and then `return x` is `return f()`."""
     returned = body[-1].removeprefix("return ") if len(body) > 1 else ""
     assignment = (
@@ -44,7 +46,7 @@ def _returning_directly(body: list[str]) -> list[str]:
 def definition(header: str, body: list[str], step: str, *, top_level: bool) -> str:
     space = TWO_BLANKS if top_level else BLANK
     return "\n".join(
-        [space, header, indent("\n".join(_returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space]
+        [space, header, indent("\n".join(returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space]
     )
 
 
@@ -52,6 +54,8 @@ class SectionWriter:
     def __init__(self, code: CodeWriter) -> None:
         self.code, self.rewrite, self.plan = code, code.rewrite, code.plan
         self.interfaces: dict[Section, Interface] = {}
+        self.headers: dict[Routine, Header] = {}
+        self._bodies: dict[Section, tuple[list[Line], Parameters]] = {}
         self._readers: dict[Slot, set[Section | None]] = {}
         for unit in self.plan.links.units.values():
             for slot in unit.inputs.values():
@@ -72,42 +76,16 @@ class SectionWriter:
             isinstance(o, Node) and is_operation(o) and not is_deferred(self.plan.links, o) for o in options(value)
         )
 
-    def name(self, section: Section) -> None:
-        last = section.all_units[-1]
-        outputs = [
-            slot.name.strip("_") for unit in next(iter(section.units.values())) for slot in unit.outputs.values()
-        ]
-        used = [
-            slot.name.strip("_")
-            for unit in section.units[last.frame]
-            for slot in unit.outputs.values()
-            if self._is_result(section, slot)
-        ]
-        is_updating = is_update(self.plan.links, last)
-        telling = [] if is_updating or section.is_source else [name for name in used if TELLING.search(name)]
-        subjects = [name for name in [*telling[::-1], *used[::-1], *outputs[::-1]] if name]
-        if section.is_source:
-            assert last.source
-            word = {"read": "records", "read_up_to": "records", "returned": "dataset"}.get(last.source.name)
-            wanted = [word or ("batches" if "batch" in last.source.name else "samples")]
-            wanted += [f"{subject}_{wanted[0]}" for subject in subjects[-1:]]
-        elif subjects:
-            wanted = [f"{'apply' if is_updating else 'compute'}_{subject}" for subject in subjects]
-        else:
-            called = last.statement.value if isinstance(last.statement, ast.Expr) else None
-            word = last_word(called).strip("_") if called else "attributes"
-            wanted = [
-                "record_summaries"
-                if word in ("scalar", "histogram", "image")
-                else f"{'run' if called else 'compute'}_{word}"
-            ]
-        names = self.rewrite.names
-        section.name = (names.attribute if section.is_method else names.local)(last.frame, wanted)
+    def results_of(self, section: Section) -> list[Slot]:
+        """The values that leave the section's last activation."""
+        outputs = (slot for unit in section.units[section.all_units[-1].frame] for slot in unit.outputs.values())
+        return [slot for slot in outputs if self._is_result(section, slot)]
 
     def _is_result(self, section: Section, slot: Slot) -> bool:
         return slot.kept or bool(self._readers.get(slot, set()) - {section})
 
-    def define(self, section: Section) -> None:
+    def describe(self, section: Section) -> None:
+        """Works out what the section's function takes and returns."""
         columns = section.columns
         lines, parameters = self._lines(section, columns)
         results = [
@@ -119,25 +97,34 @@ class SectionWriter:
         if not self.plan.users[section.statements[0]] and not results:
             results = [(len(columns) - 1, key) for key in _keys(columns[-1]) if not lines[-1].droppable][-1:]
         self.interfaces[section] = Interface([port for port, _ in parameters.values()], results)
-        last = columns[-1][0]
-        editor = self.rewrite.editor(last.at.module)
-        returning = Line(lambda reads, _: f"return {', '.join(reads.values())}", {str(port): port for port in results})
+        self._bodies[section] = lines, [(identity, name) for identity, (_, name) in parameters.items()]
+
+    def define(self, section: Section) -> None:
+        last = section.columns[-1][0]
+        self.write(section, last, *self._bodies[section], {str(p): p for p in self.interfaces[section].results})
+        if section.built:
+            self.rewrite.editor(last.at.module).change(last.statement).after.append(self._build(section))
+
+    def write(
+        self, routine: Routine, last: Unit, lines: list[Line], wanted: Parameters, results: dict[str, Hashable]
+    ) -> None:
+        """Defines a function where the section of its `last` unit belongs."""
+        section, editor = last.section, self.rewrite.editor(last.at.module)
+        assert section
+        returning = Line(lambda reads, _: f"return {', '.join(reads.values())}", results)
         body = Body(lines + [returning] * bool(results), editor.step)
-        body.reserved |= {self_name(last.frame)} if section.is_method else set()
-        names = body.parameters((identity, name) for identity, (_, name) in parameters.items())
-        header = f"def {section.name}({', '.join([self_name(last.frame), *names] if section.is_method else names)}):"
-        if section.built:
-            header = f"@{self.rewrite.piece(last.at.module, 'block')}\n{header}"
-        top_level = last.frame.is_module and not editor.indentation(last.statement)
-        anchor = (
-            last.frame.syntax if section.is_method else last.statement if section.built else self._outside_scopes(last)
-        )
+        own = [self_name(last.frame)] if section.is_method else []
+        body.reserved.update(own)
+        anchor = last.frame.syntax if own else last.statement if section.built else self._outside_scopes(last)
         assert isinstance(anchor, ast.stmt)
-        editor.change(anchor).after.append(
-            lambda: definition(header, spaced(self.code, body, last), editor.step, top_level=top_level)
-        )
-        if section.built:
-            editor.change(last.statement).after.append(self._build(section))
+        header = self.headers[routine] = Header(anchor, body.parameters(wanted))
+        block = f"@{self.rewrite.piece(last.at.module, 'block')}\n" if routine is section and section.built else ""
+
+        def text() -> str:
+            start = f"{header.step}{block}def {routine.name}({', '.join(own + header.parameters)}):"
+            return definition(start, spaced(editor, body), editor.step, top_level=editor.is_top_level(anchor))
+
+        editor.change(anchor).after.append(text)
 
     def _outside_scopes(self, unit: Unit) -> ast.stmt:
         """A function need not be defined inside a scope block that has no further use."""
@@ -228,24 +215,10 @@ class SectionWriter:
         # A step that needs one statement of a section runs them all.
         executed = {unit.statement: unit for unit in [*section.units[units[0].frame], *units]}
         interface = self.interfaces[section]
-        inputs: dict[str, Hashable] = {}
-        arguments: list[str | Port] = []
-        for index, key in interface.parameters:
-            unit = executed[section.statements[index]]
-            if key in unit.inputs:
-                inputs[str((index, key))] = unit.inputs[key]
-            arguments.append((index, key) if key in unit.inputs else self._fixed_argument(unit, key, view))
-        slots = [executed[section.statements[index]].outputs.get(key) for index, key in interface.results]
-        outputs: dict[str, Hashable] = {str(position): slot for position, slot in enumerate(slots) if slot}
-
-        def write(reads: Variables, writes: Variables) -> str:
-            given = ", ".join(item if isinstance(item, str) else reads[str(item)] for item in arguments)
-            targets = ", ".join(writes.get(str(position), "_") for position in range(len(slots)))
-            return f"{targets} = " * bool(writes) + f"{callee}({given})"
-
-        names = {str(position): slot.name for position, slot in enumerate(slots) if slot}
-        roots = {text.partition(".")[0].partition("[")[0] for text in [callee, *arguments] if isinstance(text, str)}
-        return Line(write, inputs, outputs, names, reserved=roots, droppable=True)
+        ports = [(executed[section.statements[index]], key) for index, key in interface.parameters]
+        arguments = [unit.inputs.get(key) or self._fixed_argument(unit, key, view) for unit, key in ports]
+        results = [executed[section.statements[index]].outputs.get(key) for index, key in interface.results]
+        return call_line(callee, arguments, results)
 
     def _fixed_argument(self, unit: Unit, key: str, view: View) -> str:
         """What to pass where this activation has a plain value for what is a tensor in another."""
@@ -268,9 +241,8 @@ class SectionWriter:
 
 
 def _age(slots: Hashable) -> tuple[bool, int]:
-    """Computed values come before placeholders, each in the order of their making."""
     assert isinstance(slots, tuple)
-    return slots[0].unit is None, min((node.time for node in nodes_in(slots[0].value, ever=True)), default=0)
+    return age(slots[0])
 
 
 def _keys(column: list[Unit]) -> list[str]:
@@ -282,9 +254,8 @@ def _word(key: str, slot: Slot) -> str:
     return slot.name if word in ("value", "getattr", "get_tensor_by_name") else word
 
 
-def spaced(code: CodeWriter, body: Body, unit: Unit | None) -> list[str]:
+def spaced(editor: Editor, body: Body) -> list[str]:
     """The body's text, with a blank line wherever the author had one."""
-    editor = code.rewrite.editor(unit.at.module) if unit else None
     texts = body.write()
-    gaps = [bool(editor and line.statement and editor.follows_blank(line.statement)) for line in body.lines]
+    gaps = [bool(line.statement and editor.follows_blank(line.statement)) for line in body.lines]
     return [f"{BLANK}\n" * gap + text for gap, text in zip(gaps, texts, strict=True) if text]

@@ -6,7 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import FUNCTIONS, has_starred, own_nodes, parameters
 from migrator.analysis.trace import Frame, Store
-from migrator.edits.docstrings import forget_parameter
+from migrator.edits.docstrings import forget_parameters
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.erasure import Erasure
@@ -69,14 +69,17 @@ class SignatureWriter:
             p for p, frames in candidates.items() if not all(self._all_agree(frame, p, candidates) for frame in frames)
         ]:
             del candidates[unmatched[0]]
+        dropped: dict[tuple[Module, Function], list[str]] = defaultdict(list)
         for parameter, frames in candidates.items():
             assert isinstance(frames[0].syntax, FUNCTIONS)
             self.rewrite.editor(frames[0].module).drop(frames[0].syntax, parameter)
-            forget_parameter(self.rewrite.editor(frames[0].module), frames[0].syntax, parameter.arg)
+            dropped[frames[0].module, frames[0].syntax].append(parameter.arg)
             for frame in frames:
                 if (argument := self._argument(frame, parameter)) and frame.calling_frame:
                     assert isinstance(frame.call, ast.Call)
                     self.rewrite.editor(frame.calling_frame.module).drop(frame.call, argument)
+        for (module, documented), names in dropped.items():
+            forget_parameters(self.rewrite.editor(module), documented, names)
 
     def _all_agree(self, frame: Frame, parameter: ast.arg, candidates: dict[ast.arg, list[Frame]]) -> bool:
         """A call that may reach several functions can lose an argument only if all of them lose the parameter."""

@@ -2,39 +2,41 @@
 
 import ast
 from collections.abc import Hashable, Iterable
-from itertools import groupby
 
 from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark, Note
 from migrator.analysis.values import Sequence, identity
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.effects import is_deferred
-from migrator.staging.model import Run, Slot, Unit
+from migrator.staging.model import Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import View
 from migrator.writing.bodies import Body, Line, Variables
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
-from migrator.writing.hosts import Host, owner_thing
+from migrator.writing.hosts import Host, routine_thing
+from migrator.writing.routine_calls import lines_for
+from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter
 from migrator.writing.stages import element_parameters, needs_keys
 
 
 class StepBodyWriter:
-    def __init__(self, sections: SectionWriter) -> None:
+    def __init__(self, sections: SectionWriter, calls: dict[Run, list[Call]]) -> None:
+        self.calls = calls
         self.sections, self.code, self.rewrite, self.plan = sections, sections.code, sections.rewrite, sections.plan
 
     def lines(self, run: Run, host: Host) -> tuple[list[Line], list[tuple[Hashable, str]]]:
         wanted: list[tuple[Hashable, str]] = [(slot, slot.name) for slot in run.parameters]
         replaced = set(run.parameters) - run.optional
         lines: list[Line] = []
-        for _, grouped in groupby(run.units, key=lambda unit: (unit.section, unit.frame)):
-            units = list(grouped)
+        for call in self.calls[run]:
+            units = call.units
             if units[0].source and run.site.stage:
                 unpacked, _ = element_parameters(self.plan, run)
                 wanted += unpacked or [(units[0], "element")]
                 new = [] if unpacked else [self._source_line(units[0], None)]
             else:
-                new = self._unit_lines(run, units, host.view)
+                new = self._call_lines(run, call, host.view)
             for line in new:
                 line.outputs = {
                     key: (slot, "replaced") if slot in replaced else slot for key, slot in line.outputs.items()
@@ -59,17 +61,15 @@ class StepBodyWriter:
             )
         return [*lines, self._result_line(run, host)], wanted
 
-    def _unit_lines(self, run: Run, units: list[Unit], view: View) -> list[Line]:
-        section = units[0].section
-        assert section
-        if section.inline and not section.is_source:
-            return [self.code.unit_line([unit], dict(unit.inputs), dict(unit.outputs)) for unit in units]
-        callee = self.rewrite.wiring.reach(
-            owner_thing(units[0]), view, run.site.at, (run.site.syntax, run.units.index(units[0]))
-        )
-        return [
-            self._source_line(units[0], callee) if section.is_source else self.sections.call_line(units, callee, view)
-        ]
+    def _call_lines(self, run: Run, call: Call, view: View) -> list[Line]:
+        section = call.routine if isinstance(call.routine, Section) else None
+        if section and section.inline and not section.is_source:
+            return lines_for(self.sections, call, "", view)
+        purpose = run.site.syntax, run.units.index(call.units[0])
+        callee = self.rewrite.wiring.reach(routine_thing(call), view, run.site.at, purpose)
+        if section and section.is_source:
+            return [self._source_line(call.units[0], callee)]
+        return lines_for(self.sections, call, callee, view)
 
     def _source_line(self, unit: Unit, iterator: str | None) -> Line:
         assert isinstance(unit.statement, ast.Assign) and unit.source

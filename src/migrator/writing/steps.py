@@ -5,14 +5,15 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from migrator.analysis.trace import Frame, Store
+from migrator.analysis.trace import LOOPS, Frame, Store
 from migrator.analysis.values import may_be_missing
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.wiring import Thing, View, self_name
 from migrator.writing.bodies import Body
-from migrator.writing.hosts import Host, HostFinder
-from migrator.writing.sections import SectionWriter, definition, spaced
+from migrator.writing.hosts import Host, HostFinder, routine_thing
+from migrator.writing.routines import Call
+from migrator.writing.sections import SectionWriter, definition, returning_directly, spaced
 from migrator.writing.stages import element_parameters
 from migrator.writing.step_bodies import StepBodyWriter
 from migrator.writing.step_names import step_name
@@ -28,8 +29,10 @@ class Step:
 
 
 class StepWriter:
-    def __init__(self, sections: SectionWriter) -> None:
-        self.bodies = StepBodyWriter(sections)
+    def __init__(self, sections: SectionWriter, calls: dict[Run, list[Call]], varied: set[ast.expr]) -> None:
+        """`varied` holds the sites that fetch different things at different calls."""
+        self.bodies, self.headers = StepBodyWriter(sections, calls), sections.headers
+        self.calls, self.varied = calls, varied
         self.code, self.rewrite, self.plan = sections.code, sections.rewrite, sections.plan
         self._steps: dict[Hashable, list[Step]] = {}
         self._polymorphic: dict[ast.AST, str] = {}
@@ -47,12 +50,12 @@ class StepWriter:
 
         def text() -> list[str]:
             body = fresh_body()
-            return self.bodies.with_tape(
-                run, body, spaced(self.code, body, next((u for u in run.units if u.section and u.section.inline), None))
-            )
+            return self.bodies.with_tape(run, body, spaced(editor, body))
 
         parameters = list(fresh_body().holders.values())
         specs = [self._spec(run, slot, host) for slot in run.parameters]
+        if routine_step := self._routine_as_step(run, host, specs, parameters, text()):
+            return routine_step
         inlined = tuple(
             unit.statement for unit in run.units if unit.section and unit.section.inline and not unit.source
         )
@@ -72,17 +75,61 @@ class StepWriter:
         step = Step(name, parameters, Thing(name, owner, at), host, {view.frame: subjects})
         self._steps.setdefault(key, []).append(step)
         header = self._header(run, step, specs)
-        top_level = view.frame.is_module and not editor.indentation(host.statement)
         anchor = view.frame.syntax if view.as_method else host.statement
         assert isinstance(anchor, ast.stmt)
         change = editor.change(anchor)
         (change.before if host.before else change.after).append(
-            lambda: definition(header, text(), editor.step, top_level=top_level)
+            lambda: definition(header, text(), editor.step, top_level=editor.is_top_level(anchor))
         )
         if run.selector and run.selector.key != name:
             bound = f"{self_name(view.frame)}.{name}" if view.as_method else name
             editor.change(host.statement).after.append(f"{run.selector.key} = {bound}")
         return step
+
+    def _routine_as_step(
+        self, run: Run, host: Host, specs: list[str], parameters: list[str], body: list[str]
+    ) -> Step | None:
+        """A step that would only call a routine is that routine, with a decorator. Other steps still call it."""
+        call = self.calls[run][0] if len(self.calls[run]) == 1 else None
+        if not call or call.routine not in self.headers:
+            return None
+        thing, header = routine_thing(call), self.headers[call.routine]
+        callee = f"{self_name(host.view.frame)}.{thing.name}" if host.view.as_method else thing.name
+        if returning_directly(body) != [f"return {callee}({', '.join(parameters)})"]:
+            return None
+        decorator = self._decorator(run, host.view, specs)
+        if header.step not in ("", decorator) or not self._is_defined_alike(run, call, host, specs):
+            return None
+        header.step = decorator
+        return Step(thing.name, header.parameters, thing, host)
+
+    def _is_defined_alike(self, run: Run, call: Call, host: Host, specs: list[str]) -> bool:
+        """Whether a step in the routine's place would have the specs, the store and the life of one at its host."""
+        last, view = call.units[-1], host.view
+        is_special = run.selector or run.optional or run.site.syntax in self.varied or self._may_lack_inputs(run)
+        sites = [other.site for other in self.plan.runs if last in other.units]
+        # The function of an input stage is not a step, so a step that it called would return NumPy values.
+        if is_special or any(site.stage for site in sites):
+            return False
+        is_beside = view.frame is last.frame and view.as_method == call.section.is_method
+        if not is_beside or not self._serves_every_activation(run, call):
+            return False
+        in_loop = any(isinstance(at.statement, LOOPS) for at in last.at.enclosing()[1:])
+        if in_loop or (self.plan.lifetimes.keeps_graphs and not view.as_method):
+            return False
+        # When the specs are read: a method's at its first use, a function's where it is defined.
+        if call.routine is call.section and call.section.built:
+            time = last.start
+        elif view.as_method:
+            time = min(site.time for site in sites)
+        else:
+            time = next(at.end - 1 for at in last.at.enclosing() if at.statement is self.headers[call.routine].anchor)
+        finder = HostFinder(self.rewrite, run)
+        return specs == [finder.spec_path(slot, View(last.frame, time, view.as_method)) for slot in run.parameters]
+
+    def _serves_every_activation(self, run: Run, call: Call) -> bool:
+        alike = (other for other in self.calls if other.site.syntax is run.site.syntax)
+        return {other.units[-1].frame for other in alike if other.units} >= call.section.units.keys()
 
     def _shared_name(self, run: Run, host: Host) -> str | None:
         """Models of different classes that one run may be given have steps of the same name."""
@@ -118,13 +165,16 @@ class StepWriter:
         names = [
             name + "=None" * (slot in run.optional) for name, slot in zip(step.parameters, run.parameters, strict=True)
         ]
+        own = [self_name(view.frame)] if view.as_method else []
+        return f"{self._decorator(run, view, specs)}def {step.name}({', '.join(own + names)}):"
+
+    def _decorator(self, run: Run, view: View, specs: list[str]) -> str:
         piece, listing = "step_function", ", ".join(specs)
         if view.as_method:
-            own = self_name(view.frame)
-            piece, listing, names = "step_method", f"lambda {own}: [{listing}]" * bool(specs), [own, *names]
+            piece, listing = "step_method", f"lambda {self_name(view.frame)}: [{listing}]" * bool(specs)
         elif self._may_lack_inputs(run):
             piece, listing = "optional_step", f"lambda: [{listing}]"
-        return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\ndef {step.name}({', '.join(names)}):"
+        return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\n"
 
     def _may_lack_inputs(self, run: Run) -> bool:
         """Whether a spec is made under a condition, so that the step may be defined without it."""

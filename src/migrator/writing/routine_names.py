@@ -1,0 +1,80 @@
+"""Names sections and chains after what they compute: `logits` gives `compute_logits`."""
+
+import ast
+import re
+
+from migrator.analysis.syntax import last_word
+from migrator.staging.effects import is_update
+from migrator.staging.model import Section, Slot
+from migrator.writing.routines import Chain
+from migrator.writing.sections import SectionWriter
+
+# Of several results, these say best what the code is for.
+TELLING = re.compile(r"loss|cost|logit|pred|out(put)?s?$", re.IGNORECASE)
+MEASURES = re.compile(r"loss|cost|err|acc|summar|grad", re.IGNORECASE)
+LONGEST_NAME = 34
+SUMMARIES = ("scalar", "histogram", "image")
+DATASETS = {"read": "records", "read_up_to": "records", "returned": "dataset"}
+
+
+def subject(name: str) -> str:
+    """A tensor's name as part of a function's: without the words that only say that it is in a graph."""
+    words = name.strip("_").split("_")
+    return "_".join(word for word in words if word not in ("op", "ops", "tensor", "node")) or name.strip("_")
+
+
+def short(names: list[str]) -> list[str]:
+    return [name for name in names if len(name) <= LONGEST_NAME]
+
+
+def name_routines(sections: SectionWriter, chains: list[Chain]) -> None:
+    absorbing = {chain.calls[-1].section: chain for chain in chains if chain.absorbs}
+    for section in sections.plan.sections:
+        if (not section.inline or section.is_source or section in absorbing) and not section.all_units[0].merged_into:
+            chain = absorbing.get(section)
+            (chain or section).name = _give(sections, section, _for_section(sections, section, chain))
+    for chain in chains:
+        if not chain.absorbs:
+            chain.name = _give(sections, chain.calls[-1].section, _for_chain(chain))
+
+
+def _give(sections: SectionWriter, section: Section, wanted: list[str]) -> str:
+    names = sections.rewrite.names
+    return (names.attribute if section.is_method else names.local)(section.all_units[-1].frame, wanted)
+
+
+def _subjects(slots: list[Slot]) -> list[str]:
+    return [name for slot in slots if (name := subject(slot.name))]
+
+
+def _for_section(sections: SectionWriter, section: Section, chain: Chain | None) -> list[str]:
+    last, units = section.all_units[-1], next(iter(section.units.values()))
+    used = _subjects(sections.results_of(section))
+    is_updating = is_update(sections.plan.links, last)
+    telling = [] if is_updating or section.is_source else list(filter(TELLING.search, used))
+    subjects = [*telling[::-1], *used[::-1], *_subjects([s for unit in units for s in unit.outputs.values()])[::-1]]
+    if last.source:
+        word = DATASETS.get(last.source.name) or ("batches" if "batch" in last.source.name else "samples")
+        return [word, *(f"{name}_{word}" for name in subjects[-1:])]
+    inputs = [slot for unit in units for slot in unit.inputs.values() if slot.unit not in units]
+    read = _subjects(chain.arguments if chain else inputs)
+    if subjects:
+        verb = "apply" if is_updating else "compute"
+        plain = [f"{verb}_{'training' if is_updating and name == 'train' else name}" for name in subjects]
+        paired = [f"{verb}_{'_and_'.join(used)}"] if len(set(used)) == len(used) == 2 and not telling else []
+        # A name from further up in the section says less about it than the result and its source do.
+        sourced = [f"{plain[0]}_from_{name}" for name in read if name != subjects[0]]
+        count = len(telling) + len(used) or 1
+        return [*short(paired), *plain[:count], *short(sourced), *plain[count:]]
+    called = last.statement.value if isinstance(last.statement, ast.Expr) else None
+    word = last_word(called).strip("_") if called else "attributes"
+    if word in SUMMARIES:
+        return ["record_summaries", *(f"record_{name}_summaries" for name in read)]
+    return [f"{'run' if called else 'compute'}_{word}"]
+
+
+def _for_chain(chain: Chain) -> list[str]:
+    results = _subjects(chain.results) or ["result"]
+    sourced = [f"compute_{results[-1]}_from_{name}" for name in _subjects(chain.arguments)]
+    named = [*short([f"compute_{'_and_'.join(results[-2:])}"]), f"compute_{results[-1]}", *short(sourced)]
+    return named if any(map(MEASURES.search, results)) else ["forward", *named]
