@@ -17,6 +17,7 @@ from migrator.writing.sections import SectionWriter
 from migrator.writing.stages import is_passed_through, require_single_consumers
 from migrator.writing.steps import StepWriter
 from migrator.writing.threads import hand_down_tensors
+from migrator.writing.updates import direct_updates, replace_update
 from migrator.writing.chains import ChainFinder
 from migrator.writing.routine_calls import calls_of, define_chain
 from migrator.writing.routine_names import name_routines
@@ -35,20 +36,23 @@ def apply(rewrite: Rewrite) -> None:
     staged = [run for run in plan.runs if not run.is_eager and not (run.site.stage and is_passed_through(plan, run))]
     times_used = Counter(run.site.syntax for run in staged if not is_plain_pull(rewrite, run))
     pulls = [run for run in staged if not times_used[run.site.syntax] and _has_one_input(run, staged)]
-    staged = [run for run in staged if run not in pulls]
+    updates = direct_updates(rewrite, staged)
+    staged = [run for run in staged if run not in pulls and run not in updates]
+    in_place = {run.units[0].section for run in updates}
+    moving = [section for section in plan.sections if section not in in_place]
     kinds = Counter(
         syntax for syntax, _ in {(run.site.syntax, signature(run)) for run in staged if not run.site.at.speculative}
     )
     varied = {syntax for syntax, count in kinds.items() if count > 1}
     hosts = {run: HostFinder(rewrite, run).find(outside=run.site.syntax in varied) for run in staged}
     varied |= _varied_sites(staged)
-    for section in plan.sections:
+    for section in moving:
         section.inline = _is_inline(rewrite, section, hosts)
         code.settle_fixed_reads(section)
     hand_down_tensors(rewrite, code)
     _watch_mentions(rewrite, code)
     call_deferred(rewrite)
-    calls = _write_routines(sections, staged, varied)
+    calls = _write_routines(sections, moving, staged, varied)
     # Where one run is given different pipelines or sections at different calls, they become parameters.
     uses = {(run.site.syntax, index, unit.statement) for run in staged for index, unit in enumerate(run.units)}
     rewrite.wiring.varying = {purpose for purpose, count in Counter(use[:2] for use in uses).items() if count > 1}
@@ -60,6 +64,8 @@ def apply(rewrite: Rewrite) -> None:
     for runs in by_site.values():
         if runs[0] in pulls:
             replace_pull(rewrite, runs[0])
+        elif runs[0] in updates:
+            replace_update(rewrite, runs[0])
         else:
             replace_site(rewrite, runs, steps)
 
@@ -70,11 +76,11 @@ def _varied_sites(runs: list[Run]) -> set[ast.expr]:
     return {syntax for syntax, count in Counter(needs.values()).items() if count > 1}
 
 
-def _write_routines(sections: SectionWriter, runs: list[Run], varied: set[ast.expr]) -> dict[Run, list[Call]]:
+def _write_routines(sections: SectionWriter, moving: list[Section], runs: list[Run], varied: set[ast.expr]) -> dict[Run, list[Call]]:
     """Moves the graph code out of its place. Returns what each run's step has to call."""
     rewrite = sections.rewrite
-    moving = [section for section in rewrite.plan.sections if not section.is_source]
-    for section in moving:
+    computing = [section for section in moving if not section.is_source]
+    for section in computing:
         for statement in [*section.statements, *(inner for unit in section.all_units for inner in unit.callbacks)]:
             rewrite.editor(section.all_units[0].at.module).remove(statement, moved=True)
         if not section.inline or len(rewrite.plan.users[section.statements[0]]) > 1:
@@ -83,9 +89,9 @@ def _write_routines(sections: SectionWriter, runs: list[Run], varied: set[ast.ex
     chains = ChainFinder(calls).find()
     for chain in chains:
         chain.calls[-1].section.inline |= chain.absorbs
-    name_routines(sections, chains)
+    name_routines(sections, moving, chains)
     _name_datasets(rewrite)
-    for section in moving:
+    for section in computing:
         if not section.inline:
             sections.define(section)
     for chain in chains:

@@ -5,7 +5,7 @@ import operator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from migrator.analysis.syntax import block_of
+from migrator.analysis.syntax import block_of, dotted_name
 from migrator.analysis.trace import LOOPS, Event, Frame, Load, Mark, Note, Occurrence, cells_of
 from migrator.analysis.values import NONE, Const, Container, Kind, Node, Object, Union, Value, nodes_in, options
 from migrator.project.trees import nodes_under, parents_in
@@ -27,6 +27,7 @@ class Host:
     statement: ast.stmt
     before: bool
     renames: dict[ast.AST, str]
+    volatile: bool = False
 
 
 def is_method(rewrite: Rewrite, section: Section) -> bool:
@@ -81,6 +82,7 @@ class HostFinder:
         self.stack = [frame for frame in call_stack(run.site.frame) if not isinstance(frame.syntax, ast.ClassDef)]
         self.reads = [load for _, code in run.items for load in code.fixed_reads]
         self.ready = max([0, *(unit.end for unit in run.units), *(self._defined(slot) for slot in run.parameters)])
+        self.only_names = not any(rewrite.plan.layout.computed_in(code.start, code.end) for _, code in run.items)
         self.volatile = any(self._is_volatile(code) for _, code in run.items)
 
     def _defined(self, slot: Slot) -> int:
@@ -107,9 +109,11 @@ class HostFinder:
             return True
         nodes = nodes_in(value)
         if isinstance(value, Container):
+            # What is filled after the graph is built may still be the same at each run.
+            is_settled = self.only_names and not value.born.loops() & self.site.at.loops()
             return (
                 bool(nodes)
-                and value.born.start < self.ready
+                and (value.born.start < self.ready or is_settled)
                 and not any(s.time > load.time for cell in cells_of(load)[1] for s in cell.stores)
             )
         is_one = isinstance(value, Node) and value.name != "listed" and not is_repeated(value, self.site.at)
@@ -243,9 +247,12 @@ class HostFinder:
             if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(
                 self._sees(t, placed) or not self._sees(t, view) for t in things
             ):
-                return Host(placed, statement, before, renames)
+                return Host(placed, statement, before, renames, self.volatile)
         places = self._places(frame)
-        return Host(View(frame, places[0][2]), places[0][0], places[0][1], renames) if exporting and places else None
+        if not exporting or not places:
+            return None
+        statement, before, time = places[0]
+        return Host(View(frame, time), statement, before, renames, self.volatile)
 
     def _sees(self, thing: Thing, view: View) -> bool:
         return self.wiring.direct(thing, view, dry_run=True) is not None
@@ -264,7 +271,8 @@ class HostFinder:
     def _places(self, frame: Frame) -> list[tuple[ast.stmt, bool, int]]:
         """Where the step could go, best first: out of loops, once all that it needs is there."""
         written = [writer.time + 1 for load in self.reads for writer in load.writers if writer.frame is frame]
-        ready = max([self.ready, *written])
+        needed = [unit.end for unit in self.run.units if not self._only_lists(unit)]
+        ready = max([0, *needed, *map(self._defined, self.run.parameters), *written])
         chain = [at for at in self.site.at.ancestry() if at.frame is frame and at.parent]
         defined = (
             self.site.frame.function.defined
@@ -297,12 +305,25 @@ class HostFinder:
                 places.insert(0, (after.statement, False, after.end))
         return places
 
+    def _only_lists(self, unit: Unit) -> bool:
+        """Whether a loop only collects the same fetches at each pass, so that their step can be defined before it."""
+        value = unit.statement.value if isinstance(unit.statement, ast.Assign) else None
+        loops = unit.at.loops()
+        if not loops or self.volatile or unit.built or not isinstance(value, ast.List | ast.Tuple | ast.Dict):
+            return False
+        members = value.values if isinstance(value, ast.Dict) else value.elts
+        cells = (cell for load in unit.fixed_reads for found in cells_of(load) for cell in found)
+        own = [at for at in unit.at.enclosing() if at in loops]
+        changes = (
+            any(store.time > min(at.start for at in own) for cell in cells for store in cell.stores) if own else True
+        )
+        return all(map(dotted_name, members)) and not changes and all(at.covers(self.site.time) for at in own)
+
     def _after_graph_code(self, user: Occurrence, ready: int) -> Occurrence | None:
         """The last statement of graph code before `user`. A step there parts no comment from what it describes."""
         plan = self.rewrite.plan
         # A step keeps the store and the scope of the place where it is defined.
-        in_any_scope = not any(plan.layout.computed_in(fetch.start, fetch.end) for fetch, _ in self.run.items)
-        if self.site.stage or plan.lifetimes.keeps_graphs or not in_any_scope or not user.parent:
+        if self.site.stage or plan.lifetimes.keeps_graphs or not self.only_names or not user.parent:
             return None
         end = max([ready, *(unit.end for unit in plan.links.units.values() if unit.end <= user.start)])
         block = block_of(user.module.tree, user.statement)

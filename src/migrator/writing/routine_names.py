@@ -27,9 +27,9 @@ def short(names: list[str]) -> list[str]:
     return [name for name in names if len(name) <= LONGEST_NAME]
 
 
-def name_routines(sections: SectionWriter, chains: list[Chain]) -> None:
+def name_routines(sections: SectionWriter, moving: list[Section], chains: list[Chain]) -> None:
     absorbing = {chain.calls[-1].section: chain for chain in chains if chain.absorbs}
-    for section in sections.plan.sections:
+    for section in moving:
         if (not section.inline or section.is_source or section in absorbing) and not section.all_units[0].merged_into:
             chain = absorbing.get(section)
             (chain or section).name = _give(sections, section, _for_section(sections, section, chain))

@@ -5,8 +5,8 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from migrator.analysis.trace import LOOPS, Frame, Store
-from migrator.analysis.values import may_be_missing
+from migrator.analysis.trace import LOOPS, Frame, Store, cells_of
+from migrator.analysis.values import may_be_missing, nodes_in
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.wiring import Thing, View, self_name
@@ -26,6 +26,7 @@ class Step:
     thing: Thing
     host: Host
     traced_for: dict[Frame, Hashable] = field(default_factory=dict)
+    sites: set[ast.expr] = field(default_factory=set)
 
 
 class StepWriter:
@@ -63,16 +64,19 @@ class StepWriter:
         owner = view.frame.receiver if view.as_method else view.frame
         assert owner
         at = run.units[-1].at if run.units else run.site.at
-        subjects = (*run.units, *(node for fetch, _ in run.items for node in fetch.nodes if node.time < fetch.start))
+        subjects = _subjects(run, view)
         for step in self._steps.get(key, []):
-            # A definition further up serves too, unless it was traced for another model.
-            is_above = run.units and self._dominates(step.host, host)
-            is_above = is_above and step.traced_for.get(view.frame, subjects) == subjects
-            if step.host.statement is host.statement or view.as_method or is_above:
+            # Another run's definition serves too, unless it was traced for another model or for other Python values.
+            is_alike = not host.volatile and step.traced_for.get(view.frame, subjects) == subjects
+            is_here = step.host.statement is host.statement and (
+                is_alike or host.volatile or run.site.syntax in step.sites
+            )
+            if is_here or view.as_method or (is_alike and run.units and self._dominates(step.host, host)):
+                step.sites.add(run.site.syntax)
                 step.traced_for[view.frame] = subjects
                 return Step(step.name, step.parameters, Thing(step.name, owner, at), step.host)
         name = self._shared_name(run, host) or step_name(self.rewrite, run, host)
-        step = Step(name, parameters, Thing(name, owner, at), host, {view.frame: subjects})
+        step = Step(name, parameters, Thing(name, owner, at), host, {view.frame: subjects}, {run.site.syntax})
         self._steps.setdefault(key, []).append(step)
         header = self._header(run, step, specs)
         anchor = view.frame.syntax if view.as_method else host.statement
@@ -227,6 +231,20 @@ class StepWriter:
             lambda f: finder.spec_path(slot, View(f, time)),
             run.site.at,
         )
+
+
+def _subjects(run: Run, view: View) -> Hashable:
+    """All that a trace of the step holds on to: its units, and what its fetches found in the names that they read."""
+    found: list[Hashable] = list(run.units)
+    for fetch, code in run.items:
+        found += [node for node in fetch.nodes if node.time < fetch.start]
+        for load in [*code.fixed_reads, *code.helper_reads]:
+            found += [node for node in nodes_in(load.value) if node.time < fetch.start]
+            for cell in (cell for cells in cells_of(load) for cell in cells):
+                # The locals of the functions between the host and the run are not in the step's text.
+                if not isinstance(cell.owner, Frame) or cell.owner.is_module or cell.owner in view.frame.scopes():
+                    found += [store for store in cell.stores if store.time < fetch.start][-1:]
+    return tuple(map(id, found))
 
 
 def _anonymous(parameters: list[str], lines: list[str]) -> str:
