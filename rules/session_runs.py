@@ -9,19 +9,19 @@ from migrator.staging.rewrite import Rewrite
 from migrator.staging.sections import signature
 from migrator.staging.wiring import self_name
 from migrator.writing.calls import replace_site
+from migrator.writing.chains import ChainFinder
 from migrator.writing.code import CodeWriter
 from migrator.writing.deferred import call_deferred
 from migrator.writing.hosts import Host, HostFinder, is_method
 from migrator.writing.pulls import is_plain_pull, replace_pull
+from migrator.writing.routine_calls import calls_of, define_chain
+from migrator.writing.routine_names import name_routines
+from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter
 from migrator.writing.stages import is_passed_through, require_single_consumers
 from migrator.writing.steps import StepWriter
 from migrator.writing.threads import hand_down_tensors
 from migrator.writing.updates import direct_updates, replace_update
-from migrator.writing.chains import ChainFinder
-from migrator.writing.routine_calls import calls_of, define_chain
-from migrator.writing.routine_names import name_routines
-from migrator.writing.routines import Call
 
 LONGEST_REPEATED_CALL = 60
 
@@ -76,7 +76,9 @@ def _varied_sites(runs: list[Run]) -> set[ast.expr]:
     return {syntax for syntax, count in Counter(needs.values()).items() if count > 1}
 
 
-def _write_routines(sections: SectionWriter, moving: list[Section], runs: list[Run], varied: set[ast.expr]) -> dict[Run, list[Call]]:
+def _write_routines(
+    sections: SectionWriter, moving: list[Section], runs: list[Run], varied: set[ast.expr]
+) -> dict[Run, list[Call]]:
     """Moves the graph code out of its place. Returns what each run's step has to call."""
     rewrite = sections.rewrite
     computing = [section for section in moving if not section.is_source]
@@ -85,7 +87,9 @@ def _write_routines(sections: SectionWriter, moving: list[Section], runs: list[R
             rewrite.editor(section.all_units[0].at.module).remove(statement, moved=True)
         if not section.inline or len(rewrite.plan.users[section.statements[0]]) > 1:
             sections.describe(section)
-    calls = {run: calls_of(sections, run, may_chain=not run.site.stage and run.site.syntax not in varied) for run in runs}
+    calls = {
+        run: calls_of(sections, run, may_chain=not run.site.stage and run.site.syntax not in varied) for run in runs
+    }
     chains = ChainFinder(calls).find()
     for chain in chains:
         chain.calls[-1].section.inline |= chain.absorbs
@@ -132,7 +136,13 @@ def _only_calls(rewrite: Rewrite, section: Section) -> bool:
     is_plain = all(isinstance(part, ast.Constant) or dotted_name(part) for part in parts)
     # What the author wrote out, such as the formula of a loss, is repeated once at most.
     is_spread = call not in rewrite.plan.layout.followed_calls and len(rewrite.plan.users[statement]) > 2
-    return is_short and is_plain and not is_spread and editor.comment_count(statement) <= 1 and not section.all_units[0].callbacks
+    return (
+        is_short
+        and is_plain
+        and not is_spread
+        and editor.comment_count(statement) <= 1
+        and not section.all_units[0].callbacks
+    )
 
 
 def _name_datasets(rewrite: Rewrite) -> None:

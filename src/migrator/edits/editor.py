@@ -123,9 +123,12 @@ class Editor(Spans):
         """How many comment lines would move with a statement."""
         return self._first_line(statement) - self._comment_line(statement)
 
-    def follows_blank(self, statement: ast.stmt) -> bool:
+    def follows_blank(self, statement: ast.stmt, earlier: ast.stmt | None) -> bool:
+        """Whether a blank line stands above a statement, or anywhere between it and an earlier one."""
         line = self._comment_line(statement)
-        return line > 1 and not self.source_lines[line - 2].strip()
+        end = (earlier.end_lineno or line) if earlier else line
+        start = end if end < line else line - 2
+        return line > 1 and not all(map(str.strip, self.source_lines[start : line - 1]))
 
     def is_top_level(self, statement: ast.stmt) -> bool:
         """Whether a statement will stand at the left margin."""

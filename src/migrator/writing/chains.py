@@ -90,7 +90,7 @@ class ChainFinder:
     def _is_only_use(self, routine: Routine, uses: list[_Use]) -> bool:
         sequences = [*self.calls.values(), *(chain.calls for chain in self.chains)]
         count = sum(call.routine is routine for calls in sequences for call in calls)
-        return isinstance(routine, Section) and not routine.built and count == len(uses)
+        return isinstance(routine, Section) and not routine.built and routine.is_uniform and count == len(uses)
 
 
 def _uses_from(

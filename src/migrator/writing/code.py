@@ -8,7 +8,7 @@ from functools import cached_property
 
 from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
 from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import Kind, Node, nodes_in
+from migrator.analysis.values import Kind, Node, has_kind, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
@@ -17,6 +17,7 @@ from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import self_name
 from migrator.writing.bodies import Line, Variables
+from migrator.writing.vacancies import vacate
 
 
 def is_operation(value: object) -> bool:
@@ -94,12 +95,24 @@ class CodeWriter:
             and expression.id != self_name(unit.frame)
         )
         if (changes or needs_self) and expression not in self.fixed:
-            stored = None if changes else _stored_on_self(unit.frame, load)
+            stored = None if changes else _stored_on_self(unit.frame, load) or self._assigned_beside(unit.frame, load)
             text = self.rewrite.editor(unit.at.module).original(expression)
             self.fixed[expression] = stored or self._snapshot(
                 section, unit, load, text, copy=copy, word=last_word(expression)
             )
             self.watch(unit.at.module, expression)
+
+    def _assigned_beside(self, frame: Frame, load: Load) -> str | None:
+        """The attribute that was assigned together with a local, as in `self.cell = cell = ...`."""
+        assert frame.receiver
+        writer = load.writers[0] if len(load.writers) == 1 else None
+        targets = getattr(writer.at.statement, "targets", ()) if writer else ()
+        if not writer or writer.syntax not in targets or self.plan.links.unit_of(writer.at, writer.time):
+            return None
+        fields = frame.receiver.fields.items()
+        stores = ((name, cell.stores[0]) for name, cell in fields if len(cell.stores) == 1)
+        beside = (name for name, store in stores if store.at is writer.at and store.syntax in targets)
+        return next((f"{self_name(frame)}.{name}" for name in beside), None)
 
     def _snapshot(self, section: Section, unit: Unit, load: Load, text: str, *, copy: bool, word: str = "") -> str:
         plain = text.isidentifier() and not copy
@@ -111,6 +124,8 @@ class CodeWriter:
         )
         if key not in self._snapshots:
             word = word or last_word(load.syntax)
+            if has_kind(load.value, Kind.OPTIMIZER):
+                vacate(self.rewrite, word)
             if section.is_method:
                 name = f"{self_name(unit.frame)}.{self.rewrite.names.attribute(unit.frame, word)}"
             else:

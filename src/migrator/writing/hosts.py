@@ -95,6 +95,8 @@ class HostFinder:
             raise cannot_split(code.at, code.syntax, "this fetch creates variables", "Build it before the run.")
         loops = self.site.at.loops()
         for load in [*code.fixed_reads, *code.helper_reads]:
+            if self._is_replaced(load):
+                return True
             stores = [store for cells in cells_of(load) for cell in cells for store in cell.stores]
             if any(
                 store.time > load.time or loops & {store.at, *store.at.loops()} for store in stores
@@ -120,6 +122,14 @@ class HostFinder:
         return is_one and (
             is_operation(value) or nodes[0].time < self.ready or not nodes[0].at.loops() & self.site.at.loops()
         )
+
+    def _is_replaced(self, load: Load) -> bool:
+        """Whether another run of the same units finds something else in the attribute that this one reads."""
+        if not load.cell or len(load.cell.stores) < 2 or not isinstance(load.cell.owner, Object):
+            return False
+        alike = (code for run in self.rewrite.plan.runs if run.units == self.run.units for _, code in run.items)
+        reads = (read for code in alike for read in [*code.fixed_reads, *code.helper_reads])
+        return any(read.cell is load.cell and nodes_in(read.value) != nodes_in(load.value) for read in reads)
 
     def find(self, *, outside: bool = False) -> Host:
         """With `outside`, the run's own function is a last resort: it is given other tensors at other calls."""

@@ -16,9 +16,11 @@ def calls_of(sections: SectionWriter, run: Run, *, may_chain: bool) -> list[Call
         assert section
         call = Call(section, list(grouped))
         if may_chain and section in sections.interfaces and _is_plain(run, section, call.units):
-            units, interface = section.units[call.units[0].frame], sections.interfaces[section]
-            call.arguments = [units[index].inputs[key] for index, key in interface.parameters]
-            call.results = [units[index].outputs[key] for index, key in interface.results]
+            interface = sections.interfaces[section]
+            arguments = [call.units[index].inputs.get(key) for index, key in interface.parameters]
+            results = [call.units[index].outputs.get(key) for index, key in interface.results]
+            if all(arguments) and all(results):
+                call.arguments, call.results = list(filter(None, arguments)), list(filter(None, results))
         calls.append(call)
     return calls
 
@@ -27,7 +29,7 @@ def _is_plain(run: Run, section: Section, units: list[Unit]) -> bool:
     """Whether a run needs a whole section as it is: it updates nothing, and none of its results is fed."""
     is_replaced = any(slot.unit in units for slot in run.parameters)
     is_whole = units == section.units[units[0].frame] and len(units) == len(section.statements)
-    return is_whole and section.is_uniform and not is_replaced and not any(unit.early or unit.late for unit in units)
+    return is_whole and not is_replaced and not any(unit.early or unit.late for unit in units)
 
 
 def lines_for(sections: SectionWriter, call: Call, callee: str, view: View) -> list[Line]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from migrator.analysis.syntax import last_word, text_of
 from migrator.analysis.values import Const, Node, Value, options
@@ -257,5 +258,6 @@ def _word(key: str, slot: Slot) -> str:
 def spaced(editor: Editor, body: Body) -> list[str]:
     """The body's text, with a blank line wherever the author had one."""
     texts = body.write()
-    gaps = [bool(line.statement and editor.follows_blank(line.statement)) for line in body.lines]
+    statements = [line.statement for line in body.lines]
+    gaps = [bool(now and editor.follows_blank(now, before)) for before, now in pairwise([None, *statements])]
     return [f"{BLANK}\n" * gap + text for gap, text in zip(gaps, texts, strict=True) if text]
