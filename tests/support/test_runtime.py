@@ -121,6 +121,19 @@ def test_what_depends_on_a_missing_input_is_left_out(mode):
             needs_it()
 
 
+def test_a_step_is_a_plain_function_inside_another():
+    x = support.input_spec(tf.float32, [])
+
+    @support.step_function(x)
+    @support.block
+    def model(x):
+        return x * support.get_variable("w", initializer=3.0)
+
+    model.build(x)
+    slope = support.step_function(x)(lambda x: support.gradients(model(x), support.trainable_variables()))
+    assert (model(2), slope(5)) == (6, [5])
+
+
 def test_collected_tensors_belong_to_their_step():
     @support.block
     def model(x):

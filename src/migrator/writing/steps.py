@@ -116,7 +116,7 @@ class StepWriter:
         if is_special or any(site.stage for site in sites):
             return False
         is_beside = view.frame is last.frame and view.as_method == call.section.is_method
-        if not is_beside or not self._serves_every_activation(run, call):
+        if not is_beside or not (self.headers[call.routine].step or self._serves_every_activation(run, call)):
             return False
         in_loop = any(isinstance(at.statement, LOOPS) for at in last.at.enclosing()[1:])
         if in_loop or (self.plan.lifetimes.keeps_graphs and not view.as_method):
@@ -132,6 +132,7 @@ class StepWriter:
         return specs == [finder.spec_path(slot, View(last.frame, time, view.as_method)) for slot in run.parameters]
 
     def _serves_every_activation(self, run: Run, call: Call) -> bool:
+        """The decorator applies to every object or call that has the routine, so each needs its specs."""
         alike = (other for other in self.calls if other.site.syntax is run.site.syntax)
         return {other.units[-1].frame for other in alike if other.units} >= call.section.units.keys()
 
