@@ -61,7 +61,12 @@ def _with_namesakes_and_calls(rewrite: Rewrite, name: str) -> Statements:
             if not reached & functions or does_more or statement in layout.unit_statements:
                 return []
             calls.append((module, statement))
-    return [*emptied, *calls]
+    # A function may also be called by a computed name or, if nothing here calls it, from outside the program.
+    callers = {
+        frame.caller.statement for f in functions for frame in layout.frames_of[f] if frame.caller and frame.call
+    }
+    is_used_here = bool(calls) or functions <= layout.builders
+    return [*emptied, *calls] if is_used_here and callers <= {statement for _, statement in calls} else []
 
 
 def _is_abstract(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
