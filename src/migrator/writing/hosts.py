@@ -2,9 +2,10 @@
 
 import ast
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from migrator.analysis.syntax import block_of, dotted_name
 from migrator.analysis.trace import LOOPS, Event, Frame, Load, Mark, Note, Occurrence, cells_of
 from migrator.analysis.values import NONE, Const, Container, Kind, Node, Object, Union, Value, nodes_in, options
 from migrator.project.trees import nodes_under, parents_in
@@ -15,6 +16,7 @@ from migrator.staging.rewrite import Rewrite
 from migrator.staging.slots import is_repeated
 from migrator.staging.wiring import Thing, View, call_stack
 from migrator.writing.code import is_operation
+from migrator.writing.routines import Call
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Host:
     statement: ast.stmt
     before: bool
     renames: dict[ast.AST, str]
+    volatile: bool = False
 
 
 def is_method(rewrite: Rewrite, section: Section) -> bool:
@@ -69,12 +72,17 @@ def owner_thing(unit: Unit) -> Thing:
     return Thing(section.name, owner, section.units[unit.frame][-1].at)
 
 
+def routine_thing(call: Call) -> Thing:
+    return replace(owner_thing(call.units[-1]), name=call.routine.name)
+
+
 class HostFinder:
     def __init__(self, rewrite: Rewrite, run: Run) -> None:
         self.rewrite, self.run, self.site, self.wiring = rewrite, run, run.site, rewrite.wiring
         self.stack = [frame for frame in call_stack(run.site.frame) if not isinstance(frame.syntax, ast.ClassDef)]
         self.reads = [load for _, code in run.items for load in code.fixed_reads]
         self.ready = max([0, *(unit.end for unit in run.units), *(self._defined(slot) for slot in run.parameters)])
+        self.only_names = not any(rewrite.plan.layout.computed_in(code.start, code.end) for _, code in run.items)
         self.volatile = any(self._is_volatile(code) for _, code in run.items)
 
     def _defined(self, slot: Slot) -> int:
@@ -87,6 +95,8 @@ class HostFinder:
             raise cannot_split(code.at, code.syntax, "this fetch creates variables", "Build it before the run.")
         loops = self.site.at.loops()
         for load in [*code.fixed_reads, *code.helper_reads]:
+            if self._is_replaced(load):
+                return True
             stores = [store for cells in cells_of(load) for cell in cells for store in cell.stores]
             if any(
                 store.time > load.time or loops & {store.at, *store.at.loops()} for store in stores
@@ -101,15 +111,25 @@ class HostFinder:
             return True
         nodes = nodes_in(value)
         if isinstance(value, Container):
+            # What is filled after the graph is built may still be the same at each run.
+            is_settled = self.only_names and not value.born.loops() & self.site.at.loops()
             return (
                 bool(nodes)
-                and value.born.start < self.ready
+                and (value.born.start < self.ready or is_settled)
                 and not any(s.time > load.time for cell in cells_of(load)[1] for s in cell.stores)
             )
         is_one = isinstance(value, Node) and value.name != "listed" and not is_repeated(value, self.site.at)
         return is_one and (
             is_operation(value) or nodes[0].time < self.ready or not nodes[0].at.loops() & self.site.at.loops()
         )
+
+    def _is_replaced(self, load: Load) -> bool:
+        """Whether another run of the same units finds something else in the attribute that this one reads."""
+        if not load.cell or len(load.cell.stores) < 2 or not isinstance(load.cell.owner, Object):
+            return False
+        alike = (code for run in self.rewrite.plan.runs if run.units == self.run.units for _, code in run.items)
+        reads = (read for code in alike for read in [*code.fixed_reads, *code.helper_reads])
+        return any(read.cell is load.cell and nodes_in(read.value) != nodes_in(load.value) for read in reads)
 
     def find(self, *, outside: bool = False) -> Host:
         """With `outside`, the run's own function is a last resort: it is given other tensors at other calls."""
@@ -237,9 +257,12 @@ class HostFinder:
             if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(
                 self._sees(t, placed) or not self._sees(t, view) for t in things
             ):
-                return Host(placed, statement, before, renames)
+                return Host(placed, statement, before, renames, self.volatile)
         places = self._places(frame)
-        return Host(View(frame, places[0][2]), places[0][0], places[0][1], renames) if exporting and places else None
+        if not exporting or not places:
+            return None
+        statement, before, time = places[0]
+        return Host(View(frame, time), statement, before, renames, self.volatile)
 
     def _sees(self, thing: Thing, view: View) -> bool:
         return self.wiring.direct(thing, view, dry_run=True) is not None
@@ -258,7 +281,8 @@ class HostFinder:
     def _places(self, frame: Frame) -> list[tuple[ast.stmt, bool, int]]:
         """Where the step could go, best first: out of loops, once all that it needs is there."""
         written = [writer.time + 1 for load in self.reads for writer in load.writers if writer.frame is frame]
-        ready = max([self.ready, *written])
+        needed = [unit.end for unit in self.run.units if not self._only_lists(unit)]
+        ready = max([0, *needed, *map(self._defined, self.run.parameters), *written])
         chain = [at for at in self.site.at.ancestry() if at.frame is frame and at.parent]
         defined = (
             self.site.frame.function.defined
@@ -275,6 +299,8 @@ class HostFinder:
         if self.site.stage and usable and self.site.frame is frame:
             usable = usable[:1]
         places = [(at.statement, True, at.start) for at in reversed(usable)]
+        if usable and (earlier := self._after_graph_code(usable[-1], ready)):
+            places.insert(0, (earlier.statement, False, earlier.end))
         after = self._statement_at(frame, ready - 1) if ready else None
         if after and (not places or frame is not self.site.frame.body) and not any(after is at for at in chain):
             while (
@@ -288,6 +314,32 @@ class HostFinder:
             if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):
                 places.insert(0, (after.statement, False, after.end))
         return places
+
+    def _only_lists(self, unit: Unit) -> bool:
+        """Whether a loop only collects the same fetches at each pass, so that their step can be defined before it."""
+        value = unit.statement.value if isinstance(unit.statement, ast.Assign) else None
+        loops = unit.at.loops()
+        if not loops or self.volatile or unit.built or not isinstance(value, ast.List | ast.Tuple | ast.Dict):
+            return False
+        members = value.values if isinstance(value, ast.Dict) else value.elts
+        cells = (cell for load in unit.fixed_reads for found in cells_of(load) for cell in found)
+        own = [at for at in unit.at.enclosing() if at in loops]
+        changes = (
+            any(store.time > min(at.start for at in own) for cell in cells for store in cell.stores) if own else True
+        )
+        return all(map(dotted_name, members)) and not changes and all(at.covers(self.site.time) for at in own)
+
+    def _after_graph_code(self, user: Occurrence, ready: int) -> Occurrence | None:
+        """The last statement of graph code before `user`. A step there parts no comment from what it describes."""
+        plan = self.rewrite.plan
+        # A step keeps the store and the scope of the place where it is defined.
+        if self.site.stage or plan.lifetimes.keeps_graphs or not self.only_names or not user.parent:
+            return None
+        end = max([ready, *(unit.end for unit in plan.links.units.values() if unit.end <= user.start)])
+        block = block_of(user.module.tree, user.statement)
+        before = (at for at in user.parent.children if at.frame is user.frame and at.start < end <= at.end)
+        found = next((at for at in before if at.statement in block and at.end <= user.start), None)
+        return found if found and self.rewrite.editor(found.module).owns_lines(found.statement) else None
 
     def _in_branch(self, at: Occurrence) -> bool:
         return any(
