@@ -6,7 +6,7 @@ from functools import partial
 from migrator.analysis import collections, handles, library, pipelines, reflection, tensorflow
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import declared_names, last_word
+from migrator.analysis.syntax import changed_from_outside, declared_names, last_word
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -148,7 +148,8 @@ def enter(
     definition, module = function.syntax, function.closure.module
     # Code that had nothing to do with TensorFlow the first time is not followed again.
     seen = (syntax, definition) in machine.plain_calls and machine.repeating
-    if (seen or module.path in machine.inert) and _is_plain(arguments, skip=shift * seen):
+    is_inert = module.path in machine.inert and not changed_from_outside(definition)
+    if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
         return Object()
     if machine.active.count(definition) >= MAX_RECURSION:

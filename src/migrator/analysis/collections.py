@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import dotted_name, words
+from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
@@ -36,7 +36,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import parents_in
 
-MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
+MEMBER = "[*]"
 
 
 def keys_for(key: Value) -> list[Value]:
@@ -153,12 +153,20 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            return join(held), None
+            return join(held) if held else _member(machine, owner), None
         case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
         case Object():  # A subclass of dict or list, whose attributes may be its entries.
             return join([Object(), *(node for cell in owner.fields.values() for node in nodes_in(cell.value))]), None
     return Object(), None
+
+
+def _member(machine: Machine, owner: Object) -> Value:
+    """One object stands for all the members of one that is not modelled, so that changes to them are seen."""
+    cell = machine.field(owner, MEMBER)
+    if cell.value is MISSING:
+        machine.preset(cell, Object(born=owner.born))
+    return cell.value
 
 
 def _bounds(index: ast.expr) -> slice | None:
@@ -212,7 +220,7 @@ def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST
             machine.store(cell, MISSING, syntax, repeatable=False, weak=True)
 
 
-def shrink(machine: Machine, owner: Value, syntax: ast.AST) -> None:
+def disarrange(machine: Machine, owner: Value, syntax: ast.AST) -> None:
     for listed in [option for option in options(owner) if type(option) is Sequence]:
         machine.store(listed.content, Items(listed.items.values, False), syntax, repeatable=False)
 
@@ -264,9 +272,9 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
             changed = Items(values + added.values, exact and added.exact)
         case "insert" | "appendleft" | "put":
             changed = Items((*values, *given[-1:]), False)
-        case "pop" | "popleft" | "remove" | "reverse" | "sort" | "clear":
+        case "pop" | "popleft" | "remove" | "discard" | "reverse" | "sort" | "rotate" | "clear":
             changed = Items(values, False)
-            if name not in ("reverse", "sort"):
+            if name not in ("reverse", "sort", "rotate"):
                 machine.choice([changed, NONE], machine.time)
         case "copy":
             return machine.sequence(values, syntax, exact=exact)

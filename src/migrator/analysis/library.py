@@ -7,14 +7,14 @@ from functools import cache
 
 from migrator.analysis import importing, sessions
 from migrator.analysis.collections import (
-    MUTATING_METHODS,
     element_of,
     items_of,
     mutate,
     pairs_of,
+    store_anywhere,
 )
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import dotted_name, words
+from migrator.analysis.syntax import MUTATING_METHODS, dotted_name, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     NONE,
@@ -51,6 +51,9 @@ PURE_METHODS = words(
     "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
     "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo"
 )
+CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
+# Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
+SETTER = re.compile(r"set_hparam|parse(_json)?$|override_from|merge_from|set_from")
 LAZY = re.compile(r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.reader")
 MAKES_ARRAY = re.compile(
     r"numpy\.((as)?array|(zeros|ones|empty|full)(_like)?|arange|linspace|eye|concatenate|[hv]?stack|tile|copy|load(txt)?"
@@ -103,7 +106,7 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         )
         if name.startswith(TAKE_EAGER_TENSORS):
             machine.only_in_graphs.append(machine.trace.blockers[-1])
-    if name.endswith(("random.shuffle", "numpy.copyto", "numpy.fill_diagonal")) and arguments.positional:
+    if CHANGES_FIRST_ARGUMENT.search(name) and arguments.positional:
         mutate(machine, arguments.positional[0], syntax)
     if name.startswith("numpy.") and "out" in arguments.keywords:
         mutate(machine, arguments.keywords["out"], syntax)
@@ -140,6 +143,9 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             return receiver if name in VIEW_METHODS else Object(born=machine.at, role=Role.ARRAY)
         if name in LIST_METHODS and not arguments.nodes():
             return Object(born=machine.at)
+        if SETTER.match(name):
+            for option in [option for option in options(receiver) if isinstance(option, Object)]:
+                store_anywhere(machine, option, syntax)
         if name in ("get_shape", "with_rank"):
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]

@@ -61,7 +61,7 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
                     machine.choice([held, NONE], machine.time)
                     owner, index = machine.value_of(deleted.value), machine.value_of(deleted.slice)
                     collections.remove_entries(machine, owner, index, statement)
-                    collections.shrink(machine, owner, statement)
+                    collections.disarrange(machine, owner, statement)
                 elif isinstance(deleted, ast.Name | ast.Attribute) and not nodes_in(held):
                     _unbind(machine, deleted)
     return Flow.NEXT
@@ -88,6 +88,8 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     if is_array(old) and not nodes_in(result):
         collections.mutate(machine, old, statement)
         result = old
+    elif lists and not nodes_in(result):
+        collections.disarrange(machine, old, statement)
     start = machine.time
     machine.assign(statement.target, result)
     if not nodes_in(result):

@@ -21,6 +21,12 @@ def words(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
+MUTATING_METHODS = words(
+    "append appendleft extend insert pop popleft popitem remove discard sort reverse rotate fill resize update "
+    "subtract setdefault clear add"
+)
+
+
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
@@ -90,6 +96,27 @@ def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -
         elif type(node) is ast.Nonlocal:
             outer.update(node.names)
     return frozenset(bound - outer - global_names), frozenset(global_names)
+
+
+@remembered
+def changed_from_outside(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> frozenset[str]:
+    """The parameters and outer names whose values a function's own text changes."""
+    local, changed = declared_names(function)[0], set[str]()
+    for node in nodes_under(function):
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                changed.update(names)
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                changed.add(_root_name(node))
+            case ast.Call(ast.Attribute(owner, method)) if method in MUTATING_METHODS:
+                changed.add(_root_name(owner))
+    return frozenset(changed - (local - {parameter.arg for parameter in parameters(function.args)}) - {"", "np"})
+
+
+def _root_name(path: ast.expr) -> str:
+    while isinstance(path, ast.Attribute | ast.Subscript):
+        path = path.value
+    return path.id if isinstance(path, ast.Name) else ""
 
 
 @remembered

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import pipelines, sessions
-from migrator.analysis.collections import MUTATING_METHODS
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import declared_names, path_root
+from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -30,7 +29,6 @@ from migrator.analysis.values import (
     varies,
     walk,
 )
-from migrator.project.trees import nodes_under
 
 Model = Callable[[Machine, Arguments, ast.AST], Value]
 
@@ -185,17 +183,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
 
 def _leaves_traces(callback: Value) -> bool:
     """Whether a Python function prints, or changes something outside itself."""
-    for function in (found.syntax for found in walk(callback) if isinstance(found, Function)):
-        own = declared_names(function)[0] - {"self"}
-        for node in nodes_under(function):
-            match node:
-                case ast.Global() | ast.Nonlocal() | ast.Call(func=ast.Name("print" | "next")):
-                    return True
-                case ast.Attribute(attr=name) if name in MUTATING_METHODS or type(node.ctx) is ast.Store:
-                    root = path_root(node)
-                    if root and root.id not in own and root.id != "np":
-                        return True
-    return False
+    functions = [found.syntax for found in walk(callback) if isinstance(found, Function)]
+    own = {parameter.arg for function in functions for parameter in parameters(function.args)} - {"self"}
+    return any(changed_from_outside(function) - own or {"print", "next"} & names_in(function) for function in functions)
 
 
 @cache

@@ -2,8 +2,9 @@
 
 import ast
 
+from migrator.analysis.syntax import names_in
 from migrator.analysis.values import options
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_of, parents_in, remembered
 from migrator.staging.model import Run
 from migrator.writing.code import is_operation
 
@@ -17,9 +18,24 @@ def dropped_fetches(run: Run) -> set[ast.AST]:
         return set()
     if isinstance(parent, ast.Expr):
         return {fetch.syntax for fetch, _ in run.items}
-    targets = unpacking_targets(run)
+    targets = None if _reads_underscore(site.frame.module.tree) else unpacking_targets(run)
     pairs = zip(getattr(site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
     return {item for item, target in pairs if item in operations and isinstance(target, ast.Name) and target.id == "_"}
+
+
+@remembered
+def _reads_underscore(tree: ast.Module) -> bool:
+    """Whether `_` may be read for what a run gave it. A comprehension or loop that reads it has bound it itself."""
+    parents = parents_in(tree)
+
+    def is_bound_nearby(node: ast.AST) -> bool:
+        clauses = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
+        return any("_" in names_in(clause.target) for clause in clauses) or (
+            node in parents and is_bound_nearby(parents[node])
+        )
+
+    reads = (name for name in nodes_of(tree, ast.Name) if name.id == "_" and isinstance(name.ctx, ast.Load))
+    return not all(map(is_bound_nearby, reads))
 
 
 def unpacking_targets(run: Run) -> ast.Tuple | ast.List | None:

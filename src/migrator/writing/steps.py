@@ -110,7 +110,8 @@ class StepWriter:
     def _is_defined_alike(self, run: Run, call: Call, host: Host, specs: list[str]) -> bool:
         """Whether a step in the routine's place would have the specs, the store and the life of one at its host."""
         last, view = call.units[-1], host.view
-        is_special = run.selector or run.optional or run.site.syntax in self.varied or self._may_lack_inputs(run)
+        is_special = run.selector or run.optional or run.measures_only or run.site.syntax in self.varied
+        is_special = is_special or self._may_lack_inputs(run)
         sites = [other.site for other in self.plan.runs if last in other.units]
         # The function of an input stage is not a step, so a step that it called would return NumPy values.
         if is_special or any(site.stage for site in sites):
