@@ -142,7 +142,7 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if is_array(receiver) and (name in ARRAY_METHODS or name in VIEW_METHODS):
             return receiver if name in VIEW_METHODS else Object(born=machine.at, role=Role.ARRAY)
         if name in LIST_METHODS and not arguments.nodes():
-            return Object(born=machine.at)
+            return machine.sequence([Object()], syntax, exact=False) if name == "as_list" else Object(born=machine.at)
         if SETTER.match(name):
             for option in [option for option in options(receiver) if isinstance(option, Object)]:
                 store_anywhere(machine, option, syntax)

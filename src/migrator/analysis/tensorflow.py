@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import pipelines, sessions
+from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
@@ -138,6 +139,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "python" in traits or "impure" in traits:
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
+    inputs += [node for value in arguments.all() if type(value) is Object for node in unlisted_tensors(value)]
     if name == "constant":
         inputs = []  # It raised an error for a tensor, so what reaches it is a plain value.
     if name == "case":
@@ -157,6 +159,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     made.root = (
         made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
     )
+    # An eager TensorArray can't go into a trace, and eager control flow gives its results in other forms.
+    made.root |= name.endswith("TensorArray") or name in CONTROL_FLOW
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
     made.given_name = literal(arguments.get(_name_position(name), "name")) or default_name
@@ -392,6 +396,8 @@ def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 
 def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    for node in arguments.nodes():
+        node.root |= node.kind is Kind.OPERATION  # Outside a trace, an operation is None.
     return machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
 
 

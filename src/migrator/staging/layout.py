@@ -24,6 +24,7 @@ class Layout:
         ]
         self._times = [node.time for node in self.computed]
         self.open: set[ast.stmt] = set()
+        self.made_once: set[Node] = set()
         self.builders: set[ast.AST] = set()
         self.frames_of: dict[ast.AST, list[Frame]] = defaultdict(list)
         self.called_by: dict[Occurrence | None, list[Frame]] = defaultdict(list)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Node
+from migrator.staging.constants import require_no_measurers, settle_constants
 from migrator.staging.layout import Layout
 from migrator.staging.lifetimes import Lifetimes, find_lifetimes
 from migrator.staging.links import Links
@@ -37,10 +38,16 @@ def make_plan(trace: Trace, *, split: bool) -> Plan:
     # A program with no inputs and no runs is a library of helpers, which works eagerly as it stands.
     is_staged = trace.sites or trace.sources or any(node.name.endswith("placeholder") for node in trace.nodes)
     varying = varying_nodes(trace) if is_staged else frozenset[Node]()
+    traced = frozenset[Node]()
     for _ in range(MAX_ROUNDS):
         try:
             moving = frozenset(node for node in varying if node.syntax not in choices.in_place)
-            return _attempt(Layout(trace, moving, choices))
+            layout = Layout(trace, moving, choices)
+            if escaping := settle_constants(layout):
+                traced |= escaping
+                varying = varying_nodes(trace, traced)
+                continue
+            return _attempt(layout)
         except Replan:
             continue
     first = next(at for root in trace.roots for at in root.children)
@@ -48,6 +55,7 @@ def make_plan(trace: Trace, *, split: bool) -> Plan:
 
 
 def _attempt(layout: Layout) -> Plan:
+    require_no_measurers(layout)
     links = Links(layout, find_units(layout))
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         links.link(unit)

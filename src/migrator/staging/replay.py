@@ -68,6 +68,9 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     _only_once(links, replay, unit, event)
                 case Store() if _is_outside(links, unit, event):
                     _protect_store(links, replay, unit, event)
+                case Node(syntax=ast.expr() as made) if event in links.layout.made_once:
+                    unit.stateful = True
+                    replay.once[made] = (event.at.module, False)
                 case Node(details={"tag": tag, "scoped": scoped}):
                     unit.stateful |= scoped == Const(True) or not isinstance(tag, Const) or tags[tag] > 1
                 case Node(name="listed" | "get_collection") if event.syntax in listing:
@@ -123,6 +126,8 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
         )
         if creates and store.repeatable and all(other.time < unit.end for other in overwritten):
             return
+        if _is_only_value_read(links, store):
+            return
         if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
         if creates:
@@ -133,6 +138,14 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
                 "Assign the variable to a name first.",
             )
         _only_once(links, replay, unit, store)
+
+
+def _is_only_value_read(links: Links, store: Store) -> bool:
+    """Whether graph code sets an attribute, and no read ever gets another value from it. Then it may do so again."""
+    if not (store.repeatable and links.layout.computed_in(store.at.start, store.at.end)):
+        return False
+    reads = (load for load in links.layout.trace.reads if load.cell is store.cell and not load.at.speculative)
+    return isinstance(store.syntax, ast.Attribute) and all(load.writers == (store,) for load in reads)
 
 
 def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occurrence]) -> bool:
@@ -166,6 +179,9 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         if needs_copy and parents_in(load.frame.module.tree)[expression] in followed:
             continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
+        # What an earlier unit sets on an object exists only once their section is being built.
+        setters = (links.unit_of(w.at, w.time) for w in load.writers if isinstance(w.syntax, ast.Attribute))
+        changed_inside |= any(setter and setter.frame is unit.frame for setter in setters)
         if (
             load in unit.fixed_reads
             and path_root(expression)

@@ -19,7 +19,8 @@ def outermost(node: Node) -> Node:
     return node
 
 
-def varying_nodes(trace: Trace) -> frozenset[Node]:
+def varying_nodes(trace: Trace, traced: frozenset[Node] = frozenset()) -> frozenset[Node]:
+    """`traced` constants count too."""
     fed = {outermost(node) for site in trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
     initial = _initial_values(trace, fed)
     varying: set[Node] = set()
@@ -31,10 +32,10 @@ def varying_nodes(trace: Trace) -> frozenset[Node]:
             raise Blocker(
                 "MG205", node.at.module, node.syntax, message, "Start it from a fixed value and assign to it."
             )
-        if node.kind in FIXED_KINDS or node.inside_dataset or node in initial:
+        if node.kind in FIXED_KINDS or node.inside_dataset or (node in initial and node not in traced):
             continue
         reads = node.kind in READERS_OF_VARIABLES and any(i.kind in (Kind.VARIABLE, Kind.METRIC) for i in node.inputs)
-        if node.root or reads or node in fed or any(given in varying for given in node.inputs):
+        if node.root or reads or node in fed or node in traced or any(given in varying for given in node.inputs):
             varying.add(node)
     return frozenset(varying)
 
