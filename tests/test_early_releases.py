@@ -63,6 +63,14 @@ def test_what_may_have_meant_something_else_is_declined(workspace, line):
     assert fix().changes == []
 
 
+def test_a_split_that_only_1_0_accepts_keeps_its_order(workspace, tf2):
+    lines = """
+    ones, count = tf.ones([4, 6]), 2
+    print(tf.split(ones, count, axis=1)[0].shape.as_list(), tf.split(ones, count)[0].shape.as_list())
+    """
+    assert converted_output(workspace, tf2, BEFORE_1_0 + lines).endswith("[4, 3] [2, 6]")
+
+
 @pytest.mark.parametrize("more", ["", "print(tf.compat.v1.log(1.0))"])
 def test_tensorflow_2_keeps_its_own_order_of_arguments(workspace, more):
     loss = "tf.nn.softmax_cross_entropy_with_logits(labels, logits)"

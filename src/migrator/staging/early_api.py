@@ -57,6 +57,13 @@ def _shows_age(call: ast.Call, name: str) -> bool:
     return _is_axis(call.args[0]) if name == "split" else name in early["by_name"]
 
 
+def _is_recent(call: ast.Call, name: str) -> bool:
+    """Whether a call names its axis as 1.0 did, or gives fewer arguments than the old order needed."""
+    needed = table("before_1_0.toml")["axis_first"][name][:-1]
+    named = {keyword.arg for keyword in call.keywords}
+    return not has_starred(call) and ("axis" in named or not named.issuperset(needed[len(call.args) :]))
+
+
 def early_uses(modules: list[Module]) -> list[EarlyUse]:
     found = [use for module in modules for use in _uses_in(module)]
     if not found:
@@ -111,7 +118,7 @@ def _require_same_meaning(module: Module, call: ast.Call, name: str) -> None:
     early = table("before_1_0.toml")
     is_unclear = name in early["swapped"] and len(call.args) > early["swapped"][name]
     if name in early["axis_first"] and len(call.args) > 1 and not _shows_age(call, name):
-        is_unclear = not isinstance(call.args[0], LISTS) and not _is_axis(call.args[-1])
+        is_unclear = not isinstance(call.args[0], LISTS) and not _is_axis(call.args[-1]) and not _is_recent(call, name)
     if is_unclear:
         message = f"release 1.0 changed the order of `tf.{name}`'s arguments, and this call may have either"
         raise Blocker("MG201", module, call, message, "Give them by name.")
