@@ -191,3 +191,15 @@ def test_slim_restores_the_variables_that_a_checkpoint_has(tmp_path, capsys):
     assert old.numpy().tolist() == [1, 2]
     support.analyze_vars([old, new], print_info=True)
     assert "old:0 (float32_ref 2) [2, bytes: 8]\nnew:0 (int32_ref ) [1, bytes: 4]\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("prefix", ["weights/", "weights"])
+def test_a_prefix_may_be_the_name_of_a_folder(prefix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").mkdir()
+    level, saver = support.variable(3.0, name="level"), support.Saver()
+    saver.save(prefix)
+    level.assign(4.0)
+    saver.save("weights/later")
+    saver.restore(prefix)
+    assert level.numpy() == support.checkpoint_reader(prefix).get_tensor("level") == 3.0

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +24,23 @@ CHECKPOINT_FORMAT_V2 = 2
 
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     return bool(tf.io.gfile.glob(f"{checkpoint_prefix}.index") or tf.io.gfile.glob(str(checkpoint_prefix)))
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def checkpoint_reader(filepattern: Any) -> Any:
+    """Reads the checkpoint with this prefix, even if a folder has the same name."""
+    prefix = os.fsdecode(filepattern)
+    if not (tf.io.gfile.isdir(prefix) and tf.io.gfile.exists(f"{prefix}.index")):
+        return tf.train.load_checkpoint(prefix)
+    # Given a folder, load_checkpoint reads what the state file in it names.
+    whole = prefix if "://" in prefix else os.path.join(os.getcwd(), prefix)
+    with tempfile.TemporaryDirectory() as folder:
+        with open(os.path.join(folder, "checkpoint"), "w", encoding="utf-8") as state:
+            state.write(f"model_checkpoint_path: {_quoted(whole)}\n")
+        return tf.train.load_checkpoint(folder)
 
 
 def _read_checked(reader: Any, name: str, var: Any, path: Any, reshape: bool = False) -> Any:
@@ -73,7 +91,7 @@ class Saver:
 
     @property
     def last_checkpoints(self) -> list[str]:
-        return list(self._saved)
+        return list(self._saved) if self._max_to_keep else []
 
     def recover_last_checkpoints(self, checkpoint_paths: Any) -> None:
         """Counts earlier checkpoints toward max_to_keep."""
@@ -128,9 +146,9 @@ class Saver:
         def quoted(path: str) -> str:
             if "://" not in path and (self._relative or not os.path.isabs(path)):
                 path = os.path.relpath(path, folder or ".")
-            return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
+            return _quoted(path)
 
-        paths = [quoted(path) for path in self._saved] if self._max_to_keep else [quoted(self.last_checkpoints[-1])]
+        paths = [quoted(path) for path in self.last_checkpoints or list(self._saved)[-1:]]
         text = f"model_checkpoint_path: {paths[-1]}\n" + "".join(f"all_model_checkpoint_paths: {p}\n" for p in paths)
         state = os.path.join(folder, filename)
         tf.io.write_file(f"{state}.tmp{os.getpid()}", text)
@@ -142,7 +160,7 @@ class Saver:
             raise ValueError("Can't load save_path when it is None.")
         if not checkpoint_exists(save_path):
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
-        reader = tf.train.load_checkpoint(os.fspath(save_path))
+        reader = checkpoint_reader(save_path)
         names, slots = set(reader.get_variable_to_shape_map()), self._slots()
         unstarted = {name: var for name, var in slots.items() if name not in names and _UNSTARTED in names}
         wanted = {name: var for name, var in (slots | self._variables).items() if name not in unstarted}
@@ -167,7 +185,7 @@ def assign_from_checkpoint_fn(
     if not var_list:
         raise ValueError("var_list cannot be empty")
     if ignore_missing_vars:
-        reader = tf.train.load_checkpoint(os.fspath(model_path))
+        reader = checkpoint_reader(model_path)
         named = var_list if isinstance(var_list, dict) else {variable_name(var): var for var in var_list}
         var_list = {name: var for name, var in named.items() if reader.has_tensor(name)}
         if not var_list:
