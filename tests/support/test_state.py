@@ -203,3 +203,35 @@ def test_a_prefix_may_be_the_name_of_a_folder(prefix, tmp_path, monkeypatch):
     saver.save("weights/later")
     saver.restore(prefix)
     assert level.numpy() == support.checkpoint_reader(prefix).get_tensor("level") == 3.0
+
+
+def scoped_program():
+    support.reset_store()
+    with support.variable_scope("net"):
+        w = support.get_variable("w", initializer=1.0)
+    other, optimizer = support.variable(1.0, name="other"), support.MomentumOptimizer(0.1, 0.9)
+    step = support.step_function()(lambda: [optimizer.minimize(w * w + other * other), w, other][1:])
+    return step, support.global_variables("net")
+
+
+def test_the_variables_of_a_scope_bring_their_slots(tmp_path):
+    step, listed = scoped_program()
+    first, path, second = step(), support.Saver(listed).save(tmp_path / "net"), step()
+    assert [name for name, _ in tf.train.list_variables(path)] == ["net/w", "net/w/Momentum"]
+    support.initializer(listed)()
+    assert step()[0] == first[0]
+    step, listed = scoped_program()
+    support.Saver(listed).restore(path)
+    assert step() == [second[0], first[1]]
+    step, listed = scoped_program()
+    support.Saver(listed).restore(path)
+    support.initialize_variables(listed)
+    assert step() == first
+
+
+def test_a_scope_can_be_restored_from_a_checkpoint_without_slots(tmp_path):
+    step, listed = scoped_program()
+    first, path = step(), support.Saver(list(listed)).save(tmp_path / "net")
+    step()
+    support.Saver(listed).restore(path)
+    assert listed[0].numpy() == first[0]

@@ -46,6 +46,14 @@ class _AllVariables(list[Any]):
     """The global variables, which for a Saver include the optimizer slots that are yet to be made."""
 
 
+class _ScopeVariables(list[Any]):
+    """The global variables that match `scope`. They stand for the matching slots of today's optimizers too."""
+
+    def __init__(self, scope: str) -> None:
+        super().__init__()
+        self.scope, self.optimizers = scope, list(current_store().optimizers)
+
+
 def _collect(key: Any, entry: _Entry) -> None:
     if _context.step is not None:
         _context.step.collections.setdefault(key, []).append(entry)
@@ -84,7 +92,9 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     """The members of a collection, or those whose names match the regular expression `scope` at their start."""
     if key == GraphKeys.UPDATE_OPS:
         return apply_updates(scope)
-    values = _AllVariables() if key == GraphKeys.GLOBAL_VARIABLES and not scope else []
+    values: list[Any] = []
+    if key == GraphKeys.GLOBAL_VARIABLES:
+        values = _ScopeVariables(scope) if scope else _AllVariables()
     for entry in _entries(key, scope):
         if entry.compute is not None:
             value = entry.compute()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .collected import _AllVariables, global_variables
+from .collected import _AllVariables, _ScopeVariables, global_variables
 from .store import current_store
 from .variables import variable_name
 
@@ -78,6 +78,9 @@ class Saver:
     ) -> None:
         var_list = global_variables() if var_list is None else var_list
         self._optimizers = list(current_store().optimizers) if isinstance(var_list, _AllVariables) else []
+        self._scope = ""
+        if isinstance(var_list, _ScopeVariables):
+            self._scope, self._optimizers = var_list.scope, var_list.optimizers
         self._variables: dict[str, Any] = dict(var_list) if isinstance(var_list, dict) else {}
         for var in () if isinstance(var_list, dict) else var_list:
             if self._variables.setdefault(variable_name(var), var) is not var:
@@ -99,7 +102,7 @@ class Saver:
         self._saved = {path: tf.io.gfile.stat(f"{path}.index").mtime_nsec / 1e9 for path in present}
 
     def _slots(self) -> dict[str, Any]:
-        return {variable_name(var): var for slots in self._optimizers for var in slots.made.values()}
+        return {name: var for slots in self._optimizers for name, var in slots.under(self._scope).items()}
 
     def save(
         self,
@@ -116,9 +119,9 @@ class Saver:
         path: str = os.fspath(save_path)
         if global_step is not None:
             path += f"-{int(global_step):08d}" if self._pad else f"-{int(global_step)}"
-        values = {name: value for slots in self._optimizers for name, value in (slots.restored or {}).items()}
+        values = {name: value for slots in self._optimizers for name, value in slots.pending(self._scope).items()}
         values |= self._slots() | self._variables
-        if any(not slots.made and not slots.restored for slots in self._optimizers):
+        if any(not slots.made and not slots.pending("") for slots in self._optimizers):
             values[_UNSTARTED] = True
         tensors = [tf.convert_to_tensor(value) for value in values.values()]
         tf.raw_ops.SaveV2(prefix=path, tensor_names=list(values), shape_and_slices=[""] * len(values), tensors=tensors)
@@ -163,6 +166,8 @@ class Saver:
         reader = checkpoint_reader(save_path)
         names, slots = set(reader.get_variable_to_shape_map()), self._slots()
         unstarted = {name: var for name, var in slots.items() if name not in names and _UNSTARTED in names}
+        # The checkpoint of one scope may come from a release that saved no slots with it.
+        slots = {name: var for name, var in slots.items() if name in names or not self._scope}
         wanted = {name: var for name, var in (slots | self._variables).items() if name not in unstarted}
         values = [_read_checked(reader, name, var, save_path, self._reshape) for name, var in wanted.items()]
         for var, value in zip(wanted.values(), values, strict=True):
@@ -173,9 +178,14 @@ class Saver:
                     var.assign(state.store.initializers[id(var)]())
             pattern = re.compile(rf".*/{re.escape(state.name)}(_\d+)?")
             mine = [name for name in names if pattern.fullmatch(name) or name in state.counters.values()]
+            mine = [name for name in mine if re.match(self._scope, f"{name}:0")]
             found = {name: None if name in wanted else reader.get_tensor(name) for name in mine}
             waiting = {name: value for name, value in found.items() if value is not None}
-            state.restored = waiting or (None if found or _UNSTARTED in names else {})
+            if self._scope:
+                state.forget(self._scope)
+                state.waiting |= waiting
+            else:
+                state.restored, state.waiting = waiting or (None if found or _UNSTARTED in names else {}), {}
 
 
 def assign_from_checkpoint_fn(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 class Dimension(int):
     """A known size. An unknown one is None, as it is in a shape."""
@@ -12,3 +14,10 @@ class Dimension(int):
     @property
     def value(self) -> int:
         return int(self)
+
+
+def whole_sizes(shape: Any) -> Any:
+    """A shape with 4 for 4.0, as `8 / 2` gives. TensorFlow 2 refuses such sizes."""
+    if isinstance(shape, (list, tuple)) or (isinstance(shape, np.ndarray) and shape.ndim):
+        return [whole_sizes(size) for size in shape]
+    return int(shape) if isinstance(shape, (float, np.floating)) and shape == int(shape) else shape

@@ -1,5 +1,6 @@
 """The variables that an optimizer or a moving average keeps for itself, which are made when first used."""
 
+import re
 import warnings
 from typing import Any
 
@@ -19,7 +20,20 @@ class _Slots:
         self.store = current_store()
         self.made: dict[tuple[Any, str], Any] = {}
         self.restored: dict[str, Any] | None = None  # what a Saver found for the slots that aren't made yet
+        self.waiting: dict[str, Any] = {}  # the same from the Savers of single scopes; None for "start afresh"
         self.store.optimizers.append(self)
+
+    def under(self, scope: str) -> dict[str, Any]:
+        """The slots that are made, and whose names match `scope`."""
+        return {variable_name(var): var for var in self.made.values() if re.match(scope, var.name)}
+
+    def pending(self, scope: str) -> dict[str, Any]:
+        """The restored values of the matching slots."""
+        values = (self.restored or {}) | self.waiting
+        return {name: value for name, value in values.items() if value is not None and re.match(scope, f"{name}:0")}
+
+    def forget(self, scope: str) -> None:
+        self.waiting |= dict.fromkeys(self.pending(scope))
 
     def slot(self, var: Any, key: str, fill: float = 0.0) -> Any:
         return self.beside(
@@ -42,13 +56,14 @@ class _Slots:
         return self.made[None, key]
 
     def _make(self, name: str, start: Any) -> Any:
-        if self.restored is not None and name not in self.restored:
+        if self.restored is not None and name not in self.restored and name not in self.waiting:
             if not self.restored:
                 raise tf.errors.NotFoundError(None, None, f"Key {name} not found in the restored checkpoint")
             warnings.warn(f"{name} is not in the restored checkpoint, so it starts afresh", stacklevel=2)
         with self.store.as_default():
             var = _create_variable(name, start, None, False, None)
-        if self.restored and name in self.restored:
+        value = self.waiting.get(name, (self.restored or {}).get(name))
+        if value is not None:
             with tf.init_scope():
-                var.assign(self.restored[name])
+                var.assign(value)
         return var

@@ -7,10 +7,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collected import GraphKeys, _AllVariables, _Entry, local_variables
+from .collected import GraphKeys, _AllVariables, _Entry, _ScopeVariables, local_variables
 from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
+from .shapes import whole_sizes
 from .store import _context, _naming, current_store, first_call
 
 
@@ -82,7 +83,9 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
         return initializer
     if not shape.is_fully_defined():
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
-    extra = {"partition_info": None} if "partition_info" in parameters else {}
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    is_own = not type(initializer).__module__.startswith(("keras.", "tensorflow."))
+    extra = {"partition_info": None} if "partition_info" in parameters or (takes_any and is_own) else {}
     draw = functools.partial(initializer, shape.as_list(), dtype=dtype, **extra)
     if getattr(initializer, "seed", None) is None:
         return draw
@@ -103,7 +106,7 @@ def _find_or_create(
     **_: Any,
 ) -> Any:
     store, dtype = current_store(), tf.as_dtype(dtype)
-    shape = tf.TensorShape(tf.get_static_value(shape) if tf.is_tensor(shape) else shape)
+    shape = tf.TensorShape(tf.get_static_value(shape) if tf.is_tensor(shape) else whole_sizes(shape))
     if not first_call():
         var = _replayed(store.shared, name)
         _naming().used.setdefault(variable_name(var).lower(), 1)
@@ -183,7 +186,11 @@ def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
     if var_list is None or isinstance(var_list, _AllVariables):
         var_list = [entry.value for entry in store.collections.get(GraphKeys.GLOBAL_VARIABLES, [])]
         for slots in store.optimizers:
-            slots.restored = None
+            slots.restored, slots.waiting = None, {}
+    elif isinstance(var_list, _ScopeVariables):
+        for slots in var_list.optimizers:
+            slots.forget(var_list.scope)
+        var_list = [*var_list, *(var for slots in var_list.optimizers for var in slots.under(var_list.scope).values())]
     for var in var_list:
         if id(var) not in store.initializers:
             raise ValueError(f"Variable {variable_name(var)} is not in the current store, so it has no initializer")
@@ -196,7 +203,7 @@ def initialize_local_variables() -> None:
 
 def initializer(variables: Iterable[Any] | None = None) -> Callable[[], None]:
     """A function that calls initialize_variables, in the store that is current now."""
-    if variables is not None and not isinstance(variables, _AllVariables):
+    if variables is not None and not isinstance(variables, (_AllVariables, _ScopeVariables)):
         variables = list(variables)
     return _in_this_store(lambda: initialize_variables(variables))
 
