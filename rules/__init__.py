@@ -2,6 +2,10 @@
 
 # A later rule's edit of a piece of code wraps an earlier rule's, and `session_runs` moves code with all its edits.
 ORDER = (
+    "indirect_calls",
+    "missing_members",
+    "listed_slots",
+    "loose_arguments",
     "checkpoints",
     "meta_graphs",
     "graphs",

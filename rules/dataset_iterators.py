@@ -3,10 +3,12 @@
 from migrator.analysis.values import Kind
 from migrator.staging.rewrite import Rewrite
 
+STRUCTURE = ("output_types", "output_shapes", "output_classes")
+
 
 def apply(rewrite: Rewrite) -> None:
     # A plain iterator has no handle and no `output_types`, so a program that asks for them gets the support class.
-    is_plain = not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes"))
+    is_plain = not any(rewrite.attributes(Kind.ITERATOR, "string_handle", *STRUCTURE))
     for module, call, method, use in rewrite.methods(
         Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"
     ):
@@ -18,10 +20,10 @@ def apply(rewrite: Rewrite) -> None:
         )
     for module, call, name in rewrite.calls("data.Iterator.from_structure", "data.Iterator.from_string_handle"):
         rewrite.editor(module).replace(call.func, f"{rewrite.piece(module, 'DataIterator')}.{name.rpartition('.')[2]}")
-    for module, attribute, _ in rewrite.attributes(Kind.DATASET, "output_types", "output_shapes"):
+    for module, attribute, _ in rewrite.attributes(Kind.DATASET, *STRUCTURE):
         editor = rewrite.editor(module)
         editor.replace(attribute, editor.filled(rewrite.piece(module, attribute.attr) + "({})", attribute.value))
-    for module, call, name in rewrite.calls("data.get_output_types", "data.get_output_shapes"):
+    for module, call, name in rewrite.calls(*(f"data.get_{part}" for part in STRUCTURE)):
         rewrite.editor(module).replace(call.func, rewrite.piece(module, name.removeprefix("data.get_")))
     for module, attribute, _ in rewrite.attributes(Kind.ITERATOR, "initializer", "make_initializer"):
         rewrite.editor(module).rename_attribute(

@@ -4,10 +4,11 @@ import ast
 import re
 from functools import partial
 
-from migrator import tfapi
+from migrator import bundle, tfapi
 from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Sequence, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
@@ -15,6 +16,7 @@ from migrator.staging.rewrite import Rewrite
 
 # Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
 SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
+SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -98,6 +100,9 @@ def _value(rewrite: Rewrite, mention: Mention) -> None:
     elif symbol.target and (symbol.same_call or rest or not (symbol.params or symbol.piece)):
         text = _spelled(rewrite, mention, symbol.target)
     elif symbol.piece:
+        if rest and not bundle.has_member(symbol.piece, mention.resolved.rest[0]):
+            message = f"`tf.{mention.resolved.spelling}{rest}` has no TensorFlow 2 equal"
+            raise Blocker("MG201", module, mention.syntax, message, "Do without it.")
         text = rewrite.piece(module, symbol.piece) + rest
     elif symbol.target and (text := _as_lambda(rewrite, mention, symbol)):
         pass
@@ -159,6 +164,8 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
     callee = rewrite.piece(module, changed.piece) if changed.piece else _spelled(rewrite, mention, changed.callee or "")
+    if SCHEDULE.fullmatch(symbol.name) and _runs_eagerly(rewrite):
+        callee = f"{rewrite.piece(module, 'lazy_schedule')}({callee})"
     if callee != dotted_name(call.func):
         editor.replace(call.func, callee)
     if changed.arguments != [*((None, text) for text in positional), *keywords.items()]:
@@ -168,6 +175,13 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         found, opening = lists.members(editor, call)
         start, end = (found[0][1], found[-1][2]) if found else (opening - 1, opening)
         editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
+
+
+def _runs_eagerly(rewrite: Rewrite) -> bool:
+    names = {mention.resolved.name for mention in rewrite.mentions}
+    is_switched_off = any(name.startswith("disable_") for name in names)
+    is_eager = "enable_eager_execution" in names or not (rewrite.is_written_for_tf1 or is_switched_off)
+    return is_eager and not rewrite.trace.sites
 
 
 def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:

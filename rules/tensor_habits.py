@@ -6,13 +6,14 @@ from operator import attrgetter
 
 from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in, options
+from migrator.analysis.values import Kind, Node, Role, Sequence, Table, Value, nodes_in, options
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 MAKERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Call})
+COMPARES_SIZES = ("assert_is_compatible_with", "is_compatible_with", "merge_with")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -27,9 +28,25 @@ def apply(rewrite: Rewrite) -> None:
             template = _by_identity(rewrite, module, comparison)
             editor = rewrite.editor(module)
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
+    _dimension_methods(rewrite)
     rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     rewritten |= _cases_as_pairs(rewrite)
     _hash_variables(rewrite, rewritten)
+
+
+def _dimension_methods(rewrite: Rewrite) -> None:
+    """A size is a plain number, but a shape that holds it still has the methods that compare sizes."""
+    for call in [syntax for syntax in rewrite.trace.values if type(syntax) is ast.Call]:
+        if not isinstance(call.func, ast.Attribute) or call.func.attr not in COMPARES_SIZES or len(call.args) != 1:
+            continue
+        seen = rewrite.trace.values.get(call.func.value, [])
+        if seen and all(getattr(value, "role", None) is Role.DIMENSION for _, value in seen):
+            module = seen[0][0].module
+            if call.func.attr == "merge_with" and not isinstance(parents_in(module.tree)[call], ast.Expr):
+                message = "`merge_with` is called on a dimension, which is a plain number in TensorFlow 2"
+                raise Blocker("MG201", module, call, message, "Merge the shapes instead.")
+            template = f"{rewrite.tf(module)}.TensorShape([{{}}]).{call.func.attr}([{{}}])"
+            rewrite.editor(module).replace(call, rewrite.editor(module).filled(template, call.func.value, *call.args))
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:

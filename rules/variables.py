@@ -12,8 +12,8 @@ from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.requests import Prepare, RunApart
 from migrator.staging.rewrite import Rewrite
 
-# What only TensorFlow 1's constructor takes.
-OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource"})
+# What only TensorFlow 1's constructor takes, or acts on.
+OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource", "validate_shape"})
 
 
 def apply(rewrite: Rewrite) -> None:

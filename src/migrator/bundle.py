@@ -62,6 +62,32 @@ def piece_names() -> frozenset[str]:
     return frozenset(name for source in _sources().values() for name in _PUBLIC_NAME.findall(source))
 
 
+def has_member(piece: str, name: str) -> bool:
+    """Whether a piece's instances have an attribute. Only a class can tell that they don't."""
+    members = _members(piece)
+    return members is None or name in members or name.startswith("__")
+
+
+@functools.cache
+def _members(name: str) -> frozenset[str] | None:
+    header = re.compile(rf"^class {name}\b.*?(?=^[^\s)]|\Z)", re.MULTILINE | re.DOTALL)
+    text = next((found[0] for source in _sources().values() if (found := header.search(source))), None)
+    if text is None:
+        return None
+    definition = ast.parse(text).body[0]
+    assert isinstance(definition, ast.ClassDef)
+    members = {node.name for node in definition.body if isinstance(node, ast.FunctionDef)}
+    fields = [statement for statement in definition.body if isinstance(statement, ast.Assign | ast.AnnAssign)]
+    members |= {node.id for field in fields for node in ast.walk(field) if isinstance(node, ast.Name)}
+    attributes = [node for node in ast.walk(definition) if isinstance(node, ast.Attribute)]
+    members |= {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    for base in definition.bases:
+        if (inherited := _members(ast.unparse(base))) is None:
+            return None
+        members |= inherited
+    return frozenset(members)
+
+
 def support_text(pieces: Iterable[str], existing: str | None) -> str:
     """The text of a tf2_support.py that has `pieces`, and those of the `existing` file if there is one."""
     wanted = set(pieces)

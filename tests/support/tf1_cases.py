@@ -634,6 +634,49 @@ def rarer_ops(tf):
     ]  # fmt: skip
 
 
+@case
+def short_constants_and_single_cases(tf):
+    x = tf.constant(data(2))
+    chosen = tf.case([(x[0] > 0, lambda: [x])], lambda: [-x])
+    return tf.constant([1, 2, 3], shape=[2, 3]), tf.constant([1, 2], tf.float64, [3]), chosen * 2
+
+
+@case
+def sizes_that_are_floats(tf):
+    def ones(shape, **options):
+        return tf.ones(shape) * len(options)
+
+    outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(4 / 2), tf.constant(data(2, 3, 2)), dtype=tf.float32)
+    return outputs, tf.get_variable("w", [4 / 2], initializer=ones)
+
+
+@case
+def variables_of_cells(tf):
+    class Own(tf.base_class("nn.rnn_cell.RNNCell")):
+        state_size = output_size = 2
+
+        def call(self, inputs, state):
+            output = inputs * tf.get_variable("frozen", [2], trainable=False) + state * tf.get_variable("gain", [2])
+            return output, output
+
+    cells = tf.nn.rnn_cell
+    inner = [cells.GRUCell(2), Own(), cells.DropoutWrapper(cells.BasicRNNCell(2))]
+    stack = cells.MultiRNNCell(inner)
+    tf.nn.dynamic_rnn(stack, tf.constant(data(2, 3, 2)), dtype=tf.float32)
+    lists = [stack.variables, stack.trainable_weights, stack.non_trainable_variables, *(c.weights for c in inner)]
+    return [tf.constant(" ".join(var.name for var in each)) for each in lists]
+
+
+@case
+def settings_of_layers(tf):
+    layer = tf.layers.Conv2D(2, 3, (2, 1), "SAME", kernel_regularizer="l2")
+    layer(tf.constant(data(1, 4, 4, 1)))
+    settings = str([layer.filters, layer.kernel_size, layer.strides, layer.padding, layer.use_bias])
+    halves = tf.layers.batch_normalization(tf.constant([[1, 0], [3, 4]], tf.float16), epsilon=0.0, training=True)
+    tail = tf.distributions.Normal(0.5, 2.0).survival_function(data(3))
+    return tf.constant(settings), tf.losses.get_regularization_loss(), halves, tail
+
+
 def without_a_graph(tf, folder):
     """The pieces that are plain Python. Returns values that JSON can hold."""
     import gzip

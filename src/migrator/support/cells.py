@@ -8,6 +8,7 @@ from .initializers import constant_initializer, zeros_initializer
 from .layers import Layer, _activation
 from .nests import _map_nest
 from .scopes import variable_scope
+from .shapes import whole_sizes
 
 
 class LSTMStateTuple(NamedTuple):
@@ -20,7 +21,7 @@ class LSTMStateTuple(NamedTuple):
 
 
 def _batch_of_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
-    return _map_nest(lambda size: tf.zeros([batch_size, *tf.TensorShape(size)], dtype), sizes)
+    return _map_nest(lambda size: tf.zeros([batch_size, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
 
 
 class RNNCell(Layer):
@@ -31,6 +32,15 @@ class RNNCell(Layer):
 
     def __call__(self, inputs: Any, state: Any = None, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
         return super().__call__(inputs, state, scope=args[0] if args else scope, **kwargs)
+
+    def _getter(self) -> Any:
+        """A cell's variables include those that its `call` takes from get_variable."""
+
+        def hold(getter: Any, *args: Any, **kwargs: Any) -> Any:
+            var = getter(*args, **kwargs)
+            return self._hold(var) if isinstance(var, tf.Variable) else var
+
+        return hold
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         return _batch_of_zeros(self.state_size, batch_size, dtype)
@@ -221,6 +231,9 @@ class MultiRNNCell(RNNCell):
         self._sizes = tuple(cell.state_size for cell in cells)
         self.state_size = self._sizes if state_is_tuple else sum(self._sizes)
         self.output_size = cells[-1].output_size
+
+    def _held(self) -> list[Any]:
+        return [var for cell in self._cells if isinstance(cell, Layer) for var in cell.variables]
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         states = tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)

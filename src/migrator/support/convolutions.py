@@ -11,6 +11,11 @@ from .layers import Layer, _Affine, _as_function
 class _Convolution(_Affine):
     _rank = 2
 
+    filters = property(lambda self: self._size)
+    kernel_size = property(lambda self: tuple(self._option("kernel_size")))
+    strides = property(lambda self: tuple(self._option("strides")))
+    padding = property(lambda self: self._arguments["padding"].lower())
+
     def _option(self, name: str) -> list[int]:
         return _sizes(self._arguments[name], self._rank)
 

@@ -73,6 +73,9 @@ class Normal(_LocationScale):
     def cdf(self, value: Any, name: Any = None) -> Any:
         return 0.5 * tf.math.erfc(-self._z(value) / math.sqrt(2))
 
+    def survival_function(self, value: Any, name: Any = None) -> Any:
+        return 0.5 * tf.math.erfc(self._z(value) / math.sqrt(2))
+
     def quantile(self, value: Any, name: Any = None) -> Any:
         return self.loc + self.scale * tf.math.ndtri(tf.convert_to_tensor(value, self.dtype))
 

@@ -21,6 +21,11 @@ def output_shapes(dataset: Any) -> Any:
     return tf.nest.map_structure(lambda spec: spec.shape, dataset.element_spec)
 
 
+def output_classes(dataset: Any) -> Any:
+    """The classes of a dataset's, or an iterator's, elements."""
+    return tf.nest.map_structure(lambda spec: spec.value_type, dataset.element_spec)
+
+
 def _element_spec(types: Any, shapes: Any, classes: Any) -> Any:
     def inner(key: Any) -> Any:
         return _element_spec(types[key], *(None if nest is None else nest[key] for nest in (shapes, classes)))
@@ -80,6 +85,10 @@ class DataIterator:
     @property
     def output_shapes(self) -> Any:
         return output_shapes(self)
+
+    @property
+    def output_classes(self) -> Any:
+        return output_classes(self)
 
     @staticmethod
     def _source(dataset: Any) -> Any:

@@ -114,6 +114,7 @@ def _normalize(
 
     def scaled(mean: Any, variance: Any) -> Any:
         parts = [None if part is None else tf.reshape(part, shape) for part in (mean, variance, beta, gamma)]
+        parts = [None if part is None else tf.cast(part, inputs.dtype) for part in parts]
         return tf.nn.batch_normalization(inputs, *parts, epsilon)
 
     def with_batch() -> tuple[Any, ...]:
@@ -125,9 +126,11 @@ def _normalize(
             )
             return tuple(outputs[:3])
         mean, variance = tf.nn.moments(
-            inputs, [axis for axis in range(rank) if axis not in axes], keepdims=len(axes) > 1
+            tf.cast(inputs, weights[2].dtype),
+            [axis for axis in range(rank) if axis not in axes],
+            keepdims=len(axes) > 1,
         )
-        count = tf.cast(tf.size(inputs) // tf.size(mean), inputs.dtype)
+        count = tf.cast(tf.size(inputs) // tf.size(mean), mean.dtype)
         return scaled(mean, variance), mean, variance * count / tf.maximum(count - 1, 1) if fused else variance
 
     outputs, *statistics = _choose(training, with_batch, lambda: (scaled(*moving), *moving))

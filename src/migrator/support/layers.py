@@ -21,6 +21,7 @@ def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: An
     store = current_store()
     count = len(store.variables)
     initializer = tf.keras.initializers.get(initializer) if isinstance(initializer, str) else initializer
+    regularizer = tf.keras.regularizers.get(regularizer) if isinstance(regularizer, str) else regularizer
     var = get_variable(
         name, shape if callable(initializer) or initializer is None else None, dtype, initializer, **options
     )
@@ -65,13 +66,27 @@ class Layer:
 
     @property
     def variables(self) -> list[Any]:
-        return list(vars(self).get("_weights", {}).values())
+        return sorted(self._held(), key=lambda var: not var.trainable)
 
     @property
     def trainable_variables(self) -> list[Any]:
         return [var for var in self.variables if var.trainable]
 
-    weights, trainable_weights = variables, trainable_variables
+    @property
+    def non_trainable_variables(self) -> list[Any]:
+        return [var for var in self.variables if not var.trainable]
+
+    weights, trainable_weights, non_trainable_weights = variables, trainable_variables, non_trainable_variables
+
+    def _held(self) -> list[Any]:
+        return list(vars(self).get("_weights", {}).values())
+
+    def _hold(self, var: Any) -> Any:
+        vars(self).setdefault("_weights", {})[id(var)] = var
+        return var
+
+    def _getter(self) -> Any:
+        """The custom getter of the layer's scope."""
 
     def add_weight(
         self,
@@ -87,8 +102,7 @@ class Layer:
         var = _weight(
             name, shape, dtype or self._dtype, initializer, regularizer, trainable=trainable, constraint=constraint
         )
-        vars(self).setdefault("_weights", {})[name] = var
-        return var
+        return self._hold(var)
 
     add_variable = add_weight
 
@@ -122,7 +136,8 @@ class Layer:
             chosen = self._given_scope or scope or (self.name if self._reuse else None)
             with variable_scope(chosen, self.name) as self._scope:
                 self.scope_name = self._scope.name
-        entered = variable_scope(self._scope, reuse=self._reuse or not first, auxiliary_name_scope=False)
+        reuse, getter = self._reuse or not first, self._getter()
+        entered = variable_scope(self._scope, reuse=reuse, custom_getter=getter, auxiliary_name_scope=False)
         with entered, name_scope(self._scope.original_name_scope):
             if needs_build:
                 self._dtype = self._dtype or getattr(tf.nest.flatten(inputs)[0], "dtype", None)
@@ -155,6 +170,7 @@ class _Affine(Layer):
         )
         self._size, self._arguments = int(size), arguments
         self._channels_first = arguments.get("data_format") == "channels_first"
+        self.use_bias, self.activation = arguments["use_bias"], _activation(arguments["activation"])
 
     def _add(self, role: str, shape: list[int], name: str | None = None) -> Any:
         initializer, regularizer, constraint = (
@@ -167,7 +183,7 @@ class _Affine(Layer):
         if channels is None:
             raise ValueError(f"The channel dimension of the inputs to {self.scope_name} should be defined")
         self._add_kernels(channels)
-        self.bias = self._add("bias", [self._size]) if self._arguments["use_bias"] else None
+        self.bias = self._add("bias", [self._size]) if self.use_bias else None
 
     def _add_kernels(self, channels: int) -> None:
         self.kernel = self._add("kernel", [channels, self._size])
@@ -177,7 +193,7 @@ class _Affine(Layer):
 
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         outputs = _add_bias(self._transform(inputs), self.bias, self._channels_first)
-        return _activation(self._arguments["activation"])(outputs)
+        return (self.activation or tf.identity)(outputs)
 
 
 class Dense(_Affine):

@@ -43,6 +43,7 @@ class BatchNormalization(Layer):
             raise NotImplementedError("renorm, virtual_batch_size and adjustment are not supported")
         super().__init__(trainable, name, **kwargs)
         self._arguments = dict(locals())
+        self.momentum, self.epsilon = momentum, epsilon
 
     def build(self, input_shape: Any) -> None:
         rank, given = len(input_shape), self._arguments
@@ -50,12 +51,13 @@ class BatchNormalization(Layer):
         self._fused = given["fused"] is not False and rank == 4 and self._axes in ([1], [3])
         shape = [size if axis in self._axes else 1 for axis, size in enumerate(input_shape)]
         shape = shape if len(self._axes) > 1 else [shape[self._axes[0]]]
+        dtype = tf.float32 if self.dtype == tf.float16 else None
 
         def add(name: str, trainable: bool) -> Any:
             initializer, regularizer, constraint = (
                 given.get(f"{name}_{part}") for part in ("initializer", "regularizer", "constraint")
             )
-            return self.add_weight(name, shape, None, initializer, regularizer, trainable, constraint)
+            return self.add_weight(name, shape, dtype, initializer, regularizer, trainable, constraint)
 
         self.gamma = add("gamma", True) if given["scale"] else None
         self.beta = add("beta", True) if given["center"] else None
@@ -63,11 +65,11 @@ class BatchNormalization(Layer):
 
     def call(self, inputs: Any, training: Any = False, *args: Any, **kwargs: Any) -> Any:
         weights = (self.gamma, self.beta, self.moving_mean, self.moving_variance)
-        momentum, epsilon = self._arguments["momentum"], self._arguments["epsilon"]
-        outputs, updates = _normalize(inputs, weights, self._axes, training, momentum, epsilon, self._fused)
+        widened = tf.cast(inputs, self.moving_mean.dtype) if self._fused else inputs
+        outputs, updates = _normalize(widened, weights, self._axes, training, self.momentum, self.epsilon, self._fused)
         for update in updates if self.trainable else ():
             _collect(GraphKeys.UPDATE_OPS, _Entry(_naming().prefix, compute=update))
-        return outputs
+        return tf.cast(outputs, inputs.dtype)
 
 
 def batch_normalization(

@@ -43,6 +43,26 @@ def cond(
     return tf.cond(pred, lambda: _unwrap_single(first()), lambda: _unwrap_single(second()))
 
 
+def first_case(
+    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: Any = None
+) -> Any:
+    """tf.case, but a list of one result becomes that result."""
+
+    def unwrapped(branch: Any) -> Any:
+        return branch if strict or branch is None else lambda: _unwrap_single(branch())
+
+    return tf.case([(pred, unwrapped(branch)) for pred, branch in pred_fn_pairs], unwrapped(default), exclusive)
+
+
+def padded_constant(
+    value: Any, dtype: Any = None, shape: Any = None, name: Any = None, verify_shape: bool = False
+) -> Any:
+    """tf.constant, but the last value repeats if there are too few for the shape."""
+    if shape is None:
+        return tf.constant(value, dtype)
+    return tf.constant(tf.make_ndarray(tf.make_tensor_proto(value, dtype, shape, verify_shape)))
+
+
 def while_loop(
     cond: Any,
     body: Any,

@@ -91,3 +91,8 @@ def linear_cosine_decay(
     rate, step, steps = _as_floats(learning_rate, global_step, decay_steps)
     progress = tf.minimum(step, steps) / steps
     return rate * ((alpha + 1 - progress) * 0.5 * (1 + tf.cos(2 * math.pi * num_periods * progress)) + beta)
+
+
+def lazy_schedule(schedule: Any) -> Any:
+    """The schedule as it was under eager execution: it returns a function that gives the current rate."""
+    return lambda *args, **kwargs: lambda: schedule(*args, **kwargs)

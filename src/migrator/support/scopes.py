@@ -45,6 +45,18 @@ class VariableScope:
     def set_dtype(self, dtype: Any) -> None:
         self.dtype = dtype
 
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self.custom_getter = custom_getter
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        """TensorFlow 2 keeps no copies of variables."""
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        """Every variable is a resource."""
+
+    def local_variables(self) -> list[Any]:
+        return self.get_collection("local_variables")
+
     def trainable_variables(self) -> list[Any]:
         return self.get_collection("trainable_variables")
 

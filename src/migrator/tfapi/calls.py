@@ -2,6 +2,7 @@
 
 import ast
 import fnmatch
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,7 +53,8 @@ def _plain_arguments(
     if "when" in rule and not _CONDITIONS[rule["when"]](given):
         return None
     if "template" in rule:
-        return _fill(rule["template"], given) if len(positional) <= len(symbol.params) else None
+        kept = {name: text for name, text in given.items() if name not in rule.get("drop", ())}
+        return _fill(rule["template"], kept) if len(positional) <= len(symbol.params) else None
     shared = table("calls.toml")
     accepted = tf2_keywords(symbol.target)
     order = tuple(rule.get("params") or positional_names(tf2_entry(symbol.target)))
@@ -72,7 +74,7 @@ def _plain_arguments(
             if index != 0 or not positional or not order:
                 return None
             new = order[0]
-        if new != old and text == "None":
+        if new != old and text == "None" and symbol.params and old != symbol.params[0]:
             continue
         if old in rule.get("wrap", {}):
             text = _substitute(rule["wrap"][old], {old: text})
@@ -127,13 +129,32 @@ def _several_loop_variables(given: dict[str, str]) -> bool:
 
 
 def _no_branch_is_a_singleton(given: dict[str, str]) -> bool:
-    """Both branches have the same structure, so one lambda tells."""
-    branches = [_parse(given.get(name)) for name in ("true_fn", "false_fn", "fn1", "fn2")]
+    """All branches have the same structure, so one lambda tells."""
+    branches = [_parse(given.get(name)) for name in ("true_fn", "false_fn", "fn1", "fn2", "default")]
+    cases = _parse(given.get("pred_fn_pairs"))
+    branches += cases.values if isinstance(cases, ast.Dict) else []
+    branches += [pair.elts[-1] for pair in getattr(cases, "elts", ()) if isinstance(pair, ast.Tuple) and pair.elts]
     bodies = [branch.body for branch in branches if isinstance(branch, ast.Lambda)]
     return bool(bodies) and not any(
         isinstance(body, ast.ListComp) or (isinstance(body, ast.List | ast.Tuple) and len(body.elts) == 1)
         for body in bodies
     )
+
+
+def _fills_its_shape(given: dict[str, str]) -> bool:
+    """A list that is written out may be shorter than the shape, and then its last value repeated."""
+    values, shape = _parse(given.get("value")), _parse(given.get("shape"))
+    if not isinstance(values, ast.List | ast.Tuple) or shape is None or given["shape"] == "None":
+        return True
+    if any(isinstance(leaf, ast.Starred) for leaf in _nested(values)):
+        return False
+    count = len(_nested(values))
+    sizes = [getattr(size, "value", None) for size in getattr(shape, "elts", [None])]
+    return count == 1 or (all(type(size) is int for size in sizes) and count == math.prod(filter(None, sizes)))
+
+
+def _nested(node: ast.expr) -> list[ast.expr]:
+    return [leaf for part in node.elts for leaf in _nested(part)] if isinstance(node, ast.List | ast.Tuple) else [node]
 
 
 def _one_table(given: dict[str, str]) -> bool:
@@ -154,6 +175,7 @@ def _a_float32_image(given: dict[str, str]) -> bool:
 
 _CONDITIONS: dict[str, Callable[[dict[str, str]], bool]] = {
     "a float32 image": _a_float32_image,
+    "fills its shape": _fills_its_shape,
     "several loop variables": _several_loop_variables,
     "no branch is a singleton": _no_branch_is_a_singleton,
     "one table": _one_table,

@@ -1,0 +1,123 @@
+"""Arguments that TensorFlow 1 put up with and TensorFlow 2 doesn't: they are converted, or the call is declined."""
+
+import ast
+from collections.abc import Iterator
+from types import UnionType
+
+from migrator.analysis.symbols import canonical, canonical_set
+from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.trace import Blocker
+from migrator.analysis.values import TENSOR_KINDS, Const, Function, Object, Partial, Value, nodes_in, options, walk
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+# The position of the parameter `shape`, where it went through TensorShape, which took 4.0 for 4.
+SHAPE_POSITIONS = {
+    "zeros": 0,
+    "ones": 0,
+    "constant": 2,
+    "ensure_shape": 1,
+    "placeholder": 1,
+    "placeholder_with_default": 1,
+}
+ROUNDINGS = ("ceil", "floor", "rint", "sqrt", "float")
+RUNS_CELLS = canonical_set("nn.dynamic_rnn nn.static_rnn nn.bidirectional_dynamic_rnn nn.static_bidirectional_rnn")
+
+
+def apply(rewrite: Rewrite) -> None:
+    if not rewrite.is_written_for_tf1 and not any(mention.resolved.through_v1 for mention in rewrite.mentions):
+        return
+    _whole_sizes(rewrite)
+    _sparse_values(rewrite)
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        is_optimizer = resolved.symbol is not None and "object:optimizer" in resolved.symbol.traits
+        if resolved.name == "device" and _is_given(rewrite, call, Function | Partial):
+            raise Blocker("MG201", module, call, "a function chooses the device of each op", "Name one device.")
+        if is_optimizer and rewrite.trace.sites and "Scipy" not in resolved.name and _is_given(rewrite, call, Function):
+            message = "a setting of this optimizer is a function, which was called once, as the graph was built"
+            raise Blocker("MG201", module, call, message, "Give the optimizer the function's result.")
+        if resolved.name == "assign" and _may_reshape(rewrite, call):
+            message = "this assignment may change the variable's shape"
+            raise Blocker("MG201", module, call, message, "Make the variable with validate_shape=False too.")
+        if resolved.name in RUNS_CELLS and any(getattr(v, "name", "") == "keras" for v in _given(rewrite, call)):
+            message = "a Keras cell is part of a graph that a session runs"
+            raise Blocker("MG209", module, call, message, "Use a cell of tf.nn.rnn_cell.")
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _given(rewrite: Rewrite, call: ast.Call) -> list[Value]:
+    return [option for given in _arguments(call) for value in rewrite.values(given) for option in options(value)]
+
+
+def _is_given(rewrite: Rewrite, call: ast.Call, kinds: type | UnionType) -> bool:
+    return any(isinstance(value, kinds) for value in _given(rewrite, call))
+
+
+def _may_reshape(rewrite: Rewrite, assignment: ast.Call) -> bool:
+    """In TensorFlow 2, only a variable that was made without a shape can take another."""
+
+    def is_unchecked(call: ast.AST, position: int) -> bool:
+        given = argument(call, position, "validate_shape") if isinstance(call, ast.Call) else None
+        return getattr(given, "value", None) is False
+
+    target = argument(assignment, 0, "ref")
+    if not target or not is_unchecked(assignment, 2):
+        return False
+    variables = [node for value in rewrite.values(target) for node in nodes_in(value)]
+    return not all(node.name == "Variable" and is_unchecked(node.syntax, 3) for node in variables)
+
+
+def _shapes(rewrite: Rewrite) -> Iterator[tuple[Module, ast.expr | None]]:
+    positions = {canonical(name): position for name, position in SHAPE_POSITIONS.items()}
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        if resolved.name in positions:
+            yield module, argument(call, positions[resolved.name], "shape")
+        elif resolved.name == "TensorShape":
+            yield module, argument(call, 0, "dims")
+    for kind in TENSOR_KINDS:
+        yield from ((module, argument(call, 0, "shape")) for module, call, _, _ in rewrite.methods(kind, "set_shape"))
+
+
+def _whole_sizes(rewrite: Rewrite) -> None:
+    floats = _python_floats(rewrite)
+    for module, shape in dict.fromkeys(_shapes(rewrite)):
+        sizes = [size for value in rewrite.values(shape) for size in walk(value)] if shape else []
+        if shape and not isinstance(shape, ast.Starred) and any(_is_float(size, floats) for size in sizes):
+            editor = rewrite.editor(module)
+            editor.replace(shape, editor.filled(rewrite.piece(module, "whole_sizes") + "({})", shape))
+
+
+def _is_float(value: Value, floats: set[Value]) -> bool:
+    return type(value.value) is float if isinstance(value, Const) else value in floats
+
+
+def _python_floats(rewrite: Rewrite) -> set[Value]:
+    """The results of true divisions and of roundings, and what is computed from them."""
+    floats: set[Value] = set()
+    operations = [syntax for syntax in rewrite.trace.values if type(syntax) in (ast.BinOp, ast.Call)]
+    while True:
+        count = len(floats)
+        for syntax in operations:
+            if isinstance(syntax, ast.BinOp):
+                operands = (o for side in (syntax.left, syntax.right) for v in rewrite.values(side) for o in options(v))
+                is_float = isinstance(syntax.op, ast.Div) or any(_is_float(operand, floats) for operand in operands)
+            else:
+                is_float = last_word(syntax) in ROUNDINGS and not ast.unparse(syntax).startswith("math.")
+            floats.update(value for value in (rewrite.values(syntax) if is_float else ()) if type(value) is Object)
+        if len(floats) == count:
+            return floats
+        operations = [syntax for syntax in operations if type(syntax) is ast.BinOp]
+
+
+def _sparse_values(rewrite: Rewrite) -> None:
+    """A SparseTensorValue could stand for a sparse tensor."""
+    calls = rewrite.resolved_calls.items()
+    made = {v for call, (_, resolved) in calls if resolved.name == "SparseTensorValue" for v in rewrite.values(call)}
+    for call, (module, resolved) in calls if made else ():
+        for given in _arguments(call) if "sparse" in resolved.name.lower() else ():
+            if (values := rewrite.values(given)) and made.issuperset(values) and not isinstance(given, ast.Starred):
+                editor = rewrite.editor(module)
+                editor.replace(given, editor.filled(rewrite.tf(module) + ".SparseTensor(*{})", given))

@@ -1,0 +1,44 @@
+"""Declines the use of an attribute or a method that the object's TensorFlow 2 counterpart lacks."""
+
+import ast
+
+from migrator import bundle, tfapi
+from migrator.analysis.syntax import words
+from migrator.analysis.trace import Blocker, MethodUse
+from migrator.analysis.values import TENSOR_KINDS, Kind, Node, options_but_none
+from migrator.staging.rewrite import Rewrite
+
+MADE_BY_PIECES = frozenset({Kind.LAYER, Kind.CELL, Kind.DISTRIBUTION, Kind.OPTIMIZER, Kind.EMA, Kind.SAVER})
+GONE = {
+    Kind.VARIABLE: words("initial_value"),
+    Kind.TABLE: words("init initializer"),
+    Kind.DATASET: words("map_with_legacy_function filter_with_legacy_function"),
+}
+ONLY_IN_OPS = words("type inputs outputs control_inputs node_def op_def traceback")
+
+
+def apply(rewrite: Rewrite) -> None:
+    for syntax, uses in rewrite.trace.methods.items():
+        if not isinstance(syntax, ast.Attribute) or syntax in rewrite.claimed:
+            continue
+        reached = [use for use in uses if not use.at.speculative]
+        if reached and all(_lacks(use, syntax) for use in reached) and _is_surely_tensorflows(rewrite, syntax.value):
+            what = reached[0].receiver.kind.name.lower()
+            message = f"the {what} attribute `{syntax.attr}` has no TensorFlow 2 equal"
+            raise Blocker("MG201", reached[0].frame.module, syntax, message, "Do without it.")
+
+
+def _is_surely_tensorflows(rewrite: Rewrite, owner: ast.expr) -> bool:
+    return all(isinstance(option, Node) for value in rewrite.values(owner) for option in options_but_none(value))
+
+
+def _lacks(use: MethodUse, syntax: ast.Attribute) -> bool:
+    kind = use.receiver.kind
+    if kind in TENSOR_KINDS and getattr(syntax.value, "attr", "") == "op":
+        return use.name in ONLY_IN_OPS
+    if kind is Kind.SCOPE and "variable_scope" in use.receiver.name:
+        return not bundle.has_member("VariableScope", use.name)
+    symbol = tfapi.lookup(use.receiver.name) if kind in MADE_BY_PIECES else None
+    if symbol and symbol.piece:
+        return not bundle.has_member(symbol.piece, use.name)
+    return use.name in GONE.get(kind, ())

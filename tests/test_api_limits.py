@@ -1,0 +1,75 @@
+"""Uses of the API that a renaming would break, each beside the nearest use that converts."""
+
+import textwrap
+
+import pytest
+from samples import codes, fix
+
+from migrator import api
+
+PROGRAM = """\
+import functools
+import tensorflow as tf
+
+x = tf.placeholder(tf.float32, [None, 3, 2])
+w = tf.get_variable("w", [2])
+loss = tf.reduce_mean(x * w)
+y = loss
+{building}
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    sess.run(y, {{x: [[[1, 2]] * 3]}})
+{afterwards}
+"""
+TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variables() if {}]\n"
+SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
+RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
+
+
+def write(workspace, building, afterwards=""):
+    workspace.write({"main.py": PROGRAM.format(building=building, afterwards=textwrap.indent(afterwards, "    "))})
+
+
+@pytest.mark.parametrize(
+    ("code", "template", "declined", "converted"),
+    [
+        ("MG201", "total = tf.reduce_sum\ny = total(x, {}=True)", "keep_dims", "keepdims"),
+        ("MG201", "y = functools.partial(tf.reduce_sum, {}=1)(x)", "reduction_indices", "axis"),
+        ("MG201", "options = dict({}=1)\ny = tf.nn.softmax(x, **options)", "dim", "axis"),
+        ("MG201", "y = functools.partial(tf.layers.batch_normalization, renorm={})(x)", "True", "False"),
+        ("MG201", "layer = tf.layers.Dense(2)\ny = layer(x)\nprint(layer.{})", "losses", "units"),
+        ("MG201", "y = tf.distributions.Normal(x, 1.0).{}(0.0)", "log_cdf", "cdf"),
+        ("MG201", "print(tf.get_variable_scope().{})", "partitioner", "reuse"),
+        ("MG201", "print(tf.GraphKeys.{})", "QUEUE_RUNNERS", "LOSSES"),
+        ("MG201", "print(w.op.{})", "type", "name"),
+        ("MG201", "v = tf.Variable(w.{})", "initial_value", "initialized_value()"),
+        ("MG201", "with tf.device({}):\n    y = x * 2", "lambda op: '/cpu:0'", "'/cpu:0'"),
+        ("MG201", "y = tf.train.AdamOptimizer({}0.1).minimize(loss)", "lambda: ", ""),
+        ("MG201", "v = tf.Variable(0.0{})\ny = tf.assign(v, x, validate_shape=False)", "", ", validate_shape=False"),
+        ("MG201", "{}x.shape[1].merge_with(3)", "size = ", ""),
+        ("MG209", "y = tf.nn.dynamic_rnn(tf.{}.GRUCell(2), x, dtype=tf.float32)", "keras.layers", "nn.rnn_cell"),
+    ],
+)
+def test_only_the_use_with_no_equal_is_declined(workspace, code, template, declined, converted):
+    write(workspace, template.format(declined))
+    assert code in codes()
+    assert [program.status for program in fix().programs] == [api.Status.LEFT]
+    write(workspace, template.format(converted))
+    assert [program.status for program in fix().programs] == [api.Status.NATIVE]
+
+
+@pytest.mark.parametrize(
+    ("building", "afterwards", "is_declined"),
+    [
+        (SLOTS, "sess.run(tf.variables_initializer(some))", True),
+        (SLOTS, "sess.run(tf.variables_initializer(tf.global_variables('w')))", False),
+        (TRAINING.format("GradientDescentOptimizer(1.0)", "v"), "sess.run(tf.variables_initializer(some))", False),
+        (SLOTS + "saver = tf.train.Saver(some)", RESUMES, True),
+        (SLOTS + "saver = tf.train.Saver(some)", "saver.restore(sess, './pretrained')", False),
+        (TRAINING.format("AdamOptimizer()", "'Adam' not in v.name") + "saver = tf.train.Saver(some)", RESUMES, False),
+    ],
+)
+def test_a_selection_that_would_lack_its_slots_is_declined(workspace, building, afterwards, is_declined):
+    write(workspace, building, afterwards)
+    assert ("MG205" in codes()) == is_declined
+    assert [program.status for program in fix().programs] == [api.Status.LEFT if is_declined else api.Status.NATIVE]
