@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import words
+from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.values import (
     ANY_KEY,
@@ -17,13 +17,16 @@ from migrator.analysis.values import (
     Items,
     Kind,
     Method,
+    Namespace,
     Node,
     Object,
+    Partial,
     Role,
     Sequence,
     Table,
     Union,
     Value,
+    has_kind,
     is_opaque,
     join,
     nodes_in,
@@ -33,7 +36,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import parents_in
 
-MUTATING_METHODS = words("append extend insert pop remove sort reverse fill resize update clear add")
+MEMBER = "[*]"
 
 
 def keys_for(key: Value) -> list[Value]:
@@ -43,8 +46,24 @@ def keys_for(key: Value) -> list[Value]:
     return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
 
 
+def is_set(members: Sequence) -> bool:
+    return isinstance(members.syntax, ast.Set | ast.SetComp) or dotted_name(
+        getattr(members.syntax, "func", members.syntax)
+    ) in ("set", "frozenset")
+
+
 def known(value: Value) -> Value:
     return Object() if value is MISSING else value
+
+
+def special_method(instance: Object, name: str) -> Value | None:
+    cells = (cls.body.cells.get(name) for cls in instance.cls.lineage()) if instance.cls else ()
+    return next((Partial(cell.value, (instance,)) for cell in cells if cell), None)
+
+
+def unlisted_tensors(holder: Object) -> list[Node]:
+    """What was put into an object under no name that is known. Any read that finds nothing else may get these."""
+    return nodes_in(holder.fields[CONTENT].value) if CONTENT in holder.fields else []
 
 
 def items_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
@@ -65,6 +84,11 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             return Items((machine.part(iterable, syntax),), False)
         case Object(role=Role.SHAPE):
             return Items((Object(role=Role.DIMENSION),), False)
+        case Object() if walker := special_method(iterable, "__iter__"):
+            walked = machine.call(walker, Arguments(), syntax)
+            return walked.items if type(walked) is Sequence else Items((Object(),), False)
+        case Object():
+            return Items((Object(), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
 
 
@@ -98,6 +122,9 @@ def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
 def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscript) -> tuple[Value, Cell | None]:
     sliced = isinstance(syntax.slice, ast.Slice)
     match owner:
+        case Sequence(items=Items([Node(name="get_collection", effect=True)], False)):
+            message = "this picks some of a collection's updates, which are performed together when it is read"
+            return machine.block("MG205", syntax, message, "Ask the collection for the updates of a scope."), None
         case Sequence(items=Items(values, exact)):
             if sliced:
                 bounds = _bounds(syntax.slice) if exact else None
@@ -118,16 +145,28 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
             return Object(role=Role.SHAPE if sliced else Role.DIMENSION), None
         case Object(role=Role.ARRAY) if sliced or any(type(i) is ast.Slice for i in getattr(syntax.slice, "elts", ())):
             return owner, None  # A view changes with its array.
+        case External("sys.modules") if dotted_name(syntax.slice) == "__name__":
+            module = machine.frame.scopes()[-1]
+            return Namespace(module, module, module.module.path.stem, 0), None
         case External("os.environ"):
             machine.note(Mark.IMPURE, syntax)
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            return join(held), None
-        case Object():
-            getter = machine.attribute(owner, "__getitem__", syntax)
+            return join(held) if held else _member(machine, owner), None
+        case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
+        case Object():  # A subclass of dict or list, whose attributes may be its entries.
+            return join([Object(), *(node for cell in owner.fields.values() for node in nodes_in(cell.value))]), None
     return Object(), None
+
+
+def _member(machine: Machine, owner: Object) -> Value:
+    """One object stands for all the members of one that is not modelled, so that changes to them are seen."""
+    cell = machine.field(owner, MEMBER)
+    if cell.value is MISSING:
+        machine.preset(cell, Object(born=owner.born))
+    return cell.value
 
 
 def _bounds(index: ast.expr) -> slice | None:
@@ -161,6 +200,8 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                 else:
                     changed = Items((*values, value), False)
                 machine.store(option.content, changed, syntax, weak=len(owners) > 1)
+            case Object() if setter := special_method(option, "__setitem__"):
+                machine.call(setter, Arguments([index, value]), syntax)
             case Object():
                 machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
 
@@ -179,7 +220,7 @@ def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST
             machine.store(cell, MISSING, syntax, repeatable=False, weak=True)
 
 
-def shrink(machine: Machine, owner: Value, syntax: ast.AST) -> None:
+def disarrange(machine: Machine, owner: Value, syntax: ast.AST) -> None:
     for listed in [option for option in options(owner) if type(option) is Sequence]:
         machine.store(listed.content, Items(listed.items.values, False), syntax, repeatable=False)
 
@@ -193,11 +234,15 @@ def store_anywhere(machine: Machine, owner: Object, syntax: ast.AST) -> None:
 
 def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
     """`vars(owner)` and `owner.__dict__`."""
-    match parents_in(machine.frame.module.tree).get(syntax):
-        case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
-            for option in [option for option in options(owner) if type(option) is Object]:
+    view = Object()
+    for option in [option for option in options(owner) if type(option) is Object]:
+        match parents_in(machine.frame.module.tree).get(syntax):
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
                 store_anywhere(machine, option, syntax)
-    return Object()
+                view.fields[CONTENT] = machine.field(option, CONTENT)
+            case ast.Subscript() if any(nodes_in(cell.value) for cell in option.fields.values()):
+                machine.block("MG202", syntax, "this attribute is chosen at run time", "Keep such tensors in a dict.")
+    return view
 
 
 def mark_cumulative(machine: Machine, since: int) -> None:
@@ -217,6 +262,8 @@ def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: 
 def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     values, exact = receiver.items.values, receiver.items.exact
     given = arguments.positional
+    if name in ("remove", "index", "count") and given and has_kind(given[0], *TENSOR_KINDS) and not is_set(receiver):
+        machine.trace.searches[syntax] = machine.frame.module
     match name:
         case "append" | "add" if given:
             changed = Items((*values, given[0]), exact)
@@ -225,9 +272,9 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
             changed = Items(values + added.values, exact and added.exact)
         case "insert" | "appendleft" | "put":
             changed = Items((*values, *given[-1:]), False)
-        case "pop" | "popleft" | "remove" | "reverse" | "sort" | "clear":
+        case "pop" | "popleft" | "remove" | "discard" | "reverse" | "sort" | "rotate" | "clear":
             changed = Items(values, False)
-            if name not in ("reverse", "sort"):
+            if name not in ("reverse", "sort", "rotate"):
                 machine.choice([changed, NONE], machine.time)
         case "copy":
             return machine.sequence(values, syntax, exact=exact)

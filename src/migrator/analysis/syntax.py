@@ -21,6 +21,12 @@ def words(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
+MUTATING_METHODS = words(
+    "append appendleft extend insert pop popleft popitem remove discard sort reverse rotate fill resize update "
+    "subtract setdefault clear add"
+)
+
+
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
@@ -93,6 +99,27 @@ def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -
 
 
 @remembered
+def changed_from_outside(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> frozenset[str]:
+    """The parameters and outer names whose values a function's own text changes."""
+    local, changed = declared_names(function)[0], set[str]()
+    for node in nodes_under(function):
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                changed.update(names)
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                changed.add(_root_name(node))
+            case ast.Call(ast.Attribute(owner, method)) if method in MUTATING_METHODS:
+                changed.add(_root_name(owner))
+    return frozenset(changed - (local - {parameter.arg for parameter in parameters(function.args)}) - {"", "np"})
+
+
+def _root_name(path: ast.expr) -> str:
+    while isinstance(path, ast.Attribute | ast.Subscript):
+        path = path.value
+    return path.id if isinstance(path, ast.Name) else ""
+
+
+@remembered
 def imported_names(tree: ast.Module) -> dict[str, str]:
     """For each name that an absolute import binds, the dotted name of what it stands for."""
     names = {}
@@ -161,6 +188,15 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     blocks += [clause.body for field in ("handlers", "cases") for clause in getattr(statement, field, ())]
     blocks += [getattr(statement, field, []) for field in ("orelse", "finalbody")]
     return [block for block in blocks if block and isinstance(block, list)]
+
+
+def clauses_of(statement: ast.If) -> tuple[list[ast.expr], list[list[ast.stmt]]]:
+    """The tests of an `if` and its `elif`s, and their blocks followed by that of the `else`."""
+    match statement.orelse:
+        case [ast.If() as rest] if rest.col_offset == statement.col_offset:
+            tests, blocks = clauses_of(rest)
+            return [statement.test, *tests], [statement.body, *blocks]
+    return [statement.test], [statement.body, statement.orelse]
 
 
 def independent_pairs(statement: ast.stmt) -> list[tuple[ast.expr, ast.expr]]:

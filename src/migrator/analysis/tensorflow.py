@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import pipelines, sessions
-from migrator.analysis.collections import MUTATING_METHODS
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import declared_names, path_root
+from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -30,7 +29,6 @@ from migrator.analysis.values import (
     varies,
     walk,
 )
-from migrator.project.trees import nodes_under
 
 Model = Callable[[Machine, Arguments, ast.AST], Value]
 
@@ -41,6 +39,11 @@ STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
+# Datasets, and the transformations that `Dataset.apply` takes.
+MAKES_DATASETS = re.compile(
+    r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
+)
+CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -100,7 +103,7 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
         machine.trace.calls[syntax] = (machine.frame.module, callee.name)
     if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
-    if resolved.name.startswith("data.") and "Dataset" in resolved.name:
+    if MAKES_DATASETS.match(resolved.name):
         return pipelines.dataset(machine, resolved.name, arguments, syntax)
     if resolved.name.startswith("keras."):
         return _keras(machine, resolved, arguments, syntax)
@@ -141,7 +144,10 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         tables = [found for value in arguments.all() for found in options(value) if isinstance(found, Table)]
         inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]
     if not name.endswith(PYTHON_CALLBACKS):
+        outer = machine.subgraph_start
+        machine.subgraph_start = machine.time if name in CONTROL_FLOW else outer
         inputs += run_callbacks(machine, arguments, inputs, syntax)
+        machine.subgraph_start = outer
     for trait in traits:
         if trait.startswith("reads:"):
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
@@ -177,17 +183,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
 
 def _leaves_traces(callback: Value) -> bool:
     """Whether a Python function prints, or changes something outside itself."""
-    for function in (found.syntax for found in walk(callback) if isinstance(found, Function)):
-        own = declared_names(function)[0] - {"self"}
-        for node in nodes_under(function):
-            match node:
-                case ast.Global() | ast.Nonlocal() | ast.Call(func=ast.Name("print" | "next")):
-                    return True
-                case ast.Attribute(attr=name) if name in MUTATING_METHODS or type(node.ctx) is ast.Store:
-                    root = path_root(node)
-                    if root and root.id not in own and root.id != "np":
-                        return True
-    return False
+    functions = [found.syntax for found in walk(callback) if isinstance(found, Function)]
+    own = {parameter.arg for function in functions for parameter in parameters(function.args)} - {"self"}
+    return any(changed_from_outside(function) - own or {"print", "next"} & names_in(function) for function in functions)
 
 
 @cache
@@ -365,8 +363,15 @@ def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
     return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
 
 
-def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     machine.note(Mark.GRADIENT, syntax)
+    if any(loss.time < machine.subgraph_start for loss in nodes_in(arguments.get(0, "loss") or NONE)):
+        message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
+        machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
+
+
+def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    note_gradient(machine, arguments, syntax)
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="gradients")
     made.root, made.details["optional"] = True, Const(True)
     return made
