@@ -29,7 +29,8 @@ def _check(rewrite: Rewrite, at: Occurrence, call: ast.Call, callee: Value) -> N
     positional = [*map(_text, bound.positional), *(ast.unparse(a) for a in call.args if type(a) is not ast.Starred)]
     keywords = {name: _text(value) for name, value in bound.keywords}
     for keyword in call.keywords:
-        keywords |= {keyword.arg: ast.unparse(keyword.value)} if keyword.arg else _unpacked(rewrite, keyword.value)
+        value = keyword.value
+        keywords |= {keyword.arg: ast.unparse(value)} if keyword.arg else _unpacked(rewrite, at, value)
     if not _means_the_same(resolved, positional, keywords):
         message = f"`tf.{resolved.spelling}` takes other arguments in TensorFlow 2, and these are given indirectly"
         raise Blocker("MG201", at.module, call, message, "Call it by its name, with its arguments spelled out.")
@@ -39,8 +40,9 @@ def _text(value: Value) -> str:
     return repr(value.value) if isinstance(value, Const) else UNKNOWN
 
 
-def _unpacked(rewrite: Rewrite, mapping: ast.expr) -> dict[str, str]:
-    tables = [table for value in rewrite.values(mapping) for table in options(value) if isinstance(table, Table)]
+def _unpacked(rewrite: Rewrite, at: Occurrence, mapping: ast.expr) -> dict[str, str]:
+    given = [value for where, value in rewrite.trace.values.get(mapping, ()) if where is at]
+    tables = [table for value in given for table in options(value) if isinstance(table, Table)]
     entries = [(key, cell) for table in tables for key, cell in table.entries.items() if options(cell.value)]
     return {str(key.value): _text(cell.value) for key, cell in entries if isinstance(key, Const)}
 

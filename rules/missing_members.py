@@ -5,7 +5,7 @@ import ast
 from migrator import bundle, tfapi
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Blocker, MethodUse
-from migrator.analysis.values import TENSOR_KINDS, Kind, Node, options_but_none
+from migrator.analysis.values import TENSOR_KINDS, Kind, Node, options_but_none, varies
 from migrator.staging.rewrite import Rewrite
 
 MADE_BY_PIECES = frozenset({Kind.LAYER, Kind.CELL, Kind.DISTRIBUTION, Kind.OPTIMIZER, Kind.EMA, Kind.SAVER})
@@ -38,6 +38,8 @@ def _lacks(use: MethodUse, syntax: ast.Attribute) -> bool:
         return use.name in ONLY_IN_OPS
     if kind is Kind.SCOPE and "variable_scope" in use.receiver.name:
         return not bundle.has_member("VariableScope", use.name)
+    if kind is Kind.DISTRIBUTION and use.name == "_sample_n" and not varies([use.receiver]):
+        return True  # Its draw would be taken for a constant.
     symbol = tfapi.lookup(use.receiver.name) if kind in MADE_BY_PIECES else None
     if symbol and symbol.piece:
         return not bundle.has_member(symbol.piece, use.name)

@@ -39,6 +39,8 @@ def write(workspace, building, afterwards=""):
         ("MG201", "y = functools.partial(tf.layers.batch_normalization, renorm={})(x)", "True", "False"),
         ("MG201", "layer = tf.layers.Dense(2)\ny = layer(x)\nprint(layer.{})", "losses", "units"),
         ("MG201", "y = tf.distributions.Normal(x, 1.0).{}(0.0)", "log_cdf", "cdf"),
+        ("MG201", "y = tf.distributions.Normal({}, 1.0)._sample_n(1)", "0.0", "x"),
+        ("MG201", "def run(f, **k): return f(x, **k)\ny = run(tf.argmax, {}=1), run(tf.abs)", "dimension", "axis"),
         ("MG201", "print(tf.get_variable_scope().{})", "partitioner", "reuse"),
         ("MG201", "print(tf.GraphKeys.{})", "QUEUE_RUNNERS", "LOSSES"),
         ("MG201", "print(w.op.{})", "type", "name"),

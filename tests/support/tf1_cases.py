@@ -674,7 +674,8 @@ def settings_of_layers(tf):
     settings = str([layer.filters, layer.kernel_size, layer.strides, layer.padding, layer.use_bias])
     halves = tf.layers.batch_normalization(tf.constant([[1, 0], [3, 4]], tf.float16), epsilon=0.0, training=True)
     tail = tf.distributions.Normal(0.5, 2.0).survival_function(data(3))
-    return tf.constant(settings), tf.losses.get_regularization_loss(), halves, tail
+    draws = tf.distributions.Normal(data(3), 2.0)._sample_n(1)
+    return tf.constant(settings), tf.losses.get_regularization_loss(), halves, tail, draws
 
 
 def without_a_graph(tf, folder):

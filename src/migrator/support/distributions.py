@@ -30,6 +30,9 @@ class _Distribution:
             return samples
         return tf.ensure_shape(samples, tf.TensorShape(known.reshape(-1)) + self.batch_shape + self.event_shape)
 
+    def _sample_n(self, n: Any, seed: int | None = None) -> Any:
+        return self.sample([n], seed)
+
     @property
     def batch_shape(self) -> Any:
         raise NotImplementedError
