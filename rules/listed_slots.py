@@ -9,10 +9,11 @@ import re
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Sequence, ancestors, nodes_in, options
+from migrator.analysis.values import Container, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.rewrite import Rewrite
 
 LISTS_GLOBALS = canonical_set("global_variables all_variables")
+SELECTS_GLOBALS = canonical_set("contrib.slim.get_variables contrib.slim.get_variables_to_restore")
 HAS_NO_SLOTS = re.compile("GradientDescent|Scipy")
 # A selection that mentions one of these is about something other than slots, or leaves them out by name.
 LEAVES_SLOTS_OUT = re.compile(r"['\"][\w/]*(Adam|RMSProp|Momentum|Adagrad|Adadelta|moving_)|\.trainable\b|\.endswith")
@@ -45,14 +46,21 @@ def _lists_globals(rewrite: Rewrite, syntax: ast.AST) -> bool:
         return False
     name, key = rewrite.resolved_calls[syntax][1].name, argument(syntax, 0, "key")
     is_global_key = key is not None and re.search(r"(GLOBAL_|\.)VARIABLES$|^'variables'$", ast.unparse(key))
-    return name in LISTS_GLOBALS or (name == "get_collection" and bool(is_global_key))
+    return name in LISTS_GLOBALS | SELECTS_GLOBALS or (name == "get_collection" and bool(is_global_key))
 
 
-def _selections(rewrite: Rewrite, user: Node) -> list[Sequence]:
-    """The lists given as `var_list`, but for those that TensorFlow returned, which stand for the slots too."""
+def _has_slots(rewrite: Rewrite, syntax: ast.AST) -> bool:
+    """Whether a call's list stands for the slots too. slim's does so only if nothing is filtered."""
+    if not isinstance(syntax, ast.Call) or not _lists_globals(rewrite, syntax):
+        return False
+    return rewrite.resolved_calls[syntax][1].name not in SELECTS_GLOBALS or not (syntax.args or syntax.keywords)
+
+
+def _selections(rewrite: Rewrite, user: Node) -> list[Container]:
+    """The lists and dicts given as `var_list` that cover only their members."""
     given = argument(user.syntax, 0, "var_list") if isinstance(user.syntax, ast.Call) else None
     found = [option for value in (rewrite.values(given) if given else ()) for option in options(value)]
-    return [each for each in found if isinstance(each, Sequence) and not _lists_globals(rewrite, each.syntax)]
+    return [each for each in found if isinstance(each, Container) and not _has_slots(rewrite, each.syntax)]
 
 
 def _selected_from(rewrite: Rewrite, user: Node, updates: list[Node]) -> list[Node]:

@@ -160,6 +160,9 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
             raise no_equal(mention, call)
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
+    if symbol.name == "constant" and symbol.piece and _shapes_a_named_list(rewrite, call):
+        editor.replace(call.func, rewrite.piece(module, symbol.piece))
+        return
     changed = tfapi.rewrite_call(symbol, positional, keywords, has_starred(call))
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
@@ -184,9 +187,20 @@ def _runs_eagerly(rewrite: Rewrite) -> bool:
     return is_eager and not rewrite.trace.sites
 
 
+def _may_be_list(rewrite: Rewrite, given: ast.expr | None) -> bool:
+    return bool(given and any(isinstance(o, Sequence) for value in rewrite.values(given) for o in options(value)))
+
+
 def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:
-    tables = argument(call, 0, "params") or argument(call, 0, "weights")
-    return bool(tables and any(isinstance(o, Sequence) for value in rewrite.values(tables) for o in options(value)))
+    return _may_be_list(rewrite, argument(call, 0, "params") or argument(call, 0, "weights"))
+
+
+def _shapes_a_named_list(rewrite: Rewrite, call: ast.Call) -> bool:
+    """The call's text doesn't show whether such a list fills the shape."""
+    values = argument(call, 0, "value")
+    return (
+        bool(argument(call, 2, "shape")) and type(values) not in (ast.List, ast.Tuple) and _may_be_list(rewrite, values)
+    )
 
 
 def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> str:

@@ -678,6 +678,13 @@ def settings_of_layers(tf):
     return tf.constant(settings), tf.losses.get_regularization_loss(), halves, tail, draws
 
 
+@case
+def keras_functions_that_changed(tf):
+    x, keras = tf.constant(data(2, 3) * 3), tf.keras
+    squashed = [keras.activations.hard_sigmoid(x), keras.backend.hard_sigmoid(x), tf.layers.dense(x, 2, "hard_sigmoid")]
+    return squashed, keras.losses.cosine_similarity(x, x + 1)
+
+
 def without_a_graph(tf, folder):
     """The pieces that are plain Python. Returns values that JSON can hold."""
     import gzip

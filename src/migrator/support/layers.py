@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .activations import hard_sigmoid
 from .collected import GraphKeys, _Entry, add_to_collection
 from .initializers import zeros_initializer
 from .kernels import _add_bias, _dense, _drop, _flatten
@@ -32,6 +33,8 @@ def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: An
 
 
 def _activation(function: Any, default: Any = tf.identity) -> Any:
+    if function == "hard_sigmoid":
+        return hard_sigmoid
     return tf.keras.activations.get(function) if isinstance(function, str) else function or default
 
 

@@ -218,3 +218,8 @@ def mean_pairwise_squared_error(
     loss = tf.reduce_sum(2 * tf.math.divide_no_nan(spread, tf.maximum(count - 1, 0)) * weights)
     add_loss(loss, loss_collection)
     return loss
+
+
+def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Any:
+    """Keras 3's loss of this name has the opposite sign."""
+    return tf.reduce_sum(tf.math.l2_normalize(y_true, axis) * tf.math.l2_normalize(y_pred, axis), axis)

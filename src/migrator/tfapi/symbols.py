@@ -43,6 +43,8 @@ def lookup(name: str) -> Symbol | None:
 
 
 def _moved(name: str) -> Symbol | None:
+    if name.startswith("keras.") and name in table("pieces.toml"):
+        return Symbol(name, piece=table("pieces.toml")[name])
     if name.split(".")[0] in ("keras", "raw_ops"):
         return _native(name)
     if name == "app.flags" or name.startswith("app.flags."):
