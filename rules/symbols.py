@@ -4,10 +4,11 @@ import ast
 import re
 from functools import partial
 
-from migrator import tfapi
+from migrator import bundle, tfapi
 from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Sequence, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
@@ -15,6 +16,7 @@ from migrator.staging.rewrite import Rewrite
 
 # Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
 SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
+SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -98,6 +100,9 @@ def _value(rewrite: Rewrite, mention: Mention) -> None:
     elif symbol.target and (symbol.same_call or rest or not (symbol.params or symbol.piece)):
         text = _spelled(rewrite, mention, symbol.target)
     elif symbol.piece:
+        if rest and not bundle.has_member(symbol.piece, mention.resolved.rest[0]):
+            message = f"`tf.{mention.resolved.spelling}{rest}` has no TensorFlow 2 equal"
+            raise Blocker("MG201", module, mention.syntax, message, "Do without it.")
         text = rewrite.piece(module, symbol.piece) + rest
     elif symbol.target and (text := _as_lambda(rewrite, mention, symbol)):
         pass
@@ -155,10 +160,15 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
             raise no_equal(mention, call)
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
+    if symbol.name == "constant" and symbol.piece and _shapes_a_named_list(rewrite, call):
+        editor.replace(call.func, rewrite.piece(module, symbol.piece))
+        return
     changed = tfapi.rewrite_call(symbol, positional, keywords, has_starred(call))
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
     callee = rewrite.piece(module, changed.piece) if changed.piece else _spelled(rewrite, mention, changed.callee or "")
+    if SCHEDULE.fullmatch(symbol.name) and _runs_eagerly(rewrite):
+        callee = f"{rewrite.piece(module, 'lazy_schedule')}({callee})"
     if callee != dotted_name(call.func):
         editor.replace(call.func, callee)
     if changed.arguments != [*((None, text) for text in positional), *keywords.items()]:
@@ -170,9 +180,27 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
 
 
+def _runs_eagerly(rewrite: Rewrite) -> bool:
+    names = {mention.resolved.name for mention in rewrite.mentions}
+    is_switched_off = any(name.startswith("disable_") for name in names)
+    is_eager = "enable_eager_execution" in names or not (rewrite.is_written_for_tf1 or is_switched_off)
+    return is_eager and not rewrite.trace.sites
+
+
+def _may_be_list(rewrite: Rewrite, given: ast.expr | None) -> bool:
+    return bool(given and any(isinstance(o, Sequence) for value in rewrite.values(given) for o in options(value)))
+
+
 def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:
-    tables = argument(call, 0, "params") or argument(call, 0, "weights")
-    return bool(tables and any(isinstance(o, Sequence) for value in rewrite.values(tables) for o in options(value)))
+    return _may_be_list(rewrite, argument(call, 0, "params") or argument(call, 0, "weights"))
+
+
+def _shapes_a_named_list(rewrite: Rewrite, call: ast.Call) -> bool:
+    """The call's text doesn't show whether such a list fills the shape."""
+    values = argument(call, 0, "value")
+    return (
+        bool(argument(call, 2, "shape")) and type(values) not in (ast.List, ast.Tuple) and _may_be_list(rewrite, values)
+    )
 
 
 def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> str:

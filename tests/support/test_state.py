@@ -191,3 +191,47 @@ def test_slim_restores_the_variables_that_a_checkpoint_has(tmp_path, capsys):
     assert old.numpy().tolist() == [1, 2]
     support.analyze_vars([old, new], print_info=True)
     assert "old:0 (float32_ref 2) [2, bytes: 8]\nnew:0 (int32_ref ) [1, bytes: 4]\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("prefix", ["weights/", "weights"])
+def test_a_prefix_may_be_the_name_of_a_folder(prefix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").mkdir()
+    level, saver = support.variable(3.0, name="level"), support.Saver()
+    saver.save(prefix)
+    level.assign(4.0)
+    saver.save("weights/later")
+    saver.restore(prefix)
+    assert level.numpy() == support.checkpoint_reader(prefix).get_tensor("level") == 3.0
+
+
+def scoped_program():
+    support.reset_store()
+    with support.variable_scope("net"):
+        w = support.get_variable("w", initializer=1.0)
+    other, optimizer = support.variable(1.0, name="other"), support.MomentumOptimizer(0.1, 0.9)
+    step = support.step_function()(lambda: [optimizer.minimize(w * w + other * other), w, other][1:])
+    return step, support.global_variables("net")
+
+
+def test_the_variables_of_a_scope_bring_their_slots(tmp_path):
+    step, listed = scoped_program()
+    first, path, second = step(), support.Saver(listed).save(tmp_path / "net"), step()
+    assert [name for name, _ in tf.train.list_variables(path)] == ["net/w", "net/w/Momentum"]
+    support.initializer(listed)()
+    assert step()[0] == first[0]
+    step, listed = scoped_program()
+    support.Saver(listed).restore(path)
+    assert step() == [second[0], first[1]]
+    step, listed = scoped_program()
+    support.Saver(listed).restore(path)
+    support.initialize_variables(listed)
+    assert step() == first
+
+
+def test_a_scope_can_be_restored_from_a_checkpoint_without_slots(tmp_path):
+    step, listed = scoped_program()
+    first, path = step(), support.Saver(list(listed)).save(tmp_path / "net")
+    step()
+    support.Saver(listed).restore(path)
+    assert listed[0].numpy() == first[0]

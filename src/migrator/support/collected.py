@@ -20,6 +20,7 @@ class GraphKeys:
     MODEL_VARIABLES = "model_variables"
     TRAINABLE_VARIABLES = "trainable_variables"
     MOVING_AVERAGE_VARIABLES = "moving_average_variables"
+    CONCATENATED_VARIABLES = "concatenated_variables"
     REGULARIZATION_LOSSES = "regularization_losses"
     GLOBAL_STEP = "global_step"
     SUMMARIES = "summaries"
@@ -44,6 +45,14 @@ class _Entry:
 
 class _AllVariables(list[Any]):
     """The global variables, which for a Saver include the optimizer slots that are yet to be made."""
+
+
+class _ScopeVariables(list[Any]):
+    """The global variables that match `scope`. They stand for the matching slots of today's optimizers too."""
+
+    def __init__(self, scope: str) -> None:
+        super().__init__()
+        self.scope, self.optimizers = scope, list(current_store().optimizers)
 
 
 def _collect(key: Any, entry: _Entry) -> None:
@@ -84,7 +93,9 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     """The members of a collection, or those whose names match the regular expression `scope` at their start."""
     if key == GraphKeys.UPDATE_OPS:
         return apply_updates(scope)
-    values = _AllVariables() if key == GraphKeys.GLOBAL_VARIABLES and not scope else []
+    values: list[Any] = []
+    if key == GraphKeys.GLOBAL_VARIABLES:
+        values = _ScopeVariables(scope) if scope else _AllVariables()
     for entry in _entries(key, scope):
         if entry.compute is not None:
             value = entry.compute()

@@ -30,6 +30,9 @@ class _Distribution:
             return samples
         return tf.ensure_shape(samples, tf.TensorShape(known.reshape(-1)) + self.batch_shape + self.event_shape)
 
+    def _sample_n(self, n: Any, seed: int | None = None) -> Any:
+        return self.sample([n], seed)
+
     @property
     def batch_shape(self) -> Any:
         raise NotImplementedError
@@ -72,6 +75,9 @@ class Normal(_LocationScale):
 
     def cdf(self, value: Any, name: Any = None) -> Any:
         return 0.5 * tf.math.erfc(-self._z(value) / math.sqrt(2))
+
+    def survival_function(self, value: Any, name: Any = None) -> Any:
+        return 0.5 * tf.math.erfc(self._z(value) / math.sqrt(2))
 
     def quantile(self, value: Any, name: Any = None) -> Any:
         return self.loc + self.scale * tf.math.ndtri(tf.convert_to_tensor(value, self.dtype))
