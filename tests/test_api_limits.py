@@ -23,6 +23,7 @@ with tf.Session() as sess:
 """
 TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variables() if {}]\n"
 SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
+UPDATE = "y = tf.train.AdamOptimizer().minimize(loss)\n"
 RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
 
 
@@ -61,20 +62,19 @@ def test_only_the_use_with_no_equal_is_declined(workspace, code, template, decli
 
 
 @pytest.mark.parametrize(
-    ("building", "afterwards", "is_declined"),
+    ("building", "afterwards", "is_early"),
     [
         (SLOTS, "sess.run(tf.variables_initializer(some))", True),
-        (SLOTS, "sess.run(tf.variables_initializer(tf.global_variables('w')))", False),
+        (UPDATE, "sess.run(tf.variables_initializer(tf.global_variables('w')))", False),
         (TRAINING.format("GradientDescentOptimizer(1.0)", "v"), "sess.run(tf.variables_initializer(some))", False),
         (SLOTS + "saver = tf.train.Saver(some)", RESUMES, True),
         (SLOTS + "saver = tf.train.Saver({v.op.name: v for v in some})", RESUMES, True),
-        (SLOTS + "saver = tf.train.Saver(tf.contrib.slim.get_variables_to_restore(['w']))", RESUMES, True),
-        (SLOTS + "saver = tf.train.Saver(tf.contrib.slim.get_variables_to_restore())", RESUMES, False),
-        (SLOTS + "saver = tf.train.Saver(some)", "saver.restore(sess, './pretrained')", False),
-        (TRAINING.format("AdamOptimizer()", "'Adam' not in v.name") + "saver = tf.train.Saver(some)", RESUMES, False),
+        (UPDATE + "saver = tf.train.Saver(tf.contrib.slim.get_variables_to_restore(['w']))", RESUMES, True),
+        (UPDATE + "saver = tf.train.Saver(tf.contrib.slim.get_variables_to_restore())", RESUMES, False),
+        (SLOTS + "saver = tf.train.Saver(some)", "saver.restore(sess, './pretrained')", True),
     ],
 )
-def test_a_selection_that_would_lack_its_slots_is_declined(workspace, building, afterwards, is_declined):
+def test_slots_are_made_at_the_build_where_a_list_would_lack_them(workspace, building, afterwards, is_early):
     write(workspace, building, afterwards)
-    assert ("MG205" in codes()) == is_declined
-    assert [program.status for program in fix().programs] == [api.Status.LEFT if is_declined else api.Status.NATIVE]
+    (script,) = [change.after for change in fix().changes if change.path.name == "main.py"]
+    assert (b"make_slots_at_build()" in script) == is_early

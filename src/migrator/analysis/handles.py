@@ -20,12 +20,13 @@ from migrator.analysis.values import (
     Role,
     Sequence,
     Value,
+    has_kind,
     nodes_in,
 )
 from migrator.project.trees import parents_in
 
 PLAIN_ATTRIBUTES = words(
-    "dtype trainable device state_size output_size output_types output_shapes output_classes element_spec "
+    "dtype trainable device state_size output_size output_types output_classes element_spec "
     "original_name_scope reuse last_checkpoints history"
 )
 VARIABLE_LISTS = words("variables weights trainable_variables trainable_weights global_variables")
@@ -51,7 +52,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
         return owner
     if name in ("graph", "graph_def") and owner.graph:
         return owner.graph
-    if name == "shape" and kind in TENSOR_KINDS:
+    if (name == "shape" and kind in TENSOR_KINDS) or name == "output_shapes":
         return Object(role=Role.SHAPE)
     if name == "name":
         return _name(machine, owner, syntax)
@@ -218,6 +219,10 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
 
 
 def _output(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "save" and has_kind(arguments.get(2, "global_step") or NONE, Kind.TENSOR):
+        machine.block(
+            "MG204", syntax, "the saver is given a computed tensor to run", "Run it first, and pass the number."
+        )
     if name == "restore":
         machine.trace.loads.append(machine.at)
     machine.note(Mark.IMPURE, syntax)

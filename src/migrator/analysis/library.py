@@ -35,6 +35,7 @@ from migrator.analysis.values import (
     Super,
     Table,
     Value,
+    has_role,
     is_array,
     is_opaque,
     join,
@@ -146,7 +147,7 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if SETTER.match(name):
             for option in [option for option in options(receiver) if isinstance(option, Object)]:
                 store_anywhere(machine, option, syntax)
-        if name in ("get_shape", "with_rank"):
+        if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
     if tensors and name not in PURE_METHODS and name not in ("info", "debug", "warning", "write"):
@@ -197,6 +198,8 @@ def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         machine.call_repeatedly(arguments.keywords["key"], Arguments([picked]), syntax)
     if isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next":
         machine.note(Mark.IMPURE, syntax)
+    if any(has_role(value, Role.DIMENSION) for value in [picked, *arguments.positional]):
+        return Object(role=Role.DIMENSION)
     return picked if nodes_in(picked) or isinstance(picked, Sequence) else Object()
 
 

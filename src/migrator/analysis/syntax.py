@@ -262,6 +262,10 @@ def statement_of(tree: ast.Module, node: ast.AST) -> ast.stmt:
     return node
 
 
+def top_statement(tree: ast.Module, node: ast.AST) -> ast.stmt:
+    return next(statement for statement in tree.body if (statement.end_lineno or 0) >= vars(node)["lineno"])
+
+
 def scope_of(tree: ast.Module, node: ast.AST) -> ast.AST:
     """The function around a node, or else the module."""
     parents = parents_in(tree)

@@ -36,12 +36,22 @@ class Erasure:
             if plan.layout.bears(fetch.value) and not run.selector
             for node in nodes_under(fetch.syntax)
         }
+        called = plan.layout.called_by
+        helpers = {
+            frame.syntax
+            for run in plan.runs
+            for fetch, _ in run.items
+            for event in self.trace.events[fetch.start : fetch.end]
+            for frame in called.get(event.at, ())
+            if frame.function and fetch.start <= frame.start < fetch.end
+        }
+        self._keeping = self.moved.union(*map(nodes_under, helpers))  # What a fetch calls goes on computing tensors.
 
     def is_gone(self, syntax: ast.AST) -> bool:
         seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax) or []
         for _, value in seen:
             if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
-                return self.all_gone(seen, tensors=syntax not in self.moved)
+                return self.all_gone(seen, tensors=syntax not in self._keeping)
         return False
 
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:

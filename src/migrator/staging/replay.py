@@ -27,6 +27,7 @@ from migrator.project.trees import parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Unit
 from migrator.staging.requests import Hoist, Prepare, cannot_split
+from migrator.staging.slot_listings import listed_updates
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Replay:
 
     once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
     walked: dict[ast.expr, Module] = field(default_factory=dict)
+    listed_updates: list[Node] = field(default_factory=list)  # Built in place, because their slots are listed later.
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
@@ -83,6 +85,10 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit in links.units.values():
         _protect_reads(links, replay, unit, sites.get(unit, []))
         _protect_iterators(links, replay, unit)
+    replay.listed_updates = listed_updates(trace)
+    for update in replay.listed_updates:
+        if maker := links.unit_of(update.at, update.time):
+            maker.stateful = True
     for unit in links.units.values():
         unit.built = unit.stateful
     return replay

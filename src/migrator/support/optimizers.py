@@ -77,6 +77,9 @@ class _Optimizer:
     def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
         pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
         if _building():
+            for _, var in pairs if _context.slots_at_build else ():
+                self._read_settings(var.dtype)
+                self._state(var)
             return tf.no_op()
         if not pairs:
             raise ValueError("No gradients provided for any variable")

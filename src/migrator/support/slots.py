@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .store import _naming, current_store
+from .store import _Context, _naming, current_store
 from .variables import _create_variable, variable_name
 
 
@@ -67,3 +67,8 @@ class _Slots:
             with tf.init_scope():
                 var.assign(value)
         return var
+
+
+def make_slots_at_build() -> None:
+    """Has optimizers make their slots when a block is built, so that `global_variables()` lists them from then on."""
+    _Context.slots_at_build = True

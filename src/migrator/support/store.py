@@ -82,6 +82,7 @@ class _Context(threading.local):
     visit: _Visit | None = None
     step: _StepCall | None = None
     building = False
+    slots_at_build = False
 
 
 _context = _Context()

@@ -1,0 +1,48 @@
+"""Finds the optimizer updates whose slots the program goes on to list. Slots are otherwise made at the first step."""
+
+import ast
+import re
+
+from migrator.analysis.symbols import canonical_set, resolve
+from migrator.analysis.syntax import argument
+from migrator.analysis.trace import Trace
+from migrator.analysis.values import Kind, Node
+from migrator.project.trees import parents_in
+
+LISTS_GLOBALS = canonical_set(
+    "global_variables all_variables contrib.slim.get_variables contrib.slim.get_variables_to_restore"
+)
+GLOBAL_KEY = re.compile(r"(GLOBAL_|\.)VARIABLES$|^'variables'$")
+HAS_NO_SLOTS = re.compile("GradientDescent|Scipy")
+
+
+def listed_updates(trace: Trace) -> list[Node]:
+    updates = [node for node in trace.of_kind(Kind.OPERATION) if _makes_slots(node)]
+    if not updates:
+        return []
+    keepers = trace.of_kind(Kind.SAVER, Kind.INITIALIZER)
+    listings = [node for node in trace.of_kind(Kind.VARIABLE) if _needs_slots(trace, node, keepers)]
+    return [each for each in updates if any(each.time < node.time and each.graph is node.graph for node in listings)]
+
+
+def _makes_slots(node: Node) -> bool:
+    optimizers = (given for given in node.inputs if given.kind is Kind.OPTIMIZER)
+    return node.name in ("minimize", "apply_gradients") and any(not HAS_NO_SLOTS.search(o.name) for o in optimizers)
+
+
+def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
+    call = listed.syntax
+    if listed.at.speculative or not isinstance(call, ast.Call) or call not in trace.calls:
+        return False
+    name = getattr(resolve(trace.calls[call][1]), "name", "")
+    key = argument(call, 0, "key") if name == "get_collection" else None
+    if name not in LISTS_GLOBALS and not (key and GLOBAL_KEY.search(ast.unparse(key))):
+        return False
+    parents = parents_in(trace.calls[call][0].tree)
+    user = parents[parents[call]] if isinstance(parents[call], ast.keyword) else parents[call]
+    holders = [keeper for keeper in keepers if listed in keeper.inputs]
+    is_whole = len(call.args) + len(call.keywords) == bool(key)
+    # A saver or an initializer that is handed TensorFlow's own list finds the slots later, by itself.
+    if any(holder.syntax is user for holder in holders) and (is_whole or not name.startswith("contrib")):
+        return False
+    return is_whole or bool(holders)
