@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from migrator.analysis.collections import is_set
-from migrator.analysis.syntax import argument, has_call, top_statement
+from migrator.analysis.syntax import argument, has_call
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Role, Sequence, Table, Value, nodes_in, options
 from migrator.edits.editor import Editor
@@ -65,8 +65,7 @@ def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
     for module, use in first_uses.items():
-        statement = top_statement(module.tree, use)
-        rewrite.editor(module).change(statement).before.append(rewrite.piece(module, "make_variables_hashable") + "()")
+        rewrite.call_ahead(module, use, "make_variables_hashable")
 
 
 def _hashed(value: Value, syntax: ast.AST) -> list[Node]:

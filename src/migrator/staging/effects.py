@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import permutations
 
 from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word
-from migrator.analysis.trace import LOOPS, Blocker, Load
+from migrator.analysis.trace import LOOPS, Blocker, Choice, Load
 from migrator.analysis.values import Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
@@ -32,6 +32,7 @@ def check_effects(links: Links, run: Run) -> None:
     if acting and all(node.pulls for node in acting) and not run.site.stage:
         measures = frozenset(node for node in wanted if node.name in MEASURES)
         run.measures_only = bool(measures) and acting.isdisjoint(ancestors(run.fetched, stop=fed | measures))
+    _require_no_bypassed_effects(run, wanted, acting)
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     for unit in run.units:
@@ -49,6 +50,18 @@ def check_effects(links: Links, run: Run) -> None:
                 and not is_deferred(links, node)
             ):
                 _separate(links, unit, node)
+
+
+def _require_no_bypassed_effects(run: Run, wanted: set[Node], acting: set[Node]) -> None:
+    """The gradient of an identity does not need its value, so training alone never ran the updates tied to a loss."""
+    ties = [node for node in wanted if node.name.endswith(("identity", "with_dependencies")) and len(node.inputs) > 1]
+    for tie in ties if acting else ():
+        users = {node.name for node in wanted if tie in node.inputs}
+        if tie not in run.fetched and users and users <= {"minimize", "gradients"}:
+            loss = tie.inputs[0 if tie.name == "identity" else -1]
+            if not acting <= ancestors([*run.fetched, loss], stop=frozenset([tie])):
+                message = "the updates tied to this loss run only where the loss itself is fetched"
+                raise cannot_split(tie.at, tie.syntax, message, "Put `minimize` under the control dependencies.")
 
 
 def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
@@ -80,13 +93,26 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
     for choice in links.layout.trace.choices if acting else ():
         if any(code.start <= choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
-            for node in set.union(*reached) - set.intersection(*reached):
+            for node in set.union(*reached) - set.intersection(*reached) - _absent_if_skipped(links, choice):
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:
                     doubtful[node].update(*choice.alternatives)
     for node in sorted(doubtful, key=lambda node: node.time):
         is_wanted_anyway = node in ancestors(run.fetched, stop=frozenset(doubtful[node])) - doubtful[node]
         if not is_wanted_anyway and (unit := links.unit_of(node.at, node.time)):
             _separate(links, unit, node)
+
+
+def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
+    """`if updates:` leaves a collection's updates out only when there are none."""
+    match choice.at.statement:
+        case ast.If(ast.Compare(ast.Call(ast.Name("len"), [tested]), [ast.Gt() | ast.NotEq()], [ast.Constant(0)])):
+            pass
+        case ast.If(ast.Call(ast.Name("len"), [tested]) | tested):
+            pass
+        case _:
+            return set()
+    held = (nodes_in(value) for at, value in links.layout.trace.values.get(tested, ()) if at is choice.at)
+    return ancestors(node for nodes in held for node in nodes if node.name == "get_collection")
 
 
 def _updates(links: Links, node: Node) -> bool:

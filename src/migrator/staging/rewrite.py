@@ -8,10 +8,10 @@ from functools import cached_property
 from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import names_bound_by, names_in, own_statements, path_root
+from migrator.analysis.syntax import names_bound_by, names_in, own_statements, path_root, top_statement
 from migrator.analysis.trace import MethodUse, Trace
 from migrator.analysis.values import Kind, Value
-from migrator.edits.editor import Editor
+from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
 from migrator.project.module import Module
 from migrator.project.trees import imports_in
@@ -118,6 +118,12 @@ class Rewrite:
                 if (getattr(node, "module", None) or alias.name).startswith("tensorflow")
             }
         return root is not None and (root.id in self._imported[mention.module] or root.id == "tf")
+
+    def call_ahead(self, module: Module, use: ast.AST, piece: str) -> None:
+        """Calls a support piece at the top level of the module, before the code that needs it."""
+        statement = top_statement(module.tree, use)
+        gap = f"\n{TWO_BLANKS}" if isinstance(statement, ast.FunctionDef | ast.ClassDef) else ""
+        self.editor(module).change(statement).before.append(f"{self.piece(module, piece)}(){gap}")
 
     def calls(self, *spellings: str) -> Iterator[tuple[Module, ast.Call, str]]:
         """The calls of these symbols, with the spelling that matched. No other rule will rename them."""

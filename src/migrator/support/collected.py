@@ -109,7 +109,7 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
 def apply_updates(scope: str | None = None) -> list[Any]:
     """Performs the updates that this step has queued, such as batch normalization's. Each happens once."""
     if _building():
-        return []
+        return [tf.no_op() for _ in _entries(GraphKeys.UPDATE_OPS, scope)]  # Programs ask whether there are any.
     entries = [entry for entry in _entries(GraphKeys.UPDATE_OPS, scope) if not entry.from_build]
     for entry in entries:
         if entry.compute is not None:
