@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from migrator.analysis import tensorflow
 from migrator.analysis.interpreter import explored_in, interpret
-from migrator.analysis.machine import Folds, Settings
 from migrator.analysis.mentions import is_guarded, mentions, out_of_scope
 from migrator.analysis.programs import Program, find_programs
+from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.trace import Blocker, Trace
 from migrator.findings import Conversion
 from migrator.finishing import converted_texts, support_folders

@@ -4,7 +4,8 @@ import ast
 from functools import partial
 
 from migrator.analysis import handles, importing, tensorflow
-from migrator.analysis.collections import attribute_dict, known, unlisted_tensors
+from migrator.analysis.attribute_dicts import attribute_dict
+from migrator.analysis.collections import known, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.values import (
     MISSING,

@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from migrator.analysis import collections, handles, library, pipelines, reflection, tensorflow
+from migrator.analysis import collections, container_methods, handles, library, pipelines, reflection, tensorflow
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import changed_from_outside, declared_names, last_word
@@ -75,7 +75,7 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
         case Method(receiver=Sequence() | Table(), name="run" | "eval"):
             pass  # No container has these, so the analysis has taken something else for one.
         case Method(receiver=Sequence() | Table()):
-            return collections.call_method(machine, callee, arguments, syntax)
+            return container_methods.call_method(machine, callee, arguments, syntax)
         case Method(receiver=Node() as receiver, name=name):
             return handles.call_method(machine, receiver, name, arguments, syntax)
         case Method(receiver=Object() as receiver, name=name):

@@ -1,4 +1,4 @@
-"""Lists, tuples and dicts: indexing, iteration, unpacking and their methods."""
+"""Lists, tuples and dicts: iteration, unpacking, and reading and changing their items."""
 
 import ast
 
@@ -16,7 +16,6 @@ from migrator.analysis.values import (
     External,
     Items,
     Kind,
-    Method,
     Namespace,
     Node,
     Object,
@@ -26,15 +25,12 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
-    has_kind,
-    is_opaque,
     join,
     nodes_in,
     options,
     options_but_none,
     present,
 )
-from migrator.project.trees import parents_in
 
 MEMBER = "[*]"
 
@@ -135,7 +131,7 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
                 return join(values[index.value :][:1]), owner.content
             return join(values), None
         case Table(entries=entries):
-            cells = _entries(owner, index)
+            cells = cells_for(owner, index)
             return join(cell.value for cell in cells), entries.get(index) if len(cells) == 1 else None
         case Node() if owner.kind in TENSOR_KINDS:
             if owner.structured and not sliced and not isinstance(syntax.slice, ast.Tuple):
@@ -177,7 +173,7 @@ def _bounds(index: ast.expr) -> slice | None:
         return None
 
 
-def _entries(table: Table, index: Value) -> list[Cell]:
+def cells_for(table: Table, index: Value) -> list[Cell]:
     keys = keys_for(index)
     return [cell for key, cell in table.entries.items() if key in keys or key is ANY_KEY or ANY_KEY in keys]
 
@@ -216,7 +212,7 @@ def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISS
 
 def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST) -> None:
     for table in [option for option in options(owner) if type(option) is Table]:
-        for cell in _entries(table, index):
+        for cell in cells_for(table, index):
             machine.store(cell, MISSING, syntax, repeatable=False, weak=True)
 
 
@@ -225,66 +221,10 @@ def disarrange(machine: Machine, owner: Value, syntax: ast.AST) -> None:
         machine.store(listed.content, Items(listed.items.values, False), syntax, repeatable=False)
 
 
-def store_anywhere(machine: Machine, owner: Object, syntax: ast.AST) -> None:
-    """An attribute is set by a computed name, so any that holds a plain value may have changed."""
-    for cell in [machine.field(owner, CONTENT), *owner.fields.values()]:
-        if all(type(held) is Const or is_opaque(held) for held in options(cell.value)):
-            machine.store(cell, Object(), syntax, weak=True)
-
-
-def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
-    """`vars(owner)` and `owner.__dict__`."""
-    view = Object()
-    for option in [option for option in options(owner) if type(option) is Object]:
-        match parents_in(machine.frame.module.tree).get(syntax):
-            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update"):
-                store_anywhere(machine, option, syntax)
-                view.fields[CONTENT] = machine.field(option, CONTENT)
-            case ast.Subscript() if any(nodes_in(cell.value) for cell in option.fields.values()):
-                machine.block("MG202", syntax, "this attribute is chosen at run time", "Keep such tensors in a dict.")
-    return view
-
-
 def mark_cumulative(machine: Machine, since: int) -> None:
     for event in machine.trace.events[since:]:
         if isinstance(event, Store):
             event.repeatable = False
-
-
-def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
-    receiver = method.receiver
-    if isinstance(receiver, Sequence):
-        return _list_method(machine, receiver, method.name, arguments, syntax)
-    assert isinstance(receiver, Table)
-    return _dict_method(machine, receiver, method.name, arguments, syntax)
-
-
-def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
-    values, exact = receiver.items.values, receiver.items.exact
-    given = arguments.positional
-    if name in ("remove", "index", "count") and given and has_kind(given[0], *TENSOR_KINDS) and not is_set(receiver):
-        machine.trace.searches[syntax] = machine.frame.module
-    match name:
-        case "append" | "add" if given:
-            changed = Items((*values, given[0]), exact)
-        case "extend" | "update" if given:
-            added = items_of(machine, given[0], syntax)
-            changed = Items(values + added.values, exact and added.exact)
-        case "insert" | "appendleft" | "put":
-            changed = Items((*values, *given[-1:]), False)
-        case "pop" | "popleft" | "remove" | "discard" | "reverse" | "sort" | "rotate" | "clear":
-            changed = Items(values, False)
-            if name not in ("reverse", "sort", "rotate"):
-                machine.choice([changed, NONE], machine.time)
-        case "copy":
-            return machine.sequence(values, syntax, exact=exact)
-        case "union" | "difference" | "intersection" | "symmetric_difference":
-            others = (value for other in given for value in items_of(machine, other, syntax).values)
-            return machine.sequence([*values, *others], syntax, exact=False)
-        case _:
-            return Object()
-    machine.store(receiver.content, changed, syntax, repeatable=False)
-    return known(join(values)) if name.startswith("pop") else NONE
 
 
 def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Value, Value]]:
@@ -298,35 +238,3 @@ def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Val
                 key, value = unpack(machine, item, [ast.Name("key"), ast.Name("value")], syntax)
                 pairs += [(entry, value) for entry in keys_for(key)]
     return pairs
-
-
-def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
-    given = arguments.positional
-    pairs = [
-        (Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)
-    ]
-    match name:
-        case "items" | "iteritems":
-            return machine.sequence([machine.sequence(pair, syntax) for pair in pairs], syntax, exact=False)
-        case "values" | "itervalues":
-            return machine.sequence([value for _, value in pairs], syntax, exact=False)
-        case "keys" | "iterkeys":
-            return machine.sequence([key for key, _ in pairs], syntax, exact=False)
-        case "copy":
-            return machine.table(pairs_of(machine, receiver, syntax), syntax)
-        case "get" | "pop" | "setdefault" if given:
-            found = join([*(cell.value for cell in _entries(receiver, given[0])), given[1] if given[1:] else NONE])
-            if name != "get":
-                machine.choice([found, NONE], machine.time)
-                store_item(machine, receiver, given[0], found, syntax)
-            if name == "pop":
-                remove_entries(machine, receiver, given[0], syntax)
-            return present(found)
-        case "update":
-            added = [pair for source in given for pair in pairs_of(machine, source, syntax)]
-            for key, value in [*added, *((Const(key), value) for key, value in arguments.keywords.items())]:
-                store_item(machine, receiver, key, value, syntax)
-            return NONE
-        case "clear" | "popitem":
-            remove_entries(machine, receiver, ANY_KEY, syntax)
-    return Object()

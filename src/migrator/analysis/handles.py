@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from migrator.analysis import pipelines, sessions, tensorflow
+from migrator.analysis import graph_collections, pipelines, primitives, sessions, tensorflow
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import words
@@ -21,6 +21,7 @@ from migrator.analysis.values import (
     Sequence,
     Value,
     has_kind,
+    literal_text,
     nodes_in,
 )
 from migrator.project.trees import parents_in
@@ -68,7 +69,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if kind in TENSOR_KINDS and name in TENSOR_PARTS:
         return machine.part(owner, syntax)
     if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
-        return tensorflow.variable_list(machine, syntax)
+        return graph_collections.variable_list(machine, syntax)
     if kind is Kind.LAYER and name in ("kernel", "bias"):
         return machine.node(Kind.VARIABLE, syntax, name="listed")
     if kind is Kind.SUPERVISOR and name in ("saver", "summary_writer", "coord", "global_step"):
@@ -114,7 +115,7 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
     if name == "get_shape":
         return Object(role=Role.SHAPE)
     if name.startswith(("assign", "scatter_")):
-        return tensorflow.assignment(machine, replace(arguments, positional=[receiver, *arguments.positional]), syntax)
+        return primitives.assignment(machine, replace(arguments, positional=[receiver, *arguments.positional]), syntax)
     if name in ("load", "numpy"):
         machine.trace.loads.append(machine.at)
         return Object()
@@ -181,13 +182,13 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         return _scipy_optimizer(machine, name, arguments, syntax)
     if name == "compute_gradients":
         machine.trace.store_users.append(syntax)
-        pair = [tensorflow.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
+        pair = [primitives.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
         return machine.sequence([machine.sequence(pair, syntax)], syntax, exact=False)
     if name == "minimize":
-        tensorflow.note_gradient(machine, arguments, syntax)
+        primitives.note_gradient(machine, arguments, syntax)
     if name in ("minimize", "apply_gradients"):
         made = _effect(machine, [receiver, *arguments.nodes()], syntax, name)
-        made.given_name = tensorflow.literal(arguments.keywords.get("name"))
+        made.given_name = literal_text(arguments.keywords.get("name"))
         return made
     return None
 
@@ -195,7 +196,7 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
 def _scipy_optimizer(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     """The two methods that stand for `minimize` once its runs are in sight."""
     if name == "objective":
-        return tensorflow.gradient(machine, arguments, syntax)
+        return primitives.gradient(machine, arguments, syntax)
     if name != "search":
         return None
     machine.trace.loads.append(machine.at)
@@ -299,7 +300,7 @@ def _supervisor(machine: Machine, receiver: Node, name: str, arguments: Argument
 
 def _scope(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     machine.note(Mark.USES_NAMES, syntax)
-    return tensorflow.variable_list(machine, syntax) if name in VARIABLE_LISTS else Object()
+    return graph_collections.variable_list(machine, syntax) if name in VARIABLE_LISTS else Object()
 
 
 def _plain(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

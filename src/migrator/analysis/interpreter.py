@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
-from migrator.analysis.machine import Arguments, Flow, Folds, Machine, Settings
+from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.mentions import mentions, out_of_scope
+from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.syntax import dotted_name, imported_names, parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, options

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import importing, sessions
+from migrator.analysis.attribute_dicts import store_anywhere
 from migrator.analysis.collections import (
     element_of,
     items_of,
     mutate,
     pairs_of,
-    store_anywhere,
 )
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.syntax import MUTATING_METHODS, dotted_name, words
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -77,7 +77,6 @@ LIBRARIES_ON_TF1 = words(
     "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines"
 )
 
-Model = Callable[[Machine, Arguments, ast.AST], Value]
 MODELS: dict[str, Model] = {}
 
 

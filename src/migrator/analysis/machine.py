@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
 
+from migrator.analysis.settings import Settings
 from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
     MAY_BE_NODES,
@@ -43,28 +44,6 @@ class Flow(IntEnum):
     NEXT = auto()
     JUMP = auto()
     EXIT = auto()
-
-
-class Folds(IntEnum):
-    """Which tests with a known outcome have only that branch followed."""
-
-    ALL = auto()
-    SHARED = auto()  # Not those that one model of a class passes and another fails.
-    NONE = auto()
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same.
-
-    `unfolded` holds the tests that `Folds.SHARED` leaves open.
-    """
-
-    fuse_returns: bool = True
-    folds: Folds = Folds.ALL
-    max_events: int = 1_500_000
-    unfolded: frozenset[ast.AST] = frozenset()
-    explored: frozenset[ast.AST] = frozenset()
 
 
 @dataclass(slots=True)
@@ -415,3 +394,7 @@ class Machine:
         current = self.begin(ast.Pass(), None)
         yield
         self.finish(current)
+
+
+# What a call of a function from outside the program does, and gives.
+Model = Callable[[Machine, Arguments, ast.AST], Value]

@@ -1,9 +1,8 @@
 """Models input pipelines: producers, readers, batches, datasets and iterators."""
 
 import ast
-from collections.abc import Callable
 
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.sessions import fetch_items
 from migrator.analysis.syntax import argument, has_starred
 from migrator.analysis.trace import Frame, Mark, Site, Source
@@ -26,7 +25,6 @@ from migrator.analysis.values import (
     walk,
 )
 
-Model = Callable[[Machine, Arguments, ast.AST], Value]
 ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
 
 

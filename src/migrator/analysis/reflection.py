@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Mapping
 
-from migrator.analysis.collections import attribute_dict, known, store_anywhere
-from migrator.analysis.library import Model, first_argument
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.attribute_dicts import attribute_dict, store_anywhere
+from migrator.analysis.collections import known
+from migrator.analysis.library import first_argument
+from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (

@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable
 
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_starred, last_word, words
 from migrator.analysis.trace import Feed, Fetch, Load, Site
@@ -33,7 +32,7 @@ LAYER_VARIABLES = words("kernel bias weights biases gamma beta moving_mean movin
 UNUSED_ADVICE = "Nothing in the program calls this function. Remove it, or call it."
 
 
-def _session(name: str) -> Callable[[Machine, Arguments, ast.AST], Value]:
+def _session(name: str) -> Model:
     def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         machine.anchor(syntax)
         target = arguments.get(0, "target") or arguments.keywords.get("master")
@@ -74,7 +73,7 @@ def _config(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return made
 
 
-def _initializer(name: str) -> Callable[[Machine, Arguments, ast.AST], Value]:
+def _initializer(name: str) -> Model:
     return lambda machine, arguments, syntax: machine.node(Kind.INITIALIZER, syntax, arguments.nodes(), name=name)
 
 
@@ -93,7 +92,7 @@ def _nan_hook(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return made
 
 
-MODELS: dict[str, Callable[[Machine, Arguments, ast.AST], Value]] = {
+MODELS: dict[str, Model] = {
     "Session": _session("Session"),
     "InteractiveSession": _session("InteractiveSession"),
     "train.MonitoredTrainingSession": _session("MonitoredTrainingSession"),

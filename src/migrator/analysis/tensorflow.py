@@ -2,17 +2,17 @@
 
 import ast
 import re
-from collections.abc import Callable
 from functools import cache
 
-from migrator.analysis import pipelines, sessions
+from migrator.analysis import graph_collections, pipelines, primitives, sessions
 from migrator.analysis.collections import unlisted_tensors
-from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
+from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.primitives import new_scope, new_variable
 from migrator.analysis.symbols import Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
-    ANY_KEY,
     NONE,
     Const,
     External,
@@ -25,16 +25,14 @@ from migrator.analysis.values import (
     Role,
     Table,
     Value,
+    literal_text,
     nodes_in,
     options,
     varies,
     walk,
 )
 
-Model = Callable[[Machine, Arguments, ast.AST], Value]
-
 OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
-VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
 # What these return is a Python tuple, list or dict of tensors.
 STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode")
 # Ops whose default names are words that summaries are often tagged with.
@@ -127,7 +125,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if kinds := traits.intersection(OBJECT_KINDS):
         return _new_object(machine, OBJECT_KINDS[min(kinds)], name, traits, arguments, syntax)
     if "scope" in traits:
-        return _scope(machine, name, arguments, syntax)
+        return new_scope(machine, name, arguments, syntax)
     if name.endswith(".get_global_step"):
         return machine.node(Kind.VARIABLE, syntax, name=name)
     if "variable" in traits:
@@ -163,7 +161,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     made.root |= name.endswith("TensorArray") or name in CONTROL_FLOW
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
-    made.given_name = literal(arguments.get(_name_position(name), "name")) or default_name
+    made.given_name = literal_text(arguments.get(_name_position(name), "name")) or default_name
     if traits & {"variables", "metric"}:
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
@@ -197,10 +195,6 @@ def _name_position(function: str) -> int:
     resolved = resolve(f"tensorflow.{function}")
     parameters = resolved.symbol.params if resolved and resolved.symbol else ()
     return parameters.index("name") if "name" in parameters else -1
-
-
-def literal(name: Value | None) -> str:
-    return name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
 
 
 def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST) -> list[Node]:
@@ -244,201 +238,7 @@ def _new_object(
     return made
 
 
-def _scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
-    machine.note(Mark.USES_NAMES, syntax)
-    made = machine.node(Kind.SCOPE, syntax, arguments.nodes(), name=name)
-    made.given_name = literal(arguments.get(0, "name") or arguments.get(0, "name_or_scope"))
-    return made
-
-
-def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
-    machine.note(Mark.CREATES_STATE, syntax)
-    machine.trace.store_users.append(syntax)
-    inputs = [
-        node
-        for node in nodes_in(arguments.get(3, "initializer") or NONE)
-        if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)
-    ]
-    made = machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
-    made.given_name = literal(arguments.get(0, "name"))
-    return made
-
-
-def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    machine.note(Mark.CREATES_STATE, syntax)
-    if "collections" in arguments.keywords or len(arguments.positional) > 2:
-        machine.trace.store_users.append(syntax)
-    initial = arguments.get(0, "initial_value") or arguments.rest or NONE
-    made = machine.node(Kind.VARIABLE, syntax, nodes_in(initial), name="Variable")
-    made.given_name = literal(arguments.keywords.get("name"))
-    return made
-
-
-def variable_list(machine: Machine, syntax: ast.AST) -> Value:
-    machine.trace.store_users.append(syntax)
-    machine.note(Mark.USES_NAMES, syntax)
-    return machine.sequence([machine.node(Kind.VARIABLE, syntax, name="listed")], syntax, exact=False)
-
-
-def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -> None:
-    cell = machine.cell(machine.graph, key)
-    machine.graph.cells.setdefault(key, []).append(cell)
-    machine.store(cell, value, syntax)
-
-
-def _may_be_under(node: Node, prefix: str) -> bool:
-    scope = node.scope
-    while scope and scope.scope:
-        scope = scope.scope
-    top = scope.given_name if scope else ""
-    return not (top and re.fullmatch(r"[\w/]+", prefix)) or top.startswith(prefix) or prefix.startswith(top)
-
-
-def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "") -> list[Node]:
-    assert isinstance(syntax, ast.expr)
-    cells = [
-        cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
-    ]
-    return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
-
-
-def _collection_key(key: Value | None) -> str:
-    match key:
-        case Const(str(text)):
-            return text
-        case External(name):
-            return name.rpartition(".")[2].lower()
-    return "*"
-
-
-def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    machine.trace.store_users.append(syntax)
-    added = nodes_in(arguments.get(1, "value") or NONE)
-    if any(node.kind is not Kind.VARIABLE for node in added):
-        entry = machine.node(Kind.TENSOR, syntax, added, name="add_to_collection")
-        entry.root = True
-        write_collection(machine, _collection_key(arguments.get(0, "name")), entry, syntax)
-    return NONE
-
-
-def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    key = _collection_key(arguments.get(0, "key"))
-    keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
-    held = [
-        node for name in keys for node in read_collection(machine, name, syntax, literal(arguments.get(1, "scope")))
-    ]
-    if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
-        return variable_list(machine, syntax)
-    machine.trace.store_users.append(syntax)
-    made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
-    made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
-    made.details["scope"] = arguments.get(1, "scope") or NONE
-    return machine.sequence([made], syntax, exact=False)
-
-
-def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    """slim's networks collect their layers' outputs and read them back in one function."""
-    function = machine.frame.body
-    if not function.function or "outputs_collections" not in ast.unparse(function.syntax):
-        message = "the layers that fill this collection can't be followed"
-        return machine.block("MG201", syntax, message, "Keep their outputs in a dict.")
-    layers = [node for node in machine.trace.nodes if node.time > function.start and node.name.startswith("contrib.")]
-    made = machine.node(Kind.TENSOR, syntax, [node for node in layers if node.kind is Kind.TENSOR], name="end_point")
-    return machine.table([(ANY_KEY, made)], syntax)
-
-
-def _placeholder(name: str) -> Model:
-    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-        default = nodes_in(arguments.get(0, "input") or NONE) if name == "placeholder_with_default" else []
-        if varies(default):
-            return machine.node(Kind.TENSOR, syntax, default, name=name)
-        machine.anchor(syntax)
-        made = machine.node(Kind.PLACEHOLDER, syntax, name=name)
-        made.root, made.given_name = True, literal(arguments.get(2, "name"))
-        return made
-
-    return model
-
-
-def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    for node in nodes_in(arguments.get(1, "xs") or NONE):
-        # A constant has to be part of the step for a gradient to reach it.
-        node.root |= node.kind is Kind.TENSOR and not varies([node])
-    return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
-
-
-def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
-    machine.note(Mark.GRADIENT, syntax)
-    if any(loss.time < machine.subgraph_start for loss in nodes_in(arguments.get(0, "loss") or NONE)):
-        message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
-        machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
-
-
-def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
-    note_gradient(machine, arguments, syntax)
-    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="gradients")
-    made.root, made.details["optional"] = True, Const(True)
-    return made
-
-
-def assignment(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
-    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="assign")
-    made.root = made.effect = True
-    return made
-
-
-def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    members = arguments.nodes()
-    starts = [member for member in members if member.kind is Kind.INITIALIZER]
-    if starts and len(starts) < len(members):
-        machine.block("MG205", syntax, "initializers are grouped with other operations", "Run them separately.")
-    return machine.node(Kind.INITIALIZER if starts else Kind.OPERATION, syntax, members, name="group")
-
-
-def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    for node in arguments.nodes():
-        node.root |= node.kind is Kind.OPERATION  # Outside a trace, an operation is None.
-    return machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
-
-
-def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    machine.flags_parsed = True
-    assert isinstance(syntax, ast.expr)
-    main = arguments.get(0, "main") or machine.load(machine.frame.scopes()[-1].cells.get("main"), syntax)
-    return machine.call(main, Arguments([Object()]), syntax)
-
-
-def _state_tuple(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    made = machine.sequence([arguments.get(0, "c") or Object(), arguments.get(1, "h") or Object()], syntax)
-    made.names = ("c", "h")
-    return made
-
-
-def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Object(role=Role.SHAPE)
-
-
-def _variable_scope_now(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return _scope(machine, "get_variable_scope", Arguments(), syntax)
-
-
 @cache
 def models() -> dict[str, Model]:
-    table: dict[str, Model] = {
-        "Variable": _plain_variable,
-        "add_to_collection": _add_to_collection,
-        "get_collection get_collection_ref": _get_collection,
-        "contrib.slim.utils.convert_collection_to_dict": _end_points,
-        "gradients": _gradients,
-        "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
-        "group no_op": _group,
-        "control_dependencies": _control_dependencies,
-        "app.run": _app_run,
-        "nn.rnn_cell.LSTMStateTuple": _state_tuple,
-        "TensorShape": _shape,
-        "get_variable_scope": _variable_scope_now,
-        **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},
-        **sessions.MODELS,
-        **pipelines.MODELS,
-    }
+    table: dict[str, Model] = {**primitives.MODELS, **graph_collections.MODELS, **sessions.MODELS, **pipelines.MODELS}
     return {canonical(name): model for names, model in table.items() for name in names.split()}

@@ -2,7 +2,8 @@
 
 import ast
 
-from migrator.analysis.machine import Folds, Machine
+from migrator.analysis.machine import Machine
+from migrator.analysis.settings import Folds
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     Class,

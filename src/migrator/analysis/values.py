@@ -426,3 +426,7 @@ def ancestors(nodes: Iterable[Node], stop: frozenset[Node] = frozenset()) -> set
 
 def varies(nodes: Iterable[Node]) -> bool:
     return any(node.root or node.kind is Kind.VARIABLE for node in ancestors(nodes))
+
+
+def literal_text(value: Value | None) -> str:
+    return value.value if isinstance(value, Const) and isinstance(value.value, str) else ""

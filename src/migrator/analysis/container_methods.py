@@ -1,0 +1,89 @@
+"""Models the methods of lists, sets and dicts."""
+
+import ast
+
+from migrator.analysis.collections import cells_for, is_set, items_of, known, pairs_of, remove_entries, store_item
+from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.values import (
+    ANY_KEY,
+    NONE,
+    TENSOR_KINDS,
+    Const,
+    Items,
+    Method,
+    Object,
+    Sequence,
+    Table,
+    Value,
+    has_kind,
+    join,
+    present,
+)
+
+
+def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
+    receiver = method.receiver
+    if isinstance(receiver, Sequence):
+        return _list_method(machine, receiver, method.name, arguments, syntax)
+    assert isinstance(receiver, Table)
+    return _dict_method(machine, receiver, method.name, arguments, syntax)
+
+
+def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    values, exact = receiver.items.values, receiver.items.exact
+    given = arguments.positional
+    if name in ("remove", "index", "count") and given and has_kind(given[0], *TENSOR_KINDS) and not is_set(receiver):
+        machine.trace.searches[syntax] = machine.frame.module
+    match name:
+        case "append" | "add" if given:
+            changed = Items((*values, given[0]), exact)
+        case "extend" | "update" if given:
+            added = items_of(machine, given[0], syntax)
+            changed = Items(values + added.values, exact and added.exact)
+        case "insert" | "appendleft" | "put":
+            changed = Items((*values, *given[-1:]), False)
+        case "pop" | "popleft" | "remove" | "discard" | "reverse" | "sort" | "rotate" | "clear":
+            changed = Items(values, False)
+            if name not in ("reverse", "sort", "rotate"):
+                machine.choice([changed, NONE], machine.time)
+        case "copy":
+            return machine.sequence(values, syntax, exact=exact)
+        case "union" | "difference" | "intersection" | "symmetric_difference":
+            others = (value for other in given for value in items_of(machine, other, syntax).values)
+            return machine.sequence([*values, *others], syntax, exact=False)
+        case _:
+            return Object()
+    machine.store(receiver.content, changed, syntax, repeatable=False)
+    return known(join(values)) if name.startswith("pop") else NONE
+
+
+def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    given = arguments.positional
+    pairs = [
+        (Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)
+    ]
+    match name:
+        case "items" | "iteritems":
+            return machine.sequence([machine.sequence(pair, syntax) for pair in pairs], syntax, exact=False)
+        case "values" | "itervalues":
+            return machine.sequence([value for _, value in pairs], syntax, exact=False)
+        case "keys" | "iterkeys":
+            return machine.sequence([key for key, _ in pairs], syntax, exact=False)
+        case "copy":
+            return machine.table(pairs_of(machine, receiver, syntax), syntax)
+        case "get" | "pop" | "setdefault" if given:
+            found = join([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
+            if name != "get":
+                machine.choice([found, NONE], machine.time)
+                store_item(machine, receiver, given[0], found, syntax)
+            if name == "pop":
+                remove_entries(machine, receiver, given[0], syntax)
+            return present(found)
+        case "update":
+            added = [pair for source in given for pair in pairs_of(machine, source, syntax)]
+            for key, value in [*added, *((Const(key), value) for key, value in arguments.keywords.items())]:
+                store_item(machine, receiver, key, value, syntax)
+            return NONE
+        case "clear" | "popitem":
+            remove_entries(machine, receiver, ANY_KEY, syntax)
+    return Object()

@@ -1,0 +1,99 @@
+"""Models a graph's collections: what is added to them, and what a read of one gives."""
+
+import ast
+import re
+
+from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.trace import Mark
+from migrator.analysis.values import (
+    ANY_KEY,
+    NONE,
+    Const,
+    External,
+    Kind,
+    Node,
+    Value,
+    literal_text,
+    nodes_in,
+)
+
+VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
+
+
+def variable_list(machine: Machine, syntax: ast.AST) -> Value:
+    machine.trace.store_users.append(syntax)
+    machine.note(Mark.USES_NAMES, syntax)
+    return machine.sequence([machine.node(Kind.VARIABLE, syntax, name="listed")], syntax, exact=False)
+
+
+def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -> None:
+    cell = machine.cell(machine.graph, key)
+    machine.graph.cells.setdefault(key, []).append(cell)
+    machine.store(cell, value, syntax)
+
+
+def _may_be_under(node: Node, prefix: str) -> bool:
+    scope = node.scope
+    while scope and scope.scope:
+        scope = scope.scope
+    top = scope.given_name if scope else ""
+    return not (top and re.fullmatch(r"[\w/]+", prefix)) or top.startswith(prefix) or prefix.startswith(top)
+
+
+def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "") -> list[Node]:
+    assert isinstance(syntax, ast.expr)
+    cells = [
+        cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
+    ]
+    return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
+
+
+def _collection_key(key: Value | None) -> str:
+    match key:
+        case Const(str(text)):
+            return text
+        case External(name):
+            return name.rpartition(".")[2].lower()
+    return "*"
+
+
+def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.trace.store_users.append(syntax)
+    added = nodes_in(arguments.get(1, "value") or NONE)
+    if any(node.kind is not Kind.VARIABLE for node in added):
+        entry = machine.node(Kind.TENSOR, syntax, added, name="add_to_collection")
+        entry.root = True
+        write_collection(machine, _collection_key(arguments.get(0, "name")), entry, syntax)
+    return NONE
+
+
+def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    key = _collection_key(arguments.get(0, "key"))
+    keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
+    prefix = literal_text(arguments.get(1, "scope"))
+    held = [node for name in keys for node in read_collection(machine, name, syntax, prefix)]
+    if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
+        return variable_list(machine, syntax)
+    machine.trace.store_users.append(syntax)
+    made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
+    made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
+    made.details["scope"] = arguments.get(1, "scope") or NONE
+    return machine.sequence([made], syntax, exact=False)
+
+
+def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """slim's networks collect their layers' outputs and read them back in one function."""
+    function = machine.frame.body
+    if not function.function or "outputs_collections" not in ast.unparse(function.syntax):
+        message = "the layers that fill this collection can't be followed"
+        return machine.block("MG201", syntax, message, "Keep their outputs in a dict.")
+    layers = [node for node in machine.trace.nodes if node.time > function.start and node.name.startswith("contrib.")]
+    made = machine.node(Kind.TENSOR, syntax, [node for node in layers if node.kind is Kind.TENSOR], name="end_point")
+    return machine.table([(ANY_KEY, made)], syntax)
+
+
+MODELS: dict[str, Model] = {
+    "add_to_collection": _add_to_collection,
+    "get_collection get_collection_ref": _get_collection,
+    "contrib.slim.utils.convert_collection_to_dict": _end_points,
+}

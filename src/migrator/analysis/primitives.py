@@ -1,0 +1,137 @@
+"""Models the functions that traits are too coarse for: variables, scopes, placeholders, gradients and groups."""
+
+import ast
+
+from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.trace import Mark
+from migrator.analysis.values import (
+    NONE,
+    Const,
+    Kind,
+    Node,
+    Object,
+    Role,
+    Value,
+    literal_text,
+    nodes_in,
+    varies,
+)
+
+
+def new_scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
+    machine.note(Mark.USES_NAMES, syntax)
+    made = machine.node(Kind.SCOPE, syntax, arguments.nodes(), name=name)
+    made.given_name = literal_text(arguments.get(0, "name") or arguments.get(0, "name_or_scope"))
+    return made
+
+
+def _variable_scope_now(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return new_scope(machine, "get_variable_scope", Arguments(), syntax)
+
+
+def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    machine.note(Mark.CREATES_STATE, syntax)
+    machine.trace.store_users.append(syntax)
+    inputs = [
+        node
+        for node in nodes_in(arguments.get(3, "initializer") or NONE)
+        if node.kind in (Kind.TENSOR, Kind.PLACEHOLDER)
+    ]
+    made = machine.node(Kind.VARIABLE, syntax, inputs, name="get_variable")
+    made.given_name = literal_text(arguments.get(0, "name"))
+    return made
+
+
+def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.note(Mark.CREATES_STATE, syntax)
+    if "collections" in arguments.keywords or len(arguments.positional) > 2:
+        machine.trace.store_users.append(syntax)
+    initial = arguments.get(0, "initial_value") or arguments.rest or NONE
+    made = machine.node(Kind.VARIABLE, syntax, nodes_in(initial), name="Variable")
+    made.given_name = literal_text(arguments.keywords.get("name"))
+    return made
+
+
+def assignment(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="assign")
+    made.root = made.effect = True
+    return made
+
+
+def _placeholder(name: str) -> Model:
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        default = nodes_in(arguments.get(0, "input") or NONE) if name == "placeholder_with_default" else []
+        if varies(default):
+            return machine.node(Kind.TENSOR, syntax, default, name=name)
+        machine.anchor(syntax)
+        made = machine.node(Kind.PLACEHOLDER, syntax, name=name)
+        made.root, made.given_name = True, literal_text(arguments.get(2, "name"))
+        return made
+
+    return model
+
+
+def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    for node in nodes_in(arguments.get(1, "xs") or NONE):
+        # A constant has to be part of the step for a gradient to reach it.
+        node.root |= node.kind is Kind.TENSOR and not varies([node])
+    return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
+
+
+def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
+    machine.note(Mark.GRADIENT, syntax)
+    if any(loss.time < machine.subgraph_start for loss in nodes_in(arguments.get(0, "loss") or NONE)):
+        message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
+        machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
+
+
+def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    note_gradient(machine, arguments, syntax)
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="gradients")
+    made.root, made.details["optional"] = True, Const(True)
+    return made
+
+
+def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    members = arguments.nodes()
+    starts = [member for member in members if member.kind is Kind.INITIALIZER]
+    if starts and len(starts) < len(members):
+        machine.block("MG205", syntax, "initializers are grouped with other operations", "Run them separately.")
+    return machine.node(Kind.INITIALIZER if starts else Kind.OPERATION, syntax, members, name="group")
+
+
+def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    for node in arguments.nodes():
+        node.root |= node.kind is Kind.OPERATION  # Outside a trace, an operation is None.
+    return machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
+
+
+def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.flags_parsed = True
+    assert isinstance(syntax, ast.expr)
+    main = arguments.get(0, "main") or machine.load(machine.frame.scopes()[-1].cells.get("main"), syntax)
+    return machine.call(main, Arguments([Object()]), syntax)
+
+
+def _state_tuple(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.sequence([arguments.get(0, "c") or Object(), arguments.get(1, "h") or Object()], syntax)
+    made.names = ("c", "h")
+    return made
+
+
+def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Object(role=Role.SHAPE)
+
+
+MODELS: dict[str, Model] = {
+    "Variable": _plain_variable,
+    "gradients": _gradients,
+    "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
+    "group no_op": _group,
+    "control_dependencies": _control_dependencies,
+    "app.run": _app_run,
+    "nn.rnn_cell.LSTMStateTuple": _state_tuple,
+    "TensorShape": _shape,
+    "get_variable_scope": _variable_scope_now,
+    **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},
+}

@@ -1,0 +1,27 @@
+"""How the interpreter follows a program. Each attempt at a conversion has its own settings."""
+
+import ast
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+
+class Folds(IntEnum):
+    """Which tests with a known outcome have only that branch followed."""
+
+    ALL = auto()
+    SHARED = auto()  # Not those that one model of a class passes and another fails.
+    NONE = auto()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same.
+
+    `unfolded` holds the tests that `Folds.SHARED` leaves open.
+    """
+
+    fuse_returns: bool = True
+    folds: Folds = Folds.ALL
+    max_events: int = 1_500_000
+    unfolded: frozenset[ast.AST] = frozenset()
+    explored: frozenset[ast.AST] = frozenset()
