@@ -1,0 +1,59 @@
+"""TensorFlow 2 refuses tensors and variables as keys of dicts and members of sets."""
+
+import ast
+from operator import attrgetter
+
+from migrator.analysis.collections import is_set
+from migrator.analysis.syntax import argument, top_statement
+from migrator.analysis.trace import Blocker
+from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in
+from migrator.project.module import Module
+from migrator.staging.rewrite import Rewrite
+
+MAKE_CONTAINERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Call})
+
+
+def apply(rewrite: Rewrite) -> None:
+    rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
+    rewritten |= _cases_as_pairs(rewrite)
+    _hash_variables(rewrite, rewritten)
+
+
+def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
+    first_uses: dict[Module, ast.AST] = {}
+    for syntax, seen in rewrite.trace.values.items():
+        for at, value in seen if type(syntax) in MAKE_CONTAINERS and syntax not in rewritten else ():
+            for key in _hashed(value, syntax):
+                if key.kind is Kind.VARIABLE:
+                    first_uses[at.module] = min(syntax, first_uses.get(at.module, syntax), key=attrgetter("lineno"))
+                elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
+                    message = "a tensor is used as a dict key or in a set"
+                    raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
+    for module, use in first_uses.items():
+        statement = top_statement(module.tree, use)
+        rewrite.editor(module).change(statement).before.append(rewrite.piece(module, "make_variables_hashable") + "()")
+
+
+def _hashed(value: Value, syntax: ast.AST) -> list[Node]:
+    if type(value) is Table and value.syntax is syntax:
+        return [key for key in value.entries if isinstance(key, Node)]
+    if type(value) is Sequence and value.syntax is syntax:
+        return nodes_in(value, ever=True) if is_set(value) else []
+    return []
+
+
+def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:
+    """Tensors can't be keys, so the branches of `tf.case` become a list. With `exclusive`, their order is free."""
+    rewritten: set[ast.expr] = set()
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        cases = argument(call, 0, "pred_fn_pairs") if resolved.name == "case" else None
+        if cases and any(isinstance(value, Table) for value in rewrite.values(cases)):
+            is_exclusive = getattr(argument(call, 2, "exclusive"), "value", False) is True
+            if not isinstance(cases, ast.Dict) or None in cases.keys or not (is_exclusive or len(cases.keys) == 1):
+                message = "these cases are in a dict, and were tried in the order of their tensors' names"
+                raise Blocker("MG201", module, cases, message, "Give them as a list of pairs.")
+            parts = [part for pair in zip(cases.keys, cases.values, strict=True) for part in pair if part]
+            editor = rewrite.editor(module)
+            editor.replace(cases, editor.filled(f"[{', '.join(['({}, {})'] * len(cases.keys))}]", *parts))
+            rewritten.add(cases)
+    return rewritten
