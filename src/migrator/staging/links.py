@@ -12,7 +12,6 @@ from migrator.analysis.syntax import certainly_assigned, last_word, path_root, t
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
-    Kind,
     Method,
     Object,
     content_cells,
@@ -20,10 +19,12 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.early_inputs import declaration_for, is_conditional
+from migrator.project.trees import nodes_under
+from migrator.staging.callbacks import callbacks_of
+from migrator.staging.conditional_reads import declaration_for, is_conditional
 from migrator.staging.layout import Layout
-from migrator.staging.model import Code, Slot, Unit
+from migrator.staging.link_checks import require_all_linked, require_no_later_inputs
+from migrator.staging.model import Code, Slot, Unit, is_internal
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import cannot_split
 
@@ -47,7 +48,7 @@ class Links(Promoter):
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
         loads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
-        code.callbacks = self._callbacks(code, loads) if isinstance(code, Unit) else []
+        code.callbacks = callbacks_of(self.layout, code, loads) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
         if code.callbacks:
             loads = [
@@ -65,10 +66,10 @@ class Links(Promoter):
             direct = load.syntax in own and load.frame.module.tree is tree
             if direct and load.cell in written and text_of(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
-            self._require_no_later_inputs(load)
+            require_no_later_inputs(self, load)
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
-            if self._is_internal(code, load):
+            if is_internal(code, load):
                 self._read_back(code, load, is_output=load.cell in written, direct=direct)
                 continue
             root = path_root(load.syntax)
@@ -77,7 +78,7 @@ class Links(Promoter):
                 or (
                     root is not None
                     and root.id not in rebound
-                    and not any(self._is_internal(code, other) for other in by_syntax[root])
+                    and not any(is_internal(code, other) for other in by_syntax[root])
                 )
             )
             stable |= direct and root is None and load.cell is None and isinstance(load.syntax, ast.Call | ast.Constant)
@@ -94,17 +95,7 @@ class Links(Promoter):
             else:
                 self._indirect(code, load, direct)
         self._carry_over(code)
-        self._require_all_linked(code, loads)
-
-    def _require_no_later_inputs(self, load: Load) -> None:
-        """A step gets a container of placeholders as it is in the end, and not as this code saw it."""
-        if not isinstance(load.value, Container) or self._is_only_indexed(load):
-            return
-        later = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
-        added = (store for store in later if not store.at.speculative and not self.unit_of(store.at, store.time))
-        if any(node.kind is Kind.PLACEHOLDER and node.time > load.time for s in added for node in nodes_in(s.value)):
-            message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
-            raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
+        require_all_linked(self.layout, code, loads)
 
     def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
         """The code reads what it set itself. That matters where the place, or a container in it, is older."""
@@ -120,53 +111,12 @@ class Links(Promoter):
         if is_older and not self.layout.bears(load.value):
             code.helper_reads.append(load)
 
-    def _is_only_indexed(self, load: Load) -> bool:
-        match parents_in(load.frame.module.tree).get(load.syntax):
-            case ast.Subscript(slice=index):
-                return not isinstance(index, ast.UnaryOp | ast.Slice)
-            case ast.Assign() | ast.keyword():
-                return True
-            case parent:
-                return parent in self.layout.followed_calls
-
-    def _callbacks(self, code: Code, loads: list[Load]) -> list[ast.stmt]:
-        """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
-        found: dict[ast.stmt, None] = {}
-        for load in loads:
-            if load.frame is code.frame:
-                continue
-            frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
-            function = (
-                frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
-            )
-            if (
-                function
-                and isinstance(load.syntax, ast.Name)
-                and function.defined.start < code.start
-                and self.layout.bears(load.value)
-                and not self._is_internal(code, load)
-            ):
-                statement = function.defined.statement
-                if (
-                    function.syntax in (statement, getattr(statement, "value", None))
-                    and function.defined.frame is code.frame
-                ):
-                    found[statement] = None
-        return list(found)
-
     def _is_steady(self, code: Code, load: Load, repeats: list[Load]) -> bool:
         """Whether a path gives the same value throughout the code."""
         stores = load.cell.stores if load.cell else []
         return all(other.value is load.value for other in repeats) and not any(
             code.start <= s.time < code.end for s in stores
         )
-
-    def _is_internal(self, code: Code, load: Load) -> bool:
-        if load.cell is None:
-            return all(node.time >= code.start for node in nodes_in(load.value)) and bool(nodes_in(load.value))
-        if load.writers:
-            return all(writer.time >= code.start for writer in load.writers)
-        return load.cell.born >= code.start
 
     def _fixed(self, code: Code, load: Load, direct: bool, stable: bool, covered: set[ast.AST]) -> None:
         (code.fixed_reads if direct else code.helper_reads).append(load)
@@ -314,16 +264,6 @@ class Links(Promoter):
                 else:
                     raise cannot_split(
                         store.at, store.syntax, "this container holds both placeholders and computed tensors"
-                    )
-
-    def _require_all_linked(self, code: Code, loads: list[Load]) -> None:
-        """Tensors can also arrive as default arguments, or inside objects that TensorFlow made."""
-        seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
-        for node in self.layout.computed_in(code.start, code.end):
-            for given in node.inputs:
-                if given.time < code.start and given in self.layout.varying and given not in seen:
-                    raise cannot_split(
-                        node.at, node.syntax, "a tensor reaches this code by a way that can't be followed"
                     )
 
 

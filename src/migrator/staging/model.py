@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Fetch, Frame, Load, Occurrence, Site, Source
-from migrator.analysis.values import Cell, Node, Object, Value
+from migrator.analysis.values import Cell, Node, Object, Value, nodes_in
 
 Owner = Frame | Object
 
@@ -135,3 +135,12 @@ class Run:
         """Whether the fetch can simply be evaluated where it stands."""
         feed = self.site.feed_syntax
         return not self.units and not self.parameters and not self.site.stage and not (feed and has_call(feed))
+
+
+def is_internal(code: Code, load: Load) -> bool:
+    """Whether a read gives what the code itself set or made."""
+    if load.cell is None:
+        return all(node.time >= code.start for node in nodes_in(load.value)) and bool(nodes_in(load.value))
+    if load.writers:
+        return all(writer.time >= code.start for writer in load.writers)
+    return load.cell.born >= code.start

@@ -1,0 +1,47 @@
+"""Declines graph code whose reads a step would not repeat faithfully."""
+
+import ast
+
+from migrator.analysis.syntax import text_of
+from migrator.analysis.trace import Load
+from migrator.analysis.values import (
+    Container,
+    Kind,
+    content_cells,
+    nodes_in,
+)
+from migrator.project.trees import parents_in
+from migrator.staging.layout import Layout
+from migrator.staging.model import Code
+from migrator.staging.promotion import Promoter
+from migrator.staging.requests import cannot_split
+
+
+def require_no_later_inputs(links: Promoter, load: Load) -> None:
+    """A step gets a container of placeholders as it is in the end, and not as this code saw it."""
+    if not isinstance(load.value, Container) or _is_only_indexed(links.layout, load):
+        return
+    later = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
+    added = (store for store in later if not store.at.speculative and not links.unit_of(store.at, store.time))
+    if any(node.kind is Kind.PLACEHOLDER and node.time > load.time for s in added for node in nodes_in(s.value)):
+        message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
+        raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
+
+
+def _is_only_indexed(layout: Layout, load: Load) -> bool:
+    match parents_in(load.frame.module.tree).get(load.syntax):
+        case ast.Subscript(slice=index):
+            return not isinstance(index, ast.UnaryOp | ast.Slice)
+        case ast.Assign() | ast.keyword():
+            return True
+        case parent:
+            return parent in layout.followed_calls
+
+
+def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:
+    """Tensors can also arrive as default arguments, or inside objects that TensorFlow made."""
+    seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
+    for node in layout.computed_in(code.start, code.end):
+        for given in node.inputs:
+            if given.time < code.start and given in layout.varying and given not in seen:
+                raise cannot_split(node.at, node.syntax, "a tensor reaches this code by a way that can't be followed")
