@@ -25,6 +25,8 @@ def _defer(rewrite: Rewrite, variable: Node, draws: list[Node]) -> None:
         initial in other.inputs for other in rewrite.trace.nodes if other is not variable
     )
     if not is_only_use or not all(draw.syntax in inside for draw in draws):
+        if variable.at.speculative:
+            return
         message = "this random initial value has to be drawn again each time the variables are initialized"
         raise Blocker(
             "MG205",

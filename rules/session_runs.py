@@ -29,6 +29,7 @@ LONGEST_REPEATED_CALL = 60
 def apply(rewrite: Rewrite) -> None:
     plan = rewrite.plan
     require_single_consumers(plan)
+    rewrite.wiring.find_lost(plan.runs)
     code = CodeWriter(rewrite)
     sections = SectionWriter(code)
     for section in plan.sections:

@@ -229,7 +229,7 @@ def _app_run(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     module, editor = mention.module, rewrite.editor(mention.module)
     if any(
         "argv" in other.text.replace("main(argv", "").replace("unused_argv", "") or "argparse" in other.text
-        for other in rewrite.program.active
+        for other in rewrite.program.modules.values()
     ):
         editor.replace(call.func, rewrite.piece(module, "run_app"))
     else:

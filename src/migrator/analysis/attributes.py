@@ -42,7 +42,7 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
         machine.trace.flags_read_early |= not machine.flags_parsed and not machine.speculating
         owner = machine.flag_values
     cells: list[Cell] = []
-    owners = options_but_none(owner)
+    owners = machine.possible(options_but_none(owner))
     if not owners:
         return NONE  # This raises an error, so the program does not get here with these values.
     if len(owners) == 1:

@@ -100,7 +100,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
             return _call(machine, base, arguments, syntax, direct, 0)
         if base == External("typing.NamedTuple"):
             return _call(machine, RecordType(_declared_fields(cls)), arguments, syntax, direct, 0)
-    instance = Object(cls, machine.at)
+    instance = Object(cls, machine.at, assumptions=machine.assumptions)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
     cell = class_cell(cls.lineage(), "__init__")
@@ -147,7 +147,9 @@ def enter(
 ) -> Value:
     definition, module = function.syntax, function.closure.module
     # Code that had nothing to do with TensorFlow the first time is not followed again.
-    seen = (syntax, definition) in machine.plain_calls and machine.repeating
+    first = arguments.positional[0] if arguments.positional else None
+    key = (syntax, definition, first if type(first) is Object and first.cls else None)
+    seen = key in machine.plain_calls and machine.repeating
     is_inert = module.path in machine.inert and not changed_from_outside(definition)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
@@ -158,7 +160,6 @@ def enter(
     frame = Frame(module, definition, function.closure, machine.at, *declared_names(definition))
     frame.function, frame.call, frame.direct, frame.shift = function, syntax, direct, shift
     frame.calling_frame = machine.frame
-    first = arguments.positional[0] if arguments.positional else None
     if function.owner and function.binding == "instance" and isinstance(first, Object) and first.cls:
         frame.receiver = first
     machine.active.append(definition)
@@ -168,7 +169,8 @@ def enter(
         if isinstance(definition, ast.Lambda):
             results = [machine.evaluate(definition.body)]
         else:
-            flow = machine.execute(definition.body)
+            own = frame.receiver.assumptions if frame.receiver else ()
+            flow = machine.assuming(own, partial(machine.execute, definition.body))
             results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
             for early, _ in frame.returns if len(results) > 1 else ():
                 if not early.speculative:
@@ -177,7 +179,7 @@ def enter(
     if len(results) > 1 and frame.returns:
         machine.choice(results, frame.returns[0][0].start)
     if machine.is_untouched and all(isinstance(result, Const) or is_opaque(result) for result in results):
-        machine.plain_calls.add((syntax, definition))
+        machine.plain_calls.add(key)
     machine.is_untouched &= was_untouched
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False, lazy=True)

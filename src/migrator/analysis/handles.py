@@ -210,6 +210,10 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
         case "apply":
             machine.note(Mark.CREATES_STATE, syntax)
             return _effect(machine, [receiver, *arguments.nodes()], syntax, name)
+        case "average" if has_kind(arguments.get(0, "var") or NONE, Kind.TENSOR):
+            # Its build ties the tensor to its average.
+            machine.note(Mark.CREATES_STATE, syntax)
+            return machine.node(Kind.VARIABLE, syntax, name="listed")
         case "average":
             shadow = machine.node(Kind.VARIABLE, syntax, name="listed")
             shadow.details["optional"] = Const(True)

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -29,12 +29,14 @@ class Interpreter(Machine):
         self.trace.values[expression].append((self.at, value))
         return value
 
-    def execute(self, block: Iterable[ast.stmt]) -> Flow:
+    def execute(self, block: list[ast.stmt]) -> Flow:
         for statement in block:
             current = self.begin(statement, self.at)
             flow = statements.EXECUTORS[type(statement)](self, statement)
             self.finish(current)
             if flow and flow is not Flow.NEXT:
+                if statement is not block[-1]:
+                    self.pass_over(block[block.index(statement) + 1 :])
                 return flow
         return Flow.NEXT
 
@@ -94,8 +96,10 @@ class Interpreter(Machine):
                 if function.syntax not in self.called:
                     self._run_unused(function)
 
-    def forgive_if_eager(self) -> None:
+    def settle_blockers(self) -> None:
         trace = self.trace
+        fetched = {site.fetch for site in trace.sites if not site.at.speculative}
+        trace.blockers += [blocker for blocker in self.premature_runs if blocker.syntax not in fetched]
         if self.only_in_graphs and not (trace.sites or trace.sources or trace.of_kind(Kind.SESSION, Kind.PLACEHOLDER)):
             trace.blockers = [blocker for blocker in trace.blockers if blocker not in self.only_in_graphs]
 
@@ -168,8 +172,9 @@ def interpret(
         machine = Interpreter(modules, imports, inert, settings)
         machine.run_all(entries)
         machine.run_unused()
-        machine.forgive_if_eager()
-        skipped = _skipped_branches(machine.trace) - settings.explored
+        machine.settle_blockers()
+        unreached = {rest[0] for rest in machine.passed_over.values() if _is_unreached(machine.trace, rest)}
+        skipped = (_skipped_branches(machine.trace) | unreached) - settings.explored
         differing = machine.trace.differ_by_object if settings.folds is Folds.SHARED else frozenset()
         machine.trace.explored = settings.explored
         if not skipped and not differing:
@@ -209,6 +214,11 @@ def _note_symbols(trace: Trace, choices: frozenset[ast.AST]) -> None:
                 root, dot, rest = (dotted_name(path) or "").partition(".")
                 if isinstance(path, ast.expr) and imported.get(root, "").startswith(("tensorflow", "numpy")):
                     trace.symbols.setdefault(path, (module, imported[root] + dot + rest))
+
+
+def _is_unreached(trace: Trace, block: list[ast.stmt]) -> bool:
+    has_paths = any(type(node) is ast.Attribute for statement in block for node in nodes_under(statement))
+    return not trace.occurrences.get(block[0]) and has_paths
 
 
 def _names_tensors(nodes: list[ast.AST], frame: Frame) -> bool:

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import Path
+from typing import TypeVar
 
+from migrator.analysis.assumptions import Assumption
 from migrator.analysis.settings import Settings
 from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
@@ -37,6 +39,7 @@ from migrator.project.module import Module
 
 MAY_HOLD_NODES = MAY_BE_NODES | {Items}
 
+T = TypeVar("T")
 Entry = tuple[Value, tuple[Store, ...]]
 
 
@@ -100,9 +103,12 @@ class Machine:
         self.speculating = False
         self.flags_parsed = False
         self.only_in_graphs: list[Blocker] = []  # These lapse if the program turns out to be eager.
+        self.premature_runs: list[Blocker] = []  # These lapse if the same run is also reached with its model built.
         self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
-        self.plain_calls: set[tuple[ast.AST, ast.AST]] = set()
+        self.plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = set()
         self.explored: set[ast.AST] = set()
+        self.passed_over: dict[ast.stmt, list[ast.stmt]] = {}
+        self.assumptions: tuple[Assumption, ...] = ()
         self._loops = 0
         self.rebound: list[Cell] = []  # Cells that came to stand for other tensors.
         self._forks = itertools.count()
@@ -112,7 +118,7 @@ class Machine:
     def evaluate(self, expression: ast.expr) -> Value:
         raise NotImplementedError
 
-    def execute(self, statements: Iterable[ast.stmt]) -> Flow:
+    def execute(self, block: list[ast.stmt]) -> Flow:
         raise NotImplementedError
 
     def call(self, callee: Value, arguments: Arguments, syntax: ast.AST, *, direct: bool = False) -> Value:
@@ -134,8 +140,11 @@ class Machine:
         return seen[-1][1] if seen else Object()
 
     def block(self, code: str, syntax: ast.AST, message: str, advice: str = "") -> Value:
-        self.trace.blockers.append(Blocker(code, self.frame.module, syntax, message, advice))
+        self.trace.blockers.append(self.blocker(code, syntax, message, advice))
         return Object()
+
+    def blocker(self, code: str, syntax: ast.AST, message: str, advice: str) -> Blocker:
+        return Blocker(code, self.frame.module, syntax, message, advice)
 
     def note(self, mark: Mark, syntax: ast.AST) -> None:
         self.events.append(Note(self.at, self.frame, syntax, len(self.events), mark))
@@ -248,11 +257,25 @@ class Machine:
                 cell.value, cell.writers = value, writers
                 cell.history.append((time, value))
 
+    def assuming(self, added: tuple[Assumption, ...], run: Callable[[], T]) -> T:
+        outer, self.assumptions = self.assumptions, (*self.assumptions, *added)
+        result = run()
+        self.assumptions = outer
+        return result
+
+    def possible(self, values: list[Value]) -> list[Value]:
+        """The alternatives, without the objects that were made under settings that can't hold here."""
+        if len(values) < 2 or not self.assumptions:
+            return values
+        made_under = (value.assumptions if type(value) is Object else () for value in values)
+        are_out = (any(old.contradicts(now) for old in olds for now in self.assumptions) for olds in made_under)
+        return [value for value, is_out in zip(values, are_out, strict=True) if not is_out] or values
+
     def narrowed(self, cell: Cell, run: Callable[[], Value]) -> Value:
         """Evaluates once for each value that a cell may hold."""
         held = cell.value, cell.writers
         results = []
-        for option in [option for option in options(cell.value) if isinstance(option, Object)]:
+        for option in self.possible([option for option in options(cell.value) if isinstance(option, Object)]):
             self._set(cell, (option, cell.writers))
             results.append(run())
             self.note(Mark.END, self.at.statement)
@@ -283,6 +306,13 @@ class Machine:
             if cell.value is MISSING and isinstance(cell.owner, Object):
                 self._set(cell, entry)
         self.speculating, self.graph, self.sessions[:] = outer
+
+    def pass_over(self, block: list[ast.stmt]) -> None:
+        """Control has left before these statements. If it always does, they are looked at all the same."""
+        self.passed_over[block[0]] = block
+        if block[0] in self.settings.explored and block[0] not in self.explored:
+            self.explored.add(block[0])
+            self.speculate(lambda: self.execute(block))
 
     def branch(self, alternatives: Iterable[Callable[[], Flow]], *, is_loop: bool = False) -> Flow:
         """Runs each alternative from the present state, and joins the states that they leave."""

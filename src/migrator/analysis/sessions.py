@@ -9,6 +9,7 @@ from migrator.analysis.syntax import argument, has_starred, last_word, words
 from migrator.analysis.trace import Feed, Fetch, Load, Site
 from migrator.analysis.values import (
     NONE,
+    Class,
     Const,
     Container,
     External,
@@ -29,6 +30,8 @@ from migrator.project.trees import nodes_under, remembered
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
 LAYER_VARIABLES = words("kernel bias weights biases gamma beta moving_mean moving_variance")
+UNTRACED = "what is fetched here can't be traced to the code that builds it"
+FETCH_ADVICE = "Fetch the tensors by the variables that hold them."
 UNUSED_ADVICE = "Nothing in the program calls this function. Remove it, or call it."
 
 
@@ -166,6 +169,14 @@ def run(
         return machine.block("MG204", syntax, "the arguments of this run can't be followed", "Spell them out.")
     machine.anchor(syntax)
     site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
+    keys = feed.keys if isinstance(feed, ast.Dict) else []
+    parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
+    if not machine.speculating and any(
+        _class_if_unset(machine, part) and not _is_never_set(machine, part) for part in parts
+    ):
+        # The run would raise an error, so the program comes here only once the model is built.
+        machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, FETCH_ADVICE))
+        return Object()
     for item in site.fetches:
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found is not NONE]
         # A sum that starts from 0 is a number only if its loop is never entered.
@@ -176,31 +187,32 @@ def run(
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
         ):
-            advice = UNUSED_ADVICE if machine.speculating else "Fetch the tensors by the variables that hold them."
-            return machine.block(
-                "MG204", item.syntax, "what is fetched here can't be traced to the code that builds it", advice
-            )
+            return machine.block("MG204", item.syntax, UNTRACED, UNUSED_ADVICE if machine.speculating else FETCH_ADVICE)
     if feed is not None:
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
     return Object()
 
 
+def _class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
+    """The class of an object that certainly lacks this attribute now."""
+    load = machine.events[machine.spans[path][1] - 1] if isinstance(path, ast.Attribute) else None
+    if not isinstance(load, Load) or not load.cell or load.writers or not is_opaque(load.value):
+        return None
+    cls = load.cell.owner.cls if isinstance(load.cell.owner, Object) else None
+    if not cls or any(base != External("builtins.object") for base in cls.external_bases()):
+        return None
+    return None if _in_source(cls, "__dict__|setattr|__getattr") else cls
+
+
 def _is_never_set(machine: Machine, path: ast.expr) -> bool:
     """An attribute that its class never assigns raises the same error in a step as it did in the run."""
-    if not isinstance(path, ast.Attribute):
-        return False
-    name, load = path.attr, machine.events[machine.spans[path][1] - 1]
-    owner = load.cell.owner if isinstance(load, Load) and load.cell else None
-    is_own = (
-        isinstance(owner, Object)
-        and owner.cls
-        and all(b == External("builtins.object") for b in owner.cls.external_bases())
-    )
-    if not (is_own and isinstance(owner, Object) and owner.cls) or (isinstance(load, Load) and load.writers):
-        return False
-    sources = (_source_of_class(cls.syntax) for cls in owner.cls.lineage())
-    return not any(re.search(rf"\.{name}\b[^=\n(]*=(?!=)|__dict__|setattr|__getattr", source) for source in sources)
+    cls = _class_if_unset(machine, path)
+    return cls is not None and not _in_source(cls, rf"\.{last_word(path)}\b[^=\n(]*=(?!=)")
+
+
+def _in_source(cls: Class, pattern: str) -> bool:
+    return any(re.search(pattern, _source_of_class(ancestor.syntax)) for ancestor in cls.lineage())
 
 
 @remembered

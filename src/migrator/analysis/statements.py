@@ -7,11 +7,24 @@ from functools import partial
 from typing import Any
 
 from migrator.analysis import collections, contexts, definitions, importing, truth
+from migrator.analysis.assumptions import Assumption, tested_option
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
 from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
-from migrator.analysis.trace import Load
-from migrator.analysis.values import MISSING, NONE, Items, Kind, Object, Sequence, has_kind, is_array, nodes_in, options
+from migrator.analysis.trace import LOOPS, Load, Store
+from migrator.analysis.values import (
+    MISSING,
+    NONE,
+    Const,
+    Items,
+    Kind,
+    Object,
+    Sequence,
+    has_kind,
+    is_array,
+    nodes_in,
+    options,
+)
 from migrator.project.trees import children
 
 
@@ -105,7 +118,27 @@ def _branch(machine: Machine, statement: ast.If) -> Flow:
     known = truth.decide(machine, statement)
     if known is not None:
         return machine.execute(statement.body if known else statement.orelse)
-    return machine.branch([partial(machine.execute, statement.body), partial(machine.execute, statement.orelse)])
+    sides = [partial(machine.execute, statement.body), partial(machine.execute, statement.orelse)]
+    if assumed := _assumption(machine, statement.test):
+        pairs = zip([assumed, assumed.negated()], sides, strict=True)
+        sides = [partial(machine.assuming, (assumption,), side) for assumption, side in pairs]
+    return machine.branch(sides)
+
+
+def _assumption(machine: Machine, test: ast.expr) -> Assumption | None:
+    """Only for a name that is set once, outside any loop: an abstract value may otherwise stand for several."""
+    if not (tested := tested_option(test)):
+        return None
+    path, texts, holds = tested
+    read = machine.events[machine.spans[path][1] - 1]
+    if type(read) is not Load or read.syntax is not path or read.cell is None or type(read.value) is Const:
+        return None
+    is_steady = len(read.cell.stores) < 2 and not any(store.at.loops() or _is_loop(store) for store in read.cell.stores)
+    return Assumption(id(read.cell), texts, holds) if is_steady and not machine.at.loops() else None
+
+
+def _is_loop(store: Store) -> bool:
+    return isinstance(store.at.statement, LOOPS)
 
 
 def _for(machine: Machine, statement: ast.For | ast.AsyncFor) -> Flow:
@@ -145,6 +178,8 @@ def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
 
     start = machine.time
     flow = machine.execute(statement.body)
+    if flow is not Flow.NEXT and statement.orelse:
+        machine.pass_over(statement.orelse)
     succeed = partial(machine.execute, statement.orelse) if flow is Flow.NEXT else lambda: flow
     outcome = machine.branch([succeed, *(partial(handle, handler) for handler in statement.handlers)])
     final = machine.execute(statement.finalbody)

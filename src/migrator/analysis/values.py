@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from migrator.analysis.assumptions import Assumption
     from migrator.analysis.trace import Frame, Occurrence, Source, Store
 
 MAX_CONSTANTS = 4
@@ -79,6 +80,7 @@ class Object(Value):
     born: Occurrence | None = None
     role: Role = Role.PLAIN
     fields: dict[str, Cell] = field(default_factory=dict)
+    assumptions: tuple[Assumption, ...] = ()
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -56,7 +56,7 @@ def _split(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranch
             if member in renamed
         ):
             return None
-    if not renamed and staying.issuperset(members):
+    if staying.isdisjoint(members) or (not renamed and staying.issuperset(members)):
         return None
     return SplitBranches(compound.module, statement, frozenset(staying.intersection(members)), frozenset(renamed))
 

@@ -4,9 +4,9 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word
+from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes
 from migrator.analysis.trace import LOOPS, Blocker, Choice, Load
-from migrator.analysis.values import Kind, Node, Union, ancestors, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
@@ -103,16 +103,25 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
 
 
 def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
-    """`if updates:` leaves a collection's updates out only when there are none."""
-    match choice.at.statement:
-        case ast.If(ast.Compare(ast.Call(ast.Name("len"), [tested]), [ast.Gt() | ast.NotEq()], [ast.Constant(0)])):
+    """`if updates:` and `if batch is not None:` leave out only what was never built."""
+    statement = choice.at.statement
+    tests = [statement.test] if isinstance(statement, ast.If) else []
+    tests = tests or [node.test for node in own_nodes([statement]) if isinstance(node, ast.IfExp)]
+    match tests:
+        case [ast.Compare(ast.Call(ast.Name("len"), [tested]), [ast.Gt() | ast.NotEq()], [ast.Constant(0)])]:
             pass
-        case ast.If(ast.Call(ast.Name("len"), [tested]) | tested):
+        case [ast.Call(ast.Name("len"), [tested]) | ast.Compare(tested, [ast.Is() | ast.IsNot()]) | tested]:
             pass
         case _:
             return set()
-    held = (nodes_in(value) for at, value in links.layout.trace.values.get(tested, ()) if at is choice.at)
-    return ancestors(node for nodes in held for node in nodes if node.name == "get_collection")
+    absent: set[Node] = set()
+    for value in (value for at, value in links.layout.trace.values.get(tested, ()) if at is choice.at):
+        for node in nodes_in(value):
+            if node.name == "get_collection":
+                absent |= ancestors([node])
+            elif node.sides and len(options(value)) == 2 and NONE in options(value):
+                absent |= {source for source in ancestors([node]) if source.sides == node.sides}
+    return absent
 
 
 def _updates(links: Links, node: Node) -> bool:

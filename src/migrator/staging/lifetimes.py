@@ -36,7 +36,7 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     uses_store = bool(trace.store_users or restarts or made_in_steps)
     keeps_graphs = uses_store and _has_several_graphs(trace)
     _require_one_session_per_input(runs)
-    _require_separate_variables(trace)
+    _require_separate_variables(trace, is_ever_reset=bool(restarts or trace.loads))
     kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
     erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
     erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
@@ -159,7 +159,7 @@ def _require_one_session_per_input(runs: list[Run]) -> None:
                 )
 
 
-def _require_separate_variables(trace: Trace) -> None:
+def _require_separate_variables(trace: Trace, *, is_ever_reset: bool) -> None:
     """Two sessions that are open on one graph each have their own copy of its variables."""
     order: dict[Node | None, list[Node]] = {}
     for site in trace.sites:
@@ -180,6 +180,7 @@ def _require_separate_variables(trace: Trace) -> None:
         session = outermost(site.session)
         used = order.setdefault(session.graph, [])
         shares = session in used[:-1] and used[-1] is not session
+        shares = shares and (is_ever_reset or not _keep_apart(trace, session, used[-1]))
         if (
             shares
             and not session.excludes(used[-1])
@@ -195,6 +196,21 @@ def _require_separate_variables(trace: Trace) -> None:
             )
         if session not in used[-1:]:
             used.append(session)
+
+
+def _keep_apart(trace: Trace, one: Node, other: Node) -> bool:
+    """Whether each session runs only a model of its own, so that its copies of the other's variables lie idle."""
+
+    def state(session: Node) -> set[Node]:
+        sites = (site for site in trace.sites if site.session and outermost(site.session) is session)
+        fetched = (node for site in sites for fetch in site.fetches for node in fetch.nodes)
+        return {node for node in ancestors(fetched) if node.kind is Kind.VARIABLE or node.root}
+
+    ours, theirs = state(one), state(other)
+    # Variables that are found by name may be the same ones under different nodes.
+    are_own = all(node.name == "Variable" for node in ours | theirs if node.kind is Kind.VARIABLE)
+    reuses = any("reuse" in node.at.module.text for node in ours | theirs)
+    return ours.isdisjoint(theirs) and are_own and not reuses
 
 
 def _replaces(one: Node, other: Node) -> bool:

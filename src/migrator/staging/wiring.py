@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import tee
 
 from migrator.analysis.syntax import FUNCTIONS, last_word
@@ -24,7 +25,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.module import Module
 from migrator.staging.links import Links
-from migrator.staging.model import Owner
+from migrator.staging.model import Owner, Run
 from migrator.staging.names import Names
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 
@@ -77,18 +78,26 @@ class Wiring:
         self.attributes: dict[ast.stmt, dict[str, str]] = defaultdict(dict)
         self.imports: dict[ast.ImportFrom, set[str]] = defaultdict(set)
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
+        self.lost: set[Object] = set()  # Objects whose graph code outlives them.
         self.varying: set[Hashable] = set()
         self.modules: dict[ast.AST, Module] = {}
         self._paths: dict[View, Iterator[tuple[str, Value]]] = {}
 
     def can_own(self, frame: Frame) -> bool:
         """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
-        if frame.receiver is None or self.layout.runs_twice(frame) or not frame.caller:
+        if frame.receiver is None or frame.receiver in self.lost or self.layout.runs_twice(frame) or not frame.caller:
             return False
         born = frame.receiver.born
         # A guard such as `if not self.built` has kept the second pass of any loop from coming here.
         is_guarded = any(at in self.layout.trace.decided for at in frame.caller.ancestry())
         return is_guarded or frame.caller.loops() <= (born.loops() if born else set())
+
+    def find_lost(self, runs: list[Run]) -> None:
+        for run in (run for run in runs if not run.site.stage and not run.site.at.speculative):
+            views = [View(frame, run.site.time) for frame in call_stack(run.site.frame)]
+            for owner in {unit.frame.receiver for unit in run.units} - {view.frame.receiver for view in views}:
+                if owner and not any(self.path_to(view, partial(_may_be, owner)) for view in views):
+                    self.lost.add(owner)
 
     def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
         """The shortest expression, in the code that stays in place, that gives a value."""
@@ -194,7 +203,7 @@ class Wiring:
         assert frame.receiver
         kept = self.attributes[thing.at.statement]
         if thing.name not in kept:
-            kept[thing.name] = self.names.attribute(frame, thing.name)
+            kept[thing.name] = self.names.attribute(frame, last_word(ast.parse(thing.name, mode="eval").body))
         self.modules[thing.at.statement] = frame.module
         return Thing(kept[thing.name], frame.receiver, thing.at)
 
@@ -265,6 +274,10 @@ class Wiring:
             )
         self.modules[call] = caller.module
         return parameter
+
+
+def _may_be(owner: Object, value: Value) -> bool:
+    return owner in options(value)
 
 
 def _members(value: Value) -> list[tuple[str, Cell]]:

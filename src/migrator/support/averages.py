@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from .collected import GraphKeys, _Entry, global_variables, moving_average_variables, trainable_variables
 from .slots import _Slots
+from .specs import _marks
 from .store import _context, _naming, once
 from .variables import variable_name
 
@@ -63,13 +64,17 @@ class ExponentialMovingAverage:
         return self._slots.made[var.ref(), ""]
 
     def _place_of(self, tensor: Any) -> Any:
-        """A tensor is new in each trace, so it is known by the order in which its block or step mentions it."""
+        """A tensor is new in each trace, so it is known by where it was first mentioned, and in what order."""
         visit, step = _context.visit, _context.step
         notes: dict[Any, Any] = visit.counts if visit else step.collections if step else vars(self)
         seen = notes.setdefault(self._slots, [])
         if not any(tensor is known for known in seen):
             seen.append(tensor)
-        return id(visit.recorded) if visit else 0, next(index for index, known in enumerate(seen) if known is tensor)
+        place = id(visit.recorded) if visit else 0, next(index for index, known in enumerate(seen) if known is tensor)
+        # Another block may have mentioned it first.
+        marks = _marks(tensor)
+        marks[self._slots] = once(lambda: marks.get(self._slots, place), (self._slots, place))
+        return marks[self._slots]
 
     def average_name(self, var: Any) -> str:
         shadow = self._slots.made.get((var.ref(), ""))

@@ -34,6 +34,7 @@ def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
         parts = [tf.ensure_shape(tf.io.parse_tensor("input", part.dtype), part.shape) for part in _components(spec)]
         for part in parts:
             part.op.variables_behind = getattr(spec, "variables_behind", frozenset())
+            part.marks = getattr(spec, "marks", {})
         made[id(value)] = _assemble(spec, parts)
     return made[id(value)]
 

@@ -55,6 +55,12 @@ def sparse_input_spec(dtype: Any, shape: Any = None, name: str | None = None) ->
     return spec
 
 
+def _marks(tensor: Any) -> dict[Any, Any]:
+    """Notes on a tensor that go with it from one block's build to the next."""
+    marks: dict[Any, Any] = vars(tensor).setdefault("marks", {})
+    return marks
+
+
 def _spec_of(value: Any) -> Any:
     """The spec of a tensor that is about to outlive its trace. Anything else is returned as it is."""
     if isinstance(value, tf.SparseTensor) and tf.is_symbolic_tensor(value.values):
@@ -64,7 +70,7 @@ def _spec_of(value: Any) -> Any:
     if not tf.is_symbolic_tensor(value):
         return value
     spec = input_spec(value.dtype, value.shape)
-    spec.variables_behind = _variables_behind(value)
+    spec.variables_behind, spec.marks = _variables_behind(value), _marks(value)
     if value.dtype.is_integer and value.shape.rank in (0, 1):
         spec.known_value = tf.get_static_value(value)  # later shapes may be computed from it
     return spec

@@ -216,11 +216,7 @@ class StepWriter:
                     return self.rewrite.wiring.reach(
                         Thing(event.syntax.id, event.frame, event.at), host.view, run.site.at
                     )
-        if (
-            host.view.as_method
-            and (local := finder.spec_path(slot, View(host.view.frame, host.view.frame.end)))
-            and local.isidentifier()
-        ):
+        if host.view.as_method and (local := finder.spec_path(slot, View(host.view.frame, host.view.frame.end))):
             last = [
                 at for at in self.plan.layout.trace.occurrences[run.units[-1].statement] if at.frame is host.view.frame
             ]
