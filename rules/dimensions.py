@@ -14,10 +14,10 @@ COMPARES_SIZES = ("assert_is_compatible_with", "is_compatible_with", "merge_with
 def apply(rewrite: Rewrite) -> None:
     for attribute, module in rewrite.trace.dimension_values.items():
         rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
-    _dimension_methods(rewrite)
+    _comparing_methods(rewrite)
 
 
-def _dimension_methods(rewrite: Rewrite) -> None:
+def _comparing_methods(rewrite: Rewrite) -> None:
     """A size is a plain number, but a shape that holds it still has the methods that compare sizes."""
     for call in [syntax for syntax in rewrite.trace.values if type(syntax) is ast.Call]:
         if not isinstance(call.func, ast.Attribute) or call.func.attr not in COMPARES_SIZES or len(call.args) != 1:

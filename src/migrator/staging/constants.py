@@ -7,7 +7,7 @@ from migrator.staging.requests import cannot_split
 OF_A_TRACE = (Kind.TENSOR, Kind.DATASET, Kind.DISTRIBUTION)
 
 
-def require_no_measurers(layout: Layout) -> None:
+def require_fixed_initial_values(layout: Layout) -> None:
     """TensorFlow 1 could fold the shape of a varying tensor into an initial value. Code that stays has only a spec."""
     for node in layout.trace.of_kind(Kind.TENSOR):
         is_fixed = node not in layout.varying and not node.inside_dataset and not node.at.speculative

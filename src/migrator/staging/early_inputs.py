@@ -29,11 +29,11 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
             simple = {inner for inner in own_statements([statement]) if not blocks_of(inner)}
             if inputs and any(not isinstance(inner, ast.Pass) for inner in simple - inputs.keys()):
                 raise Prepare([InputsFirst(compound.module, statement, tuple(inputs))])
-        if isinstance(statement, ast.If) and (request := _split(trace, compound, statement)):
+        if isinstance(statement, ast.If) and (request := _split_request(trace, compound, statement)):
             raise Prepare([request])
 
 
-def _split(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
     tests, branches = clauses_of(statement)
     deciding = [at for test in tests for at, _ in trace.values[test] if compound.covers(at.start)]
     if leaves_early(statement) or len(deciding) < len(tests):

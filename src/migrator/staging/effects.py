@@ -12,7 +12,7 @@ from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
-MEASURES = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
+NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 
 
 def is_deferred(links: Links, node: Node) -> bool:
@@ -30,8 +30,8 @@ def check_effects(links: Links, run: Run) -> None:
     _require_feeds_used(links, run, wanted)
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
     if acting and all(node.pulls for node in acting) and not run.site.stage:
-        measures = frozenset(node for node in wanted if node.name in MEASURES)
-        run.measures_only = bool(measures) and acting.isdisjoint(ancestors(run.fetched, stop=fed | measures))
+        shape_ops = frozenset(node for node in wanted if node.name in NEED_ONLY_A_SHAPE)
+        run.needs_only_shapes = bool(shape_ops) and acting.isdisjoint(ancestors(run.fetched, stop=fed | shape_ops))
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     for unit in run.units:

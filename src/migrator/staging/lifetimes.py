@@ -95,9 +95,9 @@ def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
         root = variable.at.ancestry()[-1]
         later = (site for site in trace.sites if site.time > variable.time and root.covers(site.time))
         starts = ((site, start) for site in later for start in _starts(site) if start.graph is variable.graph)
-        for site, start in [(s, start) for s, start in starts if start.name == "global" or variable in start.inputs][
-            :1
-        ]:
+        own = ((site, start) for site, start in starts if start.name == "global" or variable in start.inputs)
+        if first := next(own, None):
+            site, start = first
             # The global initializer also takes the other variable back to its own start.
             since, until = (root.start, variable.time) if start.name == "global" else (variable.time, site.time)
             if any(since < at.start < until and graph in (None, variable.graph) for at, graph, _ in changes):

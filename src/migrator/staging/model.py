@@ -119,7 +119,7 @@ class Run:
     parameters: list[Slot] = field(default_factory=list)
     optional: set[Slot] = field(default_factory=set)
     checks: list[Slot] = field(default_factory=list)
-    measures_only: bool = False  # It needs its inputs for their shapes alone, and took none if those were known.
+    needs_only_shapes: bool = False  # It needs its inputs for their shapes alone, and took none if those were known.
 
     @property
     def codes(self) -> list[Code]:

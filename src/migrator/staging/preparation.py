@@ -22,8 +22,8 @@ from migrator.staging.names import first_free
 from migrator.staging.requests import (
     SPLIT_ADVICE,
     AssignApart,
+    FetchByIndex,
     Hoist,
-    Index,
     InputRequest,
     Preparation,
     Reshape,
@@ -90,8 +90,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _hoist(editor, request, taken)
         elif isinstance(request, InputRequest):
             rearrange_inputs(editor, request)
-        elif isinstance(request, Index):
-            _index(editor, request)
+        elif isinstance(request, FetchByIndex):
+            _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
         elif isinstance(request, Unchain):
@@ -143,7 +143,7 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
         editor.replace(parent if request.members else expression, name)
 
 
-def _index(editor: Editor, request: Index) -> None:
+def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
     loop = request.syntax
     member, members = editor.original(loop.target), editor.original(loop.iter)
     index = first_free(f"{member}_index", names_in(scope_of(editor.module.tree, loop)))

@@ -14,7 +14,7 @@ from migrator.project.trees import nodes_under
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Unit
-from migrator.staging.requests import Hoist, Index, Preparation, Prepare, Replan, cannot_split
+from migrator.staging.requests import FetchByIndex, Hoist, Preparation, Prepare, Replan, cannot_split
 from migrator.staging.slots import SlotFinder
 
 
@@ -102,7 +102,7 @@ class Promoter(SlotFinder):
         return False
 
 
-def _by_position(layout: Layout, code: Code, load: Load) -> Index | None:
+def _by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
     """`for part in parts: sess.run(part)` can fetch `parts[index]`, if the loop leaves the sequence alone."""
     loop = load.writers[0].at if len(load.writers) == 1 else None
     if (
@@ -126,7 +126,7 @@ def _by_position(layout: Layout, code: Code, load: Load) -> Index | None:
         return None
     fetches = (site.fetch for site in layout.trace.sites if site.frame is loop.frame and loop.covers(site.time))
     reads = {node: None for fetch in fetches for node in nodes_under(fetch) if dotted_name(node) == target.id}
-    return Index(loop.module, loop.statement, tuple(node for node in reads if isinstance(node, ast.Name)))
+    return FetchByIndex(loop.module, loop.statement, tuple(node for node in reads if isinstance(node, ast.Name)))
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -92,7 +92,7 @@ class SplitBranches:
 
 
 @dataclass(frozen=True)
-class Index:
+class FetchByIndex:
     """Fetch a loop's member by its position, and not by the loop's name for it."""
 
     module: Module
@@ -128,7 +128,7 @@ class LoadLater:
 
 
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
-Preparation = InputRequest | Index | Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
+Preparation = InputRequest | FetchByIndex | Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
 
 
 class Prepare(Exception):

@@ -11,7 +11,7 @@ from migrator.writing.sections import SectionWriter
 
 # Of several results, these say best what the code is for.
 TELLING = re.compile(r"loss|cost|logit|pred|out(put)?s?$", re.IGNORECASE)
-MEASURES = re.compile(r"loss|cost|err|acc|summar|grad", re.IGNORECASE)
+PAST_THE_FORWARD_PASS = re.compile(r"loss|cost|err|acc|summar|grad", re.IGNORECASE)
 LONGEST_NAME = 34
 SUMMARIES = ("scalar", "histogram", "image")
 DATASETS = {"read": "records", "read_up_to": "records", "returned": "dataset"}
@@ -77,4 +77,4 @@ def _for_chain(chain: Chain) -> list[str]:
     results = _subjects(chain.results) or ["result"]
     sourced = [f"compute_{results[-1]}_from_{name}" for name in _subjects(chain.arguments)]
     named = [*short([f"compute_{'_and_'.join(results[-2:])}"]), f"compute_{results[-1]}", *short(sourced)]
-    return named if any(map(MEASURES.search, results)) else ["forward", *named]
+    return named if any(map(PAST_THE_FORWARD_PASS.search, results)) else ["forward", *named]

@@ -110,7 +110,7 @@ class StepWriter:
     def _is_defined_alike(self, run: Run, call: Call, host: Host, specs: list[str]) -> bool:
         """Whether a step in the routine's place would have the specs, the store and the life of one at its host."""
         last, view = call.units[-1], host.view
-        is_special = run.selector or run.optional or run.measures_only or run.site.syntax in self.varied
+        is_special = run.selector or run.optional or run.needs_only_shapes or run.site.syntax in self.varied
         is_special = is_special or self._may_lack_inputs(run)
         sites = [other.site for other in self.plan.runs if last in other.units]
         # The function of an input stage is not a step, so a step that it called would return NumPy values.
@@ -180,7 +180,7 @@ class StepWriter:
             piece, listing = "step_method", f"lambda {self_name(view.frame)}: [{listing}]" * bool(specs)
         elif self._may_lack_inputs(run):
             piece, listing = "optional_step", f"lambda: [{listing}]"
-        lazily = f"@{self.rewrite.piece(view.frame.module, 'reads_when_needed')}\n" if run.measures_only else ""
+        lazily = f"@{self.rewrite.piece(view.frame.module, 'reads_when_needed')}\n" if run.needs_only_shapes else ""
         return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\n{lazily}"
 
     def _may_lack_inputs(self, run: Run) -> bool:
