@@ -6,6 +6,7 @@ from migrator import bundle, tfapi
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Blocker, MethodUse
 from migrator.analysis.values import TENSOR_KINDS, Kind, Node, options_but_none, varies
+from migrator.project.trees import nodes_of
 from migrator.staging.rewrite import Rewrite
 
 MADE_BY_PIECES = frozenset({Kind.LAYER, Kind.CELL, Kind.DISTRIBUTION, Kind.OPTIMIZER, Kind.EMA, Kind.SAVER})
@@ -23,9 +24,16 @@ def apply(rewrite: Rewrite) -> None:
             continue
         reached = [use for use in uses if not use.at.speculative]
         if reached and all(_lacks(use, syntax) for use in reached) and _is_surely_tensorflows(rewrite, syntax.value):
+            if _is_the_programs_own(reached[0], syntax):
+                continue
             what = reached[0].receiver.kind.name.lower()
             message = f"the {what} attribute `{syntax.attr}` has no TensorFlow 2 equal"
             raise Blocker("MG201", reached[0].frame.module, syntax, message, "Do without it.")
+
+
+def _is_the_programs_own(use: MethodUse, syntax: ast.Attribute) -> bool:
+    alike = (other for other in nodes_of(use.frame.module.tree, ast.Attribute) if isinstance(other.ctx, ast.Store))
+    return any(ast.unparse(other) == ast.unparse(syntax) for other in alike)
 
 
 def _is_surely_tensorflows(rewrite: Rewrite, owner: ast.expr) -> bool:

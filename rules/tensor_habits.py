@@ -3,13 +3,13 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import has_call
+from migrator.analysis.syntax import has_call, names_bound_by, scope_of
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Node, options
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
 from migrator.project.module import Module
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
 
 
@@ -27,14 +27,25 @@ def apply(rewrite: Rewrite) -> None:
         rewrite.editor(module).replace(search, _search_by_identity(rewrite.editor(module), search))
 
 
+def _hides_builtins(module: Module, place: ast.AST) -> bool:
+    """Whether the program has its own `id`, `list` or `map` there."""
+    names = nodes_of(module.tree, ast.Name, ast.arg)
+    binders = (name for name in names if {"id", "list", "map"}.intersection(names_bound_by(name)))
+    return any(place in nodes_under(scope_of(module.tree, binder)) for binder in binders)
+
+
 def _search_by_identity(editor: Editor, search: ast.AST) -> Text:
     match search:
+        case _ if _hides_builtins(editor.module, search):
+            pass
         case ast.Compare(left, [operator], [right]):
             sign = "==" if isinstance(operator, ast.Eq) else "!="
             return editor.filled(f"list(map(id, {{}})) {sign} list(map(id, {{}}))", left, right)
         case ast.Call(ast.Attribute(members, "index" | "count" as method), [member]):
             return editor.filled(f"list(map(id, {{}})).{method}(id({{}}))", members, member)
         case ast.Call(ast.Attribute(members, "remove"), [member]) if not has_call(members):
+            if isinstance(parents_in(editor.module.tree)[search], ast.Expr):  # A deque has no `pop(index)`.
+                return editor.filled("del {}[list(map(id, {})).index(id({}))]", members, members, member)
             return editor.filled("{}.pop(list(map(id, {})).index(id({})))", members, members, member)
     message = "this compares tensors, which TensorFlow 2 does element by element"
     raise Blocker("MG204", editor.module, search, message, "Compare them with `is`.")
@@ -55,7 +66,7 @@ def _by_identity(rewrite: Rewrite, module: Module, comparison: ast.Compare) -> s
     operator, left, right = comparison.ops[0], comparison.left, comparison.comparators[0]
     is_negated = isinstance(operator, ast.NotEq | ast.NotIn)
     if isinstance(operator, ast.In | ast.NotIn):
-        if is_always_a_tensor(left):
+        if is_always_a_tensor(left) and not _hides_builtins(module, comparison):
             return f"id({{}}) {'not in' if is_negated else 'in'} map(id, {{}})"
         test = f"any({rewrite.piece(module, 'is_same')}({{}}, member) for member in {{}})"
     elif ast.unparse(right) == "None" or (is_always_a_tensor(left) and is_always_a_tensor(right)):

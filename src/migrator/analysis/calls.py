@@ -95,11 +95,12 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
 
 
 def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    has_methods = any(isinstance(line, ast.FunctionDef) for line in cls.syntax.body)
     for base in cls.external_bases():
         if isinstance(base, RecordType):
             return _call(machine, base, arguments, syntax, direct, 0)
-        if base == External("typing.NamedTuple"):
-            return _call(machine, RecordType(_declared_fields(cls)), arguments, syntax, direct, 0)
+        if base == External("typing.NamedTuple") and not has_methods:
+            return _call(machine, RecordType(tuple(_declared_fields(cls))), arguments, syntax, direct, 0)
     instance = Object(cls, machine.at)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
@@ -110,19 +111,26 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
         )
     else:
         fields = _declared_fields(cls)
-        for name, value in (dict(zip(fields, arguments.positional, strict=False)) | arguments.keywords).items():
+        given = dict(zip(fields, arguments.positional, strict=False)) | arguments.keywords
+        for name, default in fields.items():
+            factory = next((k.value for k in getattr(default, "keywords", ()) if k.arg == "default_factory"), None)
+            if factory and name not in given:
+                given[name] = machine.call(machine.value_of(factory), Arguments(), syntax)
+        for name, value in given.items():
             machine.store(machine.field(instance, name), value, syntax)
-        for value in filter(nodes_in, [*arguments.positional[len(fields) :], arguments.rest or NONE]):
+        is_tuple = External("typing.NamedTuple") in cls.external_bases()  # Its fields can be unpacked too.
+        members = arguments.all() if is_tuple else [*arguments.positional[len(fields) :], arguments.rest or NONE]
+        for value in filter(nodes_in, members):
             collections.mutate(machine, instance, syntax, value)
         if setup := class_cell(cls.lineage(), "__post_init__"):
             machine.call(Partial(setup.value, (instance,)), Arguments(), syntax)
     return instance
 
 
-def _declared_fields(cls: Class) -> tuple[str, ...]:
-    """Those of a dataclass or a named tuple."""
+def _declared_fields(cls: Class) -> dict[str, ast.expr | None]:
+    """Those of a dataclass or a named tuple, with their defaults."""
     lines = (line for ancestor in reversed(cls.lineage()) for line in ancestor.syntax.body)
-    return tuple(dict.fromkeys(last_word(line.target) for line in lines if isinstance(line, ast.AnnAssign)))
+    return {last_word(line.target): line.value for line in lines if isinstance(line, ast.AnnAssign)}
 
 
 def _is_plain(arguments: Arguments, skip: int) -> bool:

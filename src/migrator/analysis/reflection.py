@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from migrator.analysis.attribute_dicts import attribute_dict, store_anywhere
+from migrator.analysis.attributes import class_cell
 from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
@@ -150,7 +151,9 @@ def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         if not may_be_missing(cell.value):
             return Const(True)
     if name and isinstance(owner, Object) and owner.cls and name.startswith("_") and name not in owner.fields:
-        return Const(False)
+        if class_cell(owner.cls.lineage(), name):
+            return Const(True)
+        return Object() if name.startswith("__") else Const(False)
     return Object()
 
 

@@ -88,6 +88,8 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
     choosing = [above for above in around if not isinstance(above.statement, ast.With)]
     if isinstance(compound.statement, ast.For):
+        if any(map(leaves_early, compound.statement.body)):
+            return False  # Some passes may never have come as far as the placeholder.
         return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
     rivals = (store for store in cell.stores if compound.covers(store.time))

@@ -52,6 +52,7 @@ def _inputs_before_branch(editor: Editor, request: InputsFirst) -> None:
 def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign, ...]) -> None:
     names = set(names_in(scope_of(editor.module.tree, loop)))
     target, iterable = ast.unparse(loop.target), ast.unparse(loop.iter)
+    iterable = f"({iterable})" if isinstance(loop.iter, ast.IfExp) else iterable
     members, lists = [target], [iterable]
     for statement in inputs:
         word = last_word(statement.targets[0]).strip("_")

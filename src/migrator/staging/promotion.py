@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.collections import is_set
 from migrator.analysis.syntax import dotted_name, last_word, path_root, text_of
 from migrator.analysis.trace import Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
@@ -118,15 +119,21 @@ def _by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
     walked = [event for event in layout.trace.events[loop.start : load.writers[0].time] if isinstance(event, Load)]
     cells = [cell for read in walked if read.at is loop for group in cells_of(read) for cell in group]
     is_indexed = all(
-        isinstance(option, Node) or (isinstance(option, Sequence) and not option.is_lazy)
+        isinstance(option, Node) or (isinstance(option, Sequence) and _has_positions(option))
         for _, value in layout.trace.values[members]
         for option in options(value)
     )
-    if not is_indexed or any(loop.covers(store.time) for cell in cells for store in cell.stores):
+    is_rebound = load.cell and any(loop.covers(store.time) and store.at is not loop for store in load.cell.stores)
+    if not is_indexed or is_rebound or any(loop.covers(store.time) for cell in cells for store in cell.stores):
         return None
     fetches = (site.fetch for site in layout.trace.sites if site.frame is loop.frame and loop.covers(site.time))
     reads = {node: None for fetch in fetches for node in nodes_under(fetch) if dotted_name(node) == target.id}
     return FetchByIndex(loop.module, loop.statement, tuple(node for node in reads if isinstance(node, ast.Name)))
+
+
+def _has_positions(members: Sequence) -> bool:
+    is_view = isinstance(members.syntax, ast.Call) and last_word(members.syntax) in ("keys", "values", "items")
+    return not (members.is_lazy or is_view or is_set(members))
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -16,6 +16,7 @@ from migrator.staging.preparation import reparsed
 SCOPE_NAME = re.compile(r"[A-Za-z][\w/]*")
 # A filter by one of these means the operation, and not a scope around it.
 OPERATION_WORDS = re.compile("assign|moving|cond|merge|switch|identity", re.IGNORECASE)
+OPERATION_NAMES = "/cond_1/Merge/AssignMovingAvg_1"  # A part of this is in the names of every scope's updates.
 
 
 def with_updates_by_scope(module: Module) -> Module:
@@ -42,7 +43,7 @@ def _scope_pattern(picking: ast.ListComp) -> str | None:
             match test:
                 case ast.Call(ast.Attribute(name, "startswith"), [ast.Constant(str(text))]):
                     pattern = text
-                case ast.Compare(ast.Constant(str(text)), [ast.In()], [name]):
+                case ast.Compare(ast.Constant(str(text)), [ast.In()], [name]) if text not in OPERATION_NAMES:
                     pattern = f".*{text}"
                 case _:
                     return None
