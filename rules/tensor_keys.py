@@ -4,7 +4,7 @@ import ast
 from operator import attrgetter
 
 from migrator.analysis.collections import is_set
-from migrator.analysis.syntax import argument, top_statement
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in
 from migrator.project.module import Module
@@ -30,8 +30,7 @@ def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
     for module, use in first_uses.items():
-        statement = top_statement(module.tree, use)
-        rewrite.editor(module).change(statement).before.append(rewrite.piece(module, "make_variables_hashable") + "()")
+        rewrite.call_ahead(module, use, "make_variables_hashable")
 
 
 def _hashed(value: Value, syntax: ast.AST) -> list[Node]:
