@@ -29,11 +29,11 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
             simple = {inner for inner in own_statements([statement]) if not blocks_of(inner)}
             if inputs and any(not isinstance(inner, ast.Pass) for inner in simple - inputs.keys()):
                 raise Prepare([InputsFirst(compound.module, statement, tuple(inputs))])
-        if isinstance(statement, ast.If) and (request := _split(trace, compound, statement)):
+        if isinstance(statement, ast.If) and (request := _split_request(trace, compound, statement)):
             raise Prepare([request])
 
 
-def _split(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
     tests, branches = clauses_of(statement)
     deciding = [at for test in tests for at, _ in trace.values[test] if compound.covers(at.start)]
     if leaves_early(statement) or len(deciding) < len(tests):
@@ -88,6 +88,8 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
     choosing = [above for above in around if not isinstance(above.statement, ast.With)]
     if isinstance(compound.statement, ast.For):
+        if any(map(leaves_early, compound.statement.body)):
+            return False  # Some passes may never have come as far as the placeholder.
         return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
     rivals = (store for store in cell.stores if compound.covers(store.time))
