@@ -48,7 +48,16 @@ def _spec(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, dtype_f
         dtype_text = f"{rewrite.tf(module)}.{DTYPE_NAMES.get(dtype.value, dtype.value)}"
     shape_text = editor.render(shape) if shape else "None"
     parts = [dtype_text, *([shape_text] if shape else [])] if dtype_first else [shape_text, dtype_text]
-    return f"{callee}({', '.join(parts + ([f'name={editor.render(name)}'] if name else []))})"
+    return f"{callee}({', '.join(parts)}{_named(rewrite, module, call, name)})"
+
+
+def _named(rewrite: Rewrite, module: Module, call: ast.Call, name: ast.expr | None) -> str:
+    """A feed that names an input does so with its scopes."""
+    labels = {getattr(node, "label", "") for node in rewrite.values(call)}
+    label = labels.pop() if len(labels) == 1 else ""
+    if "/" in label and any(f"{label}:0" in other.text for other in rewrite.program.active):
+        return f", name={label!r}"
+    return f", name={rewrite.editor(module).render(name)}" if name else ""
 
 
 def _with_default(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, is_input: bool) -> str:
@@ -57,5 +66,5 @@ def _with_default(rewrite: Rewrite, module: Module, call: ast.Call, callee: str,
     assert default and shape
     if not is_input:
         return f"{callee}({editor.render(default)})"
-    named = f", name={editor.render(name)}" if name else ""
+    named = _named(rewrite, module, call, name)
     return f"{callee}(None, {editor.render(shape)}{named}, default={editor.render(default)})"

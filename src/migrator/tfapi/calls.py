@@ -150,7 +150,8 @@ def _fills_its_shape(given: dict[str, str]) -> bool:
         return False
     count = len(_nested(values))
     sizes = [getattr(size, "value", None) for size in getattr(shape, "elts", [None])]
-    return count == 1 or (all(type(size) is int for size in sizes) and count == math.prod(filter(None, sizes)))
+    is_scalar = count == 1 and not isinstance(_nested(values)[0], ast.Name | ast.Attribute)
+    return is_scalar or (all(type(size) is int for size in sizes) and count == math.prod(filter(None, sizes)))
 
 
 def _nested(node: ast.expr) -> list[ast.expr]:
