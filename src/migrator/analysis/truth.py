@@ -42,9 +42,10 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         machine.trace.outcomes[choice].setdefault(machine.frame.receiver, set()).add(known)
     if isinstance(choice, ast.If):
         machine.trace.decided.add(machine.at)
-    if choice in machine.settings.explored and choice not in machine.explored:
+    other = choice.orelse if known else choice.body
+    # Each call's step has its own name for a tensor, so a bare name is read at every call.
+    if choice in machine.settings.explored and (choice not in machine.explored or isinstance(other, ast.Name)):
         machine.explored.add(choice)
-        other = choice.orelse if known else choice.body
         machine.speculate(lambda: machine.execute(other) if isinstance(other, list) else machine.evaluate(other))
         machine.trace.folded[choice].add(not known)
     return known

@@ -8,7 +8,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import certainly_assigned, last_word, own_nodes, path_root, text_of
+from migrator.analysis.syntax import certainly_assigned, last_word, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     Container,
@@ -95,10 +95,6 @@ class Links(Promoter):
             else:
                 self._indirect(code, load, direct)
         self._carry_over(code)
-        # A branch that only another activation took still has to use this one's names.
-        for node in own_nodes([code.syntax]) if self.layout.trace.folds else ():
-            if type(node) is ast.Name and node not in by_syntax and node.id in code.inputs and node.id not in rebound:
-                code.mentions[node] = node.id
         require_all_linked(self.layout, code, loads)
 
     def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
