@@ -15,7 +15,7 @@ ORDER = (
     "tensor_names",
     "dataset_iterators",
     "summary_tags",
-    "numpy_names",
+    "library_names",
     "keras_defaults",
     "session_runs",
     "placeholders",

@@ -20,7 +20,7 @@ from migrator.staging.normal_form import normalized, with_prepared
 from migrator.staging.plan import make_plan
 from migrator.staging.requests import Prepare, Separate
 from migrator.staging.rewrite import Rewrite
-from migrator.uses import Use, early_names, evident_blockers, removed_from_numpy, uses
+from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 12
 EVENTS_FOR_RETRIES = 300_000
@@ -77,7 +77,7 @@ class _Converter:
         if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
             renamed = portable_names.renamed(mentions(self._trace(self.original, Settings())))
             result = replace(result, texts={module.path: text for module, text in renamed.items()})
-        return self._reported(result, [*used, *removed_from_numpy(trace, list(program.modules.values()))], blockers)
+        return self._reported(result, [*used, *removed_from_libraries(trace, list(program.modules.values()))], blockers)
 
     def _reported(self, result: Conversion, used: list[Use], blockers: list[Blocker]) -> Conversion:
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}

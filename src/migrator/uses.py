@@ -8,7 +8,7 @@ from migrator.analysis.mentions import Mention, no_equal, out_of_scope
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
-from migrator.rules import numpy_names
+from migrator.rules import library_names
 from migrator.staging.normal_form import NormalForm
 
 # A pattern of canonical names, the code that reports them, and what takes their place.
@@ -91,10 +91,11 @@ def early_names(form: NormalForm) -> Iterator[Use]:
             yield upgrade.module, syntax, "MG113", f"Keras 3 has no `{written}`", "Use its present spelling."
 
 
-def removed_from_numpy(trace: Trace, modules: list[Module]) -> Iterator[Use]:
-    last = {(module, name): node for module, node, name in numpy_names.removed_names(trace, modules)}
+def removed_from_libraries(trace: Trace, modules: list[Module]) -> Iterator[Use]:
+    last = {(module, name): node for module, node, name in library_names.removed_names(trace, modules)}
     for (module, name), node in last.items():
-        yield module, node, "MG111", f"NumPy no longer has `{name}`", "Use its present name."
+        owner = "NumPy" if name == "tostring" or name.startswith("numpy.") else f"`{name.partition('.')[0]}`"
+        yield module, node, "MG111", f"{owner} no longer has `{name}`", "Use its present name."
 
 
 def evident_blockers(trace: Trace, found: list[Mention]) -> list[Blocker]:

@@ -1,0 +1,100 @@
+"""Names that NumPy and other libraries have removed since TensorFlow 1's day, and that have an exact equal."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache, partial
+
+from migrator.analysis.syntax import dotted_name, imported_names, scope_of
+from migrator.analysis.trace import Trace
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, parents_in
+from migrator.staging.rewrite import Rewrite
+from migrator.tfapi.tables import table
+
+
+@cache
+def _removed() -> dict[str, str]:
+    return {old: new for section in table("libraries.toml").values() for old, new in section.items()}
+
+
+def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module, ast.AST, str]]:
+    """The attributes and imports that name one of them."""
+    endings = {name.rpartition(".")[2] for name in _removed()}
+    for module in modules:
+        for path in nodes_of(module.tree, ast.Attribute):
+            if path.attr in endings and (name := _meaning(trace, module, path)) in _removed():
+                yield module, path, name
+            elif path.attr == "tostring" and not getattr(parents_in(module.tree)[path], "args", True):
+                yield module, path, "tostring"
+        for statement in nodes_of(module.tree, ast.ImportFrom):
+            names = (f"{statement.module}.{alias.name}" for alias in statement.names if not statement.level)
+            yield from ((module, statement, name) for name in names if name in table("libraries.toml")["renamed"])
+
+
+def _meaning(trace: Trace, module: Module, path: ast.Attribute) -> str:
+    if path in trace.symbols:
+        return trace.symbols[path][1]
+    root, _, rest = (dotted_name(path) or "").partition(".")
+    scope = scope_of(module.tree, path)
+    is_shadowed = isinstance(scope, ast.FunctionDef) and root in (parameter.arg for parameter in scope.args.args)
+    return "" if is_shadowed else f"{imported_names(module.tree).get(root)}.{rest}"
+
+
+def apply(rewrite: Rewrite) -> None:
+    _drop_old_keywords(rewrite)
+    sections = table("libraries.toml")
+    for module, node, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
+        editor = rewrite.editor(module)
+        if isinstance(node, ast.ImportFrom):
+            editor.replace(node, _imports(editor, node))
+        elif not isinstance(node, ast.Attribute):
+            continue
+        elif name == "tostring":
+            editor.rename_attribute(node, "tobytes")
+        elif name in sections["renamed"]:
+            _rename(editor, node, name.split("."), sections["renamed"][name].split("."))
+        elif name in sections["calls"]:
+            _replace_call(editor, node, sections["calls"][name])
+        elif sections["builtins"][name] not in _rebound(module):
+            editor.replace(node, sections["builtins"][name])
+
+
+def _rename(editor: Editor, path: ast.Attribute, old: list[str], new: list[str]) -> None:
+    """Keeps the author's spelling of the part that the two names share."""
+    shared = next(index for index, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
+    kept: ast.expr = path
+    for _ in old[shared:]:
+        if not isinstance(kept, ast.Attribute):
+            return
+        kept = kept.value
+    editor.replace(path, editor.filled(".".join(["{}", *new[shared:]]), kept))
+
+
+def _replace_call(editor: Editor, function: ast.Attribute, template: str) -> None:
+    match call := parents_in(editor.module.tree)[function]:
+        case ast.Call(callee, [given], []) if callee is function and not isinstance(given, ast.Starred):
+            editor.replace(call, lambda: template.format(editor.render(function.value), editor.render(given)))
+
+
+def _imports(editor: Editor, statement: ast.ImportFrom) -> str:
+    by_module: dict[str, list[str]] = {}
+    for alias in statement.names:
+        old = f"{statement.module}.{alias.name}"
+        source, _, name = table("libraries.toml")["renamed"].get(old, old).rpartition(".")
+        bound = alias.asname or alias.name
+        by_module.setdefault(source, []).append(name if name == bound else f"{name} as {bound}")
+    separator = f"\n{editor.indentation(statement)}" if editor.owns_lines(statement) else "; "
+    return separator.join(f"from {source} import {', '.join(names)}" for source, names in by_module.items())
+
+
+def _drop_old_keywords(rewrite: Rewrite) -> None:
+    for syntax, (module, name) in rewrite.trace.symbols.items():
+        call = parents_in(module.tree).get(syntax) if name == "numpy.reshape" else None
+        if isinstance(call, ast.Call) and len(call.args) == 1 and call.keywords and call.keywords[0].arg == "newshape":
+            editor = rewrite.editor(module)
+            editor.replace(call.keywords[0], partial(editor.render, call.keywords[0].value))
+
+
+def _rebound(module: Module) -> set[str]:
+    return {node.id for node in nodes_of(module.tree, ast.Name) if isinstance(node.ctx, ast.Store)}
