@@ -11,7 +11,7 @@ ORDER = (
     "graphs",
     "coordinators",
     "variables",
-    "repeated_updates",
+    "racing_updates",
     "tensor_names",
     "dataset_iterators",
     "summary_tags",

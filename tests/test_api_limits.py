@@ -78,3 +78,29 @@ def test_slots_are_made_at_the_build_where_a_list_would_lack_them(workspace, bui
     write(workspace, building, afterwards)
     (script,) = [change.after for change in fix().changes if change.path.name == "main.py"]
     assert (b"make_slots_at_build()" in script) == is_early
+
+
+AVERAGES = """
+on = tf.placeholder(tf.bool)
+ema = tf.train.ExponentialMovingAverage(0.5)
+mean = tf.reduce_mean(x)
+{outside}
+def updated():
+    with tf.control_dependencies([{inside}]):
+        return tf.identity(mean)
+z = tf.cond(on, updated, lambda: ema.average(mean))
+y = x + 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside", "is_on", "is_declined"),
+    [
+        ("update = ema.apply([mean])", "update", False, True),
+        ("update = ema.apply([mean])", "update", True, False),
+        ("", "ema.apply([mean])", False, False),
+    ],
+)
+def test_an_average_that_races_with_its_update_is_declined(workspace, outside, inside, is_on, is_declined):
+    write(workspace, AVERAGES.format(outside=outside, inside=inside), f"sess.run(z, {{x: [[1.0, 2.0]], on: {is_on}}})")
+    assert [program.status for program in fix().programs] == [api.Status.LEFT if is_declined else api.Status.NATIVE]

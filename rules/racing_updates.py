@@ -1,15 +1,39 @@
-"""Towers that share state all read it before any of them wrote it, as in spectral normalization."""
+"""Updates that raced with reads of their own state: those with one outcome go last, and the others are declined."""
 
 import ast
 from collections import defaultdict
 
 from migrator.analysis.syntax import argument
+from migrator.analysis.trace import Blocker, Site
 from migrator.analysis.values import Kind, Node, ancestors
 from migrator.staging.effects import is_deferred
 from migrator.staging.rewrite import Rewrite
 
 
 def apply(rewrite: Rewrite) -> None:
+    _shared_by_towers(rewrite)
+    _require_averages_in_branches(rewrite)
+
+
+def _require_averages_in_branches(rewrite: Rewrite) -> None:
+    """An update made outside a `cond` runs for either branch. The one that reads the average does not wait for it."""
+    for module, call, _, use in rewrite.methods(Kind.EMA, "apply"):
+        update = next((node for node in rewrite.trace.nodes if node.syntax is call), None)
+        users = [node for node in rewrite.trace.nodes if update in node.inputs and node.kind is Kind.TENSOR]
+        in_branches = all(user.at.frame.lexical is use.frame and not user.at.frame.direct for user in users)
+        reads_average = any(given.kind is Kind.VARIABLE for user in users for given in user.inputs)
+        sites = (run.site for run in rewrite.plan.runs if update in ancestors(run.fetched))
+        if users and in_branches and not reads_average and any(map(_may_switch_off, sites)):
+            message = "this update runs whichever branch is taken, and races with the branch that reads the average"
+            raise Blocker("MG205", module, call, message, "Call `apply` inside the branch that is to update.")
+
+
+def _may_switch_off(site: Site) -> bool:
+    return not site.literal_feed or any(getattr(feed.value_syntax, "value", None) is False for feed in site.feeds)
+
+
+def _shared_by_towers(rewrite: Rewrite) -> None:
+    """Towers all read their shared state before any of them wrote it, as in spectral normalization."""
     by_call: dict[ast.AST, list[Node]] = defaultdict(list)
     for node in rewrite.trace.nodes:
         if node.name == "assign" and node.inputs and not is_deferred(rewrite.plan.links, node):
