@@ -27,8 +27,9 @@ def settle_constants(layout: Layout) -> set[Node]:
     held: dict[int, list[Node]] = {}
     escaping: set[Node] = set()
     for load in layout.trace.reads if makers else ():
-        is_unused = load.at.speculative and layout.level(load.at).parent is None
-        if type(load.value) in MAY_BE_NODES and not layout.bears(load.value) and not is_unused:
+        if type(load.value) not in MAY_BE_NODES or layout.bears(load.value):
+            continue
+        if not (load.at.speculative and layout.level(load.at).parent is None):
             if id(load.value) not in held:
                 held[id(load.value)] = [node for node in nodes_in(load.value, ever=True) if node in makers]
             escaping.update(node for node in held[id(load.value)] if load.time >= makers[node].end)
