@@ -55,6 +55,7 @@ PURE_METHODS = words(
 CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
 # Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
 SETTER = re.compile(r"set_hparam|parse(_json)?$|override_from|merge_from|set_from")
+BINARY_UFUNCS = words("numpy.add numpy.subtract numpy.multiply numpy.divide numpy.maximum numpy.minimum")
 LAZY = re.compile(r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.reader")
 MAKES_ARRAY = re.compile(
     r"numpy\.((as)?array|(zeros|ones|empty|full)(_like)?|arange|linspace|eye|concatenate|[hv]?stack|tile|copy|load(txt)?"
@@ -108,8 +109,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             machine.only_in_graphs.append(machine.trace.blockers[-1])
     if CHANGES_FIRST_ARGUMENT.search(name) and arguments.positional:
         mutate(machine, arguments.positional[0], syntax)
-    if name.startswith("numpy.") and "out" in arguments.keywords:
-        mutate(machine, arguments.keywords["out"], syntax)
+    if name.startswith("numpy.") and (out := arguments.get(2 if name in BINARY_UFUNCS else -1, "out")):
+        mutate(machine, out, syntax)
     _call_back(machine, arguments, syntax)
     if not PURE.match(name):
         machine.note(Mark.IMPURE, syntax)
@@ -146,6 +147,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if SETTER.match(name):
             for option in [option for option in options(receiver) if isinstance(option, Object)]:
                 store_anywhere(machine, option, syntax)
+        if isinstance(filled := arguments.keywords.get("namespace"), Object):
+            store_anywhere(machine, filled, syntax)
         if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]

@@ -12,6 +12,8 @@ from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
+# The gradients of these don't need their inputs' values.
+LINEAR = frozenset({"add", "add_n", "identity", "reduce_mean", "reduce_sum"})
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 
 
@@ -56,8 +58,15 @@ def _require_no_bypassed_effects(run: Run, wanted: set[Node], acting: set[Node])
     """The gradient of an identity does not need its value, so training alone never ran the updates tied to a loss."""
     ties = [node for node in wanted if node.name.endswith(("identity", "with_dependencies")) and len(node.inputs) > 1]
     for tie in ties if acting else ():
-        users = {node.name for node in wanted if tie in node.inputs}
-        if tie not in run.fetched and users and users <= {"minimize", "gradients"}:
+        passing, users = {tie}, set[str]()
+        for node in sorted(wanted, key=lambda node: node.time):
+            if not passing.isdisjoint(node.inputs):
+                is_linear = node.name in LINEAR or isinstance(getattr(node.syntax, "op", None), ast.Add | ast.Sub)
+                if is_linear:
+                    passing.add(node)
+                else:
+                    users.add(node.name)
+        if passing.isdisjoint(run.fetched) and users and users <= {"minimize", "gradients"}:
             loss = tie.inputs[0 if tie.name == "identity" else -1]
             if not acting <= ancestors([*run.fetched, loss], stop=frozenset([tie])):
                 message = "the updates tied to this loss run only where the loss itself is fetched"
