@@ -217,8 +217,9 @@ def _note_symbols(trace: Trace, choices: frozenset[ast.AST]) -> None:
 
 
 def _is_unreached(trace: Trace, block: list[ast.stmt]) -> bool:
-    has_paths = any(type(node) is ast.Attribute for statement in block for node in nodes_under(statement))
-    return not trace.occurrences.get(block[0]) and has_paths
+    if trace.occurrences.get(block[0]):
+        return False
+    return any(type(node) is ast.Attribute for statement in block for node in nodes_under(statement))
 
 
 def _names_tensors(nodes: list[ast.AST], frame: Frame) -> bool:

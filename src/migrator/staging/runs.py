@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from migrator.analysis.syntax import text_of
-from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Occurrence, Site
+from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
@@ -226,10 +226,6 @@ def _leave_assignments_in_place(links: Links, unit: Unit) -> None:
 
 def _require_certain(links: Links, run: Run) -> None:
     """A step runs its units whatever the branches around them decided, so it must need those branches taken."""
-
-    def conditions(unit: Unit) -> set[tuple[Occurrence, bool]]:
-        return links.layout.conditions(unit.at, run.site.time)
-
     if not any(code.if_present for code in run.codes):
         return
     certain: set[Unit] = set()
@@ -240,14 +236,14 @@ def _require_certain(links: Links, run: Run) -> None:
         certain |= found
         pending += found
     optional = set(run.units) - certain
-    taken = {condition for unit in certain for condition in conditions(unit)}
+    taken = {condition for unit in certain for condition in links.layout.conditions(unit.at, run.site.time)}
     taken |= {
         (at.parent, at.statement in at.parent.statement.body)
         for at in run.site.at.ancestry()
         if at.parent and isinstance(at.parent.statement, ast.If)
     }
     for unit in sorted(optional, key=lambda unit: unit.start):
-        if undecided := conditions(unit) - taken:
+        if undecided := links.layout.conditions(unit.at, run.site.time) - taken:
             request_inputs_first(links.layout, (branch for branch, _ in undecided))
             branch = min((branch for branch, _ in undecided), key=lambda at: at.start)
             message = "this branch creates inputs or runs, and also adds to graph code that is run after it"

@@ -55,12 +55,13 @@ class StepWriter:
 
         parameters = list(fresh_body().holders.values())
         specs = [self._spec(run, slot, host) for slot in run.parameters]
-        if routine_step := self._routine_as_step(run, host, specs, parameters, text()):
+        draft = text()
+        if routine_step := self._routine_as_step(run, host, specs, parameters, draft):
             return routine_step
         inlined = tuple(
             unit.statement for unit in run.units if unit.section and unit.section.inline and not unit.source
         )
-        key = (inlined, view.frame.syntax, view.as_method, tuple(specs), _anonymous(parameters, text()))
+        key = (inlined, view.frame.syntax, view.as_method, tuple(specs), _anonymous(parameters, draft))
         owner = view.frame.receiver if view.as_method else view.frame
         assert owner
         at = run.units[-1].at if run.units else run.site.at
