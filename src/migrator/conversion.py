@@ -18,7 +18,7 @@ from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.normal_form import normalized, with_prepared
 from migrator.staging.plan import make_plan
-from migrator.staging.requests import Prepare, Separate
+from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
@@ -46,6 +46,7 @@ class _Converter:
         self.original, self.imports = program, imports
         self.places = Places(program)
         self._traces: dict[tuple[object, ...], Trace] = {}
+        self._preparations: dict[tuple[object, ...], Program] = {}
         self._events_planned = 0
 
     def run(self) -> Conversion | None:
@@ -98,6 +99,13 @@ class _Converter:
                 self._traces[key] = Trace(blockers=[blocker])
         return self._traces[key]
 
+    def _prepared(self, program: Program, requests: list[Preparation]) -> Program:
+        """A simpler plan often asks for what the one before it did. With the same modules, it gets the same trace."""
+        key = (*requests, *program.modules.values())
+        if key not in self._preparations:
+            self._preparations[key] = with_prepared(program, requests)
+        return self._preparations[key]
+
     def _first_that_works(self, program: Program, result: Conversion) -> Conversion:
         failures: list[Blocker] = []
         for settings in _worth_trying(self._trace(program, Settings())):
@@ -120,7 +128,7 @@ class _Converter:
             try:
                 rewrite = _rewritten(program, trace, split=split)
             except Prepare as request:
-                last, program = request.requests[0], with_prepared(program, request.requests)
+                last, program = request.requests[0], self._prepared(program, request.requests)
                 continue
             texts = converted_texts(rewrite, self.original, self.imports)
             pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))

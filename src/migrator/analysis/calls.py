@@ -17,6 +17,7 @@ from migrator.analysis.values import (
     Function,
     Kind,
     Method,
+    Missing,
     Node,
     Object,
     Partial,
@@ -24,6 +25,7 @@ from migrator.analysis.values import (
     RecordType,
     Sequence,
     Table,
+    Union,
     Value,
     is_opaque,
     join,
@@ -33,10 +35,11 @@ from migrator.analysis.values import (
 )
 
 MAX_RECURSION = 2
+MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 
 
 def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
-    if type(callee) in (External, Function, Object):
+    if type(callee) not in MAY_NOT_BE_CALLABLE:
         return collections.known(_call(machine, callee, arguments, syntax, direct, 0))
     callees = [option for option in options(callee) if not isinstance(option, Const)]
     return collections.known(
@@ -45,14 +48,19 @@ def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST,
 
 
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
-    match callee:
-        case External() if tensorflow.owns(callee):
+    # A pattern that fails is slow, so the commonest callees don't go through them.
+    if type(callee) is External:
+        if tensorflow.owns(callee):
             return tensorflow.call(machine, callee, arguments, syntax, direct)
-        case External():
-            model = reflection.MODELS.get(callee.name)
-            return model(machine, arguments, syntax) if model else library.call(machine, callee.name, arguments, syntax)
-        case Function():
-            return enter(machine, callee, arguments, syntax, direct, shift)
+        model = reflection.MODELS.get(callee.name)
+        return model(machine, arguments, syntax) if model else library.call(machine, callee.name, arguments, syntax)
+    if type(callee) is Function:
+        return enter(machine, callee, arguments, syntax, direct, shift)
+    if type(callee) is Method:
+        return _call_method(machine, callee, arguments, syntax)
+    if is_opaque(callee):
+        return library.call_unknown(machine, arguments, syntax)
+    match callee:
         case Partial():
             inner, positional, keywords = callee.callee, callee.positional, callee.keywords
             merged = Arguments(
@@ -72,18 +80,6 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             return machine.either(
                 partial(_call, machine, Partial(m, (callee,)), arguments, syntax, direct, 0) for m in methods
             )
-        case Method(receiver=Sequence() | Table(), name="run" | "eval"):
-            pass  # No container has these, so the analysis has taken something else for one.
-        case Method(receiver=Sequence() | Table()):
-            return container_methods.call_method(machine, callee, arguments, syntax)
-        case Method(receiver=Node() as receiver, name=name):
-            return handles.call_method(machine, receiver, name, arguments, syntax)
-        case Method(receiver=Object() as receiver, name=name):
-            return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
-        case Method(receiver=Property() as kept, name=name):
-            return Property(kept.getter, arguments.all()[0]) if name == "setter" and arguments.all() else kept
-        case Method():
-            return Object()
         case Node():
             return handles.call_method(machine, callee, "__call__", arguments, syntax)
         case RecordType(names):
@@ -92,6 +88,23 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             record.names = names
             return record
     return library.call_unknown(machine, arguments, syntax)
+
+
+def _call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
+    receiver, name = method.receiver, method.name
+    match receiver:
+        case Node():
+            return handles.call_method(machine, receiver, name, arguments, syntax)
+        case Sequence() | Table() if name in ("run", "eval"):
+            # No container has these, so the analysis has taken something else for one.
+            return library.call_unknown(machine, arguments, syntax)
+        case Sequence() | Table():
+            return container_methods.call_method(machine, method, arguments, syntax)
+        case Object():
+            return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
+        case Property():
+            return Property(receiver.getter, arguments.all()[0]) if name == "setter" and arguments.all() else receiver
+    return Object()
 
 
 def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
@@ -157,7 +170,7 @@ def enter(
     # Code that had nothing to do with TensorFlow the first time is not followed again.
     first = arguments.positional[0] if arguments.positional else None
     key = (syntax, definition, first if type(first) is Object and first.cls else None)
-    seen = key in machine.plain_calls and machine.repeating
+    seen = machine.repeating and key in machine.plain_calls
     is_inert = module.path in machine.inert and not changed_from_outside(definition)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
@@ -172,17 +185,12 @@ def enter(
         frame.receiver = first
     machine.active.append(definition)
     was_untouched, machine.is_untouched = machine.is_untouched, True
-    with machine.inside(frame):
-        _bind_parameters(machine, function, arguments, syntax)
-        if isinstance(definition, ast.Lambda):
-            results = [machine.evaluate(definition.body)]
-        else:
-            own = frame.receiver.assumptions if frame.receiver else ()
-            flow = machine.assuming(own, partial(machine.execute, definition.body))
-            results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
-            for early, _ in frame.returns if len(results) > 1 else ():
-                if not early.speculative:
-                    machine.interrupt(early.end, frame)
+    outer = machine.enter(frame)
+    _bind_parameters(machine, function, arguments, syntax)
+    results = (
+        [machine.evaluate(definition.body)] if isinstance(definition, ast.Lambda) else _run(machine, definition.body)
+    )
+    machine.leave(outer)
     machine.active.pop()
     if len(results) > 1 and frame.returns:
         machine.choice(results, frame.returns[0][0].start)
@@ -194,19 +202,32 @@ def enter(
     return pipelines.returned_dataset(machine, frame) or join(results)
 
 
+def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:
+    """Executes the body of the running function, and lists what it may return."""
+    frame = machine.frame
+    if frame.receiver and frame.receiver.assumptions:
+        flow = machine.assuming(frame.receiver.assumptions, partial(machine.execute, body))
+    else:
+        flow = machine.execute(body)
+    results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
+    for early, _ in frame.returns if len(results) > 1 else ():
+        if not early.speculative:
+            machine.interrupt(early.end, frame)
+    return results
+
+
 def _bind_parameters(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST) -> None:
     signature = function.syntax.args
-    named = [*signature.posonlyargs, *signature.args]
-    keywords = dict(arguments.keywords)
-    bound: list[tuple[ast.arg, Value]] = []
-    for index, parameter in enumerate([*named, *signature.kwonlyargs]):
-        if index < min(len(named), len(arguments.positional)):
-            value = arguments.positional[index]
-        elif parameter.arg in keywords:
+    named = signature.posonlyargs + signature.args
+    keywords = arguments.keywords.copy()
+    bound = list(zip(named, arguments.positional, strict=False))
+    for parameter in named[len(bound) :] + signature.kwonlyargs:
+        if parameter.arg in keywords:
             value = keywords.pop(parameter.arg)
+        elif (default := function.defaults.get(parameter.arg)) and arguments.rest:
+            value = join([default, arguments.rest])
         else:
-            candidates = [found for found in (function.defaults.get(parameter.arg), arguments.rest) if found]
-            value = join(candidates) if candidates else Object()
+            value = default or arguments.rest or Object()
         bound.append((parameter, value))
     rest = [arguments.rest] if arguments.rest else []
     if signature.vararg:

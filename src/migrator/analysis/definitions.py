@@ -5,16 +5,22 @@ import ast
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import Class, Function, Value, is_opaque, options
+from migrator.project.trees import remembered
 
 
-def function_value(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
+@remembered
+def _defaults_of(syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> list[tuple[str, ast.expr]]:
     arguments = syntax.args
     positional = [*arguments.posonlyargs, *arguments.args]
     given = [
         *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
         *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
     ]
-    defaults = {parameter.arg: machine.evaluate(default) for parameter, default in given if default}
+    return [(parameter.arg, default) for parameter, default in given if default]
+
+
+def function_value(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
+    defaults = {name: machine.evaluate(default) for name, default in _defaults_of(syntax)}
     function = machine.functions[syntax] = Function(syntax, machine.frame, machine.at, defaults)
     return function
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, imported_names, names_bound_by, path_root
+from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, imported_names, names_bound_by
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import (
     ANY_KEY,
@@ -21,13 +21,17 @@ from migrator.analysis.values import (
     Kind,
     Object,
     Table,
+    Union,
     Value,
     has_kind,
     join,
     nodes_in,
     options,
+    present,
 )
-from migrator.project.trees import children, nodes_under
+from migrator.project.trees import children, nodes_under, remembered
+
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 def _constant(machine: Machine, syntax: ast.Constant) -> Value:
@@ -40,7 +44,7 @@ def _attribute(machine: Machine, syntax: ast.Attribute) -> Value:
 
 def _listing(machine: Machine, syntax: ast.List | ast.Tuple | ast.Set) -> Value:
     values, exact = _spread(machine, syntax.elts, syntax)
-    return machine.sequence(values, syntax, exact=exact and not isinstance(syntax, ast.Set))
+    return machine.sequence(values, syntax, exact=exact and type(syntax) is not ast.Set)
 
 
 def _binary(machine: Machine, syntax: ast.BinOp) -> Value:
@@ -78,27 +82,31 @@ def _other(machine: Machine, syntax: ast.expr) -> Value:
 
 
 def _call(machine: Machine, syntax: ast.Call) -> Value:
-    if (
-        isinstance(syntax.func, ast.Attribute)
-        and syntax.func.attr in ("run", "eval")
-        and (cell := _choice_of_models(machine, syntax))
-    ):
+    func = syntax.func
+    if type(func) is ast.Attribute and func.attr in ("run", "eval") and (cell := _choice_of_models(machine, syntax)):
         return machine.narrowed(cell, partial(_call, machine, syntax))
-    callee = machine.evaluate(syntax.func)
+    callee = machine.evaluate(func)
     return machine.call(callee, _arguments(machine, syntax), syntax, direct=True)
 
 
 def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
     """A name in a run, such as `model` or `self.model`, that may be any of several objects. Each needs its own step."""
-    for node in [node for node in nodes_under(run) if type(node) is ast.Attribute]:
-        root = path_root(node)
-        cell = find_cell(machine, root.id) if root else None
-        for name in (dotted_name(node) or "").split(".")[1:]:
-            held = options(cell.value) if cell else ()
-            if sum(isinstance(option, Object) and option.cls is not None for option in held) > 1:
+    for root, names in _paths_in(run):
+        cell = find_cell(machine, root)
+        for name in names:
+            held = cell.value if cell else MISSING
+            if type(held) is Union and sum(type(one) is Object and one.cls is not None for one in held.members) > 1:
                 return cell
-            cell = held[0].fields.get(name) if len(held) == 1 and isinstance(held[0], Object) else None
+            held = present(held)
+            cell = held.fields.get(name) if type(held) is Object else None
     return None
+
+
+@remembered
+def _paths_in(call: ast.Call) -> list[tuple[str, list[str]]]:
+    """The first name and the attributes of each dotted name."""
+    paths = (dotted_name(node) for node in nodes_under(call) if type(node) is ast.Attribute)
+    return [(root, names) for root, *names in (path.split(".") for path in dict.fromkeys(paths) if path)]
 
 
 def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | None:
@@ -115,23 +123,31 @@ def find_cell(machine: Machine, name: str, *, writing: bool = False) -> Cell | N
 
 
 def _name(machine: Machine, syntax: ast.Name) -> Value:
-    frame = machine.frame
-    cell = frame.cells.get(syntax.id) if syntax.id in frame.local_names else None
-    if cell is None and (cell := find_cell(machine, syntax.id)) is None:
-        if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
-            return External(f"builtins.{syntax.id}")
-        for package in machine.frame.scopes()[-1].star_imports:
-            if tensorflow.exports(package, syntax.id):
-                return tensorflow.mention(machine, External(f"{package}.{syntax.id}"), syntax)
-        return External("builtins.range") if syntax.id == "xrange" else Object()
+    frame, name = machine.frame, syntax.id
+    cell = frame.cells.get(name) if name in frame.local_names else None
+    if cell is None and (cell := find_cell(machine, name)) is None:
+        return _unbound_name(machine, syntax)
     value = machine.load(cell, syntax)
-    if type(value) is External:
-        imported = all([type(writer.syntax) is ast.alias for writer in cell.writers])
-        # Another module's own name for the flags is converted where it is assigned.
-        imported &= not tensorflow.is_flags(value) or _is_from_tensorflow(machine, syntax.id)
-        if imported or tensorflow.is_module(value):
-            tensorflow.mention(machine, value, syntax)
+    if type(value) is External and (_is_import(machine, cell, value, name) or tensorflow.is_module(value)):
+        tensorflow.mention(machine, value, syntax)
     return Object() if value is MISSING else value
+
+
+def _unbound_name(machine: Machine, syntax: ast.Name) -> Value:
+    if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
+        return External(f"builtins.{syntax.id}")
+    for package in machine.frame.scopes()[-1].star_imports:
+        if tensorflow.exports(package, syntax.id):
+            return tensorflow.mention(machine, External(f"{package}.{syntax.id}"), syntax)
+    return External("builtins.range") if syntax.id == "xrange" else Object()
+
+
+def _is_import(machine: Machine, cell: Cell, value: External, name: str) -> bool:
+    for writer in cell.writers:
+        if type(writer.syntax) is not ast.alias:
+            return False
+    # Another module's own name for the flags is converted where it is assigned.
+    return not tensorflow.is_flags(value) or _is_from_tensorflow(machine, name)
 
 
 def _is_from_tensorflow(machine: Machine, name: str) -> bool:
@@ -143,7 +159,7 @@ def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[l
     exact = True
     for item in items:
         value = machine.evaluate(item)
-        if isinstance(item, ast.Starred):
+        if type(item) is ast.Starred:
             spread = collections.items_of(machine, value, syntax)
             values += spread.values
             exact &= spread.exact
@@ -153,7 +169,7 @@ def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[l
 
 
 def _arguments(machine: Machine, call: ast.Call) -> Arguments:
-    arguments = Arguments()
+    arguments = Arguments([], {})
     for item in call.args:
         if type(item) is not ast.Starred and arguments.rest is None:
             arguments.positional.append(machine.evaluate(item))
@@ -189,14 +205,12 @@ def _dict(machine: Machine, syntax: ast.Dict) -> Table:
 
 def _unary(machine: Machine, syntax: ast.UnaryOp) -> Value:
     operand = machine.evaluate(syntax.operand)
-    if isinstance(syntax.op, ast.Not):
+    if type(syntax.op) is ast.Not:
         known = truth.truth_of(operand)
         return Object() if known is None else Const(not known)
-    if has_kind(operand, *TENSOR_KINDS):
-        return machine.node(Kind.TENSOR, syntax, nodes_in(operand))
-    if isinstance(syntax.op, ast.USub) and isinstance(operand, Const) and isinstance(operand.value, int | float):
+    if type(operand) is Const and type(syntax.op) is ast.USub and isinstance(operand.value, (int, float)):
         return Const(-operand.value)
-    return Object()
+    return machine.node(Kind.TENSOR, syntax, nodes_in(operand)) if has_kind(operand, *TENSOR_KINDS) else Object()
 
 
 def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -> Value:
@@ -212,13 +226,15 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
     return first if truth.truth_of(first) is stops_on else join([*stopping, rest])
 
 
-def _comprehension(machine: Machine, syntax: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-    assert isinstance(syntax, COMPREHENSIONS)
-    names = {
-        name for clause in syntax.generators for node in nodes_under(clause.target) for name in names_bound_by(node)
-    }
+@remembered
+def _loop_names(syntax: Comprehension) -> frozenset[str]:
+    targets = (node for clause in syntax.generators for node in nodes_under(clause.target))
+    return frozenset(name for node in targets for name in names_bound_by(node))
+
+
+def _comprehension(machine: Machine, syntax: Comprehension) -> Value:
     first = machine.evaluate(syntax.generators[0].iter)
-    frame = Frame(machine.frame.module, syntax, machine.frame, machine.at, frozenset(names))
+    frame = Frame(machine.frame.module, syntax, machine.frame, machine.at, _loop_names(syntax))
     pairs: list[tuple[Value, Value]] = []
 
     def iteration() -> Flow:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
-from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.machine import NEXT, Arguments, Flow, Machine
 from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.syntax import dotted_name, imported_names, parameters
@@ -23,9 +23,10 @@ CERTAIN = ("MG202", "MG203", "MG208", "MG209")
 
 class Interpreter(Machine):
     def evaluate(self, expression: ast.expr) -> Value:
-        start = len(self.events)
+        events = self.events
+        start = len(events)
         value = expressions.EVALUATORS[type(expression)](self, expression)
-        self.spans[expression] = (start, len(self.events))
+        self.spans[expression] = (start, len(events))
         self.trace.values[expression].append((self.at, value))
         return value
 
@@ -34,11 +35,11 @@ class Interpreter(Machine):
             current = self.begin(statement, self.at)
             flow = statements.EXECUTORS[type(statement)](self, statement)
             self.finish(current)
-            if flow and flow is not Flow.NEXT:
+            if flow and flow is not NEXT:
                 if statement is not block[-1]:
                     self.pass_over(block[block.index(statement) + 1 :])
                 return flow
-        return Flow.NEXT
+        return NEXT
 
     def call(self, callee: Value, arguments: Arguments, syntax: ast.AST, *, direct: bool = False) -> Value:
         return calls.call(self, callee, arguments, syntax, direct)
@@ -48,11 +49,12 @@ class Interpreter(Machine):
 
     def assign(self, target: ast.expr, value: Value) -> None:
         self.trace.targets[target].append((self.at, value))
+        if type(target) is ast.Name:
+            cell = expressions.find_cell(self, target.id, writing=True)
+            assert cell
+            self.store(cell, value, target)
+            return
         match target:
-            case ast.Name():
-                cell = expressions.find_cell(self, target.id, writing=True)
-                assert cell
-                self.store(cell, value, target)
             case ast.Attribute(value=owner, attr=name):
                 attributes.write(self, self.evaluate(owner), name, value, target)
             case ast.Subscript(value=owner, slice=index):

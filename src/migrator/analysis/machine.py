@@ -15,6 +15,8 @@ from migrator.analysis.assumptions import Assumption
 from migrator.analysis.settings import Settings
 from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
+    CONTENT,
+    HOLDERS,
     MAY_BE_NODES,
     MISSING,
     TENSOR_KINDS,
@@ -38,6 +40,7 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 
 MAY_HOLD_NODES = MAY_BE_NODES | {Items}
+CONTROLLED_KINDS = frozenset({Kind.TENSOR, Kind.OPERATION})
 
 T = TypeVar("T")
 Entry = tuple[Value, tuple[Store, ...]]
@@ -49,6 +52,10 @@ class Flow(IntEnum):
     EXIT = auto()
 
 
+# Every statement needs these, and getting a member from its enum takes as long as three calls.
+NEXT, END = Flow.NEXT, Mark.END
+
+
 @dataclass(slots=True)
 class Arguments:
     positional: list[Value] = field(default_factory=list)
@@ -56,18 +63,32 @@ class Arguments:
     rest: Value | None = None
 
     def all(self) -> list[Value]:
-        return [*self.positional, *self.keywords.values(), *([self.rest] if self.rest else [])]
+        values = [*self.positional, *self.keywords.values()] if self.keywords else self.positional.copy()
+        if self.rest:
+            values.append(self.rest)
+        return values
 
     def get(self, position: int, name: str) -> Value | None:
         return self.positional[position] if 0 <= position < len(self.positional) else self.keywords.get(name)
 
     def nodes(self) -> list[Node]:
-        return [node for value in self.all() for node in nodes_in(value)]
+        nodes: list[Node] = []
+        for value in self.all():
+            if type(value) is Node:
+                nodes.append(value)
+            elif type(value) in HOLDERS:
+                nodes += nodes_in(value)
+        return nodes
 
 
 def _joined(entries: list[Entry]) -> Entry:
-    writers = {writer: None for _, stores in entries for writer in stores}
-    return join([value for value, _ in entries]), tuple(writers)
+    values = []
+    writers: dict[Store, None] = {}
+    for value, stores in entries:
+        values.append(value)
+        for writer in stores:
+            writers[writer] = None
+    return join(values), tuple(writers)
 
 
 def _changes_tensors(cell: Cell, value: Value) -> bool:
@@ -163,7 +184,7 @@ class Machine:
             self.trace.choices.append(Choice(self.at, self.time, self.time, [updates, []]))
 
     def cell(self, owner: Value | Frame | None, name: str) -> Cell:
-        return Cell(owner, name, self.time)
+        return Cell(owner, name, len(self.events))
 
     def field(self, owner: Object, name: str) -> Cell:
         if name not in owner.fields:
@@ -171,9 +192,10 @@ class Machine:
         return owner.fields[name]
 
     def variable(self, frame: Frame, name: str) -> Cell:
-        if name not in frame.cells:
-            frame.cells[name] = Cell(frame, name, frame.start)
-        return frame.cells[name]
+        cell = frame.cells.get(name)
+        if cell is None:
+            cell = frame.cells[name] = Cell(frame, name, frame.start)
+        return cell
 
     def load(self, cell: Cell | None, syntax: ast.expr, value: Value | None = None) -> Value:
         if value is None:
@@ -186,28 +208,29 @@ class Machine:
         return value
 
     def store(self, cell: Cell, value: Value, syntax: ast.AST, *, repeatable: bool = True, weak: bool = False) -> None:
-        event = Store(self.at, self.frame, syntax, len(self.events), cell, value, repeatable)
-        self.events.append(event)
+        events = self.events
+        event = Store(self.at, self.frame, syntax, len(events), cell, value, repeatable)
+        events.append(event)
         cell.stores.append(event)
-        if type(value) in MAY_HOLD_NODES and self._loops and not self.repeating and _changes_tensors(cell, value):
+        if self._loops and type(value) in MAY_HOLD_NODES and not self.repeating and _changes_tensors(cell, value):
             self.rebound.append(cell)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
     def preset(self, cell: Cell, value: Value) -> None:
         """Gives a new cell the value that it is born with, which no rollback takes away."""
-        cell.value = value
-        cell.history.append((min(cell.born, self.time), value))
+        cell.value, time = value, len(self.events)
+        cell.history.append((cell.born if cell.born < time else time, value))
 
     def _set(self, cell: Cell, entry: Entry) -> None:
-        if self._journals:
-            self._journals[-1].setdefault(cell, (cell.value, cell.writers))
+        if self._journals and cell not in (journal := self._journals[-1]):
+            journal[cell] = cell.value, cell.writers
         cell.value, cell.writers = entry
-        cell.history.append((len(self.events), entry[0]))
+        cell.history.append((len(self.events), cell.value))
 
     def sequence(self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True, lazy: bool = False) -> Sequence:
-        made = Sequence(self.at, syntax, self.cell(None, "[]"), is_lazy=lazy)
-        made.content.owner = made
-        self.preset(made.content, Items(tuple(values), exact))
+        content = self.cell(None, CONTENT)
+        made = content.owner = Sequence(self.at, syntax, content, (), lazy)
+        self.preset(content, Items(tuple(values), exact))
         return made
 
     def table(self, pairs: Iterable[tuple[Value, Value]], syntax: ast.AST) -> Table:
@@ -215,22 +238,24 @@ class Machine:
         for key, value in pairs:
             if key in made.entries:
                 value = join([made.entries[key].value, value])
-            made.entries[key] = self.cell(made, "[]")
+            made.entries[key] = self.cell(made, CONTENT)
             self.preset(made.entries[key], value)
         return made
 
     def node(self, kind: Kind, syntax: ast.AST, inputs: Iterable[Node] = (), *, name: str = "") -> Node:
         """A new TensorFlow object. Tensors and operations also depend on the control inputs in force."""
         self.is_untouched = False
-        controls = self.controls if kind in (Kind.TENSOR, Kind.OPERATION) else []
-        graph = None if kind is Kind.GRAPH else self.graph
-        made = Node(kind, self.at, syntax, self.time, graph, name, tuple(dict.fromkeys([*inputs, *controls])))
+        inputs = (*inputs, *self.controls) if self.controls and kind in CONTROLLED_KINDS else tuple(inputs)
+        if len(inputs) > 1 and len(set(inputs)) < len(inputs):
+            inputs = tuple(dict.fromkeys(inputs))
+        made = Node(kind, self.at, syntax, len(self.events), None if kind is Kind.GRAPH else self.graph, name, inputs)
         made.inside_dataset, made.sides = self.dataset_depth > 0, self._sides
         for scope in self.open_scopes:
             if not scope.name.endswith("arg_scope"):
                 made.scope = scope
-        for given in made.inputs:
-            made.effect |= "deferred" in given.details
+        for given in inputs:
+            if "deferred" in given.details:
+                made.effect = True
         self.events.append(made)
         self.trace.nodes.append(made)
         return made
@@ -247,15 +272,18 @@ class Machine:
     def undone(self) -> Iterator[dict[Cell, Entry]]:
         """Runs code and takes back its writes; the dict that it yields then holds them."""
         written: dict[Cell, Entry] = {}
-        self._journals.append({})
-        try:
-            yield written
-        finally:
-            time = self.time
-            for cell, (value, writers) in self._journals.pop().items():
-                written[cell] = (cell.value, cell.writers)
-                cell.value, cell.writers = value, writers
-                cell.history.append((time, value))
+        self._journals.append(written)
+        yield written
+        self._roll_back()
+
+    def _roll_back(self) -> dict[Cell, Entry]:
+        """Closes the last journal. Its cells get their old entries back, and it gets their new ones."""
+        journal, time = self._journals.pop(), len(self.events)
+        for cell, old in journal.items():
+            journal[cell] = cell.value, cell.writers
+            cell.value, cell.writers = old
+            cell.history.append((time, cell.value))
+        return journal
 
     def assuming(self, added: tuple[Assumption, ...], run: Callable[[], T]) -> T:
         outer, self.assumptions = self.assumptions, (*self.assumptions, *added)
@@ -285,13 +313,10 @@ class Machine:
     def interrupt(self, since: int, leaving: Frame | None = None) -> None:
         """An error or a return may have come before the code since then made older names stand for other tensors."""
         for store in [event for event in self.events[since:] if type(event) is Store and type(event.value) is Node]:
-            cell, old = store.cell, store.cell.at(since - 1)
-            if (
-                cell.born < since
-                and (cell.owner is not leaving)
-                and old is not cell.value
-                and has_kind(old, *TENSOR_KINDS)
-            ):
+            cell = store.cell
+            if cell.born >= since or cell.owner is leaving:
+                continue
+            if (old := cell.at(since - 1)) is not cell.value and has_kind(old, *TENSOR_KINDS):
                 writers = [writer for writer in cell.stores if writer.time < since][-1:]
                 self._set(cell, _joined([(old, tuple(writers)), (cell.value, cell.writers)]))
 
@@ -316,30 +341,45 @@ class Machine:
 
     def branch(self, alternatives: Iterable[Callable[[], Flow]], *, is_loop: bool = False) -> Flow:
         """Runs each alternative from the present state, and joins the states that they leave."""
-        start, frame = self.time, self.frame
-        outcomes: list[tuple[Flow, dict[Cell, Entry]]] = []
-        outer, fork = self._sides, next(self._forks)
-        for side, alternative in enumerate(alternatives):
-            self._sides = (*outer, (fork, side))
-            with self.undone() as written:
-                flow = alternative()
-            outcomes.append((flow, written))
+        start, outer, fork = len(self.events), self._sides, next(self._forks)
+        everywhere: list[dict[Cell, Entry]] = []
+        going_on: list[dict[Cell, Entry]] = []
+        mildest = Flow.EXIT
+        for alternative in alternatives:
+            self._sides = (*outer, (fork, len(everywhere)))
+            self._journals.append({})
+            flow = alternative()
+            everywhere.append(self._roll_back())
+            if flow is not Flow.EXIT:
+                going_on.append(everywhere[-1])
+            if flow < mildest:
+                mildest = flow
         self._sides = outer
-        mildest = min(flow for flow, _ in outcomes)
-        everywhere = [written for _, written in outcomes]
-        going_on = [written for flow, written in outcomes if flow is not Flow.EXIT] or everywhere
-        for cell in {cell: None for written in everywhere for cell in written}:
-            entries = [
-                written.get(cell) or (cell.value, cell.writers)
-                for written in (going_on if cell.owner is frame else everywhere)
-                # Objects made in one alternative don't exist in the others.
-                if cell in written or cell.born <= start
-            ]
-            if len(entries) > 1 and not is_loop:
-                # A name that only one side binds is read only after that side; a dict is read without its entry too.
-                self.choice([value for value, _ in entries if value is not MISSING or type(cell.owner) is Table], start)
-            self._set(cell, entries[0] if len(entries) == 1 else _joined(entries))
+        if any(everywhere):
+            self._merge(everywhere, going_on or everywhere, start, is_loop)
         return mildest
+
+    def _merge(
+        self, everywhere: list[dict[Cell, Entry]], going_on: list[dict[Cell, Entry]], start: int, is_loop: bool
+    ) -> None:
+        """Joins the writes of alternatives. For the running function's own names, only those `going_on` count."""
+        changed: dict[Cell, Entry] = {}
+        for written in everywhere:
+            changed |= written
+        for cell in changed:
+            entries = []
+            for written in going_on if cell.owner is self.frame else everywhere:
+                if cell in written:
+                    entries.append(written[cell])
+                elif cell.born <= start:  # Objects made in one alternative don't exist in the others.
+                    entries.append((cell.value, cell.writers))
+            if len(entries) > 1 and not is_loop:
+                self._choice_of_entries(cell, entries, start)
+            self._set(cell, entries[0] if len(entries) == 1 else _joined(entries))
+
+    def _choice_of_entries(self, cell: Cell, entries: list[Entry], since: int) -> None:
+        # A name that only one side binds is read only after that side; a dict is read without its entry too.
+        self.choice([value for value, _ in entries if value is not MISSING or type(cell.owner) is Table], since)
 
     def either(self, alternatives: Iterable[Callable[[], Value]]) -> Value:
         """`branch` for expressions."""
@@ -350,7 +390,7 @@ class Machine:
         def run(alternative: Callable[[], Value]) -> Callable[[], Flow]:
             def collect() -> Flow:
                 results.append(alternative())
-                return Flow.NEXT
+                return NEXT
 
             return collect
 
@@ -394,14 +434,19 @@ class Machine:
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[None]:
+        outer = self.enter(frame)
+        yield
+        self.leave(outer)
+
+    def enter(self, frame: Frame) -> Frame:
+        """Returns the frame to give to `leave`. Calls are too many to pay for a context manager each."""
         outer, self.frame = self.frame, frame
-        frame.start = self.time
+        frame.start = len(self.events)
         self.trace.frames.append(frame)
-        try:
-            yield
-        finally:
-            frame.end = self.time
-            self.frame = outer
+        return outer
+
+    def leave(self, outer: Frame) -> None:
+        self.frame.end, self.frame = len(self.events), outer
 
     def begin(self, statement: ast.stmt, outer: Occurrence | None) -> Occurrence:
         time = len(self.events)
@@ -414,8 +459,9 @@ class Machine:
 
     def finish(self, current: Occurrence) -> None:
         # An event of its own keeps the times of neighbouring statements apart.
-        self.events.append(Note(current, self.frame, current.statement, len(self.events), Mark.END))
-        current.end = len(self.events)
+        events = self.events
+        events.append(Note(current, self.frame, current.statement, len(events), END))
+        current.end = len(events)
         self.at = current.parent or current
 
     @contextmanager

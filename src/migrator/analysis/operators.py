@@ -6,6 +6,7 @@ from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.truth import is_none
 from migrator.analysis.values import (
+    MAY_BE_NODES,
     NONE,
     TENSOR_KINDS,
     Const,
@@ -24,57 +25,78 @@ from migrator.analysis.values import (
 )
 
 METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.MatMult: "matmul", ast.Pow: "pow"}
+ORDERINGS = frozenset({ast.Lt, ast.LtE, ast.Gt, ast.GtE})
 
 
 def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, syntax: ast.AST) -> Value:
+    if type(left) is Node and left.kind in TENSOR_KINDS and type(right) is not Object:
+        return machine.node(Kind.TENSOR, syntax, [left, *nodes_in(right)])
     for owner, other, prefix in ((left, right, ""), (right, left, "r")):
         if type(owner) is Object and owner.cls:
             name = f"__{prefix}{METHODS.get(type(operator))}__"
             if cell := next((cls.body.cells[name] for cls in owner.cls.lineage() if name in cls.body.cells), None):
                 return machine.call(cell.value, Arguments([owner, other]), syntax)
-    sides = [*options(left), *options(right)]
-    lists = [side for side in sides if isinstance(side, Sequence)]
-    tensors = [side for side in sides if isinstance(side, Node) and side.kind in TENSOR_KINDS]
-    if isinstance(left, Const) and isinstance(left.value, str):
+    if type(left) is Const and isinstance(left.value, str):
         if isinstance(operator, ast.Add) and isinstance(right, Const) and isinstance(right.value, str):
             return Const(left.value + right.value)
         return Object()
+    sides = options(left) + options(right)
+    lists: list[Sequence] = []
+    has_tensor = has_dimension = has_table = False
+    for side in sides:
+        if type(side) is Object:
+            has_dimension |= side.role is Role.DIMENSION
+        elif type(side) is Node:
+            has_tensor |= side.kind in TENSOR_KINDS
+        elif type(side) is Sequence:
+            lists.append(side)
+        elif type(side) is Table:
+            has_table = True
+    if has_tensor:
+        return machine.node(Kind.TENSOR, syntax, nodes_in(left) + nodes_in(right))
     if len(lists) == len(sides) and isinstance(operator, ast.Sub | ast.BitOr | ast.BitAnd | ast.BitXor):
         return machine.sequence([value for side in lists for value in side.items.values], syntax, exact=False)
-    if lists and not tensors and isinstance(operator, ast.Add | ast.Mult):
+    if lists and isinstance(operator, ast.Add | ast.Mult):
         exact = isinstance(operator, ast.Add) and len(lists) == len(sides) == 2 and all(s.items.exact for s in lists)
         held = [value for side in lists for value in side.items.values]
         if isinstance(operator, ast.Add) and len(lists) < len(sides):
             held.append(Object())
         return machine.sequence(held, syntax, exact=exact)
-    if tensors:
-        return machine.node(Kind.TENSOR, syntax, [*nodes_in(left), *nodes_in(right)])
-    if any(isinstance(side, Object) and side.role is Role.DIMENSION for side in sides):
+    if has_dimension:
         return Object(role=Role.DIMENSION)
-    if any(isinstance(side, Table) for side in sides):
+    if has_table:
         return join(sides)
     return Object(born=machine.at, role=Role.ARRAY) if is_array(left) or is_array(right) else Object()
 
 
 def compare(machine: Machine, syntax: ast.Compare) -> Value:
-    left, *others = (machine.evaluate(operand) for operand in [syntax.left, *syntax.comparators])
-    right, operator = others[0], syntax.ops[0]
-    on_tensor = has_kind(left, *TENSOR_KINDS) or has_kind(right, *TENSOR_KINDS)
-    if isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-        return machine.node(Kind.TENSOR, syntax, [*nodes_in(left), *nodes_in(right)]) if on_tensor else Object()
-    if isinstance(operator, ast.Eq | ast.NotEq) and on_tensor:
-        machine.trace.comparisons[syntax] = machine.frame.module
-    if isinstance(operator, ast.Eq | ast.NotEq) and all(
-        type(s) is Sequence and nodes_in(s) and not is_set(s) for s in (left, right)
-    ):
-        machine.trace.searches[syntax] = machine.frame.module
-    if isinstance(operator, ast.In | ast.NotIn):
-        if has_kind(left, *TENSOR_KINDS) and not any(isinstance(option, Table) for option in options(right)):
+    left, right = machine.evaluate(syntax.left), machine.evaluate(syntax.comparators[0])
+    for further in syntax.comparators[1:]:
+        machine.evaluate(further)
+    operator = type(syntax.ops[0])
+    on_tensor = _may_be_tensor(left) or _may_be_tensor(right)
+    if operator in ORDERINGS:
+        return machine.node(Kind.TENSOR, syntax, nodes_in(left) + nodes_in(right)) if on_tensor else Object()
+    if operator is ast.In or operator is ast.NotIn:
+        if _may_be_tensor(left) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module
         return Object()
+    if operator is ast.Eq or operator is ast.NotEq:
+        if on_tensor:
+            machine.trace.comparisons[syntax] = machine.frame.module
+        elif _lists_nodes(left) and _lists_nodes(right):
+            machine.trace.searches[syntax] = machine.frame.module
     same: bool | None = None
-    if len(others) == 1 and right is NONE:
+    if len(syntax.ops) == 1 and right is NONE:
         same = is_none(left)
-    elif len(others) == 1 and isinstance(left, Const) and isinstance(right, Const):
+    elif len(syntax.ops) == 1 and type(left) is Const and type(right) is Const:
         same = left.value == right.value
-    return Object() if same is None else Const(same == isinstance(operator, ast.Eq | ast.Is))
+    return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
+
+
+def _may_be_tensor(value: Value) -> bool:
+    return type(value) in MAY_BE_NODES and has_kind(value, *TENSOR_KINDS)
+
+
+def _lists_nodes(value: Value) -> bool:
+    return type(value) is Sequence and bool(nodes_in(value)) and not is_set(value)

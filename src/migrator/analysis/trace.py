@@ -62,7 +62,7 @@ class Frame:
 
     def __post_init__(self) -> None:
         around = self.lexical.scopes() if self.lexical else ()
-        self._scopes = (self, *(around[1:] if around and isinstance(around[0].syntax, ast.ClassDef) else around))
+        self._scopes = (self,) + (around[1:] if around and type(around[0].syntax) is ast.ClassDef else around)
 
     @property
     def is_module(self) -> bool:
@@ -303,6 +303,10 @@ class Trace:
         return frozenset(test for test, seen in self.outcomes.items() if len(set(map(frozenset, seen.values()))) > 1)
 
     @cached_property
+    def evaluated_calls(self) -> list[ast.Call]:
+        return [syntax for syntax in self.values if type(syntax) is ast.Call]
+
+    @cached_property
     def reads(self) -> list[Load]:
         return [event for event in self.events if type(event) is Load]
 
@@ -323,7 +327,8 @@ def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:
     """The cell that a read goes to, and the cells that hold the content of what it gets."""
     content: list[Cell] = []
     for value in options(load.value):
-        content += content_cells(value)
-        if isinstance(value, Object) and CONTENT in value.fields:
+        if type(value) is not Object:
+            content += content_cells(value)
+        elif CONTENT in value.fields:
             content.append(value.fields[CONTENT])
-    return [load.cell] if load.cell and not isinstance(load.syntax, ast.Subscript) else [], content
+    return [load.cell] if load.cell and type(load.syntax) is not ast.Subscript else [], content

@@ -14,6 +14,7 @@ from migrator.analysis.values import (
     Node,
     Object,
     Partial,
+    Union,
     Value,
     has_kind,
     options,
@@ -24,15 +25,14 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     """The outcome of a test, or None when both branches have to be followed. A user may flip a global switch."""
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
-    tested = choice.test.operand if isinstance(choice.test, ast.UnaryOp) else choice.test
+    tested = choice.test.operand if type(choice.test) is ast.UnaryOp else choice.test
     if has_kind(machine.value_of(tested), Kind.VARIABLE):
         machine.trace.truth_tests[tested] = machine.frame.module
-    reads = (event.cell for event in machine.trace.events[start:] if isinstance(event, Load))
     if (
         known is None
         or machine.settings.folds is Folds.NONE
         or choice in machine.settings.unfolded
-        or any(cell and isinstance(cell.owner, Frame) and cell.owner.is_module for cell in reads)
+        or _has_read_global(machine, start)
     ):
         machine.trace.folded[choice] |= {True, False}
         return None
@@ -51,18 +51,20 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     return known
 
 
-def truth_of(value: Value) -> bool | None:
-    outcomes = {_truth(option) for option in options(value)}
-    return outcomes.pop() if len(outcomes) == 1 else None
-
-
-def _truth(value: Value) -> bool | None:
-    match value:
-        case Const(constant):
-            return bool(constant)
-        case Function() | Class() | Partial():
+def _has_read_global(machine: Machine, since: int) -> bool:
+    for event in machine.events[since:]:
+        if type(event) is Load and event.cell and type(event.cell.owner) is Frame and event.cell.owner.is_module:
             return True
-    return None
+    return False
+
+
+def truth_of(value: Value) -> bool | None:
+    if type(value) is Union:
+        outcomes = set(map(truth_of, options(value)))
+        return outcomes.pop() if len(outcomes) == 1 else None
+    if type(value) is Const:
+        return bool(value.value)
+    return True if type(value) in (Function, Class, Partial) else None
 
 
 def is_none(value: Value) -> bool | None:

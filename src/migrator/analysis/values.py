@@ -106,7 +106,7 @@ class Sequence(Container):
     @property
     def items(self) -> Items:
         held = self.content.value
-        if isinstance(held, Items):
+        if type(held) is Items:
             return held
         # A branch that was rolled back may have made this sequence.
         first = self.content.history[0][1]
@@ -205,6 +205,9 @@ class Union(Value):
     members: tuple[Value, ...]
 
 
+COMPOSITES = frozenset({Items, Union})
+
+
 class Kind(IntEnum):
     """What a TensorFlow object is."""
 
@@ -284,6 +287,8 @@ def options(value: Value) -> tuple[Value, ...]:
     """The alternatives that a value stands for, without `MISSING`."""
     if type(value) is not Union:
         return () if value is MISSING else (value,)
+    if not may_be_missing(value):
+        return value.members
     return tuple([member for member in value.members if member is not MISSING])
 
 
@@ -295,39 +300,65 @@ def options_but_none(value: Value) -> list[Value]:
 
 def identity(value: Value) -> tuple[int, ...]:
     """Equal for two values that stand for the same objects."""
-    return tuple(map(id, options(value)))
+    return (id(value),) if type(value) is Node else tuple(map(id, options(value)))
 
 
 def may_be_missing(value: Value) -> bool:
-    return value is MISSING or (type(value) is Union and any([member is MISSING for member in value.members]))
+    if type(value) is Union:
+        for member in value.members:
+            if member is MISSING:
+                return True
+    return value is MISSING
 
 
 def is_opaque(value: Value) -> bool:
-    return isinstance(value, Object) and value.cls is None
+    return type(value) is Object and value.cls is None
 
 
 def join(values: Iterable[Value]) -> Value:
     """The value that stands for any of `values`."""
-    given = list(values)
-    if len(given) == 2 and given[0] is given[1]:
+    given = [*values]
+    if len(given) == 1:
         return given[0]
-    if len(given) == 1 or len(given := list(dict.fromkeys(given))) == 1:
+    if len(given) == 2:
+        first, second = given
+        if first is second:
+            return first
+        if type(first) not in COMPOSITES and type(second) not in COMPOSITES:
+            return _join_two(first, second)
+    if len(given := [*dict.fromkeys(given)]) == 1:
         return given[0]
-    kinds = set(map(type, given))
-    if Items in kinds:
-        return _join_items([value for value in given if type(value) is Items])
-    members = given
-    if Union in kinds:
-        members = list({m: None for value in given for m in (value.members if type(value) is Union else (value,))})
-    if len(members) > MAX_CONSTANTS and list(map(type, members)).count(Const) > MAX_CONSTANTS:
-        members = [member for member in members if not isinstance(member, Const) or member is NONE] + [Object()]
-    opaque = [member for member in members if type(member) is Object and member.cls is None]
-    if len(opaque) > 1:
-        richest = max(opaque, key=lambda member: (member.role is not Role.PLAIN, len(member.fields)))
-        members = [member for member in members if member is richest or not is_opaque(member)]
+    flat: list[Value] = []
+    for value in given:
+        if type(value) is Items:
+            return _join_items([items for items in given if type(items) is Items])
+        flat += value.members if type(value) is Union else (value,)
+    members = _without_excess([*dict.fromkeys(flat)] if len(flat) > len(given) else flat)
     if not members:
         return MISSING
     return members[0] if len(members) == 1 else Union(tuple(members))
+
+
+def _join_two(first: Value, second: Value) -> Value:
+    """Most joins are of one plain value from each side of a branch."""
+    if type(first) is Object and type(second) is Object and first.cls is None and second.cls is None:
+        return second if _richness(second) > _richness(first) else first
+    return first if first == second else Union((first, second))
+
+
+def _without_excess(members: list[Value]) -> list[Value]:
+    """One object that is not modelled stands for all such, and for constants if there are many."""
+    if len(members) > MAX_CONSTANTS and [*map(type, members)].count(Const) > MAX_CONSTANTS:
+        members = [member for member in members if type(member) is not Const or member is NONE] + [Object()]
+    opaque = [member for member in members if type(member) is Object and member.cls is None]
+    if len(opaque) < 2:
+        return members
+    richest = max(opaque, key=_richness)
+    return [member for member in members if member is richest or not is_opaque(member)]
+
+
+def _richness(opaque: Object) -> tuple[bool, int]:
+    return opaque.role is not Role.PLAIN, len(opaque.fields)
 
 
 def present(value: Value) -> Value:
@@ -355,40 +386,56 @@ def walk(value: Value, *, ever: bool = False) -> list[Value]:
     """`value`'s alternatives and all that its containers hold: now or, with `ever`, at any time."""
     if type(value) not in HOLDERS:
         return [value]
-    found: list[Value] = []
-    pending, seen = [value], {id(MISSING)}
-    while pending:
-        current = pending.pop()
-        if id(current) in seen:
-            continue
-        seen.add(id(current))
-        if type(current) not in HOLDERS:
-            found.append(current)
-        elif type(current) is Items:
-            pending += reversed(current.values)
-        elif type(current) is Union:
-            pending += reversed(current.members)
-        else:
-            found.append(current)
-            pending += _held_by(current, ever)
-    return found
+    found: dict[int, Value] = {}
+    _gather((value,), ever, found, set())
+    return [*found.values()]
 
 
-def _held_by(holder: Value, ever: bool) -> list[Value]:
-    if type(holder) is Sequence and not ever:
-        return [holder.items]
+def _gather(values: Iterable[Value], ever: bool, found: dict[int, Value], entered: set[int]) -> None:
+    for value in values:
+        if type(value) not in HOLDERS:
+            found[id(value)] = value
+        elif value is not MISSING and (key := id(value)) not in entered:
+            entered.add(key)
+            if type(value) not in COMPOSITES:
+                found[key] = value
+            _gather(_held_by(value, ever), ever, found, entered)
+
+
+def _held_by(holder: Value, ever: bool) -> Iterable[Value]:
+    if type(holder) is Sequence:
+        history = holder.content.history
+        return holder.items.values if not ever or len(history) == 1 else [held for _, held in reversed(history)]
+    if type(holder) is Union:
+        return holder.members
+    if type(holder) is Items:
+        return holder.values
     if type(holder) is Partial:
-        return [holder.callee, *holder.positional, *(held for _, held in holder.keywords)]
+        return [holder.callee, *holder.positional, *(held for _, held in holder.keywords)][::-1]
     if type(holder) is Method:
-        return [holder.receiver] if type(holder.receiver) is Node else []
-    cells = reversed(content_cells(holder))
-    return [held for cell in cells for _, held in cell.history] if ever else [cell.value for cell in cells]
+        return (holder.receiver,) if type(holder.receiver) is Node else ()
+    cells = content_cells(holder)
+    return [held for cell in cells for _, held in reversed(cell.history)] if ever else [cell.value for cell in cells]
 
 
 def nodes_in(value: Value, *, ever: bool = False) -> list[Node]:
-    if type(value) not in HOLDERS:
-        return [value] if type(value) is Node else []
-    return [found for found in walk(value, ever=ever) if type(found) is Node]
+    """The TensorFlow objects among what `walk` finds."""
+    if type(value) is Node:
+        return [value]
+    if type(value) not in HOLDERS or value is MISSING:
+        return []
+    found: dict[Node, None] = {}
+    _gather_nodes(value, ever, found, {id(value)})
+    return [*found]
+
+
+def _gather_nodes(holder: Value, ever: bool, found: dict[Node, None], entered: set[int]) -> None:
+    for value in _held_by(holder, ever):
+        if type(value) is Node:
+            found[value] = None
+        elif type(value) in HOLDERS and value is not MISSING and (key := id(value)) not in entered:
+            entered.add(key)
+            _gather_nodes(value, ever, found, entered)
 
 
 def has_kind(value: Value, *kinds: Kind) -> bool:
@@ -398,14 +445,15 @@ def has_kind(value: Value, *kinds: Kind) -> bool:
 
 
 def is_array(value: Value) -> bool:
-    return any(type(option) is Object and option.role is Role.ARRAY for option in options(value))
+    if type(value) is Union:
+        return any(map(is_array, value.members))
+    return type(value) is Object and value.role is Role.ARRAY
 
 
 def is_iterator(value: Value) -> bool:
-    return any(
-        option.is_lazy if type(option) is Sequence else type(option) is Object and option.role is Role.ITERATOR
-        for option in options(value)
-    )
+    if type(value) is Union:
+        return any(map(is_iterator, value.members))
+    return value.is_lazy if type(value) is Sequence else type(value) is Object and value.role is Role.ITERATOR
 
 
 def has_role(value: Value, role: Role) -> bool:
