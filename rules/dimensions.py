@@ -19,7 +19,7 @@ def apply(rewrite: Rewrite) -> None:
 
 def _comparing_methods(rewrite: Rewrite) -> None:
     """A size is a plain number, but a shape that holds it still has the methods that compare sizes."""
-    for call in [syntax for syntax in rewrite.trace.values if type(syntax) is ast.Call]:
+    for call in rewrite.trace.evaluated_calls:
         if not isinstance(call.func, ast.Attribute) or call.func.attr not in COMPARES_SIZES or len(call.args) != 1:
             continue
         seen = rewrite.trace.values.get(call.func.value, [])

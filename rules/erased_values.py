@@ -11,6 +11,7 @@ from migrator.staging.rewrite import Rewrite
 from migrator.writing.signatures import SignatureWriter
 
 NEVER_ERASED = frozenset({ast.Constant, ast.Tuple, ast.List, ast.Dict})
+ERASABLE_PARTS = (ast.expr, ast.arguments)
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -35,7 +36,7 @@ class _Eraser(SignatureWriter):
         for statement in block:
             if statement in self.rewrite.claimed or not self._erase_statement(module, statement):
                 for child in children(statement):
-                    if isinstance(child, ast.expr | ast.arguments):
+                    if isinstance(child, ERASABLE_PARTS):
                         self._erase_expression(module, child, statement)
                 for inner in blocks_of(statement):
                     self.erase_block(module, inner)
@@ -51,26 +52,22 @@ class _Eraser(SignatureWriter):
                 | ast.Expr(value=value)
             ):
                 targets = getattr(statement, "targets", None) or [getattr(statement, "target", value)]
-                on_gone = all(isinstance(t, ast.Attribute | ast.Subscript) and gone(t.value) for t in targets)
-                called_on = (
-                    value.func.value if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) else None
-                )
-                chore = isinstance(statement, ast.Expr) and called_on is not None and gone(called_on)
-                if (gone(value) or on_gone or chore) and not self._does_work(value):
+                is_gone = gone(value)
+                if (is_gone or self._acts_on_gone(statement, targets, value)) and not self._does_work(value):
                     editor.remove(statement)
                     return True
                 if (
-                    gone(value)
+                    is_gone
                     and value not in self.frames_at
                     and value not in self.runs
                     and self._keep_work(module, statement, value)
                 ):
                     return True
-                if gone(value) and not isinstance(statement, ast.Expr) and statement not in self.moving:
+                if is_gone and not isinstance(statement, ast.Expr) and statement not in self.moving:
                     editor.replace(statement, lambda: editor.render(value))
                 if (
-                    isinstance(statement, ast.Assign)
-                    and isinstance(value, ast.Tuple)
+                    type(value) is ast.Tuple
+                    and isinstance(statement, ast.Assign)
                     and isinstance(targets[0], ast.Tuple)
                     and len(value.elts) == len(targets[0].elts)
                 ):
@@ -97,6 +94,15 @@ class _Eraser(SignatureWriter):
             case ast.With(items=items):
                 self._erase_contexts(module, statement, items)
         return False
+
+    def _acts_on_gone(self, statement: ast.stmt, targets: list[ast.expr], value: ast.expr) -> bool:
+        """Whether a statement only sets a part, or calls a method, of something that is gone."""
+        gone = self.erasure.is_gone
+        if type(statement) is ast.Expr and type(value) is ast.Call:
+            return type(value.func) is ast.Attribute and gone(value.func.value)
+        return type(targets[0]) is not ast.Name and all(
+            isinstance(target, ast.Attribute | ast.Subscript) and gone(target.value) for target in targets
+        )
 
     def _keep_work(self, module: Module, statement: ast.stmt, value: ast.expr) -> bool:
         """Of `tf.variables_initializer(model.weights())`, only the call of the program's own function is left."""
@@ -171,7 +177,8 @@ class _Eraser(SignatureWriter):
             self.rewrite.claimed.update(nodes_under(node))
             return
         for child in children(node) if node not in self.rewrite.replaced else ():
-            self._erase_expression(module, child, statement)
+            if type(child) is not ast.Constant:
+                self._erase_expression(module, child, statement)
 
     def _is_never_none(self, node: ast.AST) -> bool:
         return all(NONE not in options(value) for value in self.rewrite.values(node))

@@ -12,7 +12,7 @@ UNKNOWN = "x"
 
 
 def apply(rewrite: Rewrite) -> None:
-    for call in [syntax for syntax in rewrite.trace.values if type(syntax) is ast.Call]:
+    for call in rewrite.trace.evaluated_calls:
         is_spelled_out = call.func in rewrite.trace.symbols and all(keyword.arg for keyword in call.keywords)
         for at, callee in () if is_spelled_out else rewrite.trace.values.get(call.func, ()):
             for option in options(callee):

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache, partial
 from types import UnionType
 
 from migrator.analysis.symbols import canonical, canonical_set
@@ -82,10 +83,11 @@ def _shapes(rewrite: Rewrite) -> Iterator[tuple[Module, ast.expr | None]]:
 
 
 def _whole_sizes(rewrite: Rewrite) -> None:
-    floats = _python_floats(rewrite)
+    floats = cache(partial(_python_floats, rewrite))  # Most sizes are literals, and need no search.
     for module, shape in dict.fromkeys(_shapes(rewrite)):
         sizes = [size for value in rewrite.values(shape) for size in walk(value)] if shape else []
-        if shape and not isinstance(shape, ast.Starred) and any(_is_float(size, floats) for size in sizes):
+        is_float = (_is_float(size, floats() if type(size) is Object else set()) for size in sizes)
+        if shape and not isinstance(shape, ast.Starred) and any(is_float):
             editor = rewrite.editor(module)
             editor.replace(shape, editor.filled(rewrite.piece(module, "whole_sizes") + "({})", shape))
 
@@ -97,19 +99,23 @@ def _is_float(value: Value, floats: set[Value]) -> bool:
 def _python_floats(rewrite: Rewrite) -> set[Value]:
     """The results of true divisions and of roundings, and what is computed from them."""
     floats: set[Value] = set()
-    operations = [syntax for syntax in rewrite.trace.values if type(syntax) in (ast.BinOp, ast.Call)]
-    while True:
-        count = len(floats)
-        for syntax in operations:
-            if isinstance(syntax, ast.BinOp):
-                operands = (o for side in (syntax.left, syntax.right) for v in rewrite.values(side) for o in options(v))
-                is_float = isinstance(syntax.op, ast.Div) or any(_is_float(operand, floats) for operand in operands)
-            else:
-                is_float = last_word(syntax) in ROUNDINGS and not ast.unparse(syntax).startswith("math.")
-            floats.update(value for value in (rewrite.values(syntax) if is_float else ()) if type(value) is Object)
-        if len(floats) == count:
-            return floats
-        operations = [syntax for syntax in operations if type(syntax) is ast.BinOp]
+    for call in rewrite.trace.evaluated_calls:
+        if last_word(call.func) in ROUNDINGS and not ast.unparse(call).startswith("math."):
+            floats.update(_plain_results(rewrite, call))
+    operations = [syntax for syntax in rewrite.trace.values if type(syntax) is ast.BinOp]
+    pending = {syntax: plain for syntax in operations if (plain := _plain_results(rewrite, syntax))}
+    while found := [syntax for syntax in pending if _gives_float(rewrite, syntax, floats)]:
+        floats.update(value for syntax in found for value in pending.pop(syntax))
+    return floats
+
+
+def _plain_results(rewrite: Rewrite, syntax: ast.expr) -> list[Value]:
+    return [value for _, value in rewrite.trace.values[syntax] if type(value) is Object]
+
+
+def _gives_float(rewrite: Rewrite, operation: ast.BinOp, floats: set[Value]) -> bool:
+    sides = rewrite.values(operation.left) + rewrite.values(operation.right)
+    return type(operation.op) is ast.Div or any(_is_float(option, floats) for side in sides for option in options(side))
 
 
 def _sparse_values(rewrite: Rewrite) -> None:

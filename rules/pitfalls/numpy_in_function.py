@@ -5,7 +5,7 @@ import ast
 from migrator.rules.pitfalls.view import Hits, View, names_in, stored_in, walk_scope
 
 CODE = "MG306"
-TRIGGER = r"[.@]function\b"
+TRIGGER = r"function(?<=[.@]function)\b"
 ADVICE = "Return the tensor and call `.numpy()` outside, or use `tf.print`."
 
 

@@ -6,7 +6,7 @@ import re
 from migrator.rules.pitfalls.view import Hits, View, dotted, method, names_in, stored_in, walk_scope
 
 CODE = "MG302"
-TRIGGER = r"iter\(|as_numpy_iterator|\.take\(1\)"
+TRIGGER = r"iter(?<!\witer)\(|as_numpy_iterator|\.take\(1\)"
 ADVICE = "Make the dataset and its iterator once, above the loop, or loop over the dataset itself."
 
 # With any of these, a new iterator may well start somewhere else.

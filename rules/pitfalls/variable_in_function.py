@@ -5,7 +5,7 @@ import ast
 from migrator.rules.pitfalls.view import Hits, View
 
 CODE = "MG307"
-TRIGGER = r"[.@]function\b"
+TRIGGER = r"function(?<=[.@]function)\b"
 ADVICE = "Make the variable outside the function, or only while it is still None."
 
 

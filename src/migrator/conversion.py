@@ -3,6 +3,8 @@
 import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from types import ModuleType
 
 from migrator.analysis import tensorflow
 from migrator.analysis.interpreter import explored_in, interpret
@@ -36,9 +38,14 @@ def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
 
 def preload() -> None:
     """Loads the rules and tables, so that forked workers need not each do it."""
-    for name in [*ORDER, "pitfalls"]:
-        importlib.import_module(f"migrator.rules.{name}")
+    _rules()
+    importlib.import_module("migrator.rules.pitfalls")
     tensorflow.models()
+
+
+@cache
+def _rules() -> list[ModuleType]:
+    return [importlib.import_module(f"migrator.rules.{name}") for name in ORDER]
 
 
 class _Converter:
@@ -64,7 +71,8 @@ class _Converter:
         trace = self._trace(program, Settings())
         if not trace.events:
             return self._reported(result, [], trace.blockers)
-        found = [mention for mention in mentions(trace) if not is_guarded(mention)]
+        probing = {module for module in program.modules.values() if "hasattr(" in module.text}
+        found = [mention for mention in mentions(trace) if not (mention.module in probing and is_guarded(mention))]
         used = [*uses(trace, found), *early_names(form)]
         blockers = [blocker for upgrade in form.keras for blocker in upgrade.blockers]
         if not used and not blockers and not any(map(out_of_scope, found)):
@@ -154,8 +162,8 @@ def _rewritten(program: Program, trace: Trace, *, split: bool) -> Rewrite:
     if trace.blockers:
         raise trace.blockers[0]
     rewrite = Rewrite(program, trace, make_plan(trace, split=split))
-    for name in ORDER:
-        importlib.import_module(f"migrator.rules.{name}").apply(rewrite)
+    for rule in _rules():
+        rule.apply(rewrite)
     editors = rewrite.editors.items()
     if cramped := [Separate(module, statement) for module, editor in editors for statement in editor.cramped()]:
         raise Prepare([*cramped])

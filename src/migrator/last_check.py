@@ -39,7 +39,7 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
     """
     if unbound := _unbound(text) - BUILTINS - excused:
         unbound -= _unbound(before.text)
-    for name in nodes_of(after.tree, ast.Name):
+    for name in nodes_of(after.tree, ast.Name) if unbound else ():
         if name.id in unbound and isinstance(name.ctx, ast.Load):
             yield name.lineno, f"`{name.id}` would be undefined"
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
@@ -55,9 +55,9 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
     own = {dotted_name(node) for node in paths if isinstance(node.ctx, ast.Store)}
     for node in paths:
         root, _, path = ("" if node in inner else dotted_name(node) or "").partition(".")
-        if f"{root}.{path.partition('.')[0]}" in own:
+        if root not in aliases or path in excused or f"{root}.{path.partition('.')[0]}" in own:
             continue
-        for problem in _problems(path, calls.get(node)) if root in aliases and path not in excused else ():
+        for problem in _problems(path, calls.get(node)):
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem
 
@@ -101,7 +101,8 @@ def _unbound(text: str) -> set[str]:
     while pending:
         table = pending.pop()
         pending += table.get_children()
-        for symbol in table.get_symbols():
+        # A name that is known to be bound needs no second look.
+        for symbol in map(table.lookup, table.get_identifiers() - bound):
             if table is top or symbol.is_global():
                 if symbol.is_assigned() or symbol.is_imported():
                     bound.add(symbol.get_name())

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from migrator.analysis.mentions import Mention, no_equal, out_of_scope
 from migrator.analysis.trace import Blocker, Trace
@@ -57,7 +58,7 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
                 "MG110",
                 f"Use `{symbol.target}`." if symbol and symbol.target else "Use its TensorFlow 2 counterpart.",
             )
-            code, advice = next(((code, advice) for pattern, code, advice in KINDS if re.match(pattern, name)), moved)
+            code, advice = _kind_of(name) or moved
             prefix = "tf.compat.v1." if mention.resolved.through_v1 else "tf."
             yield (
                 mention.module,
@@ -80,6 +81,11 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
         if site.frame.module not in reported:
             reported.add(site.frame.module)
             yield site.frame.module, site.syntax, "MG101", "this evaluates a TensorFlow 1 graph", KINDS[0][2]
+
+
+@cache
+def _kind_of(name: str) -> tuple[str, str] | None:
+    return next(((code, advice) for pattern, code, advice in KINDS if re.match(pattern, name)), None)
 
 
 def early_names(form: NormalForm) -> Iterator[Use]:

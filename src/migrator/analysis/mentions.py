@@ -112,7 +112,7 @@ def no_equal(mention: Mention, call: ast.Call | None = None) -> Blocker:
 
 def is_guarded(mention: Mention) -> bool:
     """Whether the mention is under `if hasattr(tf, ...)`, and so is never reached on TensorFlow 2."""
-    if "hasattr(" not in mention.module.text or not mention.is_tf1_only:
+    if not mention.is_tf1_only:
         return False
     parents = parents_in(mention.module.tree)
     node: ast.AST = mention.syntax

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from migrator.project.trees import children, imports_in, nodes_under, parents_in, remembered
+from migrator.project.trees import imports_in, nodes_of, nodes_under, nodes_up_to, parents_in, remembered
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -15,6 +15,8 @@ COMPOUND_TYPES = frozenset(
     {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match}
 )
 BINDER_TYPES = frozenset({*FUNCTIONS, ast.ClassDef, ast.arg, ast.alias, ast.ExceptHandler, ast.MatchAs, ast.MatchStar})
+CHANGER_TYPES = frozenset({ast.Global, ast.Nonlocal, ast.Attribute, ast.Subscript, ast.Call})
+BLOCK_HOLDERS = COMPOUND_TYPES | {*FUNCTIONS, ast.ClassDef, ast.Module, ast.ExceptHandler, ast.match_case}
 
 
 def words(listing: str) -> frozenset[str]:
@@ -34,12 +36,7 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
 
 def own_nodes(roots: Iterable[ast.AST]) -> list[ast.AST]:
     """The nodes under `roots`, without the insides of nested scopes."""
-    found, pending = [], list(roots)
-    while pending:
-        found.append(node := pending.pop())
-        if type(node) not in SCOPE_TYPES:
-            pending += children(node)
-    return found
+    return nodes_up_to(roots, SCOPE_TYPES)
 
 
 def own_statements(block: Iterable[ast.stmt]) -> list[ast.stmt]:
@@ -60,8 +57,8 @@ def text_of(node: ast.AST) -> str:
 @remembered
 def names_in(tree: ast.AST) -> frozenset[str]:
     """The variable names that code reads or binds."""
-    nodes = nodes_under(tree)
-    binders = (node for node in nodes if type(node) in BINDER_TYPES)
+    nodes = nodes_of(tree, ast.Name, *BINDER_TYPES) if type(tree) is ast.Module else nodes_under(tree)
+    binders = [node for node in nodes if type(node) in BINDER_TYPES]
     return frozenset([node.id for node in nodes if type(node) is ast.Name]).union(*map(names_bound_by, binders))
 
 
@@ -70,9 +67,9 @@ def names_bound_by(node: ast.AST) -> list[str]:
         return [] if type(node.ctx) is ast.Load else [node.id]
     if type(node) not in BINDER_TYPES:
         return []
+    if type(node) is ast.arg:
+        return [node.arg]
     match node:
-        case ast.arg(arg=name):
-            return [name]
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             return [name]
         case ast.alias():
@@ -89,7 +86,10 @@ def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -
     outer: set[str] = set()
     global_names: set[str] = set()
     for node in own_nodes(scope.body if isinstance(scope.body, list) else [scope.body]):
-        if type(node) is ast.Name or type(node) in BINDER_TYPES:
+        if type(node) is ast.Name:
+            if type(node.ctx) is not ast.Load:
+                bound.add(node.id)
+        elif type(node) in BINDER_TYPES:
             bound.update(names_bound_by(node))
         elif type(node) is ast.Global:
             global_names.update(node.names)
@@ -102,7 +102,7 @@ def declared_names(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -
 def changed_from_outside(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> frozenset[str]:
     """The parameters and outer names whose values a function's own text changes."""
     local, changed = declared_names(function)[0], set[str]()
-    for node in nodes_under(function):
+    for node in [node for node in nodes_under(function) if type(node) in CHANGER_TYPES]:
         match node:
             case ast.Global(names) | ast.Nonlocal(names):
                 changed.update(names)
@@ -144,11 +144,11 @@ def dotted_name(expression: ast.AST) -> str | None:
 
 def path_root(expression: ast.AST) -> ast.Name | None:
     """The name that a chain of attributes and constant subscripts starts from."""
+    while type(expression) is ast.Attribute:
+        expression = expression.value
+    if type(expression) is ast.Name:
+        return expression
     match expression:
-        case ast.Name():
-            return expression
-        case ast.Attribute(value=base):
-            return path_root(base)
         case ast.Subscript(value=base, slice=ast.Constant() | ast.UnaryOp(operand=ast.Constant())):
             return path_root(base)
     return None
@@ -156,12 +156,18 @@ def path_root(expression: ast.AST) -> ast.Name | None:
 
 def last_word(expression: ast.AST) -> str:
     """The part of an expression that says best what it is, as an identifier."""
+    if type(expression) is ast.Name:
+        return expression.id
+    if type(expression) is ast.Attribute:
+        return expression.attr
     match expression:
-        case ast.Name(id=word) | ast.Attribute(attr=word) | ast.arg(arg=word):
+        case ast.Call(func=inner):
+            return last_word(inner)
+        case ast.arg(arg=word):
             return word
         case ast.Subscript(slice=ast.Constant(value=str(key))) if key.isidentifier():
             return key
-        case ast.Subscript(value=inner) | ast.Starred(value=inner) | ast.Call(func=inner):
+        case ast.Subscript(value=inner) | ast.Starred(value=inner):
             return last_word(inner)
     return "value"
 
@@ -172,18 +178,22 @@ def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
     return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
 
 
+@remembered
 def has_starred(call: ast.Call) -> bool:
-    return any(isinstance(arg, ast.Starred) for arg in call.args) or any(kw.arg is None for kw in call.keywords)
+    return ast.Starred in map(type, call.args) or None in [keyword.arg for keyword in call.keywords]
 
 
 def has_call(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.Call | ast.Await | ast.Yield | ast.NamedExpr) for inner in nodes_under(node))
+    return not {ast.Call, ast.Await, ast.Yield, ast.NamedExpr}.isdisjoint(map(type, nodes_under(node)))
 
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     """The statement lists directly under a module or compound statement."""
-    if not hasattr(statement, "body") and not hasattr(statement, "cases"):
-        return []
+    return _blocks(statement) if type(statement) in BLOCK_HOLDERS else []
+
+
+@remembered
+def _blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     blocks = [getattr(statement, "body", [])]
     blocks += [clause.body for field in ("handlers", "cases") for clause in getattr(statement, field, ())]
     blocks += [getattr(statement, field, []) for field in ("orelse", "finalbody")]
@@ -244,15 +254,19 @@ def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
     assigned: set[str] = set()
     for statement in statements:
         match statement:
+            case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
+                assigned |= _targets_in(statement)
             case ast.If(body=body, orelse=orelse):
                 paths = [block for block in (body, orelse) if not (block and isinstance(block[-1], ast.Raise))]
                 assigned |= set.intersection(*map(certainly_assigned, paths)) if paths else set()
             case ast.With(body=body, items=items):
                 assigned |= certainly_assigned(body) | {ast.unparse(i.optional_vars) for i in items if i.optional_vars}
-            case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
-                stored = [node for node in own_nodes([statement]) if type(getattr(node, "ctx", None)) is ast.Store]
-                assigned |= set(map(text_of, stored))
     return assigned
+
+
+@remembered
+def _targets_in(statement: ast.stmt) -> set[str]:
+    return {text_of(node) for node in own_nodes([statement]) if type(getattr(node, "ctx", None)) is ast.Store}
 
 
 def statement_of(tree: ast.Module, node: ast.AST) -> ast.stmt:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from migrator.edits.spans import STRINGS_AND_COMMENTS
 
@@ -22,7 +23,7 @@ class _Bracket:
 
 def realigned(text: str, source_lines: Sequence[str]) -> str:
     """`text` has no line ends inside its strings. Only brackets on lines that are not in the source are looked at."""
-    numbers = {line.strip(): number for number, line in enumerate(source_lines)}
+    numbers = dict(zip(map(str.strip, source_lines), count()))
     lines = text.split("\n")
     opened: list[_Bracket] = []
     for index, line in enumerate(lines):
@@ -39,7 +40,9 @@ def realigned(text: str, source_lines: Sequence[str]) -> str:
                 inner.shift, inner.column = inner.column - margin if is_aligned else inner.shift, None
             shift = max(inner.shift, -margin)
             lines[index] = " " * (margin + shift) + line[margin:]
-        masked = STRINGS_AND_COMMENTS.sub(_mask, line)
+        masked = STRINGS_AND_COMMENTS.sub(_mask, line) if "'" in line or '"' in line or "#" in line else line
+        if not opened and _closes_all(masked):
+            continue
         for found in BRACKETS.finditer(masked):
             if found[0] in "([{":
                 rest = masked[found.end() :]
@@ -48,6 +51,16 @@ def realigned(text: str, source_lines: Sequence[str]) -> str:
             elif opened:
                 opened.pop()
     return "\n".join(lines)
+
+
+def _closes_all(code: str) -> bool:
+    depth = 0
+    for bracket in BRACKETS.findall(code):
+        if bracket in "([{":
+            depth += 1
+        elif depth:
+            depth -= 1
+    return not depth
 
 
 def _margin(line: str) -> int:

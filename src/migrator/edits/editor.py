@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of, has_call
+from migrator.analysis.syntax import BLOCK_HOLDERS, FUNCTIONS, blocks_of, has_call
 from migrator.edits import lists
 from migrator.edits.alignment import realigned
 from migrator.edits.lists import ListChange, Listing
@@ -39,6 +39,9 @@ class Change:
     keeps_comments_above: bool = False
 
 
+UNCHANGED = Change()
+
+
 class Editor(Spans):
     """Inserted text starts at column 0 and has no final newline; the editor indents it to fit."""
 
@@ -61,7 +64,7 @@ class Editor(Spans):
         return '"' if self.text.count('"') > self.text.count("'") else "'"
 
     def change(self, statement: ast.stmt) -> Change:
-        return self.changes.setdefault(statement, Change())
+        return self.changes.get(statement) or self.changes.setdefault(statement, Change())
 
     def remove(self, statement: ast.stmt, *, moved: bool = False) -> None:
         change = self.change(statement)
@@ -91,7 +94,8 @@ class Editor(Spans):
         return not before.strip() and (not after or after.startswith("#"))
 
     def _first_line(self, statement: ast.stmt) -> int:
-        return min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])
+        first: ast.stmt | ast.expr = (getattr(statement, "decorator_list", None) or [statement])[0]
+        return first.lineno
 
     def _comment_line(self, statement: ast.stmt) -> int:
         """The first of the comment lines that stand directly above a statement."""
@@ -147,7 +151,7 @@ class Editor(Spans):
     def clear_empty_blocks(self, statement: ast.AST) -> None:
         """Removes the compound statements that edits have emptied, innermost first."""
         blocks = blocks_of(statement)
-        for inner in (inner for block in blocks for inner in block):
+        for inner in [inner for block in blocks for inner in block if type(inner) in BLOCK_HOLDERS]:
             self.clear_empty_blocks(inner)
         empty = [block for block in blocks if all(map(self.is_void, block))]
         if (
@@ -176,8 +180,9 @@ class Editor(Spans):
         )
 
     def _fill_empty_blocks(self) -> None:
-        parents = parents_in(self.module.tree)
-        around = [parents[changed] for changed in self.changes if self.is_void(changed)]
+        nested = [changed for changed in self.changes if changed.col_offset and self.is_void(changed)]
+        parents = parents_in(self.module.tree) if nested else {}
+        around = [parents[changed] for changed in nested]
         around = [parents[node] if isinstance(node, ast.ExceptHandler | ast.match_case) else node for node in around]
         for statement in dict.fromkeys(around):
             if not isinstance(statement, ast.stmt) or statement in self.rewritten:
@@ -261,7 +266,7 @@ class Editor(Spans):
 
     def cramped(self) -> list[ast.stmt]:
         """The edited statements that share a line with other code."""
-        touched = (s for s, change in self.changes.items() if change != Change())
+        touched = (s for s, change in self.changes.items() if change != UNCHANGED)
         inner = (blocks_of(s)[0][0] for s, change in self.changes.items() if change.unwrapped)
         return [statement for statement in [*touched, *inner, *self._must_own] if not self.owns_lines(statement)]
 
@@ -271,7 +276,7 @@ class Editor(Spans):
         self._fill_empty_blocks()
         self._dedent_docstrings()
         for statement, change in self.changes.items():
-            if change != Change():
+            if change != UNCHANGED:
                 start = self.line_starts[self._comment_line(statement) - 1]
                 self.replace_span(
                     start, self._line_end(statement), partial(self._statement_text, statement, change, start)
@@ -280,7 +285,9 @@ class Editor(Spans):
     def result(self) -> str:
         text = self.render_span(0, len(self.text))
         text = realigned(text, self.source_lines) if self.has_edits else text
-        return SPACING.sub(_space, text).replace(STRING_BREAK, "\n")
+        if GAP in text or BLANK in text or TWO_BLANKS in text:
+            text = SPACING.sub(_space, text)
+        return text.replace(STRING_BREAK, "\n")
 
 
 def _space(found: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from migrator.project.module import Module
@@ -25,7 +25,14 @@ def resolve(text: Text) -> str:
     return text if isinstance(text, str) else text()
 
 
-@dataclass(eq=False)
+@lru_cache(maxsize=16)  # One text has several editors in a row.
+def _with_string_breaks(text: str) -> str:
+    if '"""' not in text and "'''" not in text and "\\\n" not in text:
+        return text
+    return STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), text)
+
+
+@dataclass(eq=False, slots=True)
 class Edit:
     start: int
     end: int
@@ -47,7 +54,7 @@ class Spans:
 
     @cached_property
     def text(self) -> str:
-        return STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), self.module.text)
+        return _with_string_breaks(self.module.text)
 
     @property
     def has_edits(self) -> bool:

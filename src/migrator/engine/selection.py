@@ -5,6 +5,7 @@ import io
 import re
 import tokenize
 from collections.abc import Iterable
+from functools import cache
 
 from migrator import catalog
 from migrator.errors import UsageError
@@ -55,6 +56,7 @@ def _prefixes(selectors: Iterable[str]) -> tuple[str, ...]:
     return prefixes
 
 
+@cache
 def _longest(prefixes: tuple[str, ...], code: str) -> int:
     return max((len(prefix) for prefix in prefixes if code.startswith(prefix)), default=-1)
 

@@ -21,6 +21,7 @@ class Imports:
                 if "sys.path" in module.text:
                     locator.add_search_path(module.path, search_path_edits(module.path, module.tree))
         self._locator = locator
+        self._resolved: dict[tuple[Path, str, int], Path | None] = {}
         named = {module.path: locator.targets(module.path, _requests(module)) & self._paths for module in modules}
         self._guesses = {m.path: locator.guesses(m.path, m.text) & self._paths - named[m.path] for m in modules}
         self._imports = {path: targets | self._guesses[path] for path, targets in named.items()}
@@ -31,10 +32,11 @@ class Imports:
 
     def resolve(self, importer: Path, dotted: str, level: int = 0) -> Path | None:
         """The module, package `__init__.py` or namespace-package folder that an import means; None if not local."""
-        target = self._locator.resolve(importer, dotted, level)
-        if target is None or target in self._paths or target.suffix != ".py":
-            return target
-        return None
+        key = importer, dotted, level
+        if key not in self._resolved:
+            target = self._locator.resolve(importer, dotted, level)
+            self._resolved[key] = target if target and (target in self._paths or target.suffix != ".py") else None
+        return self._resolved[key]
 
     def imports_of(self, path: Path) -> frozenset[Path]:
         """The local modules that `path` imports anywhere, with the packages above them."""

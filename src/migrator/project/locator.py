@@ -92,14 +92,14 @@ class Locator:
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:
         """The search folder that holds the name, and what the name is there."""
         parts = dotted.split(".") if dotted else []
+        if not level and (not parts or parts[0] in NEVER_LOCAL or parts[0] not in self._by_name):
+            return None
         home = os.path.dirname(importer)
         if level:
             for _ in range(level - 1):
                 home = os.path.dirname(home)
             target = self._within(home, parts)
             return (home, target) if target else None
-        if not parts or parts[0] in NEVER_LOCAL or parts[0] not in self._by_name:
-            return None
         if parts[0] in WELL_KNOWN:
             # Only a script's own folder shadows an installed module, and a bare folder never does.
             target = self._within(home, parts)

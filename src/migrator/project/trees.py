@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from typing import Any, TypeVar
 
@@ -37,31 +37,50 @@ def _list_children(root: ast.AST) -> list[ast.AST]:
     found: list[Any] = [root]
     for node in found:
         kind: Any = type(node)
-        # Most nodes are of these four kinds.
+        # Most nodes are of these few kinds.
         if kind is ast.Name or kind is ast.Constant:
-            inner: Sequence[ast.AST] = ()
-        elif kind is ast.Attribute:
-            inner = (node.value,)
+            node._children = ()
+            continue
+        if kind is ast.Attribute or kind is ast.keyword or kind is ast.Expr:
+            inner: Sequence[ast.AST] = (node.value,)
         elif kind is ast.Call:
-            inner = (node.func, *node.args, *node.keywords)
+            inner = [node.func, *node.args, *node.keywords]
+        elif kind is ast.Assign:
+            inner = [*node.targets, node.value]
+        elif kind is ast.BinOp:
+            inner = (node.left, node.right)
+        elif kind is ast.List or kind is ast.Tuple:
+            inner = node.elts
+        elif kind is ast.Subscript:
+            inner = (node.value, node.slice)
         else:
-            inner = []
-            for name in _fields(kind):
-                held = getattr(node, name, None)
-                if type(held) is list:
-                    inner += [item for item in held if isinstance(item, ast.AST)]
-                elif isinstance(held, ast.AST):
-                    inner.append(held)
+            inner = _in_fields(node)
         node._children = inner
         found += inner
     return found
 
 
+def _in_fields(node: ast.AST) -> list[ast.AST]:
+    found = []
+    kind: Any = type(node)
+    for name in _fields(kind):
+        held = getattr(node, name, None)
+        if type(held) is list:
+            for item in held:
+                if isinstance(item, ast.AST):
+                    found.append(item)
+        elif held is not None and isinstance(held, ast.AST):
+            found.append(held)
+    return found
+
+
 def children(node: Any) -> Sequence[ast.AST]:
     """`ast.iter_child_nodes` without operators and the load and store markers."""
-    if not hasattr(node, "_children"):
+    try:
+        listed: Sequence[ast.AST] = node._children
+    except AttributeError:
         nodes_under(node)
-    listed: Sequence[ast.AST] = node._children
+        listed = node._children
     return listed
 
 
@@ -74,6 +93,20 @@ def nodes_under(root: ast.AST) -> list[ast.AST]:
     found: list[Any] = [root]
     for node in found:
         found += node._children
+    return found
+
+
+def nodes_up_to(roots: Iterable[ast.AST], closed: frozenset[type[ast.AST]]) -> list[ast.AST]:
+    """The nodes under `roots`, depth first from the last, without the insides of the `closed` kinds."""
+    found: list[ast.AST] = []
+    pending: list[Any] = list(roots)
+    for root in pending:
+        children(root)  # Has them listed all the way down.
+    while pending:
+        node = pending.pop()
+        found.append(node)
+        if type(node) not in closed:
+            pending += node._children
     return found
 
 
@@ -92,7 +125,10 @@ def _by_type(tree: ast.Module) -> dict[type[ast.AST], list[Any]]:
 
 def nodes_of(tree: ast.Module, *kinds: type[N]) -> list[N]:
     """A module's nodes of these exact types, one type after another."""
-    return [node for kind in kinds for node in _by_type(tree)[kind]]
+    found: list[N] = []
+    for kind in kinds:
+        found += _by_type(tree)[kind]
+    return found
 
 
 def imports_in(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:

@@ -5,6 +5,7 @@ from migrator.staging.layout import Layout
 from migrator.staging.requests import cannot_split
 
 OF_A_TRACE = (Kind.TENSOR, Kind.DATASET, Kind.DISTRIBUTION)
+MADE_IN_TRACES = frozenset({*OF_A_TRACE, Kind.OPTIMIZER})
 
 
 def require_fixed_initial_values(layout: Layout) -> None:
@@ -21,18 +22,21 @@ def settle_constants(layout: Layout) -> set[Node]:
     makers = {
         node: level
         for node in layout.trace.nodes
-        if node.kind in (*OF_A_TRACE, Kind.OPTIMIZER) and node not in layout.varying and not node.inside_dataset
+        if node not in layout.varying and node.kind in MADE_IN_TRACES and not node.inside_dataset
         if node.syntax not in layout.choices.in_place and layout.is_unit(level := layout.level(node.at))
     }
     held: dict[int, list[Node]] = {}
     escaping: set[Node] = set()
     for load in layout.trace.reads if makers else ():
-        if type(load.value) not in MAY_BE_NODES or layout.bears(load.value):
+        value = load.value
+        if type(value) not in MAY_BE_NODES or (type(value) is Node and value not in makers) or layout.bears(value):
             continue
         if not (load.at.speculative and layout.level(load.at).parent is None):
-            if id(load.value) not in held:
-                held[id(load.value)] = [node for node in nodes_in(load.value, ever=True) if node in makers]
-            escaping.update(node for node in held[id(load.value)] if load.time >= makers[node].end)
+            if id(value) not in held:
+                held[id(value)] = [node for node in nodes_in(value, ever=True) if node in makers]
+            for node in held[id(value)]:
+                if load.time >= makers[node].end:
+                    escaping.add(node)
     traced = set()
     for constant in escaping:
         parts = [

@@ -1,12 +1,11 @@
 """Tells which expressions have no counterpart in the converted program: sessions, and tensors that moved into steps."""
 
 import ast
+from collections.abc import Iterator
 
 from migrator.analysis.trace import Occurrence
 from migrator.analysis.values import (
     MAY_BE_NODES,
-    NONE,
-    Container,
     Items,
     Node,
     Object,
@@ -14,7 +13,6 @@ from migrator.analysis.values import (
     Table,
     Value,
     content_cells,
-    options,
     options_but_none,
 )
 from migrator.project.trees import nodes_under
@@ -46,9 +44,12 @@ class Erasure:
             if frame.function and fetch.start <= frame.start < fetch.end
         }
         self._keeping = self.moved.union(*map(nodes_under, helpers))  # What a fetch calls goes on computing tensors.
+        self._staying: dict[Occurrence, bool] = {}
 
     def is_gone(self, syntax: ast.AST) -> bool:
-        seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax) or []
+        seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax)
+        if not seen:
+            return False
         for _, value in seen:
             if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
                 return self.all_gone(seen, tensors=syntax not in self._keeping)
@@ -56,36 +57,46 @@ class Erasure:
 
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:
         """Whether every execution gave a value that is gone, or None. Unused functions have no say."""
-        real = [(at, value) for at, value in seen if not at.speculative] or seen
-        given = [(at, option) for at, value in real for option in options_but_none(value)]
-        return bool(given) and all(
-            self._gone(option, tensors and self._stays_behind(at), set()) for at, option in given
-        )
+        has_real = False
+        for at, _ in seen:
+            if has_real := not at.speculative:
+                break
+        is_any = False
+        for at, value in seen:
+            for option in () if has_real and at.speculative else options_but_none(value):
+                if not self._gone(option, tensors and self._stays_behind(at), set()):
+                    return False
+                is_any = True
+        return is_any
 
     def _stays_behind(self, at: Occurrence) -> bool:
         """False for code that moves into a step, and for a helper that nothing calls: both keep their tensors."""
-        return not self.plan.links.unit_of(at, at.start) and self.plan.layout.level(at).parent is not None
+        if at not in self._staying:
+            moves = self.plan.links.unit_of(at, at.start)
+            self._staying[at] = not moves and self.plan.layout.level(at).parent is not None
+        return self._staying[at]
 
     def _gone(self, value: Value, tensors: bool, seen: set[int]) -> bool:
-        if isinstance(value, Node) and value in self.plan.lifetimes.erased:
+        if type(value) is Node and value in self.plan.lifetimes.erased:
             return value.name != "NanTensorHook" or tensors
         if tensors and self.plan.residue.is_gone(value):
             return True
-        if not isinstance(value, Container) or id(value) in seen or id(value) in self.plan.residue.kept:
+        if type(value) not in (Sequence, Table) or id(value) in seen or id(value) in self.plan.residue.kept:
             return False
-        if isinstance(value, Sequence) and value.is_lazy and value.syntax in self.plan.layout.followed_calls:
+        if type(value) is Sequence and value.is_lazy and value.syntax in self.plan.layout.followed_calls:
             return False  # A generator's code runs only as it is walked through, or entered.
         seen.add(id(value))
-        held = [content for cell in content_cells(value) for _, content in cell.history]
-        members = [
-            option
-            for content in held
-            for item in (content.values if isinstance(content, Items) else [content])
-            for option in options(item)
-            if option is not NONE
-        ]
-        return (
-            isinstance(value, Sequence | Table)
-            and bool(members)
-            and all(id(m) in seen or self._gone(m, tensors, seen) for m in members)
-        )
+        is_any = False
+        for member in _members(value):
+            if id(member) not in seen and not self._gone(member, tensors, seen):
+                return False
+            is_any = True
+        return is_any
+
+
+def _members(container: Value) -> Iterator[Value]:
+    """All that it ever held, but None."""
+    for cell in content_cells(container):
+        for _, content in cell.history:
+            for item in content.values if type(content) is Items else (content,):
+                yield from options_but_none(item)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import FUNCTIONS, is_main_guard, leaves_early
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
-from migrator.analysis.values import Kind, Node, Object, Value, walk
+from migrator.analysis.values import HOLDERS, Kind, Node, Object, Value, walk
 from migrator.staging.requests import Choices
 
 
@@ -66,12 +66,18 @@ class Layout:
     def computed_in(self, start: int, end: int) -> list[Node]:
         return self.computed[bisect_left(self._times, start) : bisect_left(self._times, end)]
 
+    def _computes(self, code: Occurrence | Frame) -> bool:
+        index = bisect_left(self._times, code.start)
+        return index < len(self._times) and self._times[index] < code.end
+
     def level(self, occurrence: Occurrence) -> Occurrence:
         """The leaf that an occurrence belongs to or, if there is none, the nearest open statement."""
-        if occurrence not in self._levels:
+        level = self._levels.get(occurrence)
+        if level is None:
             parent = occurrence.parent
-            self._levels[occurrence] = self.level(parent) if parent and not self._is_level(occurrence) else occurrence
-        return self._levels[occurrence]
+            is_level = parent is None or (parent.statement in self.open and occurrence.frame.syntax in self.builders)
+            level = self._levels[occurrence] = self.level(parent) if parent and not is_level else occurrence
+        return level
 
     def is_open(self, occurrence: Occurrence) -> bool:
         return occurrence.statement in self.open
@@ -80,36 +86,34 @@ class Layout:
         pending = self.trace.roots[::-1]
         while pending:
             occurrence = pending.pop()
-            if self.is_open(occurrence):
-                pending.extend(child for child in reversed(occurrence.children) if self._is_level(child))
+            if occurrence.statement in self.open:
+                pending += [child for child in reversed(occurrence.children) if child.frame.syntax in self.builders]
             else:
                 yield occurrence
 
     def bears(self, value: Value) -> bool:
         """Whether a value is, or ever holds, something that varies from run to run."""
-        if isinstance(value, Node):
+        if type(value) is Node:
             return value in self.varying
-        if isinstance(value, Object) and not value.fields:
+        if not (value.fields if type(value) is Object else type(value) in HOLDERS):
             return False
-        if id(value) not in self._bearing:
-            self._bearing[id(value)] = False
-            self._bearing[id(value)] = any(self._bears_itself(found) for found in walk(value, ever=True))
-        return self._bearing[id(value)]
+        key = id(value)
+        if key not in self._bearing:
+            self._bearing[key] = False
+            for found in walk(value, ever=True):
+                if (type(found) is Node and found in self.varying) or (type(found) is Object and self._fills(found)):
+                    self._bearing[key] = True
+                    break
+        return self._bearing[key]
 
-    def _bears_itself(self, value: Value) -> bool:
-        if isinstance(value, Object) and value.born and value.fields:
-            # An object that a step makes afresh stands or falls with that step.
-            made_by = self.level(value.born)
-            held = (store.value for cell in value.fields.values() for store in cell.stores)
-            return self.is_unit(made_by) and any(map(self.bears, held))
-        return value in self.varying if isinstance(value, Node) else False
+    def _fills(self, made: Object) -> bool:
+        """Whether a step makes the object afresh, with something that varies. It stands or falls with that step."""
+        if not (made.born and made.fields and self.is_unit(self.level(made.born))):
+            return False
+        return any(self.bears(store.value) for cell in made.fields.values() for store in cell.stores)
 
     def is_unit(self, occurrence: Occurrence) -> bool:
         return occurrence.statement in self.unit_statements
-
-    def _is_level(self, occurrence: Occurrence) -> bool:
-        parent = occurrence.parent
-        return parent is None or (self.is_open(parent) and occurrence.frame.syntax in self.builders)
 
     def _open(self, first: Occurrence) -> None:
         pending = [first]
@@ -134,29 +138,28 @@ class Layout:
         for occurrence in [*self.trace.roots, *(at for at, _ in self.trace.anchors)]:
             self._open(occurrence)
         for frame in self.trace.frames:
-            if frame.is_module and self.computed_in(frame.start, frame.end):
+            if frame.is_module and self._computes(frame):
                 self._split(frame.syntax)
+        asked_for = {frame.caller for syntax in self.choices.opened for frame in self.frames_of.get(syntax, ())}
         count = -1
         while count != len(self.open):
             count = len(self.open)
             receivers = {frame.receiver for frame in self.trace.frames if frame.syntax in self.builders} - {None}
             for leaf in list(self.leaves()):
-                if self.computed_in(leaf.start, leaf.end) or any(
-                    f.syntax in self.choices.opened for f in self.called_by[leaf]
-                ):
+                if leaf in asked_for or self._computes(leaf):
                     self._open_if_needed(leaf, receivers)
-            for occurrence in [at for statement in self.open for at in self.trace.occurrences[statement]]:
+            for occurrence in [at for at in asked_for if at and at.statement in self.open]:
                 for frame in self.called_by[occurrence]:
                     if frame.syntax in self.choices.opened:
                         self._split(frame.syntax)
-        computing = (leaf for leaf in self.leaves() if self.computed_in(leaf.start, leaf.end))
-        self.unit_statements = ({leaf.statement for leaf in computing} | self.choices.promoted) - self.open
+        computing = {leaf.statement for leaf in self.leaves() if self._computes(leaf)}
+        self.unit_statements = (computing | self.choices.promoted) - self.open
 
     def _open_if_needed(self, leaf: Occurrence, receivers: set[Object | None]) -> None:
         statement = leaf.statement
         if statement in self.choices.opened or leaves_early(statement) or self._is_plain_with(leaf):
             self._open(leaf)
-        for frame in self.called_by[leaf]:
+        for frame in self.called_by.get(leaf, ()):
             if isinstance(frame.syntax, FUNCTIONS) and (
                 frame.syntax in self.choices.opened or self._is_builder_method(leaf, frame, receivers)
             ):
@@ -164,7 +167,7 @@ class Layout:
 
     def _is_plain_with(self, leaf: Occurrence) -> bool:
         """A scope or device block is looked into, so that its statements can go to different steps."""
-        if not isinstance(leaf.statement, ast.With) or leaf.statement in self.choices.closed:
+        if type(leaf.statement) is not ast.With or leaf.statement in self.choices.closed:
             return False
         body = [child for child in leaf.children if child.frame is leaf.frame]
         header = self.trace.events[leaf.start : body[0].start]
@@ -175,7 +178,7 @@ class Layout:
         if frame.receiver not in receivers or not frame.direct or self.runs_twice(frame):
             return False
         if getattr(frame.syntax, "name", "") == "__init__":
-            return bool(self.computed_in(frame.start, frame.end))
+            return self._computes(frame)
         if not self.choices.split or not isinstance(leaf.statement, ast.Expr) or leaf.statement.value is not frame.call:
             return False
         stores = (event for event in self.trace.events[frame.start : frame.end] if isinstance(event, Store))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from migrator.analysis.trace import Blocker, Trace
-from migrator.analysis.values import Kind, Node, ancestors, nodes_in
+from migrator.analysis.values import STATE_KINDS, Kind, Node, ancestors, nodes_in
 from migrator.staging.fed_variables import loads_for
 from migrator.staging.requests import Prepare
 
@@ -24,8 +24,10 @@ def varying_nodes(trace: Trace, traced: frozenset[Node] = frozenset()) -> frozen
     fed = {outermost(node) for site in trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
     initial = _initial_values(trace, fed)
     varying: set[Node] = set()
+    states = set(trace.of_kind(*STATE_KINDS))
     for node in trace.nodes:
-        if node.kind is Kind.VARIABLE and any(given in varying for given in node.inputs):
+        has_varying_input = not varying.isdisjoint(node.inputs)
+        if has_varying_input and node.kind is Kind.VARIABLE:
             if requests := loads_for(trace, node):
                 raise Prepare(requests)
             message = "this variable starts from a tensor that depends on a feed, or that is also fetched"
@@ -34,8 +36,8 @@ def varying_nodes(trace: Trace, traced: frozenset[Node] = frozenset()) -> frozen
             )
         if node.kind in FIXED_KINDS or node.inside_dataset or (node in initial and node not in traced):
             continue
-        reads = node.kind in READERS_OF_VARIABLES and any(i.kind in (Kind.VARIABLE, Kind.METRIC) for i in node.inputs)
-        if node.root or reads or node in fed or node in traced or any(given in varying for given in node.inputs):
+        reads = node.kind in READERS_OF_VARIABLES and not states.isdisjoint(node.inputs)
+        if has_varying_input or node.root or reads or node in fed or node in traced:
             varying.add(node)
     return frozenset(varying)
 
@@ -47,7 +49,8 @@ def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
     consumers = defaultdict(list)
     for node in trace.nodes:
         for given in node.inputs if node.name != "set_shape" else ():
-            consumers[given].append(node)
+            if given in candidates:
+                consumers[given].append(node)
     initial: set[Node] = set()
     for node in sorted(candidates, key=lambda node: -node.time):
         excluded = node.kind is Kind.PLACEHOLDER or node.pulls or node.effect or node in fetched or node in fed
