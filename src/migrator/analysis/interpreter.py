@@ -3,8 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, statements
@@ -21,7 +20,10 @@ from migrator.project.trees import nodes_of, nodes_under, remembered
 CERTAIN = ("MG202", "MG203", "MG208", "MG209")
 
 
+@dataclass(repr=False, eq=False, slots=True)
 class Interpreter(Machine):
+    _stores: dict[str, list[Store]] | None = None
+
     def evaluate(self, expression: ast.expr) -> Value:
         events = self.events
         start = len(events)
@@ -105,21 +107,21 @@ class Interpreter(Machine):
         if self.only_in_graphs and not (trace.sites or trace.sources or trace.of_kind(Kind.SESSION, Kind.PLACEHOLDER)):
             trace.blockers = [blocker for blocker in trace.blockers if blocker not in self.only_in_graphs]
 
-    @cached_property
-    def _real_stores(self) -> dict[str, list[Store]]:
-        """By name. Complete once the entries have run."""
-        stores = defaultdict(list)
-        for event in self.events:
-            if type(event) is Store and not event.at.speculative:
-                stores[event.cell.name].append(event)
-        return stores
+    def _real_stores(self, name: str) -> list[Store]:
+        """Complete once the entries have run."""
+        if self._stores is None:
+            self._stores = defaultdict(list)
+            for event in self.events:
+                if type(event) is Store and not event.at.speculative:
+                    self._stores[event.cell.name].append(event)
+        return self._stores[name]
 
     def _likely_arguments(self, function: Function) -> dict[str, Value]:
         """An unused function's `sess` or `model` is taken to be what the rest of the program calls by that name."""
         names = {parameter.arg for parameter in function.syntax.args.args[function.owner is not None :]}
         if not names or _words_in(function.syntax).isdisjoint({"run", "eval"}):
             return {}
-        stores = sorted((store for name in names for store in self._real_stores[name]), key=lambda store: store.time)
+        stores = sorted((store for name in names for store in self._real_stores(name)), key=lambda store: store.time)
         useful = [
             s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))
         ]

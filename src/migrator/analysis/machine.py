@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from migrator.analysis.assumptions import Assumption
 from migrator.analysis.settings import Settings
-from migrator.analysis.trace import Blocker, Choice, Frame, Load, Mark, Note, Occurrence, Store, Trace
+from migrator.analysis.trace import Blocker, Choice, Event, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
     CONTENT,
     HOLDERS,
@@ -96,45 +96,51 @@ def _changes_tensors(cell: Cell, value: Value) -> bool:
     return is_filled and bool(held := nodes_in(value)) and held != nodes_in(cell.value)
 
 
+@dataclass(repr=False, eq=False, slots=True)  # With this many attributes in a dict, every method call is slower.
 class Machine:
     """Subclassed by the interpreter, which supplies `evaluate`, `execute` and `call`."""
 
-    frame: Frame
-    at: Occurrence
-    graph: Node
+    modules: Mapping[Path, Module]
+    imports: Imports
+    inert: frozenset[Path]
+    settings: Settings
+    frame: Frame = field(init=False)
+    at: Occurrence = field(init=False)
+    graph: Node = field(init=False)
+    events: list[Event] = field(init=False)
+    trace: Trace = field(default_factory=Trace)
+    loaded: dict[Path, Frame] = field(default_factory=dict)
+    scripts: list[Module] = field(default_factory=list)
+    functions: dict[ast.AST, Function] = field(default_factory=dict)
+    instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = field(default_factory=dict)
+    called: set[ast.AST] = field(default_factory=set)
+    active: list[ast.AST] = field(default_factory=list)
+    sessions: list[Node] = field(default_factory=list)
+    controls: list[Node] = field(default_factory=list)
+    open_scopes: list[Node] = field(default_factory=list)
+    spans: dict[ast.AST, tuple[int, int]] = field(default_factory=dict)
+    flag_values: Object = field(default_factory=Object)
+    dataset_depth: int = 0
+    subgraph_start: int = 0  # When the running branch of a `cond`, or body of a loop, began.
+    repeating: bool = False
+    speculating: bool = False
+    flags_parsed: bool = False
+    only_in_graphs: list[Blocker] = field(default_factory=list)  # These lapse if the program turns out to be eager.
+    # These lapse if the same run is also reached with its model built.
+    premature_runs: list[Blocker] = field(default_factory=list)
+    is_untouched: bool = False  # Whether the running call has met nothing of TensorFlow's yet.
+    plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = field(default_factory=set)
+    explored: set[ast.AST] = field(default_factory=set)
+    passed_over: dict[ast.stmt, list[ast.stmt]] = field(default_factory=dict)
+    assumptions: tuple[Assumption, ...] = ()
+    rebound: list[Cell] = field(default_factory=list)  # Cells that came to stand for other tensors.
+    _loops: int = 0
+    _forks: Iterator[int] = field(default_factory=itertools.count)
+    _sides: tuple[tuple[int, int], ...] = ()
+    _journals: list[dict[Cell, Entry]] = field(default_factory=list)
 
-    def __init__(self, modules: Mapping[Path, Module], imports: Imports, inert: frozenset[Path], settings: Settings):
-        self.modules, self.imports, self.inert, self.settings = modules, imports, inert, settings
-        self.trace = Trace()
+    def __post_init__(self) -> None:
         self.events = self.trace.events
-        self.loaded: dict[Path, Frame] = {}
-        self.scripts: list[Module] = []
-        self.functions: dict[ast.AST, Function] = {}
-        self.instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = {}
-        self.called: set[ast.AST] = set()
-        self.active: list[ast.AST] = []
-        self.sessions: list[Node] = []
-        self.controls: list[Node] = []
-        self.open_scopes: list[Node] = []
-        self.spans: dict[ast.AST, tuple[int, int]] = {}
-        self.flag_values = Object()
-        self.dataset_depth = 0
-        self.subgraph_start = 0  # When the running branch of a `cond`, or body of a loop, began.
-        self.repeating = False
-        self.speculating = False
-        self.flags_parsed = False
-        self.only_in_graphs: list[Blocker] = []  # These lapse if the program turns out to be eager.
-        self.premature_runs: list[Blocker] = []  # These lapse if the same run is also reached with its model built.
-        self.is_untouched = False  # Whether the running call has met nothing of TensorFlow's yet.
-        self.plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = set()
-        self.explored: set[ast.AST] = set()
-        self.passed_over: dict[ast.stmt, list[ast.stmt]] = {}
-        self.assumptions: tuple[Assumption, ...] = ()
-        self._loops = 0
-        self.rebound: list[Cell] = []  # Cells that came to stand for other tensors.
-        self._forks = itertools.count()
-        self._sides: tuple[tuple[int, int], ...] = ()
-        self._journals: list[dict[Cell, Entry]] = []
 
     def evaluate(self, expression: ast.expr) -> Value:
         raise NotImplementedError
