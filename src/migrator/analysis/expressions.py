@@ -3,7 +3,7 @@
 import ast
 import builtins
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
@@ -134,12 +134,18 @@ def _name(machine: Machine, syntax: ast.Name) -> Value:
 
 
 def _unbound_name(machine: Machine, syntax: ast.Name) -> Value:
-    if hasattr(builtins, syntax.id) and not syntax.id.startswith(("__name", "__doc")):
-        return External(f"builtins.{syntax.id}")
+    if builtin := _builtin(syntax.id):
+        return builtin
     for package in machine.frame.scopes()[-1].star_imports:
         if tensorflow.exports(package, syntax.id):
             return tensorflow.mention(machine, External(f"{package}.{syntax.id}"), syntax)
     return External("builtins.range") if syntax.id == "xrange" else Object()
+
+
+@cache
+def _builtin(name: str) -> External | None:
+    is_builtin = hasattr(builtins, name) and not name.startswith(("__name", "__doc"))
+    return External(f"builtins.{name}") if is_builtin else None
 
 
 def _is_import(machine: Machine, cell: Cell, value: External, name: str) -> bool:

@@ -67,7 +67,7 @@ def _closure(path: Path, imports: Imports) -> set[Path]:
 def find_programs(modules: Sequence[Module], imports: Imports) -> list[Program]:
     by_path = {module.path: module for module in sorted(modules, key=lambda module: module.path)}
     direct = {path for path, module in by_path.items() if IMPORTS_TENSORFLOW.search(module.text)}
-    shared = direct | {path for path, module in by_path.items() if RUNS.search(module.text)}
+    shared = direct | {path for path, module in by_path.items() if path not in direct and RUNS.search(module.text)}
     closures = {path: _closure(path, imports) & by_path.keys() for path in by_path}
     inert = frozenset(path for path, closure in closures.items() if not closure & shared)
     groups: list[tuple[list[Path], set[Path]]] = []

@@ -25,7 +25,7 @@ from migrator.analysis.values import (
     nodes_in,
     options,
 )
-from migrator.project.trees import children
+from migrator.project.trees import children, remembered
 
 
 def _assign(machine: Machine, statement: ast.Assign) -> None:
@@ -88,7 +88,7 @@ def _unbind(machine: Machine, path: ast.expr) -> None:
 
 def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     old, operand = machine.evaluate(statement.target), machine.evaluate(statement.value)
-    lists = [option for option in options(old) if isinstance(option, Sequence)]
+    lists = [option for option in options(old) if type(option) is Sequence]
     if lists and isinstance(statement.op, ast.Add):
         for grown in lists:
             added = collections.items_of(machine, operand, statement)
@@ -125,9 +125,12 @@ def _branch(machine: Machine, statement: ast.If) -> Flow:
     return machine.branch(sides)
 
 
+_tested_option = remembered(tested_option)
+
+
 def _assumption(machine: Machine, test: ast.expr) -> Assumption | None:
     """Only for a name that is set once, outside any loop: an abstract value may otherwise stand for several."""
-    if not (tested := tested_option(test)):
+    if not (tested := _tested_option(test)):
         return None
     path, texts, holds = tested
     read = machine.events[machine.spans[path][1] - 1]

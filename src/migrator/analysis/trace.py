@@ -102,9 +102,9 @@ class Occurrence:
         return self.frame.module
 
     def ancestry(self) -> list[Occurrence]:
-        found = [self]
-        while parent := found[-1].parent:
-            found.append(parent)
+        found, at = [self], self
+        while at.parent is not None:
+            found.append(at := at.parent)
         return found
 
     def enclosing(self) -> list[Occurrence]:

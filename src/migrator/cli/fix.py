@@ -42,7 +42,7 @@ def fix(
         emit(line for change in result.changes for line in diff.for_terminal(change, paint_for(sys.stdout)))
     else:
         with tolerating_closed(sys.stdout):
-            sys.stdout.buffer.writelines(line for change in result.changes for line in diff.unified(change))
+            sys.stdout.buffer.writelines(map(diff.unified, result.changes))
     stream = sys.stdout if write else sys.stderr
     emit(summary.fix_summary(result, paint_for(stream), written=write), stream)
     raise typer.Exit(2 if result.errors else 1 if result.having(api.Status.LEFT) else 0)

@@ -53,8 +53,10 @@ def _size_limit(path: Path) -> int:
 
 
 def _check_depth(tree: ast.Module, text: str) -> None:
+    if len(nodes_under(tree)) <= MAX_DEPTH:
+        return
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)] if len(nodes_under(tree)) > MAX_DEPTH else []
+    pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)]
     while pending:
         node, depth, line = pending.pop()
         if depth > MAX_DEPTH:

@@ -11,18 +11,24 @@ from migrator.report.words import Paint, printable, relative
 LINE_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def unified(change: Change) -> Iterator[bytes]:
-    """The diff's lines, in the file's own encoding and line ends."""
+def unified(change: Change) -> bytes:
+    """The diff, in the file's own encoding and line ends."""
     name = relative(change.path).lstrip("/")
     old = b"/dev/null" if change.before is None else _label(f"a/{name}")
-    before, after = io.BytesIO(change.before or b"").readlines(), io.BytesIO(change.after).readlines()
-    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old, _label(f"b/{name}")):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+    # Latin-1 gives each byte a character of its own. `difflib.diff_bytes` would convert line by line.
+    labels = old.decode("latin-1"), _label(f"b/{name}").decode("latin-1")
+    lines = difflib.unified_diff(_lines(change.before or b""), _lines(change.after), *labels)
+    ended = [line if line[-1] == "\n" else line + "\n\\ No newline at end of file\n" for line in lines]
+    return "".join(ended).encode("latin-1")
+
+
+def _lines(raw: bytes) -> list[str]:
+    return io.StringIO(raw.decode("latin-1"), newline="\n").readlines()
 
 
 def for_terminal(change: Change, paint: Paint) -> Iterator[str]:
     """The diff for reading, with control characters spelled out."""
-    for line in b"".join(unified(change)).decode(errors="backslashreplace").split("\n")[:-1]:
+    for line in unified(change).decode(errors="backslashreplace").split("\n")[:-1]:
         text = printable(line.removesuffix("\r"))
         yield paint(text, LINE_COLORS[text[0]]) if text[:1] in LINE_COLORS else text
 
