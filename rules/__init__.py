@@ -21,6 +21,7 @@ ORDER = (
     "placeholders",
     "dimensions",
     "tensor_habits",
+    "type_tests",
     "tensor_keys",
     "queue_runners",
     "erased_values",

@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.values import Kind, Role, has_role
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -19,6 +20,10 @@ def apply(rewrite: Rewrite) -> None:
         if isinstance(parent, ast.Attribute) and parent.attr == "name" and parent not in rewrite.trace.labels:
             editor = rewrite.editor(module)
             editor.replace(parent, editor.filled(rewrite.piece(module, "variable_name") + "({})", attribute.value))
+    for module, attribute, use in rewrite.attributes(Kind.TENSOR, "name"):
+        if knows_its_name(use.receiver) and attribute not in rewrite.trace.labels:
+            editor = rewrite.editor(module)
+            editor.replace(attribute, editor.filled(rewrite.piece(module, "collected_name") + "({})", attribute.value))
     for module, call, _, _ in rewrite.methods(Kind.GRAPH, "get_tensor_by_name"):
         if all(getattr(value, "name", "") == "by_name" for value in rewrite.values(call)):
             rewrite.replaced.add(call)

@@ -52,13 +52,38 @@ def test_names_and_orders_from_before_1_0(workspace, tf2):
 @pytest.mark.parametrize(
     "line",
     [
-        "tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.GRUCell(2)] * 2)",
+        "tf.nn.rnn_cell.MultiRNNCell([first, second] * 2)",
         "tf.nn.weighted_cross_entropy_with_logits(left, right, 2.0)",
         "tf.concat(axis, parts)",
     ],
 )
 def test_what_may_have_meant_something_else_is_declined(workspace, line):
     workspace.write({"main.py": f"{BEFORE_1_0}    {line}\n"})
+    assert "MG201" in codes()
+    assert fix().changes == []
+
+
+STACKED = """
+    import tensorflow as tf
+
+    {old}
+    keep = tf.placeholder(tf.float32)
+    cell = tf.nn.rnn_cell.DropoutWrapper(tf.nn.rnn_cell.BasicRNNCell(2), output_keep_prob=keep)
+    stack = tf.nn.rnn_cell.MultiRNNCell([cell] * 2)
+    outputs, _ = tf.nn.dynamic_rnn(stack, tf.ones([1, 4, 3]), dtype=tf.float32)
+    with tf.Session() as sess:
+        sess.run(tf.initialize_all_variables())
+        print(sess.run(outputs, {{keep: 1.0}}).shape, [v.shape.as_list() for v in tf.trainable_variables()])
+"""
+
+
+def test_a_cell_that_is_listed_twice_gets_weights_for_each_layer(workspace, tf2):
+    printed = converted_output(workspace, tf2, STACKED.format(old="tf.mul(1, 2)"))
+    assert printed == "(1, 4, 2) [[5, 2], [2], [4, 2], [2]]"
+
+
+def test_an_old_name_that_may_never_run_does_not_date_the_cells(workspace):
+    workspace.write({"main.py": STACKED.format(old="def unused(): return tf.mul(1, 2)")})
     assert "MG201" in codes()
     assert fix().changes == []
 

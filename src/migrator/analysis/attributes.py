@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from migrator.analysis import handles, importing, tensorflow
+from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.collections import known, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     Super,
     Table,
     Value,
+    has_kind,
     is_opaque,
     join,
     options,
@@ -166,12 +167,15 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
             case Node(kind=Kind.CONFIG):
                 option.details[name] = value
                 continue
+            case Node(kind=Kind.TENSOR) if isinstance(syntax, ast.Attribute):
+                structures.change(machine, syntax.value, [option], [value], syntax)
+                continue
             case External() if not tensorflow.is_flags(option):
                 continue
             case External():
                 cell = machine.field(machine.flag_values, name)
             case _:
-                if not is_opaque(value) and not isinstance(value, Const):
+                if has_kind(option, Kind.PLACEHOLDER) or not (is_opaque(value) or isinstance(value, Const)):
                     machine.block("MG204", syntax, f"`{name}` is set on an object that can't be followed")
                 continue
         machine.store(cell, value, syntax, weak=len(owners) > 1)

@@ -2,9 +2,11 @@
 
 import ast
 
+from migrator.analysis import structures
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Mark, Store
+from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
     ANY_KEY,
     CONTENT,
@@ -180,6 +182,11 @@ def cells_for(table: Table, index: Value) -> list[Cell]:
 
 def store_item(machine: Machine, owner: Value, index: Value, value: Value, syntax: ast.AST) -> None:
     owners = options(owner)
+    if isinstance(syntax, ast.Subscript):
+        if is_never_set(machine, syntax.slice):
+            return
+        if returned := _returned_structures(owner):
+            structures.change(machine, syntax.value, returned, [index, value], syntax)
     for option in owners:
         match option:
             case Table():
@@ -202,6 +209,10 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                 machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
 
 
+def _returned_structures(owner: Value) -> list[Node]:
+    return [option for option in options(owner) if type(option) is Node and option.kind is Kind.TENSOR]
+
+
 def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISSING) -> None:
     for option in options(target):
         if isinstance(option, Object):
@@ -211,6 +222,9 @@ def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISS
 
 
 def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST) -> None:
+    for target in getattr(syntax, "targets", ()) if (returned := _returned_structures(owner)) else ():
+        if isinstance(target, ast.Subscript) and machine.value_of(target.value) is owner:
+            structures.change(machine, target.value, returned, [index], syntax)
     for table in [option for option in options(owner) if type(option) is Table]:
         for cell in cells_for(table, index):
             machine.store(cell, MISSING, syntax, repeatable=False, weak=True)

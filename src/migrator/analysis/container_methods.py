@@ -4,6 +4,7 @@ import ast
 
 from migrator.analysis.collections import cells_for, is_set, items_of, known, pairs_of, remove_entries, store_item
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.syntax import words
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -17,8 +18,11 @@ from migrator.analysis.values import (
     Value,
     has_kind,
     join,
+    nodes_in,
     present,
 )
+
+QUESTIONS = words("index count issubset issuperset isdisjoint __len__ __contains__")
 
 
 def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -51,8 +55,17 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
         case "union" | "difference" | "intersection" | "symmetric_difference":
             others = (value for other in given for value in items_of(machine, other, syntax).values)
             return machine.sequence([*values, *others], syntax, exact=False)
-        case _:
+        case "_replace" if exact and receiver.names:
+            pairs = zip(receiver.names, values, strict=False)
+            record = machine.sequence([arguments.keywords.get(field, value) for field, value in pairs], syntax)
+            record.names = receiver.names
+            return record
+        case "_asdict" if exact and receiver.names:
+            return machine.table(zip(map(Const, receiver.names), values, strict=False), syntax)
+        case _ if name in QUESTIONS or not nodes_in(join([receiver, *given])):
             return Object()
+        case _:
+            changed = Items((*values, *(node for value in given for node in nodes_in(value))), False)
     machine.store(receiver.content, changed, syntax, repeatable=False)
     return known(join(values)) if name.startswith("pop") else NONE
 
@@ -86,4 +99,9 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             return NONE
         case "clear" | "popitem":
             remove_entries(machine, receiver, ANY_KEY, syntax)
+            if name == "popitem" and pairs:
+                return machine.sequence(map(join, zip(*pairs, strict=True)), syntax)
+        case "move_to_end":
+            for cell in receiver.entries.values():
+                machine.store(cell, cell.value, syntax, repeatable=False)
     return Object()

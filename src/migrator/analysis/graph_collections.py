@@ -77,8 +77,14 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     machine.trace.store_users.append(syntax)
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
     made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
-    made.details["scope"] = arguments.get(1, "scope") or NONE
+    made.details["key"], made.details["scope"] = Const(key), arguments.get(1, "scope") or NONE
     return machine.sequence([made], syntax, exact=False)
+
+
+def knows_its_name(member: Node) -> bool:
+    """Whether the support code keeps the name that TensorFlow 1 gave to this member of a collection."""
+    is_automatic = all(entry.name != "add_to_collection" for entry in member.inputs)
+    return is_automatic and literal_text(member.details.get("key")) in ("regularization_losses", "summaries")
 
 
 def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

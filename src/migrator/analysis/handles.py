@@ -4,10 +4,11 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from migrator.analysis import graph_collections, pipelines, primitives, sessions, tensorflow
+from migrator.analysis import graph_collections, pipelines, primitives, sessions, structures, tensorflow
+from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import words
+from migrator.analysis.syntax import MUTATING_METHODS, words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
     NONE,
@@ -20,6 +21,7 @@ from migrator.analysis.values import (
     Role,
     Sequence,
     Value,
+    ancestors,
     has_kind,
     literal_text,
     nodes_in,
@@ -37,6 +39,10 @@ OUTPUT_METHODS = words(
 )
 TENSOR_PARTS = words(
     "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments"
+)
+TENSOR_METHODS = words(
+    "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "
+    " __call__"
 )
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
@@ -88,11 +94,24 @@ def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
         return owner
     if owner.kind not in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) or owner.inside_dataset:
         return Object()
+    if _is_filtered_by_name(machine, owner, syntax):
+        return Object()
     if isinstance(syntax, ast.Attribute) and is_only_a_label(machine.frame.module.tree, syntax):
         machine.trace.labels[syntax] = machine.frame.module
     elif not machine.speculating:
         return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
     return Object()
+
+
+def _is_filtered_by_name(machine: Machine, member: Node, name: ast.expr) -> bool:
+    """Whether a collection's member is picked by a part of its name, and leaving it out would lose nothing else."""
+    if not knows_its_name(member) or any(node.effect or node.pulls for node in ancestors([member])):
+        return False
+    match parents_in(machine.frame.module.tree)[name]:
+        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[searched]):
+            return searched is name
+        case parent:
+            return getattr(parent, "attr", "") == "startswith"
 
 
 def _is_key(machine: Machine, syntax: ast.expr) -> bool:
@@ -121,25 +140,11 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
         return Object()
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
         return machine.part(receiver, syntax)
-    known = (
-        "set_shape",
-        "read_value",
-        "value",
-        "initialized_value",
-        "stack",
-        "write",
-        "read",
-        "unstack",
-        "size",
-        "get",
-    )
     is_object = receiver.name.rpartition(".")[2][:1].isupper() and receiver.kind is Kind.TENSOR
-    if (
-        is_object
-        or machine.speculating
-        or name in known
-        or name in ("clone", "gather", "scatter", "concat", "pop", "append", "__call__")
-    ):
+    callee = getattr(syntax, "func", None)
+    if name in MUTATING_METHODS and not is_object and isinstance(callee, ast.Attribute):
+        return machine.part(structures.change(machine, callee.value, [receiver], arguments.all(), syntax), syntax)
+    if is_object or machine.speculating or name in TENSOR_METHODS:
         return machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     return None
 

@@ -8,19 +8,32 @@ from functools import cache
 from migrator.analysis import importing, sessions
 from migrator.analysis.attribute_dicts import store_anywhere
 from migrator.analysis.collections import (
+    disarrange,
     element_of,
     items_of,
+    keys_for,
+    known,
     mutate,
     pairs_of,
+    unlisted_tensors,
 )
 from migrator.analysis.machine import Arguments, Machine, Model
-from migrator.analysis.syntax import MUTATING_METHODS, dotted_name, words
-from migrator.analysis.trace import Mark
+from migrator.analysis.syntax import (
+    MUTATING_METHODS,
+    changed_from_outside,
+    dotted_name,
+    has_call,
+    names_bound_by,
+    words,
+)
+from migrator.analysis.trace import Load, Mark
 from migrator.analysis.values import (
+    ANY_KEY,
     NONE,
     TENSOR_KINDS,
     Class,
     Const,
+    Container,
     External,
     Function,
     Items,
@@ -42,6 +55,7 @@ from migrator.analysis.values import (
     nodes_in,
     options,
 )
+from migrator.project.trees import nodes_under
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
@@ -65,13 +79,16 @@ MAKES_ARRAY = re.compile(
 NUMPY_VIEWS = re.compile(
     r"numpy\.(as|atleast|broadcast|diag|expand|flip|ravel|reshape|squeeze|transpose|.*(axes|axis|split))"
 )
+ADDING_METHODS = words("append appendleft extend insert update add")
 ARRAY_METHODS = words("astype copy flatten")
 LIST_METHODS = words("as_list tolist split rsplit")
 VIEW_METHODS = words("reshape ravel transpose squeeze")
 # These look at a tensor without evaluating it, or only keep it.
 INSPECTS = re.compile(
-    r"builtins\.|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
+    r"builtins\.(print|id|hash|dir|help|format|bool|int|float|any|all|range|slice|\w*(Error|Exception|Warning))$"
+    r"|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
 )
+BINDS_UNSEEN = re.compile(r"\b(exec|globals|builtins)\b|%(run|load|store)")
 TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")
 LIBRARIES_ON_TF1 = words(
     "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
@@ -138,7 +155,12 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
             return ran
         if name in MUTATING_METHODS:
-            mutate(machine, receiver, syntax, join(arguments.positional[-1:]))
+            mutate(machine, receiver, syntax, join([*arguments.positional[-1:], *arguments.keywords.values()]))
+        held = [node for option in options(receiver) if type(option) is Object for node in unlisted_tensors(option)]
+        passed = arguments.nodes() if name in ("get", "dot", "setdefault") else []
+        if (held or passed) and name not in ADDING_METHODS:
+            return machine.node(Kind.TENSOR, syntax, [*held, *passed])
+        if name in MUTATING_METHODS:
             return Object()
         if is_array(receiver) and (name in ARRAY_METHODS or name in VIEW_METHODS):
             return receiver if name in VIEW_METHODS else Object(born=machine.at, role=Role.ARRAY)
@@ -153,7 +175,9 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
     if tensors and name not in PURE_METHODS and name not in ("info", "debug", "warning", "write"):
-        if not machine.speculating:
+        if method and (methods := _methods_named(machine, name)) and not machine.speculating:
+            return machine.call(join(methods), arguments, syntax)
+        if not machine.speculating and not _is_undefined(machine, getattr(syntax, "func", syntax)):
             machine.block(
                 "MG204",
                 syntax,
@@ -165,6 +189,25 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     if name not in PURE_METHODS:
         machine.note(Mark.IMPURE, syntax)
     return Object()
+
+
+def _methods_named(machine: Machine, name: str) -> list[Value]:
+    """What an object that was lost track of may do: the program's methods of that name, if they need no TensorFlow."""
+    found = [each for each in machine.functions.values() if each.owner and getattr(each.syntax, "name", "") == name]
+    is_plain = all(
+        each.binding == "instance" and not changed_from_outside(each.syntax) and not has_call(each.syntax)
+        for each in found
+    )
+    return [Partial(each, (Object(),)) for each in found] if is_plain else []
+
+
+def _is_undefined(machine: Machine, callee: ast.AST) -> bool:
+    """A call of a name that nothing binds raises the same error after conversion."""
+    module = machine.frame.scopes()[-1]
+    if not isinstance(callee, ast.Name) or module.star_imports or BINDS_UNSEEN.search(module.module.text):
+        return False
+    is_read = any(isinstance(event, Load) for event in machine.events[slice(*machine.spans[callee])])
+    return not is_read and all(callee.id not in names_bound_by(node) for node in nodes_under(module.syntax))
 
 
 def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
@@ -195,10 +238,16 @@ def _reorder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("max", "min", "next")
 def _pick(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    picked = element_of(machine, first_argument(arguments), syntax) if len(arguments.positional) == 1 else Object()
+    is_next = isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next"
+    if is_next or len(arguments.positional) == 1:
+        picked = join([element_of(machine, first_argument(arguments), syntax), *arguments.positional[1:]])
+    else:
+        picked = known(join(arguments.positional))
     if "key" in arguments.keywords:
         machine.call_repeatedly(arguments.keywords["key"], Arguments([picked]), syntax)
-    if isinstance(syntax, ast.Call) and dotted_name(syntax.func) == "next":
+    if is_next and nodes_in(picked):
+        disarrange(machine, first_argument(arguments), syntax)
+    elif is_next:
         machine.note(Mark.IMPURE, syntax)
     if any(has_role(value, Role.DIMENSION) for value in [picked, *arguments.positional]):
         return Object(role=Role.DIMENSION)
@@ -276,11 +325,27 @@ def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
     return machine.node(Kind.TENSOR, syntax, tensors) if tensors else Object()
 
 
-@models("dict", "collections.OrderedDict", "collections.defaultdict")
-def _dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    sources = [value for value in arguments.positional if not isinstance(value, External | Function)]
-    pairs = [pair for source in sources for pair in pairs_of(machine, source, syntax)]
+@models("dict", "collections.OrderedDict")
+def _dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Table:
+    pairs = [pair for source in arguments.positional for pair in pairs_of(machine, source, syntax)]
     return machine.table([*pairs, *((Const(key), value) for key, value in arguments.keywords.items())], syntax)
+
+
+@models("collections.defaultdict")
+def _default_dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """One container stands for all those that the dict makes when it is asked for a new key."""
+    default = machine.call(first_argument(arguments), Arguments(), syntax) if arguments.positional else NONE
+    if isinstance(default, Sequence):
+        default = machine.sequence(default.items.values, syntax, exact=False)
+    made = _dict(machine, Arguments(arguments.positional[1:], arguments.keywords), syntax)
+    is_followed = isinstance(default, Container) or nodes_in(default)
+    return machine.table([*pairs_of(machine, made, syntax), (ANY_KEY, default)], syntax) if is_followed else made
+
+
+@models("builtins.dict.fromkeys", "collections.OrderedDict.fromkeys")
+def _from_keys(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    keys = keys_for(element_of(machine, first_argument(arguments), syntax))
+    return machine.table([(key, arguments.get(1, "value") or NONE) for key in keys], syntax)
 
 
 @models("six.iteritems", "six.itervalues", "six.iterkeys")
@@ -292,7 +357,10 @@ def _dict_view(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
 
 @models("copy.copy", "copy.deepcopy")
 def _same(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Object() if is_opaque(first_argument(arguments)) else first_argument(arguments)
+    original = first_argument(arguments)
+    if isinstance(original, Container) and not getattr(original, "names", ()):
+        return machine.call(Method(original, "copy"), Arguments(), syntax)
+    return Object() if is_opaque(original) else original
 
 
 @models("argparse.Namespace", "types.SimpleNamespace")

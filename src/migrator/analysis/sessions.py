@@ -6,13 +6,12 @@ import re
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_starred, last_word, words
-from migrator.analysis.trace import Feed, Fetch, Load, Site
+from migrator.analysis.trace import Feed, Fetch, Site
+from migrator.analysis.unset_attributes import class_if_unset, is_never_set
 from migrator.analysis.values import (
     NONE,
-    Class,
     Const,
     Container,
-    External,
     Kind,
     Node,
     Object,
@@ -20,12 +19,13 @@ from migrator.analysis.values import (
     Table,
     Value,
     is_opaque,
+    literal_text,
     may_be_missing,
     nodes_in,
     options,
     walk,
 )
-from migrator.project.trees import nodes_under, remembered
+from migrator.project.trees import nodes_under
 
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
@@ -133,7 +133,7 @@ def fetch_items(machine: Machine, expression: ast.expr) -> list[Fetch]:
 
 
 def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
-    text = name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
+    text = literal_text(name)
     label = text.removesuffix(":0")
     found = [
         node
@@ -172,7 +172,7 @@ def run(
     keys = feed.keys if isinstance(feed, ast.Dict) else []
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
     if not machine.speculating and any(
-        _class_if_unset(machine, part) and not _is_never_set(machine, part) for part in parts
+        class_if_unset(machine, part) and not is_never_set(machine, part) for part in parts
     ):
         # The run would raise an error, so the program comes here only once the model is built.
         machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, FETCH_ADVICE))
@@ -182,7 +182,7 @@ def run(
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
         names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
-        held = [] if names_variables or _is_never_set(machine, item.syntax) else held
+        held = [] if names_variables or is_never_set(machine, item.syntax) else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
@@ -192,32 +192,6 @@ def run(
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
     return Object()
-
-
-def _class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
-    """The class of an object that certainly lacks this attribute now."""
-    load = machine.events[machine.spans[path][1] - 1] if isinstance(path, ast.Attribute) else None
-    if not isinstance(load, Load) or not load.cell or load.writers or not is_opaque(load.value):
-        return None
-    cls = load.cell.owner.cls if isinstance(load.cell.owner, Object) else None
-    if not cls or any(base != External("builtins.object") for base in cls.external_bases()):
-        return None
-    return None if _in_source(cls, "__dict__|setattr|__getattr") else cls
-
-
-def _is_never_set(machine: Machine, path: ast.expr) -> bool:
-    """An attribute that its class never assigns raises the same error in a step as it did in the run."""
-    cls = _class_if_unset(machine, path)
-    return cls is not None and not _in_source(cls, rf"\.{last_word(path)}\b[^=\n(]*=(?!=)")
-
-
-def _in_source(cls: Class, pattern: str) -> bool:
-    return any(re.search(pattern, _source_of_class(ancestor.syntax)) for ancestor in cls.lineage())
-
-
-@remembered
-def _source_of_class(syntax: ast.ClassDef) -> str:
-    return ast.unparse(syntax)
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
@@ -235,7 +209,7 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
             site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
     # A run with None or a number for a key raised an error, so the program does not get here with these values.
     site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
-    site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and _is_never_set(machine, entry.key_syntax))]
+    site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and is_never_set(machine, entry.key_syntax))]
     for entry in site.feeds:
         if entry.key_syntax and all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
             site.overrides.append(entry)

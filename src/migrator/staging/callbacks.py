@@ -2,7 +2,8 @@
 
 import ast
 
-from migrator.analysis.trace import Load
+from migrator.analysis.trace import Frame, Load
+from migrator.analysis.values import Function
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, is_internal
 
@@ -11,15 +12,11 @@ def callbacks_of(layout: Layout, code: Code, loads: list[Load]) -> list[ast.stmt
     """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
     found: dict[ast.stmt, None] = {}
     for load in loads:
-        if load.frame is code.frame:
+        if load.frame is code.frame or not isinstance(load.syntax, ast.Name):
             continue
-        frame = next((scope for scope in load.frame.scopes() if scope.lexical is code.frame), None)
-        function = (
-            frame.function if frame and not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)) else None
-        )
+        function = _callback_around(load.frame, code)
         if (
             function
-            and isinstance(load.syntax, ast.Name)
             and function.defined.start < code.start
             and layout.bears(load.value)
             and not is_internal(code, load)
@@ -31,3 +28,12 @@ def callbacks_of(layout: Layout, code: Code, loads: list[Load]) -> list[ast.stmt
             ):
                 found[statement] = None
     return list(found)
+
+
+def _callback_around(reader: Frame, code: Code) -> Function | None:
+    """The local function that a read is in or, if that is called by name, the one that calls it."""
+    frame = next((scope for scope in reader.scopes() if scope.lexical is code.frame), None)
+    if frame is None or not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)):
+        return frame.function if frame else None
+    caller = frame.calling_frame
+    return _callback_around(caller, code) if caller and caller.start > code.start else None

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from migrator.analysis.syntax import dotted_name, has_starred, imported_names, last_word
+from migrator.analysis.syntax import FUNCTIONS, dotted_name, has_starred, imported_names, last_word, names_in, scope_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of
+from migrator.project.trees import imports_in, nodes_of, parents_in
 from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 
@@ -97,6 +97,8 @@ def upgraded(module: Module) -> Module:
     for call, name in _named(module, [*nodes_of(module.tree, ast.Call)]):
         assert isinstance(call, ast.Call)
         _require_same_meaning(module, call, name)
+        if last_word(call) == "MultiRNNCell" and call.args and isinstance(call.args[0], ast.BinOp):
+            _separate_layers(editor, call.args[0])
         for keyword in call.keywords:
             if new := early["keywords"].get(name, {}).get(keyword.arg):
                 editor.replace(keyword, editor.filled(new + "={}", keyword.value))
@@ -111,10 +113,30 @@ def upgraded(module: Module) -> Module:
     return reparsed(editor)
 
 
+def _separate_layers(editor: Editor, cells: ast.BinOp) -> None:
+    """A cell that was listed several times had weights for each layer. On 1.15 the layers share them."""
+    tree = editor.module.tree
+    # An old name in code that may never run is no proof that the program is old.
+    scopes = {scope_of(tree, use.syntax) for use in _uses_in(editor.module) if _always_runs(tree, use.syntax)}
+    is_old = not scopes.isdisjoint([tree, scope_of(tree, cells)]) and "deepcopy" not in names_in(tree)
+    match cells:
+        case ast.BinOp(ast.List([cell]), ast.Mult(), count) if is_old and not isinstance(cell, ast.Starred):
+            editor.replace(cells, editor.filled("[deepcopy({}) for _ in range({})]", cell, count))
+            first = next(each for each in imports_in(tree) if "tensorflow" in editor.original(each))
+            editor.change(first).before[:] = ["from copy import deepcopy"]
+        case _:
+            message = "before 1.0, a cell that is listed several times had weights for each layer; now they share them"
+            raise Blocker("MG201", editor.module, cells, message, "Make a new cell for each layer.")
+
+
+def _always_runs(tree: ast.Module, node: ast.AST) -> bool:
+    """Whether no branch or handler stands between a node and the start of its function."""
+    parent = parents_in(tree)[node]
+    is_optional = isinstance(parent, ast.If | ast.IfExp | ast.Try)
+    return isinstance(parent, (*FUNCTIONS, ast.Module)) or (not is_optional and _always_runs(tree, parent))
+
+
 def _require_same_meaning(module: Module, call: ast.Call, name: str) -> None:
-    if last_word(call.func) == "MultiRNNCell" and call.args and isinstance(call.args[0], ast.BinOp):
-        message = "before 1.0, a cell that is listed several times had weights for each layer; on 1.15 they share them"
-        raise Blocker("MG201", module, call, message, "Make a new cell for each layer.")
     early = table("before_1_0.toml")
     is_unclear = name in early["swapped"] and len(call.args) > early["swapped"][name]
     if name in early["axis_first"] and len(call.args) > 1 and not _shows_age(call, name):

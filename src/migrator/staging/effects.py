@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes
-from migrator.analysis.trace import LOOPS, Blocker, Choice, Load
+from migrator.analysis.syntax import FUNCTIONS, dotted_name, independent_pairs, last_word, own_nodes
+from migrator.analysis.trace import LOOPS, Blocker, Choice, Load, cells_of
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
@@ -189,6 +189,15 @@ def take_apart(links: Links, unit: Unit, time: int) -> bool:
     return False
 
 
+def _leaves_only_the_last(links: Links, update: Node) -> bool:
+    """Whether each pass of a loop replaces the update of the pass before, and nothing changes its arguments after."""
+    trace, statement = links.layout.trace, update.at.statement
+    last = trace.occurrences[statement][-1]
+    given = (event for event in trace.events[last.start : last.end] if type(event) is Load)
+    is_steady = all(store.time < last.end for load in given for cell in cells_of(load)[1] for store in cell.stores)
+    return is_steady and isinstance(statement, ast.Assign) and all(map(dotted_name, statement.targets))
+
+
 def _separate(links: Links, unit: Unit, node: Node) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
     if take_apart(links, unit, node.time):
@@ -200,12 +209,8 @@ def _separate(links: Links, unit: Unit, node: Node) -> None:
     users = [other for other in links.layout.trace.nodes if node in other.inputs]
     has_users = any(user.name != "add_to_collection" for user in users)
     is_whole |= bool(users) and all(node.syntax in getattr(user.syntax, "args", ()) for user in users)
-    if (
-        node.effect
-        and is_whole
-        and not has_users
-        and not any(isinstance(a.statement, LOOPS) for a in node.at.enclosing())
-    ):
+    is_repeated = any(isinstance(above.statement, LOOPS) for above in node.at.enclosing())
+    if node.effect and is_whole and not has_users and (not is_repeated or _leaves_only_the_last(links, node)):
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
     action = "read of an input" if node.pulls else "update"

@@ -2,11 +2,13 @@
 
 import ast
 
+from migrator.analysis.structures import wholes_of
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import Load
 from migrator.analysis.values import (
     Container,
     Kind,
+    Node,
     content_cells,
     nodes_in,
 )
@@ -36,6 +38,20 @@ def _is_only_indexed(layout: Layout, load: Load) -> bool:
             return True
         case parent:
             return parent in layout.followed_calls
+
+
+def require_no_stale_structures(layout: Layout) -> None:
+    """A change to a list or dict that TensorFlow returned reaches only the name through which it was made."""
+    changes = [node for node in layout.computed if node.name == "changed"]
+    for change in changes:
+        original, maker = change.details["original"], layout.level(change.at)
+        assert isinstance(original, Node)
+        for load in layout.trace.reads:
+            held = nodes_in(load.value) if load.time >= maker.end and not load.at.speculative else []
+            is_current = any(node.details.get("original") is original for node in held)
+            if not is_current and not set(held).isdisjoint(wholes_of(original)) and not load.at.excludes(change.at):
+                message = f"`{text_of(load.syntax)}` was changed under another name"
+                raise cannot_split(load.at, load.syntax, message, "Change a copy, and use that.")
 
 
 def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:

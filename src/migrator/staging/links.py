@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from migrator.analysis.syntax import certainly_assigned, last_word, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
+    CONTENT,
     Container,
     Method,
     Object,
@@ -69,6 +70,8 @@ class Links(Promoter):
             require_no_later_inputs(self, load)
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
+            if type(load.value) is Object and CONTENT in load.value.fields:
+                self._follow_unlisted(code, load.value)
             if is_internal(code, load):
                 self._read_back(code, load, is_output=load.cell in written, direct=direct)
                 continue
@@ -230,16 +233,30 @@ class Links(Promoter):
         return any(unit and any(slot.cell is load.cell for slot in unit.outputs.values()) for unit in units)
 
     def _reside(self, code: Code, writers: list[Store]) -> None:
-        for writer in writers:
-            unit = self.unit_of(writer.at, writer.time)
+        units = [self.unit_of(writer.at, writer.time) for writer in writers]
+        for writer, unit in zip(writers, units, strict=True):
             assert unit
             if unit is not code:
                 code.after.add(unit)
-            if len(writers) > 1 or not isinstance(writer.cell.owner, Object):
+            if len(set(units)) > 1 or not isinstance(writer.cell.owner, Object):
                 code.if_present.add(unit)
             if writer.syntax in unit.mentions:
                 self.layout.choices.resident.add(writer.syntax)
                 self._changed = True
+
+    def _follow_unlisted(self, code: Code, holder: Object) -> None:
+        """An object that tensors were put into under unknown names is a container: each trace needs its own."""
+        older = [store for cell in holder.fields.values() for store in cell.stores if store.time < code.start]
+        stores = [store for store in older if self.layout.bears(store.value) and not store.at.speculative]
+        if not any(store.cell.name == CONTENT for store in stores):
+            return
+        if holder.born and not self.layout.is_open(self.layout.level(holder.born)):
+            if not self.unit_of(holder.born, holder.born.end - 1):
+                self._promote(holder.born)
+            self._need_stores(code, stores)
+        else:
+            message = "a tensor is put into an object that can't be followed"
+            raise cannot_split(stores[0].at, stores[0].syntax, message, "Keep it in a plain list or dict.")
 
     def _follow_contents(self, code: Code, load: Load) -> None:
         """Reading a container means needing every statement that filled it."""
@@ -254,17 +271,18 @@ class Links(Promoter):
                 continue
             if not self.unit_of(container.born, container.born.end - 1):
                 self._promote_container(code, container)
-            for store in (store for cell in content_cells(container) for store in cell.stores):
-                if store.time >= code.start:
-                    continue
-                if self.unit_of(store.at, store.time):
-                    self._reside(code, [store])
-                elif self._can_promote(store):
-                    self._promote(store.at)
-                else:
-                    raise cannot_split(
-                        store.at, store.syntax, "this container holds both placeholders and computed tensors"
-                    )
+            stores = (store for cell in content_cells(container) for store in cell.stores)
+            self._need_stores(code, [store for store in stores if store.time < code.start])
+
+    def _need_stores(self, code: Code, stores: list[Store]) -> None:
+        for store in stores:
+            if self.unit_of(store.at, store.time):
+                self._reside(code, [store])
+            elif self._can_promote(store):
+                self._promote(store.at)
+            else:
+                message = "this container holds both placeholders and computed tensors"
+                raise cannot_split(store.at, store.syntax, message)
 
 
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:

@@ -12,8 +12,17 @@ from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
+from migrator.staging.supervisor_summaries import with_summary_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_version_probes
+
+REARRANGEMENTS = (
+    with_scipy_runs_in_sight,
+    with_summary_in_sight,
+    with_updates_by_scope,
+    with_literals_in_runs,
+    with_one_run_per_choice,
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
-    for rearranged in (with_scipy_runs_in_sight, with_updates_by_scope, with_literals_in_runs, with_one_run_per_choice):
+    for rearranged in REARRANGEMENTS:
         program = program.with_modules(map(rearranged, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))

@@ -15,6 +15,7 @@ from migrator.analysis.values import (
     Object,
     Union,
     Value,
+    has_kind,
     identity,
     nodes_in,
     options,
@@ -124,7 +125,8 @@ class Residue:
     def keep_choices(self) -> None:
         """A name that holds one of several tensors has to stay if any of them does."""
         for load in self._passed_on:
-            if any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value)):
+            is_kept = any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value))
+            if is_kept or has_kind(load.value, Kind.PLACEHOLDER):
                 self._keep_writers(load, [])
 
     def keep_read(self, load: Load) -> None:

@@ -9,6 +9,7 @@ from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
+from migrator.staging.link_checks import require_no_stale_structures
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
@@ -17,6 +18,7 @@ from migrator.staging.variation import outermost
 
 
 def find_runs(links: Links) -> list[Run]:
+    require_no_stale_structures(links.layout)
     runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
     links.finish()
     _mark_late(links)

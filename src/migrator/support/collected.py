@@ -63,9 +63,19 @@ def _collect(key: Any, entry: _Entry) -> None:
         current_store().collections.setdefault(key, []).append(entry)
 
 
+def _collect_tensor(key: Any, name: str, tensor: Any) -> None:
+    _collect(key, _Entry(name, _spec_of(tensor) if _building() else tensor))
+
+
+def _collect_penalty(variable_name: str, penalty: Callable[[Any], Any], variable: Any) -> None:
+    name = f"{variable_name}/Regularizer/{getattr(penalty, 'op_name', 'add')}"
+    entries = current_store().collections.setdefault(GraphKeys.REGULARIZATION_LOSSES, [])
+    entries.append(_Entry(name, compute=lambda: penalty(variable)))
+
+
 def add_to_collection(name: Any, value: Any) -> None:
     if isinstance(value, (tf.Tensor, tf.SparseTensor, tf.Operation)):
-        _collect(name, _Entry(_naming().prefix, _spec_of(value) if _building() else value))
+        _collect_tensor(name, _naming().prefix, value)
     elif first_call():
         entry = _Entry(getattr(value, "name", None), value)
         if _context.step is not None:
@@ -97,13 +107,17 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     if key == GraphKeys.GLOBAL_VARIABLES:
         values = _ScopeVariables(scope) if scope else _AllVariables()
     for entry in _entries(key, scope):
-        if entry.compute is not None:
-            value = entry.compute()
-            if value is not None:
-                values.append(value)
-        else:
-            values.append(unfed(entry.value) if entry.from_build and _building() else entry.value)
+        value = entry.compute() if entry.compute else entry.value
+        if value is not None or entry.compute is None:
+            values.append(unfed(value) if entry.from_build and _building() and entry.compute is None else value)
+            if isinstance(values[-1], tf.Tensor):
+                values[-1].collected_as = entry.name
     return values
+
+
+def collected_name(member: Any) -> str:
+    """The name of a summary or of a regularization loss that get_collection gave."""
+    return f"{member.collected_as}:0"
 
 
 def apply_updates(scope: str | None = None) -> list[Any]:

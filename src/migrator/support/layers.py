@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from .activations import hard_sigmoid
-from .collected import GraphKeys, _Entry, add_to_collection
+from .collected import GraphKeys, _collect_penalty, add_to_collection
 from .initializers import zeros_initializer
 from .kernels import _add_bias, _dense, _drop, _flatten
 from .nests import _map_nest
@@ -27,8 +27,7 @@ def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: An
         name, shape if callable(initializer) or initializer is None else None, dtype, initializer, **options
     )
     if regularizer and len(store.variables) > count:
-        penalty = _Entry(var.name, compute=lambda: regularizer(var))
-        store.collections.setdefault(GraphKeys.REGULARIZATION_LOSSES, []).append(penalty)
+        _collect_penalty(var.name.removesuffix(":0"), regularizer, var)
     return var
 
 

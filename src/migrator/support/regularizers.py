@@ -8,22 +8,23 @@ import tensorflow as tf
 from .collected import GraphKeys, add_to_collection, get_collection
 
 
-def _scaled(scale: Any, size: Callable[[Any], Any]) -> Callable[..., Any]:
+def _scaled(scale: Any, size: Callable[[Any], Any], op_name: str) -> Callable[..., Any]:
     def penalty(weights: Any, name: Any = None) -> Any:
         if not tf.is_tensor(scale) and scale == 0:
             return None
         weights = tf.convert_to_tensor(weights)
         return tf.convert_to_tensor(scale, weights.dtype) * size(weights)
 
+    vars(penalty)["op_name"] = op_name
     return penalty
 
 
 def l1_regularizer(scale: Any, scope: Any = None) -> Callable[..., Any]:
-    return _scaled(scale, lambda weights: tf.reduce_sum(tf.abs(weights)))
+    return _scaled(scale, lambda weights: tf.reduce_sum(tf.abs(weights)), scope or "l1_regularizer")
 
 
 def l2_regularizer(scale: Any, scope: Any = None) -> Callable[..., Any]:
-    return _scaled(scale, tf.nn.l2_loss)
+    return _scaled(scale, tf.nn.l2_loss, scope or "l2_regularizer")
 
 
 def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Callable[..., Any]:
@@ -32,11 +33,12 @@ def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Callable[..., A
         parts = [part for part in parts if part is not None]
         return tf.add_n(parts) if parts else None
 
+    vars(penalty)["op_name"] = scope or "sum_regularizer"
     return penalty
 
 
 def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Callable[..., Any]:
-    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)])
+    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope or "l1_l2_regularizer")
 
 
 def apply_regularization(regularizer: Callable[..., Any], weights_list: Any = None) -> Any:

@@ -13,7 +13,7 @@ import tensorflow as tf
 from tensorflow.core.framework import summary_pb2
 from tensorflow.core.util import event_pb2
 
-from .collected import GraphKeys, add_to_collections, get_collection
+from .collected import GraphKeys, _collect_tensor, get_collection
 from .store import _context, _naming
 
 Summary = summary_pb2.Summary
@@ -29,45 +29,47 @@ def _tag(name: str, family: str | None) -> str:
     return f"{family}/{name}" if family else name
 
 
-def _collected(summary: Any, collections: Any) -> Any:
-    add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+def _collected(summary: Any, tag: str, collections: Any) -> Any:
+    keys = [GraphKeys.SUMMARIES] if collections is None else collections
+    for key in [keys] if isinstance(keys, str) else dict.fromkeys(keys):
+        _collect_tensor(key, tag, summary)
     return summary
 
 
 def scalar_summary(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Any:
-    return _collected(tf.raw_ops.ScalarSummary(tags=_tag(name, family), values=tensor), collections)
+    tag = _tag(name, family)
+    return _collected(tf.raw_ops.ScalarSummary(tags=tag, values=tensor), tag, collections)
 
 
 def histogram_summary(name: str, values: Any, collections: Any = None, family: str | None = None) -> Any:
-    values = tf.convert_to_tensor(values)
-    return _collected(tf.raw_ops.HistogramSummary(tag=_tag(name, family), values=values), collections)
+    tag = _tag(name, family)
+    return _collected(tf.raw_ops.HistogramSummary(tag=tag, values=tf.convert_to_tensor(values)), tag, collections)
 
 
 def image_summary(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Any:
-    summary = tf.raw_ops.ImageSummary(tag=_tag(name, family), tensor=tensor, max_images=max_outputs)
-    return _collected(summary, collections)
+    tag = _tag(name, family)
+    return _collected(tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs), tag, collections)
 
 
 def audio_summary(
     name: str, tensor: Any, sample_rate: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Any:
-    rate = tf.cast(sample_rate, tf.float32)
-    summary = tf.raw_ops.AudioSummaryV2(
-        tag=_tag(name, family), tensor=tensor, sample_rate=rate, max_outputs=max_outputs
-    )
-    return _collected(summary, collections)
+    tag, rate = _tag(name, family), tf.cast(sample_rate, tf.float32)
+    summary = tf.raw_ops.AudioSummaryV2(tag=tag, tensor=tensor, sample_rate=rate, max_outputs=max_outputs)
+    return _collected(summary, tag, collections)
 
 
 def text_summary(name: str, tensor: Any, collections: Any = None) -> Any:
     metadata = summary_pb2.SummaryMetadata(plugin_data={"plugin_name": "text"}).SerializeToString()
-    summary = tf.raw_ops.TensorSummaryV2(tag=_tag(name, None), tensor=tensor, serialized_summary_metadata=metadata)
-    return _collected(summary, collections)
+    tag = _tag(name, None)
+    summary = tf.raw_ops.TensorSummaryV2(tag=tag, tensor=tensor, serialized_summary_metadata=metadata)
+    return _collected(summary, tag, collections)
 
 
 def merge_summaries(inputs: Any, collections: Any = None, name: Any = None) -> Any:
-    return _collected(tf.raw_ops.MergeSummary(inputs=list(inputs)), collections or ())
+    return _collected(tf.raw_ops.MergeSummary(inputs=list(inputs)), _naming().prefix, collections or ())
 
 
 def merge_all_summaries(key: Any = GraphKeys.SUMMARIES, scope: str | None = None, name: Any = None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collected import GraphKeys, _AllVariables, _Entry, _ScopeVariables, local_variables
+from .collected import GraphKeys, _AllVariables, _collect_penalty, _Entry, _ScopeVariables, local_variables
 from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
@@ -133,8 +133,7 @@ def _find_or_create(
         constraint=constraint,
     )
     if regularizer is not None:
-        penalty = _Entry(f"{name}/Regularizer", compute=lambda: regularizer(var))
-        store.collections.setdefault(GraphKeys.REGULARIZATION_LOSSES, []).append(penalty)
+        _collect_penalty(name, regularizer, var)
     return var
 
 

@@ -187,10 +187,12 @@ class CodeWriter:
             self.watch(unit.at.module, node)
         slots = {key: slot for other in activations for key, slot in other.outputs.items()}
         self._require_plain_targets(unit, mentions)
-        is_plain = isinstance(statement, ast.Assign | ast.AnnAssign) and not unit.callbacks
+        computed = self.plan.layout.computed_in(unit.start, unit.end)
+        changes_input = any(node.name == "changed" and node.at is unit.at for node in computed)
+        is_plain = isinstance(statement, ast.Assign | ast.AnnAssign) and not unit.callbacks and not changes_input
         is_update = (
             isinstance(statement, ast.Assign)
-            and not unit.callbacks
+            and is_plain
             and len(slots) == 1
             and all(
                 is_operation(slot.value) or all(node.effect for node in nodes_in(slot.value)) for slot in slots.values()

@@ -1,0 +1,36 @@
+"""Tells when reading an attribute would raise an error, because its object lacks it. Needs the read just made."""
+
+import ast
+import re
+
+from migrator.analysis.machine import Machine
+from migrator.analysis.syntax import last_word
+from migrator.analysis.trace import Load
+from migrator.analysis.values import Class, External, Object, is_opaque
+from migrator.project.trees import remembered
+
+
+def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
+    """The class of an object that certainly lacks this attribute now."""
+    load = machine.events[machine.spans[path][1] - 1] if isinstance(path, ast.Attribute) else None
+    if not isinstance(load, Load) or not load.cell or load.writers or not is_opaque(load.value):
+        return None
+    cls = load.cell.owner.cls if isinstance(load.cell.owner, Object) else None
+    if not cls or any(base != External("builtins.object") for base in cls.external_bases()):
+        return None
+    return None if _in_source(cls, "__dict__|setattr|__getattr") else cls
+
+
+def is_never_set(machine: Machine, path: ast.expr) -> bool:
+    """An attribute that its class never assigns raises the same error after conversion as it did before."""
+    cls = class_if_unset(machine, path)
+    return cls is not None and not _in_source(cls, rf"\.{last_word(path)}\b[^=\n(]*=(?!=)")
+
+
+def _in_source(cls: Class, pattern: str) -> bool:
+    return any(re.search(pattern, _source_of_class(ancestor.syntax)) for ancestor in cls.lineage())
+
+
+@remembered
+def _source_of_class(syntax: ast.ClassDef) -> str:
+    return ast.unparse(syntax)
