@@ -25,6 +25,7 @@ from migrator.staging.requests import (
     FetchByIndex,
     Hoist,
     InputRequest,
+    ListNow,
     Preparation,
     Reshape,
     RunApart,
@@ -94,6 +95,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):
             _reshape(editor, request.syntax)
+        elif isinstance(request, ListNow):
+            _list_now(editor, request)
         elif isinstance(request, Unchain):
             nested = indent(editor.indentation(request.syntax) + editor.original(request.syntax)[2:], editor.step)
             editor.replace(request.syntax, f"else:\n{nested}")
@@ -151,6 +154,17 @@ def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
     editor.replace(loop.iter, f"enumerate({members})")
     for read in request.reads:
         editor.replace(read, f"{members}[{index}]")
+
+
+def _list_now(editor: Editor, request: ListNow) -> None:
+    call = request.syntax
+    if not request.is_saver:
+        editor.replace(call, f"list({editor.original(call)})")
+    elif tf := editor.original(call.func).rpartition(".train.")[0]:
+        editor.append(call, f"var_list=list({tf}.global_variables())")
+    else:
+        message = "this saver is made before an optimizer's slots, and leaves them out"
+        raise Blocker("MG205", editor.module, call, message, "Give it `list(tf.global_variables())`.")
 
 
 def _run_apart(editor: Editor, request: RunApart) -> None:

@@ -127,8 +127,18 @@ class LoadLater:
     key: ast.expr
 
 
+@dataclass(frozen=True)
+class ListNow:
+    """Make a plain list of the global variables, or hand one to a saver, so that it stands for no later slots."""
+
+    module: Module
+    syntax: ast.Call
+    is_saver: bool
+
+
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
-Preparation = InputRequest | FetchByIndex | Unchain | AssignApart | Hoist | Separate | Reshape | RunTogether | RunApart
+RunRequest = FetchByIndex | RunTogether | RunApart
+Preparation = InputRequest | RunRequest | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
 
 
 class Prepare(Exception):

@@ -4,10 +4,11 @@ import ast
 import re
 
 from migrator.analysis.symbols import canonical_set, resolve
-from migrator.analysis.syntax import argument
+from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Trace
 from migrator.analysis.values import Kind, Node
 from migrator.project.trees import parents_in
+from migrator.staging.requests import ListNow, Prepare
 
 LISTS_GLOBALS = canonical_set(
     "global_variables all_variables contrib.slim.get_variables contrib.slim.get_variables_to_restore"
@@ -21,8 +22,26 @@ def listed_updates(trace: Trace) -> list[Node]:
     if not updates:
         return []
     keepers = trace.of_kind(Kind.SAVER, Kind.INITIALIZER)
+    _require_no_later_slots(trace, updates, keepers)
     listings = [node for node in trace.of_kind(Kind.VARIABLE) if _needs_slots(trace, node, keepers)]
     return [each for each in updates if any(each.time < node.time and each.graph is node.graph for node in listings)]
+
+
+def _require_no_later_slots(trace: Trace, updates: list[Node], keepers: list[Node]) -> None:
+    """TensorFlow's own list stands for the slots of all optimizers made so far, even those with no update yet."""
+    first_updates = {given: each for each in reversed(updates) for given in each.inputs if given.kind is Kind.OPTIMIZER}
+    for keeper in (keeper for keeper in keepers if not keeper.at.speculative):
+        listed = next((given for given in keeper.inputs if _listing_function(trace, given)), keeper)
+        call = listed.syntax
+        if not isinstance(call, ast.Call) or not any(
+            optimizer.time < listed.time < update.time and not update.at.speculative and not update.excludes(listed)
+            for optimizer, update in first_updates.items()
+        ):
+            continue
+        is_bare = listed.name == "train.Saver" and not call.args and not argument(call, 0, "var_list")
+        is_own_list = listed is not keeper and last_word(parents_in(listed.at.module.tree)[call]) != "list"
+        if is_bare or is_own_list:
+            raise Prepare([ListNow(listed.at.module, call, is_bare)])
 
 
 def _makes_slots(node: Node) -> bool:
@@ -30,18 +49,24 @@ def _makes_slots(node: Node) -> bool:
     return node.name in ("minimize", "apply_gradients") and any(not HAS_NO_SLOTS.search(o.name) for o in optimizers)
 
 
-def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
+def _listing_function(trace: Trace, listed: Node) -> str:
+    """The function that gave this list, if it is one of global variables."""
     call = listed.syntax
     if listed.at.speculative or not isinstance(call, ast.Call) or call not in trace.calls:
-        return False
+        return ""
     name = getattr(resolve(trace.calls[call][1]), "name", "")
     key = argument(call, 0, "key") if name == "get_collection" else None
-    if name not in LISTS_GLOBALS and not (key and GLOBAL_KEY.search(ast.unparse(key))):
+    return name if name in LISTS_GLOBALS or (key and GLOBAL_KEY.search(ast.unparse(key))) else ""
+
+
+def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
+    call, name = listed.syntax, _listing_function(trace, listed)
+    if not name or not isinstance(call, ast.Call):
         return False
     parents = parents_in(trace.calls[call][0].tree)
     user = parents[parents[call]] if isinstance(parents[call], ast.keyword) else parents[call]
     holders = [keeper for keeper in keepers if listed in keeper.inputs]
-    is_whole = len(call.args) + len(call.keywords) == bool(key)
+    is_whole = len(call.args) + len(call.keywords) == (name == "get_collection")
     # A saver or an initializer that is handed TensorFlow's own list finds the slots later, by itself.
     if any(holder.syntax is user for holder in holders) and (is_whole or not name.startswith("contrib")):
         return False

@@ -44,14 +44,10 @@ class _Entry:
 
 
 class _AllVariables(list[Any]):
-    """The global variables, which for a Saver include the optimizer slots that are yet to be made."""
-
-
-class _ScopeVariables(list[Any]):
     """The global variables that match `scope`. They stand for the matching slots of today's optimizers too."""
 
-    def __init__(self, scope: str) -> None:
-        super().__init__()
+    def __init__(self, variables: Any = (), scope: str = "") -> None:
+        super().__init__(variables)
         self.scope, self.optimizers = scope, list(current_store().optimizers)
 
 
@@ -105,7 +101,7 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
         return apply_updates(scope)
     values: list[Any] = []
     if key == GraphKeys.GLOBAL_VARIABLES:
-        values = _ScopeVariables(scope) if scope else _AllVariables()
+        values = _AllVariables(scope=scope or "")
     for entry in _entries(key, scope):
         value = entry.compute() if entry.compute else entry.value
         if value is not None or entry.compute is None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .collected import _AllVariables, _ScopeVariables, global_variables
+from .collected import _AllVariables, global_variables
 from .store import current_store
 from .variables import variable_name
 
@@ -77,10 +77,8 @@ class Saver:
         filename: Any = None,
     ) -> None:
         var_list = global_variables() if var_list is None else var_list
-        self._optimizers = list(current_store().optimizers) if isinstance(var_list, _AllVariables) else []
-        self._scope = ""
-        if isinstance(var_list, _ScopeVariables):
-            self._scope, self._optimizers = var_list.scope, var_list.optimizers
+        self._scope = var_list.scope if isinstance(var_list, _AllVariables) else ""
+        self._optimizers = var_list.optimizers if isinstance(var_list, _AllVariables) else []
         self._variables: dict[str, Any] = dict(var_list) if isinstance(var_list, dict) else {}
         for var in () if isinstance(var_list, dict) else var_list:
             if self._variables.setdefault(variable_name(var), var) is not var:

@@ -33,7 +33,10 @@ class _Slots:
         return {name: value for name, value in values.items() if value is not None and re.match(scope, f"{name}:0")}
 
     def forget(self, scope: str) -> None:
-        self.waiting |= dict.fromkeys(self.pending(scope))
+        if scope:
+            self.waiting |= dict.fromkeys(self.pending(scope))
+        else:
+            self.restored, self.waiting = None, {}
 
     def slot(self, var: Any, key: str, fill: float = 0.0) -> Any:
         return self.beside(

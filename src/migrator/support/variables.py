@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collected import GraphKeys, _AllVariables, _collect_penalty, _Entry, _ScopeVariables, local_variables
+from .collected import GraphKeys, _AllVariables, _collect_penalty, _Entry, local_variables
 from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
@@ -182,11 +182,9 @@ def get_local_variable(*args: Any, **kwargs: Any) -> Any:
 def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
     """Runs the initializers again: of the given variables, or of all global ones and the optimizers' slots."""
     store = current_store()
-    if var_list is None or isinstance(var_list, _AllVariables):
-        var_list = [entry.value for entry in store.collections.get(GraphKeys.GLOBAL_VARIABLES, [])]
-        for slots in store.optimizers:
-            slots.restored, slots.waiting = None, {}
-    elif isinstance(var_list, _ScopeVariables):
+    if var_list is None:
+        var_list = _AllVariables(entry.value for entry in store.collections.get(GraphKeys.GLOBAL_VARIABLES, []))
+    if isinstance(var_list, _AllVariables):
         for slots in var_list.optimizers:
             slots.forget(var_list.scope)
         var_list = [*var_list, *(var for slots in var_list.optimizers for var in slots.under(var_list.scope).values())]
@@ -202,7 +200,7 @@ def initialize_local_variables() -> None:
 
 def initializer(variables: Iterable[Any] | None = None) -> Callable[[], None]:
     """A function that calls initialize_variables, in the store that is current now."""
-    if variables is not None and not isinstance(variables, (_AllVariables, _ScopeVariables)):
+    if variables is not None and not isinstance(variables, _AllVariables):
         variables = list(variables)
     return _in_this_store(lambda: initialize_variables(variables))
 
