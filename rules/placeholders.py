@@ -5,7 +5,7 @@ from functools import partial
 
 from migrator.analysis.syntax import argument, has_starred
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind
+from migrator.analysis.values import Kind, options
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
@@ -32,7 +32,7 @@ def apply(rewrite: Rewrite) -> None:
             editor.replace(call, partial(_with_default, rewrite, module, call, callee, is_input))
     for kind in (Kind.PLACEHOLDER, Kind.TENSOR):
         for module, attribute, use in rewrite.attributes(kind, "name"):
-            if use.receiver in rewrite.values(attribute):
+            if any(use.receiver in options(value) for value in rewrite.values(attribute)):
                 rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     for module, call, _, _ in rewrite.methods(Kind.GRAPH, "get_tensor_by_name"):
         if all(getattr(value, "kind", None) is Kind.PLACEHOLDER for value in rewrite.values(call)):

@@ -122,6 +122,12 @@ def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bo
         else view.frame is frame and not view.as_method
         for frame, view in needing
     )
+    # The model does not belong in the loop that runs it, even if its step has to be defined there.
+    together &= not any(
+        host.volatile and run.site.at.loops() - unit.at.loops() and len(section.statements) > 1
+        for run, host in hosts.items()
+        for unit in units.intersection(run.units)
+    )
     count = len(rewrite.plan.users[section.statements[0]])
     return not section.built and together and (count == 1 or (count > 1 and _only_calls(rewrite, section)))
 

@@ -228,7 +228,8 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
     rest = machine.either([partial(_boolean, machine, operator, operands[1:]), lambda: MISSING])
     stops_on = isinstance(operator, ast.Or)
     stopping = [option for option in options(first) if truth.truth_of(option) in (None, stops_on)]
-    machine.choice([*stopping, rest], start)
+    # `updates or []` passes by its first operand only if there is nothing in it.
+    machine.choice([join([first, rest]), first] if stops_on else [*stopping, rest], start)
     return first if truth.truth_of(first) is stops_on else join([*stopping, rest])
 
 

@@ -8,7 +8,7 @@ from migrator.analysis import graph_collections, pipelines, primitives, sessions
 from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import MUTATING_METHODS, words
+from migrator.analysis.syntax import MUTATING_METHODS, scope_of, words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
     NONE,
@@ -26,7 +26,7 @@ from migrator.analysis.values import (
     literal_text,
     nodes_in,
 )
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
 
 PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_classes element_spec "
@@ -116,10 +116,17 @@ def _is_filtered_by_name(machine: Machine, member: Node, name: ast.expr) -> bool
 
 def _is_key(machine: Machine, syntax: ast.expr) -> bool:
     """`feed[x.name] = ...` means the same as `feed[x] = ...`."""
-    parent = parents_in(machine.frame.module.tree)[syntax]
-    return (isinstance(parent, ast.Subscript) and parent.slice is syntax) or (
-        isinstance(parent, ast.Dict) and syntax in parent.keys
-    )
+    tree = machine.frame.module.tree
+    match parents_in(tree)[syntax]:
+        case ast.Subscript(slice=key) | ast.DictComp(key=key):
+            return key is syntax
+        case ast.Dict(keys=keys):
+            return syntax in keys
+        case ast.Assign([ast.Name(id=name)]) if type(syntax) is ast.Attribute:
+            names = (node for node in nodes_under(scope_of(tree, syntax)) if type(node) is ast.Name)
+            reads = [node for node in names if node.id == name and type(node.ctx) is ast.Load]
+            return bool(reads) and all(_is_key(machine, read) for read in reads)
+    return False
 
 
 def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) -> Node:

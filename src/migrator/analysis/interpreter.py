@@ -10,7 +10,7 @@ from migrator.analysis import attributes, calls, collections, expressions, state
 from migrator.analysis.machine import NEXT, Arguments, Flow, Machine
 from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.settings import Folds, Settings
-from migrator.analysis.syntax import dotted_name, imported_names, parameters
+from migrator.analysis.syntax import dotted_name, imported_names, last_word, parameters
 from migrator.analysis.trace import Frame, Store, Trace
 from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, options
 from migrator.project.imports import Imports
@@ -125,6 +125,9 @@ class Interpreter(Machine):
         useful = [
             s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))
         ]
+        # A common word such as `size` may be a tensor's name elsewhere by chance.
+        evaluated = _evaluated_names(function.syntax)
+        useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]
         return {
             store.cell.name: store.value
             for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)
@@ -156,6 +159,17 @@ def _name(function: Function) -> str:
 
 def _names_in(function: Function) -> set[str]:
     return _words_in(function.syntax) - {_name(function), "__init__"}
+
+
+def _evaluated_names(function: ast.AST) -> set[str]:
+    """The words in a function's runs, and in the lists, dicts and indices that may be made for them."""
+    parts = (
+        node
+        for node in nodes_under(function)
+        if isinstance(node, ast.List | ast.Dict | ast.Subscript)
+        or (isinstance(node, ast.Call) and last_word(node) in ("run", "eval"))
+    )
+    return {word for part in parts for word in _words_in(part)}
 
 
 @remembered

@@ -214,7 +214,9 @@ def independent_pairs(statement: ast.stmt) -> list[tuple[ast.expr, ast.expr]]:
     match statement:
         case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
             read = {dotted_name(node) for node in nodes_under(statement.value)} - {None}
-            is_plain = all(isinstance(value, ATOMS) for value in values) and all(map(dotted_name, targets))
+            is_plain = all(isinstance(value, (*ATOMS, ast.List, ast.Dict)) for value in values) and all(
+                map(dotted_name, targets)
+            )
             if is_plain and len(targets) == len(values) and read.isdisjoint(map(dotted_name, targets)):
                 return list(zip(targets, values, strict=True))
     return []

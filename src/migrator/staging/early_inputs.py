@@ -3,10 +3,18 @@
 import ast
 from collections.abc import Iterable
 
-from migrator.analysis.syntax import blocks_of, clauses_of, dotted_name, leaves_early, own_statements
+from migrator.analysis.syntax import (
+    blocks_of,
+    clauses_of,
+    dotted_name,
+    has_call,
+    last_word,
+    leaves_early,
+    own_statements,
+)
 from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
-from migrator.analysis.values import Kind, Node, Sequence
-from migrator.project.trees import nodes_under
+from migrator.analysis.values import Kind, Node, Sequence, Table
+from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import InputsFirst, Prepare, SplitBranches
 
@@ -83,13 +91,17 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
         return False
     made = [event.kind for event in events if isinstance(event, Node)]
     stores = [event for event in events if isinstance(event, Store)]
-    if made != [Kind.PLACEHOLDER] or len(stores) != 1 or not dotted_name(statement.targets[0]):
+    is_member = isinstance(compound.statement, ast.For) and isinstance(statement.targets[0], ast.Subscript)
+    is_named = len(stores) == 1 and dotted_name(statement.targets[0])
+    if made != [Kind.PLACEHOLDER] or len({store.syntax for store in stores}) != 1 or not (is_member or is_named):
         return False
     around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
     choosing = [above for above in around if not isinstance(above.statement, ast.With)]
     if isinstance(compound.statement, ast.For):
         if any(map(leaves_early, compound.statement.body)):
             return False  # Some passes may never have come as far as the placeholder.
+        if is_member and not _is_read_only_by_its_key(trace, compound, stores[0]):
+            return False
         return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
     rivals = (store for store in cell.stores if compound.covers(store.time))
@@ -106,7 +118,24 @@ def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
     """Whether a statement, or the header of one, reads nothing that the body of `compound` sets."""
     loads = (event for event in trace.events[at.start : at.end] if isinstance(event, Load) and event.at is at)
     stores = (store for load in loads for cells in cells_of(load) for cell in cells for store in cell.stores)
-    return not any(compound.covers(store.time) and store.at is not compound for store in stores)
+    own = (compound.statement, at.statement) if _fills_member(at.statement) else (compound.statement,)
+    return not any(compound.covers(store.time) and store.at.statement not in own for store in stores)
+
+
+def _fills_member(statement: ast.stmt) -> bool:
+    return any(isinstance(target, ast.Subscript) for target in _targets(statement))
+
+
+def _is_read_only_by_its_key(trace: Trace, loop: Occurrence, member: Store) -> bool:
+    """Whether a pass of the loop looks at no other entry of the dict than the one that it has just set."""
+    parents, entry = parents_in(loop.module.tree), ast.unparse(member.syntax)
+    reads = (e for e in trace.events[loop.start : loop.end] if type(e) is Load and e.value is member.cell.owner)
+    return isinstance(member.cell.owner, Table) and all(
+        load.syntax in parents
+        and ast.unparse(parents[load.syntax]) == entry
+        and load.syntax.lineno >= member.at.statement.lineno
+        for load in reads
+    )
 
 
 def _can_ask_twice(trace: Trace, branch: Occurrence) -> bool:
@@ -117,14 +146,19 @@ def _can_ask_twice(trace: Trace, branch: Occurrence) -> bool:
 
 def _can_walk_twice(trace: Trace, loop: Occurrence) -> bool:
     assert isinstance(loop.statement, ast.For)
-    iterable = loop.statement.iter
-    called = {dotted_name(node.func) for node in nodes_under(iterable) if isinstance(node, ast.Call)}
-    if isinstance(iterable, ast.Call) and dotted_name(iterable.func) == "enumerate" and iterable.args:
-        iterable = iterable.args[0]
-    is_listed = all(
-        isinstance(value, Sequence) and isinstance(value.syntax, ast.List | ast.Tuple | ast.ListComp)
+    return _gives_the_same_again(trace, loop.statement.iter) and _reads_older(trace, loop, loop)
+
+
+def _gives_the_same_again(trace: Trace, iterable: ast.expr) -> bool:
+    match iterable:
+        case ast.Call(ast.Name("range" | "xrange"), bounds):
+            return all(last_word(n) == "len" for bound in bounds for n in nodes_under(bound) if type(n) is ast.Call)
+        case ast.Call(ast.Name("enumerate" | "zip" | "sorted" | "list" | "reversed"), walked, []):
+            return all(_gives_the_same_again(trace, each) for each in walked)
+        case ast.Call(ast.Attribute(table, "keys" | "values" | "items"), []):
+            return _gives_the_same_again(trace, table)
+    is_listing = iterable in trace.store_users and not any(map(has_call, children(iterable)))
+    return (is_listing or not has_call(iterable)) and all(
+        isinstance(value, Table) or (isinstance(value, Sequence) and not value.is_lazy)
         for _, value in trace.values[iterable]
     )
-    is_range = isinstance(iterable, ast.Call) and dotted_name(iterable.func) in ("range", "xrange")
-    is_pure = called <= {"range", "xrange", "len", "enumerate"}
-    return is_pure and (is_range or is_listed) and _reads_older(trace, loop, loop)

@@ -4,9 +4,10 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, dotted_name, independent_pairs, last_word, own_nodes
+from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes
 from migrator.analysis.trace import LOOPS, Blocker, Choice, Load, cells_of
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
@@ -91,6 +92,9 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting
         effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
         for chosen, other in permutations(effects, 2):
             if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
+                if all(_can_wait(links, node) for node in chosen ^ other):
+                    links.layout.choices.deferred.update(node.syntax for node in chosen ^ other)
+                    raise Replan
                 message = "this picks one of several updates, and a step that builds them would perform them all"
                 raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
 
@@ -189,13 +193,25 @@ def take_apart(links: Links, unit: Unit, time: int) -> bool:
     return False
 
 
-def _leaves_only_the_last(links: Links, update: Node) -> bool:
-    """Whether each pass of a loop replaces the update of the pass before, and nothing changes its arguments after."""
-    trace, statement = links.layout.trace, update.at.statement
-    last = trace.occurrences[statement][-1]
-    given = (event for event in trace.events[last.start : last.end] if type(event) is Load)
-    is_steady = all(store.time < last.end for load in given for cell in cells_of(load)[1] for store in cell.stores)
-    return is_steady and isinstance(statement, ast.Assign) and all(map(dotted_name, statement.targets))
+def _can_wait(links: Links, update: Node) -> bool:
+    """Whether an update can be a function: it is only stored, and nothing changes its arguments afterwards."""
+    trace = links.layout.trace
+    users = [other for other in trace.nodes if update in other.inputs]
+    if not update.effect or any(user.name != "add_to_collection" for user in users):
+        return False
+    if not isinstance(update.syntax, ast.Call) and any(isinstance(at.statement, LOOPS) for at in update.at.enclosing()):
+        return False  # It would be a lambda, which reads the loop's names too late.
+    match parents_in(update.at.module.tree).get(update.syntax):
+        case ast.Call(func=callee):
+            is_stored = last_word(callee) in ("append", "add_to_collection")
+        case parent:
+            is_stored = isinstance(parent, ast.Assign | ast.Return | ast.Expr | ast.ListComp | ast.DictComp)
+    parts = nodes_under(update.syntax)
+    arguments = set(parts) - {part.value for part in parts if isinstance(part, ast.Subscript)}
+    given = [load for load in trace.reads if load.syntax in arguments and not load.at.speculative]
+    return is_stored and all(
+        store.time < load.time for load in given for cell in cells_of(load)[1] for store in cell.stores
+    )
 
 
 def _separate(links: Links, unit: Unit, node: Node) -> None:
@@ -205,12 +221,7 @@ def _separate(links: Links, unit: Unit, node: Node) -> None:
     statement = node.at.statement
     if node.at is unit.at and isinstance(statement, ast.Assign) and independent_pairs(statement):
         raise Prepare([AssignApart(node.at.module, statement)])
-    is_whole = isinstance(statement, ast.Assign | ast.Return | ast.Expr) and statement.value is node.syntax
-    users = [other for other in links.layout.trace.nodes if node in other.inputs]
-    has_users = any(user.name != "add_to_collection" for user in users)
-    is_whole |= bool(users) and all(node.syntax in getattr(user.syntax, "args", ()) for user in users)
-    is_repeated = any(isinstance(above.statement, LOOPS) for above in node.at.enclosing())
-    if node.effect and is_whole and not has_users and (not is_repeated or _leaves_only_the_last(links, node)):
+    if _can_wait(links, node):
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
     action = "read of an input" if node.pulls else "update"

@@ -11,6 +11,7 @@ from migrator.analysis.values import (
     Object,
     Sequence,
     Table,
+    Union,
     Value,
     content_cells,
     options_but_none,
@@ -63,7 +64,9 @@ class Erasure:
                 break
         is_any = False
         for at, value in seen:
-            for option in () if has_real and at.speculative else options_but_none(value):
+            # A loop's result may be the value that it started from, and still be gone as a whole.
+            is_whole = type(value) is Union and tensors and self._stays_behind(at) and self.plan.residue.is_gone(value)
+            for option in () if has_real and at.speculative else [value] if is_whole else options_but_none(value):
                 if not self._gone(option, tensors and self._stays_behind(at), set()):
                     return False
                 is_any = True

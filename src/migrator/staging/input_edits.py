@@ -55,6 +55,11 @@ def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign,
     iterable = f"({iterable})" if isinstance(loop.iter, ast.IfExp) else iterable
     members, lists = [target], [iterable]
     for statement in inputs:
+        if isinstance(statement.targets[0], ast.Subscript):
+            filling = indent(editor.moved_text(statement), editor.step)
+            editor.change(loop).before.append(f"for {target} in {iterable}:\n{filling}")
+            editor.remove(statement, moved=True)
+            continue
         word = last_word(statement.targets[0]).strip("_")
         members.append(first_free([f"{word}_input"], names))
         lists.append(first_free([f"{word}_inputs"], names))
@@ -62,8 +67,9 @@ def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign,
         call = dedent(editor.original(statement.value), editor.indentation(statement))
         editor.change(loop).before.append(f"{lists[-1]} = [{call} for {target} in {iterable}]")
         editor.replace(statement.value, members[-1])
-    editor.replace(loop.target, ", ".join(members))
-    editor.replace(loop.iter, f"zip({', '.join(lists)})")
+    if len(lists) > 1:
+        editor.replace(loop.target, ", ".join(members))
+        editor.replace(loop.iter, f"zip({', '.join(lists)})")
 
 
 def _split_branches(editor: Editor, request: SplitBranches) -> None:

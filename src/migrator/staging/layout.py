@@ -137,8 +137,10 @@ class Layout:
     def _find_open_statements(self) -> None:
         for occurrence in [*self.trace.roots, *(at for at, _ in self.trace.anchors)]:
             self._open(occurrence)
+        # The closure around a run keeps its names, as a module does.
+        closures = {scope for site in self.trace.sites for scope in site.frame.scopes()[1:] if scope.end < site.time}
         for frame in self.trace.frames:
-            if frame.is_module and self._computes(frame):
+            if (frame.is_module or frame in closures) and self._computes(frame):
                 self._split(frame.syntax)
         asked_for = {frame.caller for syntax in self.choices.opened for frame in self.frames_of.get(syntax, ())}
         count = -1

@@ -23,6 +23,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import nodes_under
 from migrator.staging.callbacks import callbacks_of
 from migrator.staging.conditional_reads import declaration_for, is_conditional
+from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs
 from migrator.staging.model import Code, Slot, Unit, is_internal
@@ -152,7 +153,7 @@ class Links(Promoter):
             and not any(isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement))
         ):
             self._promote(outer[0].at)
-        else:
+        elif outer or not isinstance(load.syntax, ast.Name):  # A loop may read what only its earlier passes set.
             code.seeds[key] = load
 
     def _carry_over(self, code: Code) -> None:
@@ -207,7 +208,7 @@ class Links(Promoter):
             return
         outer = [writer for writer in load.writers if writer.time < code.start]
         writers = [self.unit_of(writer.at, writer.time) for writer in outer]
-        is_variable = isinstance(cell.owner, Frame)
+        is_variable, key = isinstance(cell.owner, Frame), f"^{last_word(load.syntax)}"
         if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
             return
         if (
@@ -217,8 +218,7 @@ class Links(Promoter):
         ):
             self._reside(code, outer)
             self._follow_contents(code, load)
-        elif not direct and (slot := self.find(load)):
-            key = f"^{last_word(load.syntax)}"
+        elif not direct and (slot := self.find(load)) and (is_variable or code.inputs.get(key, slot) is slot):
             self._add_input(code, key, slot, load)
             self.threads.append(Thread(code, load, key))
         elif all(writers) and not any(
@@ -281,6 +281,8 @@ class Links(Promoter):
             elif self._can_promote(store):
                 self._promote(store.at)
             else:
+                self.finish()
+                request_inputs_first(self.layout, store.at.enclosing())
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
 

@@ -148,12 +148,12 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
 
 def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
     loop = request.syntax
-    member, members = editor.original(loop.target), editor.original(loop.iter)
-    index = first_free(f"{member}_index", names_in(scope_of(editor.module.tree, loop)))
-    editor.replace(loop.target, f"{index}, {member}")
-    editor.replace(loop.iter, f"enumerate({members})")
-    for read in request.reads:
-        editor.replace(read, f"{members}[{index}]")
+    index = request.key or first_free(f"{request.reads[0][0].id}_index", names_in(scope_of(editor.module.tree, loop)))
+    if not request.key:
+        editor.replace(loop.target, f"{index}, {ast.unparse(loop.target)}")
+        editor.replace(loop.iter, f"enumerate({editor.original(loop.iter)})")
+    for read, members in request.reads:
+        editor.replace(read, f"{editor.original(members)}[{index}]")
 
 
 def _list_now(editor: Editor, request: ListNow) -> None:

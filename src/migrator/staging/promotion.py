@@ -2,20 +2,18 @@
 
 import ast
 
-from migrator.analysis.collections import is_set
-from migrator.analysis.syntax import dotted_name, last_word, path_root, text_of
-from migrator.analysis.trace import Load, Occurrence, Store, cells_of
+from migrator.analysis.syntax import independent_pairs, last_word, text_of
+from migrator.analysis.trace import Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
-    Node,
-    Sequence,
     options,
 )
 from migrator.project.trees import nodes_under
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
+from migrator.staging.loop_members import by_position
 from migrator.staging.model import Code, Unit
-from migrator.staging.requests import FetchByIndex, Hoist, Preparation, Prepare, Replan, cannot_split
+from migrator.staging.requests import AssignApart, Hoist, Preparation, Prepare, Replan, cannot_split
 from migrator.staging.slots import SlotFinder
 
 
@@ -57,7 +55,9 @@ class Promoter(SlotFinder):
 
     def _promote_container(self, code: Code, container: Container) -> None:
         level = self.layout.level(container.born)
-        if not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
+        if isinstance(level.statement, ast.Assign) and independent_pairs(level.statement):
+            self._preparations.append(AssignApart(level.module, level.statement))
+        elif not self.layout.is_open(level) and not isinstance(level.statement, ast.Return):
             self._promote(container.born)
         elif (
             level is container.born
@@ -79,7 +79,7 @@ class Promoter(SlotFinder):
         elif plain and all(self._can_promote(writer) for writer in plain):
             for writer in plain:
                 self._promote(writer.at)
-        elif request := _by_position(self.layout, code, load):
+        elif request := by_position(self.layout, code, load):
             self._preparations.append(request)
         elif not self._promote_origin(load):
             request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
@@ -101,39 +101,6 @@ class Promoter(SlotFinder):
             self._promote(first.at)
             return True
         return False
-
-
-def _by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
-    """`for part in parts: sess.run(part)` can fetch `parts[index]`, if the loop leaves the sequence alone."""
-    loop = load.writers[0].at if len(load.writers) == 1 else None
-    if (
-        isinstance(code, Unit)
-        or loop is None
-        or not isinstance(loop.statement, ast.For)
-        or loop.frame is not load.frame
-    ):
-        return None
-    target, members = loop.statement.target, loop.statement.iter
-    if not (isinstance(target, ast.Name) and path_root(members) and loop.covers(load.time)):
-        return None
-    walked = [event for event in layout.trace.events[loop.start : load.writers[0].time] if isinstance(event, Load)]
-    cells = [cell for read in walked if read.at is loop for group in cells_of(read) for cell in group]
-    is_indexed = all(
-        isinstance(option, Node) or (isinstance(option, Sequence) and _has_positions(option))
-        for _, value in layout.trace.values[members]
-        for option in options(value)
-    )
-    is_rebound = load.cell and any(loop.covers(store.time) and store.at is not loop for store in load.cell.stores)
-    if not is_indexed or is_rebound or any(loop.covers(store.time) for cell in cells for store in cell.stores):
-        return None
-    fetches = (site.fetch for site in layout.trace.sites if site.frame is loop.frame and loop.covers(site.time))
-    reads = {node: None for fetch in fetches for node in nodes_under(fetch) if dotted_name(node) == target.id}
-    return FetchByIndex(loop.module, loop.statement, tuple(node for node in reads if isinstance(node, ast.Name)))
-
-
-def _has_positions(members: Sequence) -> bool:
-    is_view = isinstance(members.syntax, ast.Call) and last_word(members.syntax) in ("keys", "values", "items")
-    return not (members.is_lazy or is_view or is_set(members))
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

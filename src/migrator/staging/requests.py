@@ -93,11 +93,12 @@ class SplitBranches:
 
 @dataclass(frozen=True)
 class FetchByIndex:
-    """Fetch a loop's member by its position, and not by the loop's name for it."""
+    """Fetch a loop's members by their position, or by `key`, and not by the loop's names for them."""
 
     module: Module
     syntax: ast.For
-    reads: tuple[ast.expr, ...]
+    reads: tuple[tuple[ast.Name, ast.expr], ...]  # Each with its container.
+    key: str
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from migrator.analysis.values import (
     Object,
     Union,
     Value,
-    has_kind,
     identity,
     nodes_in,
     options,
@@ -125,8 +124,7 @@ class Residue:
     def keep_choices(self) -> None:
         """A name that holds one of several tensors has to stay if any of them does."""
         for load in self._passed_on:
-            is_kept = any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value))
-            if is_kept or has_kind(load.value, Kind.PLACEHOLDER):
+            if any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value)):
                 self._keep_writers(load, [])
 
     def keep_read(self, load: Load) -> None:

@@ -33,19 +33,16 @@ def _runs_at(links: Links, site: Site) -> Iterator[Run]:
     _require_one_run(links, site)
     _require_feeds_in_place(links, site)
     choosing = [(fetch, slots) for fetch in site.fetches if not site.stage and (slots := _alternatives(links, fetch))]
-    if len(choosing) > 1:
-        raise Blocker(
-            "MG204",
-            site.at.module,
-            site.syntax,
-            "several of the fetches are chosen at run time",
-            "Use one run for each choice.",
-        )
+    choosing = choosing if len(choosing) == 1 else []  # Among several, the step itself has to pick.
+    # A metric's value is a function that its build leaves, in whatever container.
+    only_looks_up = not site.stage and not any(_needs_a_trace(links, fetch) for fetch in site.fetches)
     items = []
     for fetch in site.fetches:
         code = Code(site.at, site.frame, fetch.syntax, fetch.start, fetch.end)
         is_passed_on = site.stage and any(source.syntax is fetch.syntax for source in links.layout.trace.sources)
-        if not is_passed_on and not (choosing and fetch is choosing[0][0]):
+        if only_looks_up and any(node.kind is Kind.METRIC for node in fetch.nodes):
+            code.fixed_reads = [e for e in links.layout.trace.events[fetch.start : fetch.end] if type(e) is Load]
+        elif not is_passed_on and not (choosing and fetch is choosing[0][0]):
             links.link(code)
         items.append((fetch, code))
     if not choosing:
@@ -59,6 +56,10 @@ def _runs_at(links: Links, site: Site) -> Iterator[Run]:
         )
         variant = (Fetch(chosen.syntax, slot.value, chosen.start, chosen.end), code)
         yield Run(site, [variant if fetch is chosen else (fetch, other) for fetch, other in items], selector=slot)
+
+
+def _needs_a_trace(links: Links, fetch: Fetch) -> bool:
+    return not links.layout.varying.isdisjoint(fetch.nodes) or bool(links.layout.computed_in(fetch.start, fetch.end))
 
 
 def _require_feeds_in_place(links: Links, site: Site) -> None:

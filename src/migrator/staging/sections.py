@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from migrator.analysis.syntax import blocks_of, names_bound_by, own_nodes, text_of
+from migrator.analysis.syntax import blocks_of, leaves_early, names_bound_by, own_nodes, text_of
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import Kind, has_kind, nodes_in
 from migrator.staging.links import Links
@@ -47,6 +47,7 @@ def close_scopes(links: Links, runs: list[Run], users: Users) -> None:
         if f.syntax in layout.builders and f.caller
         for above in f.caller.ancestry()
     }
+    anchored |= {above.statement for made in layout.trace.of_kind(Kind.INITIALIZER) for above in made.at.enclosing()}
     apart = {
         slot.unit.statement for run in runs for slot in [*run.parameters, *filter(None, [run.selector])] if slot.unit
     }
@@ -131,7 +132,8 @@ class Grouping:
     def _flatten(self, block: list[ast.stmt]) -> Iterator[ast.stmt | None]:
         """Statements in order, with None wherever control may enter or leave."""
         for statement in block:
-            inner = blocks_of(statement) if statement in self.layout.open else []
+            is_entered = statement in self.holding_units or leaves_early(statement)
+            inner = blocks_of(statement) if statement in self.layout.open and is_entered else []
             if not inner or isinstance(statement, ast.FunctionDef | ast.ClassDef):
                 yield statement
             for nested in inner if not isinstance(statement, ast.FunctionDef | ast.ClassDef) else ():

@@ -55,7 +55,16 @@ class SlotFinder:
                 # Two names for one fed tensor have to be one parameter.
                 is_fed = any(outermost(node) in self._fed_wholes for node in nodes_in(slot.value))
                 return self.by_value.get(identity(slot.value), slot) if is_fed else slot
-        return self.find_value(load.value, load)
+        slot = self.find_value(load.value, load)
+        # A run is followed once for each model that a name may hold, but they were all made by one statement.
+        if (
+            slot is None
+            and type(load.value) is Object
+            and len(writers) == 1
+            and load.value in options(writers[0].value)
+        ):
+            return self.by_value.get(identity(writers[0].value))
+        return slot
 
     def _dominates(self, last: Unit, load: Load) -> bool:
         """Whether `last` certainly runs before the read, so that earlier writers matter only by way of it."""
@@ -86,8 +95,9 @@ class SlotFinder:
         return True
 
     def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
-        if identity(value) in self.by_value:
-            return self.by_value[identity(value)]
+        if slot := self.by_value.get(identity(value)):
+            # A container gets its first name late if a helper made it.
+            return None if load and slot.unit and load.time < slot.unit.end and not slot.unit.source else slot
         if slot := self._input(value, load):
             return slot
         choices = [option for option in options(value) if self.layout.bears(option)]

@@ -53,6 +53,17 @@ def _accept_earlier_tensors(made: dict[int, Any]) -> None:
     graph.capture = capture_or_replace
 
 
+def _give_back_specs(result: Any, specs: dict[int, Any], seen: set[int]) -> None:
+    """An object that a build returns holds the inputs that it was given, and not that trace's tensors for them."""
+    for made in _leaves(result) if specs else ():
+        is_own = not type(made).__module__.startswith(("tensorflow", "keras", "builtins"))
+        if is_own and id(made) not in seen and isinstance(getattr(made, "__dict__", None), dict):
+            seen.add(id(made))
+            for name, held in vars(made).items():
+                vars(made)[name] = _replace_leaves(lambda leaf: specs.get(id(leaf), leaf), held)
+                _give_back_specs(held, specs, seen)
+
+
 class block:
     """Decorates a function or method that creates variables.
 
@@ -94,6 +105,7 @@ class block:
                 # An input that is only passed through is still that input, as the key of a feed.
                 given = [leaf for leaf in _leaves([args, kwargs]) if isinstance(leaf, tf.TensorSpec)]
                 specs = {id(made[id(spec)]): spec for spec in given if id(spec) in made}
+                _give_back_specs(result, specs, set())
                 results.append(_replace_leaves(lambda leaf: specs.get(id(leaf), _spec_of(leaf)), result))
 
         with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):

@@ -143,6 +143,8 @@ class _Step:
             return self._call_eagerly(given, tensors)
         if given not in self._traces:
             with _tracing:
+                if not self._traces and hasattr(self._function, "shared_traces"):
+                    self._traces = self._function.shared_traces(self._specs)
                 if given not in self._traces:
                     self._traces[given] = self._trace(given)
         return self._traces[given](tensors)

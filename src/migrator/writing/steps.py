@@ -12,6 +12,7 @@ from migrator.staging.model import Run, Slot
 from migrator.staging.wiring import Thing, View, self_name
 from migrator.writing.bodies import Body
 from migrator.writing.hosts import Host, HostFinder, routine_thing
+from migrator.writing.retracing import depends_only_on_names, is_defined_again
 from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter, definition, returning_directly, spaced
 from migrator.writing.stages import element_parameters
@@ -82,10 +83,17 @@ class StepWriter:
         header = self._header(run, step, specs)
         anchor = view.frame.syntax if view.as_method else host.statement
         assert isinstance(anchor, ast.stmt)
+        is_repeated = is_defined_again(self.rewrite.trace, run, host)
+
+        def whole() -> str:
+            users = (other for other in self.plan.runs if other.site.syntax in step.sites)
+            start = header
+            if is_repeated and all(depends_only_on_names(self.rewrite.trace, other) for other in users):
+                start = header.replace("\ndef ", f"\n@{self.rewrite.piece(module, 'reusing_traces')}\ndef ")
+            return definition(start, text(), editor.step, top_level=editor.is_top_level(anchor))
+
         change = editor.change(anchor)
-        (change.before if host.before else change.after).append(
-            lambda: definition(header, text(), editor.step, top_level=editor.is_top_level(anchor))
-        )
+        (change.before if host.before else change.after).append(whole)
         if run.selector and run.selector.key != name:
             bound = f"{self_name(view.frame)}.{name}" if view.as_method else name
             editor.change(host.statement).after.append(f"{run.selector.key} = {bound}")
