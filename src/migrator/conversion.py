@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from types import ModuleType
@@ -55,6 +56,7 @@ class _Converter:
         self._traces: dict[tuple[object, ...], Trace] = {}
         self._preparations: dict[tuple[object, ...], Program] = {}
         self._events_planned = 0
+        self._has_last_resort = False
 
     def run(self) -> Conversion | None:
         result = Conversion(
@@ -127,15 +129,23 @@ class _Converter:
                     failures.append(blocker)
                 if self._events_planned > EVENTS_FOR_RETRIES:
                     raise failures[0]
+        if self._has_last_resort:
+            with suppress(Blocker):
+                return self._attempt(program, result, Settings(), split=True, is_last=True)
         raise failures[0]
 
-    def _attempt(self, program: Program, result: Conversion, settings: Settings, *, split: bool) -> Conversion:
+    def _attempt(
+        self, program: Program, result: Conversion, settings: Settings, *, split: bool, is_last: bool = False
+    ) -> Conversion:
         for _ in range(MAX_PREPARATIONS):
             trace = self._trace(program, settings)
             self._events_planned += len(trace.events)
             try:
                 rewrite = _rewritten(program, trace, split=split)
             except Prepare as request:
+                if request.last_resort_for and not is_last:
+                    self._has_last_resort = True
+                    raise request.last_resort_for from None
                 last, program = request.requests[0], self._prepared(program, request.requests)
                 continue
             texts = converted_texts(rewrite, self.original, self.imports)

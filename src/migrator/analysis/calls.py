@@ -35,6 +35,7 @@ from migrator.analysis.values import (
 )
 
 MAX_RECURSION = 2
+BASE = "[base]"  # The field for the part of an optimizer that its class inherits from TensorFlow.
 MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 
 
@@ -100,6 +101,9 @@ def _call_method(machine: Machine, method: Method, arguments: Arguments, syntax:
             return library.call_unknown(machine, arguments, syntax)
         case Sequence() | Table():
             return container_methods.call_method(machine, method, arguments, syntax)
+        case Object() if BASE in receiver.fields and name in ("minimize", "compute_gradients", "apply_gradients"):
+            (optimizer,) = nodes_in(receiver.fields[BASE].value)
+            return handles.call_method(machine, optimizer, name, arguments, syntax)
         case Object():
             return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
         case Property():
@@ -117,6 +121,10 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
     instance = Object(cls, machine.at, assumptions=machine.assumptions)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
+    for base in cls.external_bases():
+        if isinstance(base, External) and tensorflow.owns(base) and base.name.endswith("Optimizer"):
+            machine.note(Mark.CREATES_STATE, syntax)
+            machine.preset(machine.field(instance, BASE), machine.node(Kind.OPTIMIZER, syntax, arguments.nodes()))
     cell = class_cell(cls.lineage(), "__init__")
     if cell:
         machine.either(

@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis import structures
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import dotted_name
+from migrator.analysis.syntax import dotted_name, last_word
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
@@ -31,6 +31,7 @@ from migrator.analysis.values import (
     nodes_in,
     options,
     options_but_none,
+    pick,
     present,
 )
 
@@ -91,7 +92,7 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
 
 
 def element_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Value:
-    return known(join(items_of(machine, iterable, syntax).values))
+    return known(pick(items_of(machine, iterable, syntax).values))
 
 
 def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.AST) -> list[Value]:
@@ -100,7 +101,7 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
     for option in options(value):
         if isinstance(option, Sequence) and option.items.exact and not starred:
             if len(option.items.values) == len(targets):
-                rows.append(list(option.items.values))
+                rows.append(_fields(option))
         elif option is not NONE:
             rows.append([element_of(machine, option, syntax) for _ in targets])
     columns = [join(column) for column in zip(*rows, strict=True)] or [Object() for _ in targets]
@@ -108,6 +109,12 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
         machine.sequence([column], syntax, exact=False) if isinstance(target, ast.Starred) else column
         for target, column in zip(targets, columns, strict=True)
     ]
+
+
+def _fields(row: Sequence) -> list[Value]:
+    """One tuple stands for all those that `zip`, `enumerate` or `items` gives."""
+    is_any_row = isinstance(row.syntax, ast.Call) and last_word(row.syntax) in ("zip", "enumerate", "items")
+    return [pick([value]) if is_any_row else value for value in row.items.values]
 
 
 def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
@@ -130,11 +137,12 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
                     machine.choice([owner, NONE], machine.time)
                 return machine.sequence(values[bounds] if bounds else values, syntax, exact=bool(bounds)), None
             if exact and isinstance(index, Const) and isinstance(index.value, int):
-                return join(values[index.value :][:1]), owner.content
-            return join(values), None
+                return join(_fields(owner)[index.value :][:1]), owner.content
+            return pick(values), None
         case Table(entries=entries):
             cells = cells_for(owner, index)
-            return join(cell.value for cell in cells), entries.get(index) if len(cells) == 1 else None
+            own = entries.get(index) if len(cells) == 1 else None
+            return own.value if own else pick(cell.value for cell in cells), own
         case Node() if owner.kind in TENSOR_KINDS:
             if owner.structured and not sliced and not isinstance(syntax.slice, ast.Tuple):
                 return machine.part(owner, syntax), None
@@ -151,7 +159,7 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            return join(held) if held else _member(machine, owner), None
+            return pick(held) if held else _member(machine, owner), None
         case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
         case Object():  # A subclass of dict or list, whose attributes may be its entries.

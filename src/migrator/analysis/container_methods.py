@@ -19,6 +19,7 @@ from migrator.analysis.values import (
     has_kind,
     join,
     nodes_in,
+    pick,
     present,
 )
 
@@ -67,7 +68,7 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
         case _:
             changed = Items((*values, *(node for value in given for node in nodes_in(value))), False)
     machine.store(receiver.content, changed, syntax, repeatable=False)
-    return known(join(values)) if name.startswith("pop") else NONE
+    return known(pick(values)) if name.startswith("pop") else NONE
 
 
 def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -85,7 +86,7 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
         case "copy":
             return machine.table(pairs_of(machine, receiver, syntax), syntax)
         case "get" | "pop" | "setdefault" if given:
-            found = join([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
+            found = pick([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
             if name != "get":
                 machine.choice([found, NONE], machine.time)
                 store_item(machine, receiver, given[0], found, syntax)

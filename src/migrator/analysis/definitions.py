@@ -43,7 +43,10 @@ def define_class(machine: Machine, syntax: ast.ClassDef) -> None:
 
 def _bind(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, defined: Value) -> None:
     for decorator in reversed(syntax.decorator_list):
-        decorated = machine.call(machine.evaluate(decorator), Arguments([defined]), decorator)
+        wrapper = machine.evaluate(decorator)
+        if is_opaque(wrapper) and decorator is not syntax.decorator_list[0]:
+            continue  # Only the outermost may go on to run the function.
+        decorated = machine.call(wrapper, Arguments([defined]), decorator)
         # A decorator that is not modelled is taken to keep the function's meaning.
         if any(not is_opaque(option) for option in options(decorated)):
             defined = decorated

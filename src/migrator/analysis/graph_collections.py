@@ -45,6 +45,9 @@ def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "
     cells = [
         cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
     ]
+    if machine.speculating:  # What one unused function adds is not there for another.
+        start = machine.at.ancestry()[-1].start
+        cells = [cell for cell in cells if cell.born >= start or not cell.stores[0].at.speculative]
     return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
 
 

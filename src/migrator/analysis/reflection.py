@@ -10,6 +10,7 @@ from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.syntax import last_word
+from migrator.analysis.tensorflow import is_flags
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -102,7 +103,7 @@ def _attribute_name(arguments: Arguments) -> str | None:
 
 def _holds_tensorflow(owner: Value) -> bool:
     return any(
-        (isinstance(option, External) and option.name.startswith("tensorflow"))
+        (isinstance(option, External) and option.name.startswith("tensorflow") and not is_flags(option))
         or (isinstance(option, Object) and any(nodes_in(cell.value) for cell in option.fields.values()))
         for option in options(owner)
     )

@@ -6,10 +6,12 @@ Time is a position in `Trace.events`, so the events of an occurrence are one sli
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
+from operator import attrgetter
 
 from migrator.analysis.values import (
     CONTENT,
@@ -296,6 +298,10 @@ class Trace:
 
     def of_kind(self, *kinds: Kind) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
+
+    def choices_in(self, start: int, end: int) -> list[Choice]:
+        time = attrgetter("time")
+        return self.choices[bisect_left(self.choices, start, key=time) : bisect_right(self.choices, end, key=time)]
 
     @property
     def differ_by_object(self) -> frozenset[ast.AST]:

@@ -7,7 +7,7 @@ from migrator.analysis.machine import Machine
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Class, External, Object, is_opaque
-from migrator.project.trees import remembered
+from migrator.project.trees import nodes_under, remembered
 
 
 def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
@@ -24,7 +24,10 @@ def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
 def is_never_set(machine: Machine, path: ast.expr) -> bool:
     """An attribute that its class never assigns raises the same error after conversion as it did before."""
     cls = class_if_unset(machine, path)
-    return cls is not None and not _in_source(cls, rf"\.{last_word(path)}\b[^=\n(]*=(?!=)")
+    stored = (node for each in cls.lineage() for node in nodes_under(each.syntax)) if cls else ()
+    return cls is not None and not any(
+        type(node) is ast.Attribute and type(node.ctx) is ast.Store and node.attr == last_word(path) for node in stored
+    )
 
 
 def _in_source(cls: Class, pattern: str) -> bool:

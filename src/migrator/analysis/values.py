@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -202,7 +203,10 @@ class Namespace(Value):
 
 @dataclass(unsafe_hash=True, slots=True)
 class Union(Value):
+    """One of the members. Two unions of the same members are the same one only if they have the same `origin`."""
+
     members: tuple[Value, ...]
+    origin: object = None
 
 
 COMPOSITES = frozenset({Items, Union})
@@ -300,7 +304,35 @@ def options_but_none(value: Value) -> list[Value]:
 
 def identity(value: Value) -> tuple[int, ...]:
     """Equal for two values that stand for the same objects."""
-    return (id(value),) if type(value) is Node else tuple(map(id, options(value)))
+    if type(value) is Node:
+        return (id(value),)
+    return (*map(id, options(value)), *([id(value.origin)] if type(value) is Union and is_undecided(value) else []))
+
+
+def is_undecided(value: Value) -> bool:
+    """Whether several of the objects that a value may be can exist together, as those that a loop made do."""
+    if type(value) is not Union or value.origin is None:
+        return False
+    held = _followed(value.members)
+    nodes = [member for member in held if type(member) is Node]
+    return len(held) > 1 and (len(nodes) < len(held) or not all(a.excludes(b) for a, b in combinations(nodes, 2)))
+
+
+def is_same_choice(first: Value, second: Value) -> bool:
+    """False where two values may be different ones of the same objects."""
+    return getattr(first, "origin", None) is getattr(second, "origin", None) or not (
+        is_undecided(first) and is_undecided(second)
+    )
+
+
+def _followed(values: Iterable[Value]) -> list[Value]:
+    return [value for value in values if type(value) in MAY_BE_NODES or (type(value) is Object and value.cls)]
+
+
+def pick(values: Iterable[Value]) -> Value:
+    """One of `values`, and not known to be the one that any other pick gives."""
+    value = join(values)
+    return Union(value.members, object()) if type(value) is Union and value.origin else value
 
 
 def may_be_missing(value: Value) -> bool:
@@ -336,14 +368,24 @@ def join(values: Iterable[Value]) -> Value:
     members = _without_excess([*dict.fromkeys(flat)] if len(flat) > len(given) else flat)
     if not members:
         return MISSING
-    return members[0] if len(members) == 1 else Union(tuple(members))
+    if len(members) == 1:
+        return members[0]
+    sources = [value for value in _followed(given) if type(value) is not Union or _followed(value.members)]
+    if len(sources) == 1:
+        return Union(tuple(members), getattr(sources[0], "origin", None))
+    origins = {getattr(source, "origin", None) for source in sources}
+    return Union(tuple(members), (len(origins) == 1 and origins.pop()) or (object() if sources else None))
 
 
 def _join_two(first: Value, second: Value) -> Value:
     """Most joins are of one plain value from each side of a branch."""
     if type(first) is Object and type(second) is Object and first.cls is None and second.cls is None:
         return second if _richness(second) > _richness(first) else first
-    return first if first == second else Union((first, second))
+    if first == second:
+        return first
+    return Union(
+        (first, second), object() if type(first) is not Const and len(_followed((first, second))) > 1 else None
+    )
 
 
 def _without_excess(members: list[Value]) -> list[Value]:
@@ -363,7 +405,10 @@ def _richness(opaque: Object) -> tuple[bool, int]:
 
 def present(value: Value) -> Value:
     """`value` on the paths where it exists."""
-    return join(options(value)) if type(value) is Union and may_be_missing(value) else value
+    if type(value) is not Union or not may_be_missing(value):
+        return value
+    members = options(value)
+    return members[0] if len(members) == 1 else Union(members, value.origin)
 
 
 def _join_items(contents: list[Items]) -> Items:

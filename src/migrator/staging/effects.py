@@ -101,10 +101,10 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting
 
 def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> None:
     """Python in a step may leave an update out of what is fetched, but by then the step has performed it."""
-    codes = run.codes
     doubtful: dict[Node, set[Node]] = defaultdict(set)  # Each update, with the values through which it may be wanted.
-    for choice in links.layout.trace.choices if acting else ():
-        if any(code.start <= choice.time <= code.end and code.at.covers(choice.at.start) for code in codes):
+    made = ((code, choice) for code in run.codes for choice in links.layout.trace.choices_in(code.start, code.end))
+    for code, choice in made if acting else ():
+        if code.at.covers(choice.at.start):
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
             for node in set.union(*reached) - set.intersection(*reached) - _absent_if_skipped(links, choice):
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:

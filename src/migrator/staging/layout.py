@@ -122,7 +122,9 @@ class Layout:
             if occurrence.statement not in self.open:
                 self.open.add(occurrence.statement)
                 pending += [same.parent for same in self.trace.occurrences[occurrence.statement] if same.parent]
-                pending += self._become_builder(occurrence.frame.syntax)
+                # A callback that nothing is seen to call is no reason to take apart the helper that defines it.
+                if occurrence.parent or occurrence.frame.is_module:
+                    pending += self._become_builder(occurrence.frame.syntax)
 
     def _become_builder(self, syntax: ast.AST) -> list[Occurrence]:
         if syntax in self.builders:

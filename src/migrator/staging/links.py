@@ -241,7 +241,9 @@ class Links(Promoter):
             if len(set(units)) > 1 or not isinstance(writer.cell.owner, Object):
                 code.if_present.add(unit)
             if writer.syntax in unit.mentions:
-                self.layout.choices.resident.add(writer.syntax)
+                # With those in branches that are not taken: the statement can't keep one path in two places.
+                path = unit.mentions[writer.syntax]
+                self.layout.choices.resident.update(node for node, text in unit.mentions.items() if text == path)
                 self._changed = True
 
     def _follow_unlisted(self, code: Code, holder: Object) -> None:

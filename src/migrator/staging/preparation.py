@@ -29,6 +29,7 @@ from migrator.staging.requests import (
     Preparation,
     Reshape,
     RunApart,
+    RunPerFlag,
     RunTogether,
     Unchain,
 )
@@ -106,6 +107,10 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             editor.replace(request.syntax, f"\n{editor.indentation(request.syntax)}".join(lines))
         elif isinstance(request, RunApart):
             _run_apart(editor, request)
+        elif isinstance(request, RunPerFlag):
+            margin = editor.indentation(request.syntax)
+            body = indent(margin + editor.original(request.syntax), editor.step)
+            editor.replace(request.syntax, f"if {request.flag}:\n{body}\n{margin}else:\n{body}")
         elif isinstance(request, RunTogether):
             loop = request.syntax
             run = editor.original(loop.body[0]).rpartition("run(")[0]

@@ -54,6 +54,15 @@ class RunApart:
 
 
 @dataclass(frozen=True)
+class RunPerFlag:
+    """Write a statement twice, under `if flag:` and `else:`, so that each of its runs can have a step of its own."""
+
+    module: Module
+    syntax: ast.stmt
+    flag: str
+
+
+@dataclass(frozen=True)
 class AssignApart:
     """Turn `a, b = x, y` into a statement for each name."""
 
@@ -138,16 +147,16 @@ class ListNow:
 
 
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
-RunRequest = FetchByIndex | RunTogether | RunApart
+RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 Preparation = InputRequest | RunRequest | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
 
 
 class Prepare(Exception):
     """The source has to be rearranged, with no change in meaning, and analysed again."""
 
-    def __init__(self, requests: list[Preparation]) -> None:
+    def __init__(self, requests: list[Preparation], last_resort_for: Blocker | None = None) -> None:
         super().__init__()
-        self.requests = requests
+        self.requests, self.last_resort_for = requests, last_resort_for
 
 
 class Replan(Exception):

@@ -16,6 +16,7 @@ from migrator.analysis.values import (
     Union,
     Value,
     identity,
+    is_same_choice,
     nodes_in,
     options,
     walk,
@@ -213,10 +214,12 @@ def _is_pipeline(links: Links, syntax: ast.AST) -> bool:
     return any(source.syntax is syntax for source in links.layout.trace.sources)
 
 
-def stands_for(held: list[Node], wanted: list[Node]) -> bool:
-    """Whether a name that holds one of `held` holds one of `wanted` whenever those exist."""
+def stands_for(value: Value, target: Value) -> bool:
+    """Whether a name that holds `value` holds `target` whenever that exists."""
+    held, wanted = nodes_in(value), nodes_in(target)
     return (
         bool(wanted)
+        and is_same_choice(value, target)
         and set(wanted) <= set(held)
         and all(node in wanted or node.at.excludes(wanted[0].at) for node in held)
     )
@@ -228,7 +231,7 @@ def feed_for(run: Run, slot: Slot) -> ast.expr | None:
         keys = options(feed.key)
         same = feed.key is slot.value or (
             all(not isinstance(v, Container) for v in (*keys, *options(slot.value)))
-            and stands_for(nodes_in(feed.key), nodes_in(slot.value))
+            and stands_for(feed.key, slot.value)
         )
         if same:
             return feed.value_syntax

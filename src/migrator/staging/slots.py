@@ -13,6 +13,7 @@ from migrator.analysis.values import (
     content_cells,
     has_kind,
     identity,
+    is_undecided,
     nodes_in,
     options,
     walk,
@@ -123,9 +124,10 @@ class SlotFinder:
             return None
         if not containers and has_kind(value, Kind.VARIABLE):
             return None
-        if not containers and load and any(is_repeated(node, load.at) for node in nodes):
+        is_one_of_many = is_undecided(value)
+        if not containers and load and not is_one_of_many and any(is_repeated(node, load.at) for node in nodes):
             return None
-        key = tuple(containers) or frozenset(nodes)
+        key = tuple(containers) or frozenset(nodes), is_one_of_many and getattr(value, "origin", None)
         if key not in self._inputs:
             name = last_word(load.syntax) if load else "inputs"
             self._inputs[key] = Slot(self._own_name(value) or name, value, placeholders=frozenset(nodes))

@@ -4,13 +4,14 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.syntax import ATOMS, FUNCTIONS
+from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, parameters
 from migrator.analysis.trace import Blocker, Frame, Site
-from migrator.analysis.values import Kind, Node, options
+from migrator.analysis.truth import truth_of
+from migrator.analysis.values import Const, Kind, Node, options
 from migrator.edits.editor import Editor
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run
-from migrator.staging.requests import cannot_split
+from migrator.staging.requests import Prepare, RunPerFlag, cannot_split
 from migrator.staging.residue import feed_for, passes_by_position
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View, call_stack
@@ -154,14 +155,25 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
     if not any(isinstance(scope.syntax, FUNCTIONS) for scope in site.frame.scopes()) or any(
         run in steps and steps[run].thing.owner is run.site.frame.body for run in runs
     ):
-        raise Blocker(
-            "MG204",
-            site.frame.module,
-            site.syntax,
-            "this run fetches different things at different times",
-            "Use one run for each.",
-        )
+        message = "this run fetches different things at different times"
+        blocker = Blocker("MG204", site.frame.module, site.syntax, message, "Use one run for each.")
+        # One step that tests the flag itself is better, so the other ways to analyse the program come first.
+        if flag := _deciding_flag(runs):
+            raise Prepare([RunPerFlag(site.at.module, site.at.statement, flag)], last_resort_for=blocker)
+        raise blocker
     return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
+
+
+def _deciding_flag(runs: list[Run]) -> str | None:
+    """A parameter that is true at some of the calls of a run's function, and false at the others."""
+    function = runs[0].site.frame.syntax
+    if not isinstance(function, FUNCTIONS) or blocks_of(runs[0].site.at.statement):
+        return None
+    for name in (parameter.arg for parameter in parameters(function.args)):
+        given = [run.site.frame.cells[name].at(run.site.time) for run in runs]
+        if all(isinstance(value, Const) for value in given) and len(set(map(truth_of, given))) == 2:
+            return name
+    return None
 
 
 def _eager(rewrite: Rewrite, runs: list[Run]) -> str:

@@ -7,7 +7,19 @@ from functools import partial
 
 from migrator.analysis.syntax import block_of, dotted_name
 from migrator.analysis.trace import LOOPS, Event, Frame, Load, Mark, Note, Occurrence, cells_of
-from migrator.analysis.values import NONE, Const, Container, Kind, Node, Object, Union, Value, nodes_in, options
+from migrator.analysis.values import (
+    NONE,
+    Const,
+    Container,
+    Kind,
+    Node,
+    Object,
+    Union,
+    Value,
+    is_same_choice,
+    nodes_in,
+    options,
+)
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -60,8 +72,9 @@ def matches_input(slot: Slot, value: Value) -> bool:
         return False
     mine, theirs = options(slot.value), options(value)
     if any(isinstance(option, Container | Object) for option in (*mine, *theirs)):
-        return [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
-    return stands_for(nodes_in(value), nodes_in(slot.value))
+        alike = [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
+        return alike and is_same_choice(value, slot.value)
+    return stands_for(value, slot.value)
 
 
 def owner_thing(unit: Unit) -> Thing:
