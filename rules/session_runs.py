@@ -129,6 +129,7 @@ def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bo
         for unit in units.intersection(run.units)
     )
     count = len(rewrite.plan.users[section.statements[0]])
+    together &= not any(unit.has_closure for unit in units)
     return not section.built and together and (count == 1 or (count > 1 and _only_calls(rewrite, section)))
 
 

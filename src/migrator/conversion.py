@@ -129,6 +129,8 @@ class _Converter:
                     failures.append(blocker)
                 if self._events_planned > EVENTS_FOR_RETRIES:
                     raise failures[0]
+                if self._has_last_resort:
+                    break  # That fault is in which tests are folded, and not in which calls are taken apart.
         if self._has_last_resort:
             with suppress(Blocker):
                 return self._attempt(program, result, Settings(), split=True, is_last=True)

@@ -10,6 +10,7 @@ from migrator.analysis.syntax import changed_from_outside, declared_names, last_
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
+    MISSING,
     NONE,
     Class,
     Const,
@@ -83,6 +84,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             )
         case Node():
             return handles.call_method(machine, callee, "__call__", arguments, syntax)
+        case Sequence() | Table():
+            return MISSING  # A container can't be called, so the program does not get here with this value.
         case RecordType(names):
             given = [arguments.get(index, name) or arguments.rest or Object() for index, name in enumerate(names)]
             record = machine.sequence(given, syntax)

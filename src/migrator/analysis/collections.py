@@ -4,6 +4,7 @@ import ast
 
 from migrator.analysis import structures
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import dotted_name, last_word
 from migrator.analysis.trace import Mark, Store
 from migrator.analysis.unset_attributes import is_never_set
@@ -16,6 +17,7 @@ from migrator.analysis.values import (
     Cell,
     Const,
     External,
+    Function,
     Items,
     Kind,
     Namespace,
@@ -77,6 +79,8 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             return iterable.items
         case Table():
             return Items(tuple(Object() if key is ANY_KEY else key for key in iterable.entries), False)
+        case Function() | Partial() | External() if _is_function(iterable):
+            return Items((), False)  # A function has no members, so the program does not get here with this value.
         case Node(kind=Kind.THREADS):
             return Items((iterable,), False)
         case Node() if iterable.kind in TENSOR_KINDS:
@@ -89,6 +93,11 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
         case Object():
             return Items((Object(), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
+
+
+def _is_function(value: Value) -> bool:
+    resolved = resolve(value.name) if type(value) is External else None
+    return type(value) is not External or bool(resolved and resolved.symbol and resolved.symbol.params)
 
 
 def element_of(machine: Machine, iterable: Value, syntax: ast.AST) -> Value:

@@ -38,7 +38,8 @@ OUTPUT_METHODS = words(
     "get_logdir"
 )
 TENSOR_PARTS = words(
-    "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments"
+    "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments "
+    "beam_search_decoder_output scores parent_ids"
 )
 TENSOR_METHODS = words(
     "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "

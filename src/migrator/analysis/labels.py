@@ -7,7 +7,7 @@ from migrator.analysis.syntax import argument, dotted_name, has_starred, last_wo
 from migrator.project.trees import nodes_under, parents_in
 
 SUMMARY = re.compile(r"(.*\.)?summary\.(scalar|histogram|image|audio|text)")
-MESSAGE = re.compile(r"(.*\.)?(Assert|logg(ing|er)\.\w+|warnings\.warn)")
+MESSAGE = re.compile(r"(.*\.)?(Assert|log(ging|ger)?\.\w+|warnings\.warn)")
 TEXT_FUNCTIONS = frozenset({"sub", "format", "replace", "split", "rsplit", "strip", "rstrip", "join", "str", "lower"})
 TEXT_PARTS = (ast.BinOp, ast.JoinedStr, ast.FormattedValue, ast.Tuple, ast.List, ast.Attribute, ast.keyword)
 

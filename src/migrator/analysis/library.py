@@ -114,7 +114,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             result.is_lazy = True
         return result
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
-    if handed and not INSPECTS.match(name):
+    # `math` raised an error for a tensor, so an unused function that would give it one is no worse off.
+    if handed and not INSPECTS.match(name) and not (machine.speculating and name.startswith("math.")):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
         machine.block(
             code,

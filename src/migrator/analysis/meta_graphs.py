@@ -17,7 +17,9 @@ def import_meta_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -
     graphs = {use.receiver.graph for use in saves}
     is_empty = not any(node.graph is machine.graph and node.kind is Kind.VARIABLE for node in machine.trace.nodes)
     made = machine.node(Kind.SAVER, syntax, name="import_meta_graph")
-    if len(graphs) == 1 and (graph := graphs.pop()) and is_empty and len(arguments.all()) == 1:
+    # Imported into its own graph, it adds copies under other names, and its saver finds the originals.
+    graph = graphs.pop() if len(graphs) == 1 else None
+    if graph and (is_empty or graph is machine.graph) and len(arguments.all()) == 1:
         machine.graph.details["imports"] = graph
         machine.trace.store_users.append(syntax)
     else:

@@ -15,6 +15,7 @@ from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
+    TENSOR_KINDS,
     Cell,
     Class,
     Const,
@@ -23,12 +24,14 @@ from migrator.analysis.values import (
     Namespace,
     Object,
     Value,
+    has_kind,
     join,
     may_be_missing,
     nodes_in,
     options,
+    pick,
 )
-from migrator.project.trees import nodes_under, parents_in
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 
 FIELD = re.compile(r"%[-\d.]*[a-z]|\{[^}]*\}")
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
@@ -60,7 +63,7 @@ def _definitions(found: dict[str, Value]) -> list[str]:
 
 
 def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value | None:
-    """Any of the functions or classes that the name may stand for. None if it may stand for a tensor."""
+    """Any of the tensors, functions or classes that the name may stand for. None if those can't be followed."""
     pattern = _pattern(machine, call.args[1])
     if isinstance(owner, Namespace) and owner.frame and owner.frame.module.path not in machine.inert:
         found = _matching(owner.frame.cells, pattern)
@@ -69,9 +72,16 @@ def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value
         found = _matching(owner.fields | (members if pattern != ".*" else {}), pattern)
     else:
         return None if _holds_tensorflow(owner) else Object()
-    if any(map(nodes_in, found.values())):
-        return None
+    if tensors := [name for name, value in found.items() if nodes_in(value)]:
+        is_plain = isinstance(owner, Object) and all(has_kind(found[name], *TENSOR_KINDS) for name in tensors)
+        is_plain &= not _is_called(machine.frame.module.tree, call)
+        return pick([machine.attribute(owner, name, call) for name in tensors]) if is_plain else None
     return known(join(machine.attribute(owner, name, call) for name in _definitions(found)))
+
+
+def _is_called(tree: ast.Module, lookup: ast.Call) -> bool:
+    holders = {last_word(target) for target in getattr(parents_in(tree)[lookup], "targets", ())}
+    return any(call.func is lookup or last_word(call.func) in holders for call in nodes_of(tree, ast.Call))
 
 
 def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

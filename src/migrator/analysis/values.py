@@ -318,6 +318,11 @@ def is_undecided(value: Value) -> bool:
     return len(held) > 1 and (len(nodes) < len(held) or not all(a.excludes(b) for a, b in combinations(nodes, 2)))
 
 
+def is_any_listed(value: Value) -> bool:
+    """One node stands for all the variables in a list that TensorFlow gave, so two names for it may differ."""
+    return type(value) is Node and value.name == "listed"
+
+
 def is_same_choice(first: Value, second: Value) -> bool:
     """False where two values may be different ones of the same objects."""
     return getattr(first, "origin", None) is getattr(second, "origin", None) or not (

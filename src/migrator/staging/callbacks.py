@@ -3,21 +3,24 @@
 import ast
 
 from migrator.analysis.trace import Frame, Load
-from migrator.analysis.values import Function
+from migrator.analysis.values import Function, Kind, has_kind
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, is_internal
+from migrator.staging.requests import cannot_split
 
 
 def callbacks_of(layout: Layout, code: Code, loads: list[Load]) -> list[ast.stmt]:
     """Local functions that read tensors from around them, and are called by TensorFlow or through a lambda."""
     found: dict[ast.stmt, None] = {}
     for load in loads:
-        if load.frame is code.frame or not isinstance(load.syntax, ast.Name):
+        # A computed tensor in an attribute can stay there, but an input is only ever a parameter.
+        if load.frame is code.frame or not (type(load.syntax) is ast.Name or has_kind(load.value, Kind.PLACEHOLDER)):
             continue
         function = _callback_around(load.frame, code)
         if (
             function
             and function.defined.start < code.start
+            and not layout.bears(function)
             and layout.bears(load.value)
             and not is_internal(code, load)
         ):
@@ -28,6 +31,18 @@ def callbacks_of(layout: Layout, code: Code, loads: list[Load]) -> list[ast.stmt
             ):
                 found[statement] = None
     return list(found)
+
+
+def closure_of(layout: Layout, code: Code, load: Load) -> Function | None:
+    """The function that an earlier unit handed on, if this read is of a name that it holds from that unit."""
+    frame = next((scope for scope in load.frame.scopes() if load.cell and scope.lexical is load.cell.owner), None)
+    function = frame.function if frame else None
+    if not function or function.defined.start >= code.start or load.syntax not in layout.captured_by(function):
+        return None
+    maker = layout.level(function.defined)
+    if any(writer.time >= maker.end for writer in load.writers):
+        raise cannot_split(load.at, load.syntax, "this is set again after the function that reads it was defined")
+    return function
 
 
 def _callback_around(reader: Frame, code: Code) -> Function | None:

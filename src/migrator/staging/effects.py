@@ -52,7 +52,7 @@ def check_effects(links: Links, run: Run) -> None:
                 and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
                 and not is_deferred(links, node)
             ):
-                _separate(links, unit, node)
+                _separate(links, unit, node, run)
 
 
 def _require_no_bypassed_effects(run: Run, wanted: set[Node], acting: set[Node]) -> None:
@@ -112,7 +112,7 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
     for node in sorted(doubtful, key=lambda node: node.time):
         is_wanted_anyway = node in ancestors(run.fetched, stop=frozenset(doubtful[node])) - doubtful[node]
         if not is_wanted_anyway and (unit := links.unit_of(node.at, node.time)):
-            _separate(links, unit, node)
+            _separate(links, unit, node, run)
 
 
 def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
@@ -193,6 +193,15 @@ def take_apart(links: Links, unit: Unit, time: int) -> bool:
     return False
 
 
+def _users_of(unit: Unit, run: Run) -> list[Unit]:
+    """The units of a run that need this one, directly or not."""
+    found = {unit: None}
+    for later in sorted(run.units, key=lambda each: each.start):
+        if any(needed in found for needed in [*later.after, *(slot.unit for slot in later.inputs.values())]):
+            found[later] = None
+    return [each for each in found if each is not unit and isinstance(each.statement, ast.Assign | ast.Expr)]
+
+
 def _can_wait(links: Links, update: Node) -> bool:
     """Whether an update can be a function: it is only stored, and nothing changes its arguments afterwards."""
     trace = links.layout.trace
@@ -214,7 +223,7 @@ def _can_wait(links: Links, update: Node) -> bool:
     )
 
 
-def _separate(links: Links, unit: Unit, node: Node) -> None:
+def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
     if take_apart(links, unit, node.time):
         raise Replan
@@ -223,6 +232,9 @@ def _separate(links: Links, unit: Unit, node: Node) -> None:
         raise Prepare([AssignApart(node.at.module, statement)])
     if _can_wait(links, node):
         links.layout.choices.deferred.add(node.syntax)
+        raise Replan
+    # The run may come to the unit only through a call that builds more than it needs.
+    if any(take_apart(links, user, user.start) for user in _users_of(unit, run)):
         raise Replan
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(

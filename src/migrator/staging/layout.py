@@ -10,9 +10,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard, leaves_early
+from migrator.analysis.syntax import FUNCTIONS, declared_names, is_main_guard, leaves_early
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
-from migrator.analysis.values import HOLDERS, Kind, Node, Object, Value, walk
+from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Value, walk
+from migrator.project.trees import nodes_under
 from migrator.staging.requests import Choices
 
 
@@ -95,16 +96,32 @@ class Layout:
         """Whether a value is, or ever holds, something that varies from run to run."""
         if type(value) is Node:
             return value in self.varying
+        if type(value) is Function:
+            return bool(self.captured_by(value))
         if not (value.fields if type(value) is Object else type(value) in HOLDERS):
             return False
         key = id(value)
         if key not in self._bearing:
             self._bearing[key] = False
             for found in walk(value, ever=True):
-                if (type(found) is Node and found in self.varying) or (type(found) is Object and self._fills(found)):
+                if (
+                    self._fills(found)
+                    if type(found) is Object
+                    else type(found) in (Node, Function) and self.bears(found)
+                ):
                     self._bearing[key] = True
                     break
         return self._bearing[key]
+
+    def captured_by(self, function: Function) -> list[ast.Name]:
+        """Where a function that a unit defines reads what that unit sets. Each trace has to define it afresh."""
+        maker = self.level(function.defined)
+        if maker is function.defined or function.closure is not maker.frame or not self.is_unit(maker):
+            return []
+        own = declared_names(function.syntax)[0]
+        names = (node for node in nodes_under(function.syntax) if type(node) is ast.Name and node.id not in own)
+        cells = ((name, maker.frame.cells.get(name.id)) for name in names)
+        return [name for name, cell in cells if cell and any(maker.covers(store.time) for store in cell.stores)]
 
     def _fills(self, made: Object) -> bool:
         """Whether a step makes the object afresh, with something that varies. It stands or falls with that step."""

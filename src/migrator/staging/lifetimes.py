@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
-from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in
+from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
 from migrator.staging.variation import outermost
 
@@ -27,7 +27,7 @@ class Lifetimes:
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
     changes = _changes(trace)
-    restarts = _restarts(trace, changes)
+    restarts = _restarts(trace, changes, _handed_on(trace, units))
     _require_steady_origins(trace, changes)
     made_in_steps = any(
         node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
@@ -105,10 +105,20 @@ def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
                 raise Blocker("MG205", variable.at.module, variable.syntax, message, "Assign to it instead.")
 
 
-def _restarts(trace: Trace, changes: list[Change]) -> set[Node]:
+def _handed_on(trace: Trace, units: list[Unit]) -> set[Node]:
+    """The initializers that moved code stores or passes along. It moves as it is, so they have to be something."""
+    moved = {unit.at for unit in units}
+    handled = [slot.value for unit in units for slot in unit.outputs.values()]
+    handled += [load.value for unit in units for load in unit.fixed_reads if load.at in moved]
+    held = {option for value in handled for option in options(value) if type(option) is Node}
+    starts = (node for node in trace.of_kind(Kind.INITIALIZER) if node.name != "tables")
+    return {node for node in starts if node in held or node.at in moved}
+
+
+def _restarts(trace: Trace, changes: list[Change], kept: set[Node]) -> set[Node]:
     """Variables start initialized, so only an initializer that can run after a change has anything to do."""
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
-    needed: set[Node] = set()
+    needed = set(kept)
     for site in trace.sites:
         for start in _starts(site):
             root, loops = site.at.ancestry()[-1], site.at.loops()

@@ -12,6 +12,7 @@ from migrator.analysis.syntax import certainly_assigned, last_word, path_root, t
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     CONTENT,
+    NONE,
     Container,
     Method,
     Object,
@@ -21,7 +22,7 @@ from migrator.analysis.values import (
     walk,
 )
 from migrator.project.trees import nodes_under
-from migrator.staging.callbacks import callbacks_of
+from migrator.staging.callbacks import callbacks_of, closure_of
 from migrator.staging.conditional_reads import declaration_for, is_conditional
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
@@ -71,6 +72,8 @@ class Links(Promoter):
             require_no_later_inputs(self, load)
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
+            if not direct and closure_of(self.layout, code, load):
+                continue
             if type(load.value) is Object and CONTENT in load.value.fields:
                 self._follow_unlisted(code, load.value)
             if is_internal(code, load):
@@ -87,6 +90,9 @@ class Links(Promoter):
             )
             stable |= direct and root is None and load.cell is None and isinstance(load.syntax, ast.Call | ast.Constant)
             stable &= load.syntax is root or load.cell in written or self._is_steady(code, load, by_syntax[load.syntax])
+            # An item is looked up where the code does so, as that may be under a test of its container.
+            owners = by_syntax.get(load.syntax.value, ()) if type(load.syntax) is ast.Subscript else ()
+            stable &= not any(NONE in options(owner.value) for owner in owners)
             if not self.layout.bears(load.value):
                 self._fixed(code, load, direct, stable, covered)
             elif stable and (slot := self.find(load)):

@@ -61,6 +61,7 @@ class Unit(Code):
     late: bool = False
     stateful: bool = False
     built: bool = False
+    has_closure: bool = False  # Then no later code may share its local variables.
     section: Section | None = None
 
     @property

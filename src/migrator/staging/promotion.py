@@ -96,8 +96,9 @@ class Promoter(SlotFinder):
                 if level is event.at and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
                     self._preparations.append(Hoist(level.module, event.syntax, last_word(load.syntax)))
                     return True
-        first = next((e for e in self.layout.trace.writes if e.value is load.value), None)
-        if first and self._can_promote(first) and not self.unit_of(first.at, first.time):
+        stores = (store for store in self.layout.trace.writes if store.value is load.value and store.time < load.time)
+        first = next((store for store in stores if not self.unit_of(store.at, store.time)), None)
+        if first and self._can_promote(first):
             self._promote(first.at)
             return True
         return False

@@ -15,6 +15,7 @@ from migrator.analysis.values import (
     Object,
     Union,
     Value,
+    content_cells,
     identity,
     is_same_choice,
     nodes_in,
@@ -58,7 +59,7 @@ class Residue:
                 self.keep_read(load)
             elif isinstance(load.value, Node) and load.value.kind is Kind.PLACEHOLDER:
                 self._keep_writers(load, [])
-            elif isinstance(load.value, Union):
+            elif isinstance(load.value, Union) or isinstance(load.syntax, ast.Subscript):
                 self._passed_on.append(load)
         for run in runs:
             for _, code in run.items:
@@ -123,7 +124,7 @@ class Residue:
         return False
 
     def keep_choices(self) -> None:
-        """A name that holds one of several tensors has to stay if any of them does."""
+        """An entry, or a name that holds one of several tensors, has to stay if any of its tensors does."""
         for load in self._passed_on:
             if any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value)):
                 self._keep_writers(load, [])
@@ -143,6 +144,9 @@ class Residue:
             if id(found) in self._chosen:
                 continue
             self.kept.add(id(found))
+            for store in (store for cell in content_cells(found) for store in cell.stores):
+                if filler := self.links.unit_of(store.at, store.time):
+                    filler.built = True
             slot = None if linked else self.links.by_value.get(identity(found))
             if slot:
                 self.keep(slot)

@@ -126,10 +126,17 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
         if all(node.kind is Kind.VARIABLE for node in nodes):
             message = "a variable is fed through a dict that is built elsewhere"
             raise Blocker("MG204", site.at.module, site.syntax, message, "Write the dict inside the run.")
-        slot = links.find_value(feed.key) or next(filter(None, (_holder(links, node) for node in nodes)), None)
+        slot = links.find_value(feed.key)
+        holders = [] if slot else [*dict.fromkeys(_holder(links, node) for node in nodes)]
+        if isinstance(feed.key, Union) and len(holders) > 1 and all(each and each.unit for each in holders):
+            # The key is one model's tensor or another's, so each step looks for its own in the feed.
+            fed |= {each: fed.get(each, False) for each in holders if each}
+            continue
+        slot = slot or next(filter(None, holders), None)
         if slot is None or slot.unit is None:
-            maker = links.unit_of(nodes[0].at, nodes[0].time)
-            if maker and take_apart(links, maker, outermost(nodes[0]).time):
+            computed = next(node for node in nodes if node.kind is not Kind.PLACEHOLDER)
+            maker = links.unit_of(computed.at, computed.time)
+            if maker and take_apart(links, maker, outermost(computed).time):
                 raise Replan
             message = "the tensor fed here is built inside a function, where a step can't replace it"
             raise Blocker(

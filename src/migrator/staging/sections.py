@@ -168,6 +168,7 @@ class Grouping:
         last, new = self.by_statement[group[-1]][0], self.by_statement[statement][0]
         if (
             self.users[group[-1]] != self.users[statement]
+            or any(unit.has_closure for unit in self.by_statement[group[-1]])
             or last.source
             or new.source
             or {group[-1], statement} & self.alone

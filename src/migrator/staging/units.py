@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
-from migrator.analysis.values import Node, Sequence, Table
+from migrator.analysis.values import Function, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
@@ -48,6 +48,9 @@ def _find_outputs(layout: Layout, unit: Unit) -> None:
             key = text_of(store.syntax)
             unit.mentions[store.syntax] = key
             unit.outputs[key] = Slot(last_word(store.syntax), store.cell.at(unit.end - 1), unit, key, store.cell)
+    functions = (held for slot in unit.outputs.values() for held in options(slot.value) if type(held) is Function)
+    for name in [name for function in functions for name in layout.captured_by(function) if name.id in unit.outputs]:
+        unit.mentions[name], unit.has_closure = name.id, True
 
 
 def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:

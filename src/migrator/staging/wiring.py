@@ -131,8 +131,10 @@ class Wiring:
             value = cell.at(view.time)
             if type(value) is Const and value is not NONE:
                 continue
-            moved = any(isinstance(o, Container) and self.links.unit_of(o.born, o.born.end - 1) for o in options(value))
-            if not self._stays(cell, view.time) or (moved and id(value) not in self.kept):
+            held = (
+                option for option in options(value) if isinstance(option, Container) and id(option) not in self.kept
+            )
+            if not self._stays(cell, view.time) or any(self.links.unit_of(o.born, o.born.end - 1) for o in held):
                 continue
             if isinstance(value, Items):
                 yield from ((f"{text}[{index}]", item) for index, item in enumerate(value.values) if value.exact)

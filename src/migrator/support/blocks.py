@@ -53,15 +53,23 @@ def _accept_earlier_tensors(made: dict[int, Any]) -> None:
     graph.capture = capture_or_replace
 
 
-def _give_back_specs(result: Any, specs: dict[int, Any], seen: set[int]) -> None:
-    """An object that a build returns holds the inputs that it was given, and not that trace's tensors for them."""
-    for made in _leaves(result) if specs else ():
-        is_own = not type(made).__module__.startswith(("tensorflow", "keras", "builtins"))
-        if is_own and id(made) not in seen and isinstance(getattr(made, "__dict__", None), dict):
-            seen.add(id(made))
-            for name, held in vars(made).items():
-                vars(made)[name] = _replace_leaves(lambda leaf: specs.get(id(leaf), leaf), held)
-                _give_back_specs(held, specs, seen)
+@functools.cache
+def _usable_as_key(kind: Any) -> type:
+    return type(kind.__name__, (kind,), {"__hash__": object.__hash__, "__eq__": object.__eq__})
+
+
+def _stand_for(tensor: Any, spec: Any) -> None:
+    """An object that a build made may keep this tensor. As the key of a feed, it is still the input that it was."""
+    if isinstance(tensor, tf.Tensor) and isinstance(spec, tf.TensorSpec):
+        tensor.__class__, tensor.given_as = _usable_as_key(tensor.__class__), spec
+
+
+def _copy_changes(original: Any, copied: Any, convert: Callable[[Any], Any]) -> None:
+    """A build works on copies of the lists and dicts that it is given, and may add to them."""
+    if copied is not original and isinstance(original, (list, dict)):
+        changed = _replace_leaves(convert, copied)
+        original.clear()
+        (original.extend if isinstance(original, list) else original.update)(changed)
 
 
 class block:
@@ -101,12 +109,23 @@ class block:
                 made: dict[int, Any] = {}
                 _accept_earlier_tensors(made)
                 fresh = functools.partial(_replace_leaves, functools.partial(_fresh_input, made=made))
-                result = self._function(*map(fresh, args), **{key: fresh(value) for key, value in kwargs.items()})
+                distinct = {id(arg): fresh(arg) for arg in args}
+                copies = [distinct[id(arg)] for arg in args]
+                before = [[*map(id, _leaves(each))] for each in copies]
+                result = self._function(*copies, **{key: fresh(value) for key, value in kwargs.items()})
                 # An input that is only passed through is still that input, as the key of a feed.
                 given = [leaf for leaf in _leaves([args, kwargs]) if isinstance(leaf, tf.TensorSpec)]
                 specs = {id(made[id(spec)]): spec for spec in given if id(spec) in made}
-                _give_back_specs(result, specs, set())
-                results.append(_replace_leaves(lambda leaf: specs.get(id(leaf), _spec_of(leaf)), result))
+
+                def as_spec(leaf: Any) -> Any:
+                    return specs.get(id(leaf), _spec_of(leaf))
+
+                results.append(_replace_leaves(as_spec, result))
+                for original, copied, leaves in zip(args, copies, before, strict=True):
+                    if [*map(id, _leaves(copied))] != leaves:
+                        _copy_changes(original, copied, as_spec)
+                for spec in given:
+                    _stand_for(made.get(id(spec)), spec)
 
         with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):
             tf.function(trace, autograph=False).get_concrete_function()

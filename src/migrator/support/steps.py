@@ -34,6 +34,10 @@ def _spread(spec: Any, value: Any, into: list[Any]) -> None:
         into.append(value if _is_input(spec) else None)
 
 
+def _as_given(spec: Any) -> Any:
+    return spec.given_as if isinstance(spec, tf.Tensor) and hasattr(spec, "given_as") else spec
+
+
 def _caster(spec: Any) -> Callable[[Any], Any]:
     numpy_dtype, dtype_code = spec.dtype.as_numpy_dtype, spec.dtype.as_datatype_enum
     with tf.init_scope():
@@ -69,6 +73,7 @@ class _Step:
 
     def __init__(self, function: Callable[..., Any], specs: list[Any]) -> None:
         functools.update_wrapper(self, function)
+        specs = _map_nest(_as_given, specs)
         self._function, self._specs = function, specs
         self._signature = inspect.signature(function)
         if len(self._signature.parameters) != len(specs):
@@ -109,7 +114,7 @@ class _Step:
             if isinstance(key, str):
                 given[key] = value
                 continue
-            key = key.deref() if hasattr(key, "deref") else key
+            key = _map_nest(_as_given, key.deref() if hasattr(key, "deref") else key)
             parts: list[Any] = []
             _spread(key, value, parts)
             for spec, part in zip(_leaves(key), parts, strict=True):

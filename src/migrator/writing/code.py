@@ -76,8 +76,8 @@ class CodeWriter:
 
     def _link_within(self, unit: Unit, load: Load, units: list[Unit]) -> bool:
         """A value that an earlier statement of the same section defines is a local variable there."""
-        writers = [self.plan.links.unit_of(writer.at, writer.time) for writer in load.writers]
-        for writer in reversed(writers):
+        latest_first = sorted(load.writers, key=lambda store: -store.time)
+        for writer in (self.plan.links.unit_of(store.at, store.time) for store in latest_first):
             for key, slot in writer.outputs.items() if writer and writer in units and writer is not unit else ():
                 if slot.cell is load.cell:
                     unit.inputs[key], unit.mentions[load.syntax] = slot, key

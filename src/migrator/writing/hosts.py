@@ -16,6 +16,7 @@ from migrator.analysis.values import (
     Object,
     Union,
     Value,
+    is_any_listed,
     is_same_choice,
     nodes_in,
     options,
@@ -242,7 +243,7 @@ class HostFinder:
                 continue
             value = load.value
             is_known = (
-                bool(nodes_in(value))
+                (bool(nodes_in(value)) and not is_any_listed(value))
                 or (isinstance(value, Object) and value.cls)
                 or str(getattr(value, "name", "")) == "tensorflow"
             )

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from migrator.analysis.syntax import last_word, text_of
-from migrator.analysis.values import Const, Node, Value, options
+from migrator.analysis.syntax import certainly_assigned, last_word, text_of
+from migrator.analysis.values import Const, Node, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
@@ -96,7 +96,8 @@ class SectionWriter:
             if any(key in unit.outputs and self._is_result(section, unit.outputs[key]) for unit in column)
         ]
         if not self.plan.users[section.statements[0]] and not results:
-            results = [(len(columns) - 1, key) for key in _keys(columns[-1]) if not lines[-1].droppable][-1:]
+            certain = set() if lines[-1].droppable else certainly_assigned(section.statements[-1:])
+            results = [(len(columns) - 1, key) for key in _keys(columns[-1]) if key in certain][-1:]
         self.interfaces[section] = Interface([port for port, _ in parameters.values()], results)
         self._bodies[section] = lines, [(identity, name) for identity, (_, name) in parameters.items()]
 
@@ -234,7 +235,7 @@ class SectionWriter:
         if isinstance(value, Const):
             return repr(value.value)
         path = self.rewrite.wiring.path_to(view, lambda held: held is value)
-        if path is None:
+        if path is None or is_any_listed(value):
             raise cannot_split(
                 unit.at, reads[0].syntax, f"`{key}` is a tensor at one call and a plain value at another"
             )
