@@ -5,6 +5,7 @@ from pathlib import Path
 
 from migrator import last_check
 from migrator.analysis.programs import Program
+from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker
 from migrator.edits.imports import tidy_imports
 from migrator.project.imports import Imports
@@ -52,13 +53,20 @@ def _failed(module: Module, line: int, message: str) -> Blocker:
     return Blocker("MG210", module, ast.Pass(lineno=line, col_offset=0), message, "Port this line by hand.")
 
 
+def _only_defines(module: Module) -> bool:
+    """Whether running a module would do nothing, so that it must be imported from somewhere that is out of sight."""
+    definitions = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+    acting = (line for line in module.tree.body if not isinstance(line, definitions) and has_call(line))
+    return module.path.name == "__init__.py" or not any(acting)
+
+
 def support_folders(program: Program) -> tuple[Path, ...]:
     """The folders that are on the import path when the program's scripts are run."""
     folders = set()
     scripts = [module for module in program.active if module in program.entries or "__main__" in module.text]
     for module in scripts:
         folder = module.path.parent
-        is_package_code = module.path.name == "__init__.py" or any(
+        is_package_code = _only_defines(module) or any(
             isinstance(s, ast.ImportFrom) and s.level for s in module.tree.body
         )
         while is_package_code and (folder / "__init__.py").exists():

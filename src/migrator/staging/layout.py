@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import FUNCTIONS, declared_names, is_main_guard, leaves_early
+from migrator.analysis.syntax import FUNCTIONS, declared_names, is_main_guard, leaves_early, names_in
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
 from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Value, walk
 from migrator.project.trees import nodes_under
@@ -97,7 +97,7 @@ class Layout:
         if type(value) is Node:
             return value in self.varying
         if type(value) is Function:
-            return bool(self.captured_by(value))
+            return self._holds_from_a_trace(value)
         if not (value.fields if type(value) is Object else type(value) in HOLDERS):
             return False
         key = id(value)
@@ -111,6 +111,18 @@ class Layout:
                 ):
                     self._bearing[key] = True
                     break
+        return self._bearing[key]
+
+    def _holds_from_a_trace(self, function: Function) -> bool:
+        """Whether a unit defines a function around values that only one trace of it has."""
+        key = id(function)
+        if key not in self._bearing:
+            maker, self._bearing[key] = self.level(function.defined), False
+            if maker is not function.defined and self.is_unit(maker):
+                scopes = (scope for scope in function.closure.scopes() if scope.start >= maker.start)
+                cells = (scope.cells.get(name) for scope in scopes for name in names_in(function.syntax))
+                held = [*function.defaults.values(), *(store.value for cell in cells if cell for store in cell.stores)]
+                self._bearing[key] = bool(self.captured_by(function)) or any(map(self.bears, held))
         return self._bearing[key]
 
     def captured_by(self, function: Function) -> list[ast.Name]:

@@ -3,8 +3,8 @@
 import ast
 
 from migrator.analysis.structures import wholes_of
-from migrator.analysis.syntax import text_of
-from migrator.analysis.trace import Load
+from migrator.analysis.syntax import argument, parameters, text_of
+from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     Container,
     Kind,
@@ -54,8 +54,25 @@ def require_no_stale_structures(layout: Layout) -> None:
                 raise cannot_split(load.at, load.syntax, message, "Change a copy, and use that.")
 
 
+def _require_given(layout: Layout, frame: Frame) -> None:
+    """A default is evaluated where the function is defined, and there a tensor is only a spec."""
+    function, call = frame.function, frame.call
+    assert function and frame.caller
+    if layout.is_unit(layout.level(function.defined)):
+        return
+    positions = [parameter.arg for parameter in parameters(function.syntax.args)]
+    for name, default in function.defaults.items():
+        is_given = isinstance(call, ast.Call) and argument(call, positions.index(name) - frame.shift, name)
+        if layout.bears(default) and frame.cells[name].stores[0].value is default and not is_given:
+            message = f"the tensor `{name}` comes from a default argument"
+            raise cannot_split(frame.caller, call or function.syntax, message, "Pass it in the call.")
+
+
 def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:
     """Tensors can also arrive as default arguments, or inside objects that TensorFlow made."""
+    for frame in dict.fromkeys(load.frame for load in loads):
+        if frame.start >= code.start and frame.function and frame.function.defaults:
+            _require_given(layout, frame)
     seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
     for node in layout.computed_in(code.start, code.end):
         for given in node.inputs:

@@ -129,6 +129,13 @@ class Links(Promoter):
         )
 
     def _fixed(self, code: Code, load: Load, direct: bool, stable: bool, covered: set[ast.AST]) -> None:
+        if not direct and self._is_added_to(load):
+            if load.cell and isinstance(load.cell.owner, Frame):
+                message = f"a function adds tensors to the global `{load.cell.name}`"
+                raise cannot_split(load.at, load.syntax, message, "Return them instead.")
+            # Each trace has to start the sum again.
+            self._need_stores(code, [writer for writer in load.writers if writer.time < code.start])
+            return
         (code.fixed_reads if direct else code.helper_reads).append(load)
         key = text_of(load.syntax) if direct else ""
         # A method keeps such a local on its object, whether or not the branch that sets it was taken.
@@ -144,6 +151,11 @@ class Links(Promoter):
             root = path_root(load.syntax)
             events = self.layout.trace.events[max(code.start, load.time - 8) : load.time]
             code.fixed_reads += [event for event in events if isinstance(event, Load) and event.syntax is root][-1:]
+
+    def _is_added_to(self, load: Load) -> bool:
+        """Whether the statement of a read goes on to put a tensor in its place, as `self.penalty += ...` does."""
+        stores = load.cell.stores if load.cell and load.writers else ()
+        return any(store.at is load.at and self.layout.bears(store.value) for store in stores)
 
     def _seed(self, code: Code, key: str, load: Load) -> None:
         """The code updates a name whose earlier value is fixed, as `total = 0` before a loop."""

@@ -98,7 +98,7 @@ def _is_outside(links: Links, unit: Unit, store: Store) -> bool:
     """Whether the unit changes plain Python state that outlives it."""
     if store.cell.born >= unit.start or store.syntax in unit.mentions or isinstance(store.cell.owner, Node):
         return False
-    if store.cell.owner is unit.frame and store.frame is unit.frame:
+    if store.syntax in links.layout.choices.resident or (store.cell.owner is unit.frame and store.frame is unit.frame):
         return False
     owner = store.cell.owner
     return not links.layout.bears(store.value) and not (isinstance(owner, Value) and links.layout.bears(owner))

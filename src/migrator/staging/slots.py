@@ -9,6 +9,7 @@ from migrator.analysis.values import (
     Kind,
     Node,
     Object,
+    Partial,
     Value,
     content_cells,
     has_kind,
@@ -113,7 +114,7 @@ class SlotFinder:
         if (
             not nodes
             or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
-            or any(isinstance(v, Object) and v.cls for v in held)
+            or any(isinstance(v, Partial) or (isinstance(v, Object) and v.cls) for v in held)
         ):
             return None
         containers = [found for found in held if isinstance(found, Container)]
