@@ -8,6 +8,7 @@ ORDER = (
     "loose_arguments",
     "checkpoints",
     "meta_graphs",
+    "gradient_overrides",
     "graphs",
     "coordinators",
     "variables",

@@ -4,7 +4,15 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from migrator.analysis import graph_collections, pipelines, primitives, sessions, structures, tensorflow
+from migrator.analysis import (
+    gradient_overrides,
+    graph_collections,
+    pipelines,
+    primitives,
+    sessions,
+    structures,
+    tensorflow,
+)
 from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
@@ -165,7 +173,7 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             view = machine.node(Kind.SESSION, syntax, name=name)
             view.graph, view.whole = receiver.graph, receiver
             return view
-        case "close":
+        case "close" | "add_tensor_filter":
             return NONE
         case "should_stop":
             return Object()
@@ -180,6 +188,8 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
 def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     if name == "as_default":
         return receiver
+    if name == "gradient_override_map":
+        return gradient_overrides.override(machine, receiver, syntax)
     if name == "finalize":
         return NONE
     if name in ("get_tensor_by_name", "get_operation_by_name") and isinstance(syntax, ast.expr):
@@ -321,6 +331,8 @@ def _scope(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 
 def _plain(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if receiver.name == "RegisterGradient" and arguments.positional:
+        return gradient_overrides.registered(machine, arguments.positional[0], syntax)
     if receiver.name == "keras":
         made = machine.node(Kind.OTHER, syntax, name="keras")
         if any(node.kind is not Kind.OTHER and node.kind is not Kind.DATASET for node in arguments.nodes()):

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from migrator.analysis.gradient_overrides import register_gradient
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_starred, last_word, words
@@ -59,6 +60,11 @@ def _default_session(machine: Machine, arguments: Arguments, syntax: ast.AST) ->
     return machine.sessions[-1] if machine.sessions else machine.node(Kind.SESSION, syntax, name="unknown")
 
 
+def _debugged(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """The debugger changes no result, and goes with the session that it wraps."""
+    return arguments.get(0, "sess") or NONE
+
+
 def _reset_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     machine.anchor(syntax)
     machine.graph = machine.node(Kind.GRAPH, syntax, name="reset")
@@ -104,7 +110,9 @@ MODELS: dict[str, Model] = {
     "train.import_meta_graph": import_meta_graph,
     "train.NanTensorHook": _nan_hook,
     "get_default_session": _default_session,
+    "python.debug.LocalCLIDebugWrapperSession python.debug.TensorBoardDebugWrapperSession": _debugged,
     "Graph": _graph,
+    "RegisterGradient": register_gradient,
     "get_default_graph": lambda machine, arguments, syntax: machine.graph,
     "reset_default_graph": _reset_graph,
     "ConfigProto GPUOptions RunOptions RunMetadata": _config,
