@@ -1,13 +1,25 @@
-"""tf.keras's recurrent layers had other defaults on TensorFlow 1, and its hard sigmoid had another slope."""
+"""What Keras did otherwise on TensorFlow 1: its recurrent layers' defaults, its hard sigmoid, `predict_classes`."""
 
 import ast
 
+from migrator.analysis.keras_predictions import class_predictions
+from migrator.edits import lists
 from migrator.staging.early_keras import left_to_default
 from migrator.staging.rewrite import Rewrite
 from migrator.tfapi.tables import table
 
 
 def apply(rewrite: Rewrite) -> None:
+    _state_defaults(rewrite)
+    for module, call, method in class_predictions(rewrite.program.active) if rewrite.program.uses_keras else ():
+        editor = rewrite.editor(module)
+        given, opening = lists.members(editor, call)
+        gap = " " * bool(given and given[0][1] == opening)
+        head = editor.filled(rewrite.piece(module, "predict_classes") + "({}," + gap, method.value)
+        editor.replace_span(editor.span(call)[0], opening, head)
+
+
+def _state_defaults(rewrite: Rewrite) -> None:
     for call, (module, resolved) in rewrite.resolved_calls.items():
         member = resolved.name.removeprefix("keras.")
         if not resolved.name.startswith("keras.layers.") or not (resolved.through_v1 or rewrite.is_written_for_tf1):

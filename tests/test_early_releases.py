@@ -108,15 +108,29 @@ def test_standalone_keras(workspace, tf2):
     assert converted_output(workspace, tf2, STANDALONE_KERAS) == "[0.75 0.75] [[]]"
 
 
-@pytest.mark.parametrize(
-    "line", ["keras.layers.LSTM(2)", "keras.layers.CuDNNGRU(2)", "Dense(2, init='zero')", "model.predict_classes([])"]
-)
+@pytest.mark.parametrize("line", ["keras.layers.LSTM(2)", "keras.layers.CuDNNGRU(2)", "Dense(2, init='zero')"])
 @pytest.mark.parametrize("compat", [False, True])
 def test_keras_with_no_equal_is_left(workspace, line, compat):
     workspace.write({"main.py": f"{STANDALONE_KERAS}    {line}\n"})
     assert "MG211" in codes()
     result = fix(compat=compat)
     assert ([program.status for program in result.programs], result.changes) == ([api.Status.LEFT], [])
+
+
+@pytest.mark.parametrize("method", ["predict_classes", "predict_proba"])
+@pytest.mark.parametrize("compat", [False, True])
+def test_sequentials_predictions_stay_reported_in_a_program_that_is_left(workspace, method, compat):
+    lines = f"model = tf.keras.Sequential()\nmodel.{method}([])\nprint(tf.GraphDef())\n"
+    workspace.write({"main.py": f"import tensorflow as tf\n\n{lines}"})
+    assert "MG113" in codes()
+    result = fix(compat=compat)
+    assert ([program.status for program in result.programs], result.changes) == ([api.Status.LEFT], [])
+
+
+def test_the_programs_own_predict_classes_is_left_alone(workspace):
+    own = "class Rule:\n    def predict_classes(self, x):\n        return x\n"
+    workspace.write({"rule.py": f"import keras\n\n{own}", "main.py": "import rule\n\nrule.Rule().predict_classes(1)\n"})
+    assert codes() == set()
 
 
 def test_keras_3_is_left_alone(workspace):

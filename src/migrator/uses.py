@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from migrator.analysis.keras_predictions import class_predictions
 from migrator.analysis.mentions import Mention, no_equal, out_of_scope
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
@@ -94,6 +95,8 @@ def early_names(form: NormalForm) -> Iterator[Use]:
         yield use.module, use.syntax, "MG110", message, "Use its present name and arguments."
     for upgrade in form.keras:
         for written, syntax in upgrade.uses.items():
+            if written == "predict_classes" and not any(class_predictions(form.program.active)):
+                continue  # Another module defines it.
             yield upgrade.module, syntax, "MG113", f"Keras 3 has no `{written}`", "Use its present spelling."
 
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from migrator.analysis.keras_predictions import class_predictions, probability_predictions
 from migrator.compat.names import MNIST_LOADER, SUPPORT, exists, moved
 from migrator.compat.rewriting import LEGACY_KERAS, bindings, rewrite
 from migrator.findings import Finding
+from migrator.project.module import Module
 from migrator.project.parsing import parse
 
 __all__ = ["LEGACY_KERAS", "Port", "port"]
@@ -32,6 +34,8 @@ def port(texts: Mapping[Path, str]) -> Port:
     bound = {path: names for path, tree in trees.items() if (names := bindings(tree))}
     if blockers := [blocker for path in bound for blocker in _gone(path, trees[path], bound[path])]:
         return Port(blockers=blockers)
+    if blockers := list(_gone_from_keras([Module(path, texts[path], tree) for path, tree in trees.items()])):
+        return Port(blockers=blockers)
     legacy_keras = any(NEEDS_KERAS.search(text) for text in texts.values())
     new = {path: rewrite(texts[path], names, legacy_keras=legacy_keras) for path, names in bound.items()}
     packages = ["tf-keras"] * legacy_keras + ["tf-slim"] * any("tf_slim" in text for text in new.values())
@@ -54,6 +58,16 @@ def _gone(path: Path, tree: ast.Module, bound: Mapping[str, str]) -> Iterator[Fi
             reported.add(name)
             message = f"`{name}` is gone from TensorFlow 2, and compat.v1 has nothing in its place"
             yield Finding(path, node.lineno, node.col_offset + 1, "MG201", message, "Replace it by hand.")
+
+
+def _gone_from_keras(modules: list[Module]) -> Iterator[Finding]:
+    """tf-keras has lost these methods too."""
+    if not any("keras" in module.text for module in modules):
+        return
+    probabilities = [(module, *found) for module in modules for found in probability_predictions(module)]
+    for module, call, method in [*class_predictions(modules), *probabilities]:
+        message = f"the Keras that goes with compat.v1 has no `{method.attr}`"
+        yield Finding(module.path, call.lineno, call.col_offset + 1, "MG211", message, "Compute it from `predict`.")
 
 
 def _catches_missing_name(handler: ast.ExceptHandler) -> bool:

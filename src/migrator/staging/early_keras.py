@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from migrator import tfapi
+from migrator.analysis.keras_predictions import class_predictions, probability_predictions
 from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
@@ -42,6 +43,10 @@ class KerasUpgrade:
         for call in nodes_of(self.module.tree, ast.Call):
             self._constructor(call)
             self._method(call)
+        for _, call, method in class_predictions([self.module]):
+            self.uses[method.attr] = call  # It needs a support piece, so a rule converts it.
+        for call, method in probability_predictions(self.module) if self._paths else ():
+            self._predict_quietly(call, method)
         if self.uses:
             self._keep_metric_keys()
             self._require_stated_defaults()
@@ -127,9 +132,6 @@ class KerasUpgrade:
         method = call.func
         if not isinstance(method, ast.Attribute) or f"def {method.attr}(" in self.module.text:
             return
-        if method.attr == "predict_classes" and self._paths:
-            advice = "Take the argmax of `predict`, or compare it with 0.5 if there is one output."
-            self._block(call, "Keras 3 has no `predict_classes`", advice)
         if method.attr in ("fit", "fit_generator") and self._paths:
             self._rename_keywords(call, self._known["keywords"]["fit"])
         if (following := self._known["generator_methods"].get(method.attr)) is None:
@@ -144,6 +146,12 @@ class KerasUpgrade:
         self._rename_keywords(call, self._known["keywords"]["generator_methods"])
         for given, name in zip(call.args[1:], following, strict=False):
             self._editor.replace(given, self._editor.filled(name + "={}", given))
+
+    def _predict_quietly(self, call: ast.Call, method: ast.Attribute) -> None:
+        self.uses[method.attr] = call
+        self._editor.rename_attribute(method, "predict")
+        if not argument(call, 2, "verbose") and not has_starred(call):
+            self._editor.append(call, "verbose=0")
 
     def _rename_keywords(self, call: ast.Call, renames: dict[str, str]) -> None:
         for keyword in call.keywords:
