@@ -32,7 +32,11 @@ PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_classes element_spec "
     "original_name_scope reuse last_checkpoints history"
 )
-VARIABLE_LISTS = words("variables weights trainable_variables trainable_weights global_variables")
+VARIABLE_LISTS = words(
+    "variables weights trainable_variables trainable_weights global_variables non_trainable_variables "
+    "non_trainable_weights"
+)
+LAYER_WEIGHTS = words("kernel bias depthwise_kernel pointwise_kernel embeddings gamma beta moving_mean moving_variance")
 OUTPUT_METHODS = words(
     "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
     "get_logdir"
@@ -76,7 +80,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
         return machine.part(owner, syntax)
     if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
         return graph_collections.variable_list(machine, syntax)
-    if kind is Kind.LAYER and name in ("kernel", "bias"):
+    if kind in (Kind.LAYER, Kind.CELL) and name in LAYER_WEIGHTS:
         return machine.node(Kind.VARIABLE, syntax, name="listed")
     if kind is Kind.SUPERVISOR and name in ("saver", "summary_writer", "coord", "global_step"):
         made = {"saver": Kind.SAVER, "summary_writer": Kind.WRITER, "coord": Kind.OTHER, "global_step": Kind.VARIABLE}
