@@ -21,7 +21,8 @@ SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
 
 def apply(rewrite: Rewrite) -> None:
     for mention in rewrite.mentions:
-        if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not rewrite.means_tf1(mention):
+        means_tf1 = rewrite.means_tf1(mention) or mention.is_keras_in_graph
+        if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not means_tf1:
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]
         if parent in rewrite.resolved_calls and any(

@@ -50,7 +50,16 @@ def write(workspace, building, afterwards=""):
         ("MG201", "y = tf.train.AdamOptimizer({}0.1).minimize(loss)", "lambda: ", ""),
         ("MG201", "v = tf.Variable(0.0{})\ny = tf.assign(v, x, validate_shape=False)", "", ", validate_shape=False"),
         ("MG201", "{}x.shape[1].merge_with(3)", "size = ", ""),
-        ("MG209", "y = tf.nn.dynamic_rnn(tf.{}.GRUCell(2), x, dtype=tf.float32)", "keras.layers", "nn.rnn_cell"),
+        ("MG209", "y = tf.nn.dynamic_rnn(tf.keras.layers.{}Cell(2), x, dtype=tf.float32)", "AbstractRNN", "GRU"),
+        ("MG209", "y = tf.keras.layers.{}(1)(x)", "GaussianNoise", "Dense"),
+        ("MG209", "keras = tf.keras\ny = {}(keras.layers.Dense(1))(x)", "keras.Sequential", ""),
+        ("MG209", "class Own(tf.{}.Layer):\n    def call(self, x): return x\ny = Own()(x)", "keras.layers", "layers"),
+        ("MG204", "import keras\ny = keras.layers.{}(1)(x)", "Dense", "LeakyReLU"),
+        ("MG201", "y = tf.keras.layers.Embedding(3, 2, mask_zero={})(x)", "True", "False"),
+        ("MG201", "y = tf.keras.layers.Embedding(1, 1{})(x)", ", weights=[[[1.0]]]", ""),
+        ("MG201", "y = tf.keras.layers.LSTM(2, {}=0.5)(x)", "dropout", "implementation"),
+        ("MG201", "norm = tf.keras.layers.BatchNormalization()\ny = norm(x)\nprint(norm.{})", "updates", "epsilon"),
+        ("MG201", "layer = tf.keras.layers.Dense(2)\ny = layer(x)\nprint(layer.{})", "losses", "units"),
     ],
 )
 def test_only_the_use_with_no_equal_is_declined(workspace, code, template, declined, converted):

@@ -45,6 +45,7 @@ KINDS = (
     (r"train\.Saver", "MG108", "Save and restore the variables by name."),
     (r"summary\.|Summary", "MG109", "Write the same tags and values without a session."),
 )
+KERAS_OBJECTS = re.compile(r"keras\.(layers\.(?!InputSpec)|models\.|applications\.|[A-Z])")
 
 Use = tuple[Module, ast.AST, str, str, str]
 
@@ -111,19 +112,15 @@ def evident_blockers(trace: Trace, found: list[Mention]) -> list[Blocker]:
     """Those that need no plan to be seen."""
     # What the analysis lost track of often came from a part of contrib that is gone: that is the cause.
     causes = [mention for mention in found if mention.is_unported_contrib] if trace.blockers else []
-    return [*map(no_equal, [*causes, *filter(out_of_scope, found)]), *_keras_on_graph(trace), *trace.blockers]
+    return [*map(no_equal, [*causes, *filter(out_of_scope, found)]), *_keras_on_graph(trace, found), *trace.blockers]
 
 
-def _keras_on_graph(trace: Trace) -> list[Blocker]:
-    layers = [node for node in trace.of_kind(Kind.OTHER) if node.name == "keras"]
-    mixed = [node for node in layers if "on_graph" in node.details] if trace.sites else []
-    return [
-        Blocker(
-            "MG209",
-            node.at.module,
-            node.syntax,
-            "a Keras layer is part of a graph that a session runs",
-            "Use tf.layers here, or port the model to Keras 3 by hand.",
-        )
-        for node in mixed[:1]
-    ]
+def _keras_on_graph(trace: Trace, found: list[Mention]) -> list[Blocker]:
+    """Keras 3's own layers and models can join neither a graph's tensors nor the pieces that stand for layers."""
+    made = [node for node in trace.of_kind(Kind.OTHER) if node.name == "keras"]
+    places = [(node.at.module, node.syntax) for node in made if "on_graph" in node.details and trace.sites]
+    if any(mention.is_keras_in_graph for mention in found):
+        places += [(each.module, each.syntax) for each in found if KERAS_OBJECTS.match(each.resolved.name)]
+    message = "a Keras model, or a Keras layer with no equal, is part of a graph that a session runs"
+    advice = "Use tf.layers here, or port the model to Keras 3 by hand."
+    return [Blocker("MG209", module, syntax, message, advice) for module, syntax in places[:1]]

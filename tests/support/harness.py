@@ -6,6 +6,7 @@ import types
 import pytest
 
 from migrator import bundle, tfapi
+from migrator.analysis.symbols import IN_GRAPH
 
 tf = pytest.importorskip("tensorflow")
 
@@ -38,7 +39,7 @@ class Api:
         self._prefix = prefix
 
     def __getattr__(self, name):
-        symbol = tfapi.lookup(self._prefix + name)
+        symbol = tfapi.lookup((self._prefix + name).replace("keras.layers.", IN_GRAPH))
         assert symbol is not None, self._prefix + name
         if symbol.is_module:
             return Api(f"{self._prefix}{name}.")

@@ -18,7 +18,7 @@ HERE = pathlib.Path(__file__).parent
 RECORDING = HERE / "recorded.json"
 
 sys.path.insert(0, str(HERE.parent))
-tf1_cases, contrib_cases = map(importlib.import_module, ("support.tf1_cases", "support.contrib_cases"))
+tf1_cases, contrib_cases, _ = (importlib.import_module(f"support.{n}_cases") for n in ("tf1", "contrib", "keras"))
 
 
 class Api:

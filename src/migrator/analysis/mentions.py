@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from migrator import tfapi
-from migrator.analysis.symbols import Resolved, resolve
+from migrator.analysis.symbols import IN_GRAPH, Resolved, resolve
 from migrator.analysis.trace import Blocker, Trace
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
@@ -57,6 +57,10 @@ class Mention:
             return bool(self.resolved.spelling)
         is_known = symbol is not None or self.resolved.spelling.startswith(("contrib.", "python.", "examples."))
         return bool(self.resolved.spelling) and is_known and not tfapi.exists_in_tf2(self.resolved.spelling)
+
+    @property
+    def is_keras_in_graph(self) -> bool:
+        return self.resolved.name.startswith(IN_GRAPH)
 
     @property
     def is_unported_contrib(self) -> bool:

@@ -8,6 +8,8 @@ from migrator import tfapi
 
 PREFIX = re.compile(r"tensorflow(?:_core)?(\.compat\.v1)?(?:\.|$)")
 
+IN_GRAPH = "keras_in_graph."  # In the tables, this stands for `keras.layers.` where a session runs the layer.
+
 
 @dataclass(frozen=True)
 class Resolved:
@@ -37,7 +39,8 @@ def resolve(dotted: str) -> Resolved | None:
     for count in range(len(parts), 0, -1):
         symbol = tfapi.lookup(".".join(parts[:count]))
         if symbol and (count == len(parts) or not symbol.is_module):
-            return Resolved(symbol, ".".join(parts[:count]), tuple(parts[count:]), bool(prefix[1]))
+            spelling = ".".join(parts[:count]).replace(IN_GRAPH, "keras.layers.")
+            return Resolved(symbol, spelling, tuple(parts[count:]), bool(prefix[1]))
     return Resolved(None, ".".join(parts), (), bool(prefix[1]))
 
 

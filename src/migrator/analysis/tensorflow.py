@@ -7,9 +7,10 @@ from functools import cache
 from migrator.analysis import graph_collections, pipelines, primitives, sessions
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
+from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.primitives import new_scope, new_variable
-from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -66,7 +67,7 @@ def exports(package: str, name: str) -> bool:
 
 def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
     if owns(value) or value.name.startswith("numpy."):
-        machine.trace.symbols[syntax] = (machine.frame.module, value.name)
+        machine.trace.symbols[syntax] = (machine.frame.module, meant_by(value.name, machine.modules.values()))
     return value
 
 
@@ -95,11 +96,12 @@ def inherited_method(machine: Machine, instance: Object, name: str, arguments: A
 
 
 def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
-    resolved = resolve(callee.name)
+    name = meant_by(callee.name, machine.modules.values())
+    resolved = resolve(name)
     if resolved is None:
         return machine.node(Kind.TENSOR, syntax, arguments.nodes())
     if direct and isinstance(syntax, ast.Call):
-        machine.trace.calls[syntax] = (machine.frame.module, callee.name)
+        machine.trace.calls[syntax] = (machine.frame.module, name)
     if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
     if MAKES_DATASETS.match(resolved.name):
@@ -228,7 +230,8 @@ def _new_object(
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
-    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits:
+    is_numbered = name.startswith(IN_GRAPH)  # A Keras layer takes its name as it is made.
+    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits or is_numbered:
         machine.note(Mark.CREATES_STATE, syntax)
     if kind in (Kind.SAVER, Kind.WRITER, Kind.QUEUE, Kind.TABLE):
         machine.note(Mark.IMPURE, syntax)

@@ -21,9 +21,13 @@ OLD_METRIC_KEYS = ("acc", "val_acc")
 
 @dataclass
 class KerasUpgrade:
-    """`uses` holds each thing that Keras 3 rejects, by how it is written; `blockers` those with no equal."""
+    """`uses` holds each thing that Keras 3 rejects, by how it is written; `blockers` those with no equal.
+
+    `in_graph` says that the program's layers are parts of a session's graph.
+    """
 
     module: Module
+    in_graph: bool = False
     uses: dict[str, ast.AST] = field(default_factory=dict)
     blockers: list[Blocker] = field(default_factory=list)
     upgraded: Module = field(init=False)
@@ -35,6 +39,7 @@ class KerasUpgrade:
             for node in nodes_of(self.module.tree, ast.Name, ast.Attribute)
             if KERAS.match(name := self._full_name(node))
         }
+        self._joins_tf_keras = self.in_graph and self._uses_only_common_layers()
         for statement in imports_in(self.module.tree):
             self._import(statement)
         for node, name in self._paths.items():
@@ -57,6 +62,12 @@ class KerasUpgrade:
         imported = imported_names(self.module.tree).get(root)
         return imported + dot + rest if imported else ""
 
+    def _uses_only_common_layers(self) -> bool:
+        inner = {node.value for node in self._paths if isinstance(node, ast.Attribute)}
+        used = [name.split(".") for node, name in self._paths.items() if node not in inner and name.startswith("keras")]
+        common = self._known["same_in_standalone"]
+        return bool(used) and all(parts[1:2] == ["layers"] and parts[-1] in common for parts in used)
+
     def _block(self, syntax: ast.AST, message: str, advice: str) -> None:
         self.blockers.append(Blocker("MG211", self.module, syntax, message, advice))
 
@@ -72,7 +83,7 @@ class KerasUpgrade:
         if is_lost or any(_is_under(member, removed) for removed in self._known["removed"]):
             self._block(syntax, f"Keras 3 has no `{name}`", "Replace it by hand.")
             return name
-        if package == "keras" and self._is_only_in_tf_keras(member):
+        if package == "keras" and (self._joins_tf_keras or self._is_only_in_tf_keras(member)):
             package = "tensorflow.keras"
         return f"{package}.{member}".rstrip(".")
 
@@ -92,7 +103,10 @@ class KerasUpgrade:
         present = {alias: self._present_name(name, statement) for alias, name in names.items()}
         if present == names or (isinstance(statement, ast.ImportFrom) and statement.level):
             return
-        self.uses.update({name: statement for alias, name in names.items() if present[alias] != name})
+        kept = "tensorflow." * self._joins_tf_keras  # Keras 3 still has the names that only move there.
+        self.uses.update(
+            {name: statement for alias, name in names.items() if present[alias] not in (name, kept + name)}
+        )
         by_origin: dict[str, list[str]] = {}
         for alias, name in present.items():
             bound = alias.asname or (alias.name if origin else alias.name.partition(".")[0])

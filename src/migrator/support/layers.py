@@ -12,7 +12,7 @@ from .initializers import zeros_initializer
 from .kernels import _add_bias, _dense, _drop, _flatten
 from .nests import _map_nest
 from .scopes import name_scope, variable_scope
-from .store import _context, current_store, once
+from .store import _context, _naming, current_store, once
 from .templates import _FirstUse
 from .variables import get_variable
 
@@ -37,6 +37,11 @@ def _activation(function: Any, default: Any = tf.identity) -> Any:
     return tf.keras.activations.get(function) if isinstance(function, str) else function or default
 
 
+def _numbered(kind: str) -> str:
+    """Keras's name for the next layer of a kind. It counts through the whole graph, whatever the scope."""
+    return _naming().unique(f"layer {kind}").removeprefix("layer ")
+
+
 class Layer:
     """Chooses a variable scope and creates its variables when it is first called."""
 
@@ -57,6 +62,8 @@ class Layer:
         self._given_scope, self._reuse = kwargs.get("_scope"), kwargs.get("_reuse")
         self._activity_regularizer = kwargs.get("activity_regularizer")
         self._original = once(lambda: self, type(self))
+        if not name:
+            _numbered(self.name)  # Keras's layers count this one too.
 
     @property
     def name(self) -> str:

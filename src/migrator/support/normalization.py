@@ -67,9 +67,12 @@ class BatchNormalization(Layer):
         weights = (self.gamma, self.beta, self.moving_mean, self.moving_variance)
         widened = tf.cast(inputs, self.moving_mean.dtype) if self._fused else inputs
         outputs, updates = _normalize(widened, weights, self._axes, training, self.momentum, self.epsilon, self._fused)
+        self._queue(updates)
+        return tf.cast(outputs, inputs.dtype)
+
+    def _queue(self, updates: list[Any]) -> None:
         for update in updates if self.trainable else ():
             _collect(GraphKeys.UPDATE_OPS, _Entry(_naming().prefix, compute=update))
-        return tf.cast(outputs, inputs.dtype)
 
 
 def batch_normalization(

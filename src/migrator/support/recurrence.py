@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from .cells import _batch_of_zeros
-from .scopes import get_variable_scope, variable_scope
+from .scopes import get_variable_scope, name_scope, variable_scope
 from .store import _naming
 
 
@@ -67,7 +67,8 @@ def dynamic_rnn(
             nonlocal layout
             naming.used, naming.opened = dict(names.used), dict(names.opened)  # eagerly, this runs for every step
             now = tf.nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
-            output, layout = _advance(cell, now, tf.nest.pack_sequence_as(state, flat_state), time, sequence_length)
+            with name_scope("while"):
+                output, layout = _advance(cell, now, tf.nest.pack_sequence_as(state, flat_state), time, sequence_length)
             sinks = [sink.write(time, part) for sink, part in zip(sinks, tf.nest.flatten(output), strict=True)]
             pairs = zip(tf.nest.flatten(layout), flat_state, strict=True)
             return time + 1, sinks, [tf.ensure_shape(new, old.shape) for new, old in pairs]

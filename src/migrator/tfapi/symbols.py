@@ -45,6 +45,8 @@ def lookup(name: str) -> Symbol | None:
 def _moved(name: str) -> Symbol | None:
     if name.startswith("keras.") and name in table("pieces.toml"):
         return Symbol(name, piece=table("pieces.toml")[name])
+    if name.startswith("keras_in_graph."):
+        return _keras_in_graph(name.removeprefix("keras_in_graph."))
     if name.split(".")[0] in ("keras", "raw_ops"):
         return _native(name)
     if name == "app.flags" or name.startswith("app.flags."):
@@ -58,6 +60,14 @@ def _moved(name: str) -> Symbol | None:
     if name in table("renames.toml")["private"]:
         return _from_row(name, f"{name}|{table('renames.toml')['private'][name]}|")
     return _attribute(name)
+
+
+def _keras_in_graph(layer: str) -> Symbol | None:
+    known = table("keras_2.toml")
+    layer = known["layer_aliases"].get(layer, layer)
+    name, params = f"keras_in_graph.{layer}", positional(known["layer_parameters"].get(layer))
+    piece = table("pieces.toml").get(name)
+    return Symbol(name, params=params, piece=piece, traits=_traits(name)) if piece else None
 
 
 def _native(name: str) -> Symbol | None:
