@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
 from migrator.staging.early_keras import KerasUpgrade
@@ -37,7 +38,8 @@ class NormalForm:
 def normalized(program: Program) -> NormalForm:
     """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
     program = program.with_modules(map(without_version_probes, program.active))
-    keras = [KerasUpgrade(module) for module in program.active] if program.uses_keras else []
+    in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
+    keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
