@@ -24,6 +24,7 @@ with tf.Session() as sess:
 TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variables() if {}]\n"
 SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
 UPDATE = "y = tf.train.AdamOptimizer().minimize(loss)\n"
+OWN_LAYER = "class Own(tf.keras.layers.Layer):\n    def call(self, x): return x\nown = Own()\ny = own(x)\n"
 RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
 
 
@@ -52,10 +53,12 @@ def write(workspace, building, afterwards=""):
         ("MG201", "{}x.shape[1].merge_with(3)", "size = ", ""),
         ("MG209", "y = tf.nn.dynamic_rnn(tf.keras.layers.{}Cell(2), x, dtype=tf.float32)", "AbstractRNN", "GRU"),
         ("MG209", "y = tf.keras.layers.{}(1)(x)", "GaussianNoise", "Dense"),
-        ("MG209", "keras = tf.keras\ny = {}(keras.layers.Dense(1))(x)", "keras.Sequential", ""),
-        ("MG209", "class Own(tf.{}.Layer):\n    def call(self, x): return x\ny = Own()(x)", "keras.layers", "layers"),
+        ("MG209", "keras = tf.keras\nnet = keras.Sequential([keras.layers.Dense(1)])\ny = net(x){}", "\nnet.fit()", ""),
+        ("MG209", "net = tf.keras.Sequential()\nnet.add(tf.keras.layers.Dropout({}))\ny = net(x)", "loss", "0.5"),
+        ("MG209", OWN_LAYER + "print(own.{})", "losses", "weights"),
+        ("MG209", OWN_LAYER + "{}", "own.supports_masking = True", ""),
         ("MG204", "import keras\ny = keras.layers.{}(1)(x)", "Dense", "LeakyReLU"),
-        ("MG201", "y = tf.keras.layers.Embedding(3, 2, mask_zero={})(x)", "True", "False"),
+        ("MG201", "y = tf.keras.layers.GRU(2, stateful={})(x)", "True", "False"),
         ("MG201", "y = tf.keras.layers.Embedding(1, 1{})(x)", ", weights=[[[1.0]]]", ""),
         ("MG201", "y = tf.keras.layers.LSTM(2, {}=0.5)(x)", "dropout", "implementation"),
         ("MG201", "norm = tf.keras.layers.BatchNormalization()\ny = norm(x)\nprint(norm.{})", "updates", "epsilon"),

@@ -121,6 +121,6 @@ def _keras_on_graph(trace: Trace, found: list[Mention]) -> list[Blocker]:
     places = [(node.at.module, node.syntax) for node in made if "on_graph" in node.details and trace.sites]
     if any(mention.is_keras_in_graph for mention in found):
         places += [(each.module, each.syntax) for each in found if KERAS_OBJECTS.match(each.resolved.name)]
-    message = "a Keras model, or a Keras layer with no equal, is part of a graph that a session runs"
+    message = "a Keras layer or model that needs Keras itself is part of a graph that a session runs"
     advice = "Use tf.layers here, or port the model to Keras 3 by hand."
     return [Blocker("MG209", module, syntax, message, advice) for module, syntax in places[:1]]

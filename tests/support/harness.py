@@ -1,6 +1,7 @@
 """TensorFlow 1's API on TensorFlow 2: each name and call goes where `migrator.tfapi` sends it."""
 
 import functools
+import re
 import types
 
 import pytest
@@ -34,12 +35,16 @@ def _call(symbol, *args, **kwargs):
     return eval(f"callee({arguments})".replace(tfapi.TF_ALIAS, "tf"), scope)
 
 
+def _in_graph(name):
+    return re.sub(r"keras\.(layers\.|(?=[A-Z]))", IN_GRAPH, name)
+
+
 class Api:
     def __init__(self, prefix=""):
         self._prefix = prefix
 
     def __getattr__(self, name):
-        symbol = tfapi.lookup((self._prefix + name).replace("keras.layers.", IN_GRAPH))
+        symbol = tfapi.lookup(_in_graph(self._prefix + name))
         assert symbol is not None, self._prefix + name
         if symbol.is_module:
             return Api(f"{self._prefix}{name}.")
@@ -50,4 +55,4 @@ class Api:
         return Api(f"python.{dotted}.")
 
     def base_class(self, dotted):
-        return getattr(support, tfapi.lookup(dotted).piece)
+        return getattr(support, tfapi.lookup(_in_graph(dotted)).piece)

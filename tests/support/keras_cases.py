@@ -105,3 +105,60 @@ def keras_recurrence(tf):
         sequence, state = tf.nn.dynamic_rnn(cell, x, [3, 2], dtype=tf.float32)
         outputs += [sequence, *(state if isinstance(state, list) else [state])]
     return outputs, slopes(tf, outputs)
+
+
+@case
+def keras_masks(tf):
+    layers, ids = tf.keras.layers, tf.constant([[1, 2, 0], [0, 3, 0]])
+    words = layers.Embedding(4, 2, "glorot_normal", mask_zero=True)(ids)
+    others = layers.Embedding(4, 2, "he_uniform", mask_zero=True)(ids[::-1])
+    plain, reader, mean = tf.constant(data(2, 3, 2)), layers.SimpleRNN(2), layers.GlobalAveragePooling1D()
+    series = [
+        layers.Dense(2, bias_initializer="ones")(layers.Dropout(0.5)(words)),
+        layers.ReLU()(words),
+        words + 1,
+        layers.add([words, others, plain]),
+        layers.Dense(2)(layers.Concatenate()([words, plain])),
+        layers.GRU(2, return_sequences=True)(words),
+        layers.Bidirectional(layers.SimpleRNN(1, return_sequences=True))(words),
+        layers.TimeDistributed(layers.Dense(2, bias_initializer="ones"))(words),
+    ]
+    return [reader(each) for each in series], mean(words)
+
+
+@case
+def keras_containers(tf):
+    keras, layers, x = tf.keras, tf.keras.layers, tf.constant(data(3, 2))
+
+    class ScaledBlock(tf.base_class("keras.layers.Layer")):
+        def __init__(self):
+            super().__init__()
+            self.inner = [layers.Dense(2), layers.BatchNormalization()]
+            self.shift = self.add_weight(shape=[2], initializer="ones")
+
+        def build(self, input_shape):
+            self.inner.append(layers.Dense(2, trainable=False))
+            self.scale = tf.get_variable(self.name + "_scale", [input_shape[-1]])
+
+        def call(self, inputs):
+            for layer in self.inner:
+                inputs = layer(inputs)
+            return inputs * self.scale + self.shift
+
+    class Net(tf.base_class("keras.Model")):
+        def __init__(self):
+            super().__init__()
+            self.gain = tf.Variable(2.0)
+            self.first, self.second = ScaledBlock(), ScaledBlock()
+
+        def call(self, inputs, training=False):
+            return layers.Dense(1)(self.second(self.first(inputs))) * self.gain
+
+    net = Net()
+    with tf.name_scope("early"):
+        early = keras.Sequential([layers.Dense(2, input_dim=2), layers.Lambda(tf.square)])
+    early.add(layers.BatchNormalization())
+    late = keras.Sequential([layers.Dense(1), layers.BatchNormalization()])
+    outputs = [net(x, training=True), net(x), early(x, training=True), late(x), late(x, True)]
+    lists = [net.trainable_variables, net.weights, net.first.weights, net.first.non_trainable_weights, early.weights]
+    return trained(tf, outputs), [tf.constant([var.name for var in each]) for each in lists]

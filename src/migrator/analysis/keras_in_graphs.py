@@ -1,4 +1,4 @@
-"""Tells Keras layers that are only parts of a session's graph from those of a Keras model. Needs only the text.
+"""Tells Keras layers that are only parts of a session's graph from those that Keras runs. Needs only the text.
 
 A Keras 3 layer would keep its variables to itself, so the former go by names of their own, which lead to pieces.
 """
@@ -11,15 +11,20 @@ from migrator import tfapi
 from migrator.analysis.symbols import IN_GRAPH
 from migrator.project.module import Module
 
-RUNS_A_GRAPH = re.compile(r"^[^#\n]*(?:\bsess\w*\.run\(|\bfeed_dict\b|\btf\.[\w.]*placeholder\()", re.MULTILINE | re.I)
-# A Keras model, eager execution, or a setting that changes the layers' defaults.
+COMMENT = re.compile(r"(?:^|\s)#.*")
+CLASS_HEADER = re.compile(r"^\s*class .*", re.MULTILINE)
+RUNS_A_GRAPH = re.compile(r"\bsess\w*\.run\(|\bfeed_dict\b|\btf\.[\w.]*placeholder\(", re.IGNORECASE)
+# A functional or stored model, eager execution, or a setting that changes what the layers do.
 NEEDS_KERAS_ITSELF = re.compile(
-    r"^[^#\n]*(?:keras\.(?:models|applications|engine|Model|Input)\b|\bSequential\(|layers\.Input|set_floatx"
-    r"|set_image_data_format|enable_eager_execution|tf\.Module"
-    r"|keras\S* +import\b.*\b(?:Model|models|applications|Input)\b)",
-    re.MULTILINE,
+    r"keras\.(?:applications|engine|(?:models\.)?Model\(|Input)|layers\.Input(?!Spec)|models\.(?:load|clone)_model"
+    r"|keras\S* +import\b.*\b(?:applications|Input|load_model)\b|model_from_|enable_eager_execution|tf\.Module"
+    r"|set_floatx|set_image_data_format|supports_masking|compute_mask"
 )
-LAYERS = re.compile(r"tensorflow(?:\.compat\.v1|\.python|\.contrib)?\.keras\.layers\.(?=\w+$)")
+HAS_MODELS = re.compile(r"\bSequential\b|keras.*\bModel\b|models\.Model\b")
+MODEL_METHODS = re.compile(r"(?<!\bre)\.(compile|fit\w*|predict\w*|evaluate\w*|\w+_on_batch|\w+_weights|summary)\(")
+LAYERS = re.compile(
+    r"tensorflow(?:\.compat\.v1|\.python|\.contrib)?\.keras\.(?:layers\.(?=\w+$)|(?:models\.)?(?=(?:Model|Sequential)$))"
+)
 
 
 def has_layers_in_graphs(modules: Iterable[Module]) -> bool:
@@ -28,13 +33,16 @@ def has_layers_in_graphs(modules: Iterable[Module]) -> bool:
 
 @lru_cache(maxsize=1)
 def _has_layers_in_graphs(texts: tuple[str, ...]) -> bool:
-    users = [text for text in texts if "keras" in text]
-    return any(map(RUNS_A_GRAPH.search, texts)) and not any(map(NEEDS_KERAS_ITSELF.search, users))
+    code = COMMENT.sub("", "\n".join(texts))
+    of_keras = COMMENT.sub("", "\n".join(text for text in texts if "keras" in text))
+    if not RUNS_A_GRAPH.search(code) or NEEDS_KERAS_ITSELF.search(CLASS_HEADER.sub("", of_keras)):
+        return False
+    return not HAS_MODELS.search(of_keras) or all(f"def {name}(" in code for name in MODEL_METHODS.findall(code))
 
 
 def meant_by(name: str, modules: Iterable[Module]) -> str:
     """The name under which a program's use of a dotted name is converted."""
-    if ".keras.layers." not in name or not (found := LAYERS.match(name)):
+    if ".keras." not in name or not (found := LAYERS.match(name)):
         return name
     own = IN_GRAPH + name[found.end() :]
     return f"tensorflow.{own}" if tfapi.lookup(own) and has_layers_in_graphs(modules) else name

@@ -4,7 +4,7 @@ import ast
 import re
 from functools import cache
 
-from migrator.analysis import graph_collections, pipelines, primitives, sessions
+from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by
@@ -43,6 +43,7 @@ INLINE_UPDATES = re.compile(r"updates_collections\W+None")
 MAKES_DATASETS = re.compile(
     r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
 )
+OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
@@ -80,9 +81,15 @@ def call_subclass(machine: Machine, instance: Object, arguments: Arguments, synt
     """Calls a layer or cell that the program derives from TensorFlow's."""
     assert isinstance(syntax, ast.expr)
     machine.note(Mark.CREATES_STATE, syntax)
+    keras_objects.note_call(machine, instance, arguments, syntax)
     if not isinstance(build := machine.attribute(instance, "build", syntax), Method):
         machine.call(build, Arguments([Object(role=Role.SHAPE)]), syntax)
     return machine.call(machine.attribute(instance, "call", syntax), arguments, syntax)
+
+
+def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.AST) -> Value:
+    keras_objects.check_member(machine, instance, name, syntax)
+    return variable_list(machine, syntax) if OWN_VARIABLES.fullmatch(name) else Method(instance, name)
 
 
 def inherited_method(machine: Machine, instance: Object, name: str, arguments: Arguments, syntax: ast.AST) -> Value:

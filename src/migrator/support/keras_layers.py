@@ -1,84 +1,17 @@
-"""The layers of tf.keras that have weights, as they were in a session's graph.
-
-Their variables are in the store and its collections, where optimizers and savers look for them.
-"""
+"""The layers of tf.keras that have weights, as they were in a session's graph."""
 
 from typing import Any
 
 import tensorflow as tf
 
 from .convolutions import Conv1D, Conv2D, Conv2DTranspose, Conv3D, SeparableConv1D, SeparableConv2D
-from .layers import Dense, Layer, _numbered
+from .keras_base import _KerasLayer
+from .layers import Dense
 from .normalization import BatchNormalization
-from .scopes import name_scope
-from .store import once
-from .variables import _initializer_call, variable
-
-
-class _KerasLayer(Layer):
-    """Unlike a layer of tf.layers, it takes no notice of variable scopes, and never shares variables by name.
-
-    Its penalties and updates joined no collection, so a session that didn't ask the layer for them ignored them.
-    """
-
-    _kind = ""  # The name of the first such layer in a graph.
-
-    def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
-        if kwargs.get("weights") is not None:
-            raise NotImplementedError("a Keras layer in a graph takes no `weights`")
-        self.trainable, self._dtype = trainable, dtype and tf.as_dtype(dtype)
-        self._name = name or _numbered(self._kind)
-        self._original = once(lambda: self, type(self))
-
-    @property
-    def trainable_variables(self) -> list[Any]:
-        return [var for var in self._held() if var.trainable and self.trainable]
-
-    @property
-    def non_trainable_variables(self) -> list[Any]:
-        return [var for var in self.variables if not (var.trainable and self.trainable)]
-
-    trainable_weights, non_trainable_weights = trainable_variables, non_trainable_variables
-
-    def add_weight(
-        self,
-        name: str,
-        shape: Any,
-        dtype: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        trainable: Any = None,
-        constraint: Any = None,
-    ) -> Any:
-        """Even a frozen layer's variables are among the store's trainable ones."""
-        made = vars(self._original or self).setdefault("_made", {})
-        if name not in made:
-            dtype = tf.as_dtype(dtype or self._dtype)
-            source = _initializer_call(name, _keras_initializer(initializer), tf.TensorShape(shape), dtype)
-            constraint = tf.keras.constraints.get(constraint) if isinstance(constraint, str) else constraint
-            made[name] = variable(source, trainable, name=name, dtype=dtype, constraint=constraint)
-        return self._hold(made[name])
-
-    def _build_for(self, inputs: Any) -> None:
-        if not self.built:
-            self._dtype = self._dtype or tf.nest.flatten(inputs)[0].dtype
-            self.build(tf.nest.map_structure(lambda value: value.shape, inputs))
-            self.built = True
-
-    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
-        inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
-        with name_scope(self.name):
-            self._build_for(inputs)
-            return self.call(inputs, *args, **kwargs)
-
-
-def _keras_initializer(given: Any) -> Any:
-    given = "glorot_uniform" if given is None else given
-    return tf.keras.initializers.get(given) if isinstance(given, str) else given
 
 
 class KerasDense(Dense, _KerasLayer):
-    _kind = "dense"
+    _kind, _keeps_mask = "dense", True
 
     def _transform(self, inputs: Any) -> Any:
         return super()._transform(tf.cast(inputs, self.kernel.dtype))
@@ -127,14 +60,14 @@ class KerasConv2DTranspose(Conv2DTranspose, _KerasLayer):
 class KerasBatchNormalization(BatchNormalization, _KerasLayer):
     """Its moving statistics never change."""
 
-    _kind = "batch_normalization"
+    _kind, _keeps_mask = "batch_normalization", True
 
     def _queue(self, updates: list[Any]) -> None:
         """They were not among the graph's update operations."""
 
 
 class KerasLayerNormalization(_KerasLayer):
-    _kind = "layer_normalization"
+    _kind, _keeps_mask = "layer_normalization", True
 
     def __init__(
         self,
@@ -191,9 +124,9 @@ class KerasEmbedding(_KerasLayer):
         dtype: Any = tf.float32,
         **kwargs: Any,
     ) -> None:
-        if mask_zero:
-            raise NotImplementedError("masks don't pass from layer to layer")
+        kwargs.setdefault("input_shape", [input_length])
         super().__init__(dtype=dtype, **kwargs)
+        self.mask_zero = mask_zero
         self.input_dim, self.output_dim = int(input_dim), int(output_dim)
         self._initializer, self._constraint = embeddings_initializer, embeddings_constraint
 
@@ -201,13 +134,16 @@ class KerasEmbedding(_KerasLayer):
         shape = [self.input_dim, self.output_dim]
         self.embeddings = self.add_weight("embeddings", shape, None, self._initializer, constraint=self._constraint)
 
+    def _output_mask(self, inputs: Any, mask: Any) -> Any:
+        return tf.not_equal(inputs, 0) if self.mask_zero else None
+
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         ids = inputs if inputs.dtype == tf.int64 else tf.cast(inputs, tf.int32)
         return tf.nn.embedding_lookup(self.embeddings, ids)
 
 
 class KerasPReLU(_KerasLayer):
-    _kind = "p_re_lu"
+    _kind, _keeps_mask = "p_re_lu", True
 
     def __init__(
         self,

@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from .keras_layers import _keras_initializer, _KerasLayer
-from .keras_weightless import keras_add, keras_average, keras_concatenate, keras_multiply
+from .keras_base import _keras_initializer, _KerasLayer
+from .keras_merges import keras_add, keras_average, keras_concatenate, keras_multiply
 from .kernels import _add_bias
 from .layers import _activation
 from .recurrence import _size_of, _swap_batch_and_time
@@ -188,7 +188,8 @@ class _KerasSequenceLayer(_KerasLayer):
         if stateful or time_major:
             raise NotImplementedError("a recurrent Keras layer in a graph is neither stateful nor time-major")
         self._cell = self._cell_class(*args, **kwargs)
-        super().__init__(trainable, name)
+        super().__init__(trainable, name, **kwargs)
+        self._keeps_mask = return_sequences
         self.units, self._backwards = self._cell.units, go_backwards
         self.return_sequences, self.return_state = return_sequences, return_state
         self._another = functools.partial(
@@ -206,7 +207,7 @@ class _KerasSequenceLayer(_KerasLayer):
     def _build_for(self, inputs: Any) -> None:
         self._cell._build_for(inputs)
 
-    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, **kwargs: Any) -> Any:
         return super().__call__(inputs, initial_state=initial_state, **kwargs)
 
     def call(
@@ -257,7 +258,7 @@ class KerasBidirectional(_KerasLayer):
         for each in self._layers:
             each._zeros_where_masked = layer.return_sequences
         super().__init__(weights=weights, **kwargs)
-        self.merge_mode = merge_mode
+        self.merge_mode, self._keeps_mask = merge_mode, layer.return_sequences
 
     def _held(self) -> list[Any]:
         return [var for layer in self._layers for var in layer._held()]
@@ -267,7 +268,7 @@ class KerasBidirectional(_KerasLayer):
             with name_scope(layer.name):
                 layer._build_for(inputs)
 
-    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, **kwargs: Any) -> Any:
         return super().__call__(inputs, initial_state=initial_state, **kwargs)
 
     def call(
@@ -282,4 +283,6 @@ class KerasBidirectional(_KerasLayer):
         backward = tf.reverse(backward, [1]) if self._layers[0].return_sequences else backward
         merge = {"concat": keras_concatenate, "sum": keras_add, "ave": keras_average, "mul": keras_multiply}
         outputs = [merge[self.merge_mode]([forward, backward])] if self.merge_mode else [forward, backward]
+        for output in outputs if self._keeps_mask else ():
+            output._keras_mask = mask
         return outputs[0] if len(outputs) == 1 and not ahead else [*outputs, *ahead, *behind]

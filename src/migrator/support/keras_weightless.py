@@ -3,14 +3,12 @@
 Keras 3's would cast their inputs to float32, and keep a seed in a variable.
 """
 
-import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from .keras_layers import _KerasLayer
+from .keras_base import _KerasLayer
 from .kernels import _channels_last, _drop, _flatten, _pool, _sizes
 from .layers import _activation
 
@@ -25,14 +23,14 @@ class _Weightless(_KerasLayer):
 
 
 class KerasActivation(_Weightless):
-    _kind = "activation"
+    _kind, _keeps_mask = "activation", True
 
     def __init__(self, activation: Any, **kwargs: Any) -> None:
         super().__init__(_activation(activation), kwargs)
 
 
 class KerasLeakyReLU(_Weightless):
-    _kind = "leaky_re_lu"
+    _kind, _keeps_mask = "leaky_re_lu", True
 
     def __init__(self, alpha: Any = 0.3, **kwargs: Any) -> None:
         super().__init__(lambda x: tf.nn.leaky_relu(x, float(alpha)), kwargs)
@@ -54,14 +52,14 @@ class KerasReLU(_Weightless):
 
 
 class KerasELU(_Weightless):
-    _kind = "elu"
+    _kind, _keeps_mask = "elu", True
 
     def __init__(self, alpha: Any = 1.0, **kwargs: Any) -> None:
         super().__init__(lambda x: tf.where(x > 0, x, alpha * tf.nn.elu(x)), kwargs)
 
 
 class KerasSoftmax(_Weightless):
-    _kind = "softmax"
+    _kind, _keeps_mask = "softmax", True
 
     def __init__(self, axis: int = -1, **kwargs: Any) -> None:
         super().__init__(lambda x: tf.nn.softmax(x, axis), kwargs)
@@ -70,7 +68,7 @@ class KerasSoftmax(_Weightless):
 class KerasDropout(_KerasLayer):
     """Drops nothing unless its call is given `training`."""
 
-    _kind = "dropout"
+    _kind, _keeps_mask = "dropout", True
 
     def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -212,90 +210,3 @@ class KerasGlobalAveragePooling2D(_KerasGlobalPooling):
 
 class KerasGlobalAveragePooling3D(_KerasGlobalPooling):
     _kind = "global_average_pooling3d"
-
-
-def _merged(operation: Callable[[Any, Any], Any], inputs: Any) -> Any:
-    """An input of lower rank gains its axes after the batch's, and not before it as in broadcasting."""
-    parts = [tf.convert_to_tensor(part) for part in inputs]
-    rank = max(part.shape.rank for part in parts)
-    for index in range(len(parts)):
-        while parts[index].shape.rank < rank:
-            parts[index] = tf.expand_dims(parts[index], 1)
-    return functools.reduce(operation, parts)
-
-
-def keras_add(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(operator.add, inputs)
-
-
-class KerasAdd(_Weightless):
-    _kind = "add"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_add, kwargs)
-
-
-def keras_subtract(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(operator.sub, inputs)
-
-
-class KerasSubtract(_Weightless):
-    _kind = "subtract"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_subtract, kwargs)
-
-
-def keras_multiply(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(operator.mul, inputs)
-
-
-class KerasMultiply(_Weightless):
-    _kind = "multiply"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_multiply, kwargs)
-
-
-def keras_average(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(operator.add, inputs) / len(inputs)
-
-
-class KerasAverage(_Weightless):
-    _kind = "average"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_average, kwargs)
-
-
-def keras_maximum(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(tf.maximum, inputs)
-
-
-class KerasMaximum(_Weightless):
-    _kind = "maximum"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_maximum, kwargs)
-
-
-def keras_minimum(inputs: Any, **kwargs: Any) -> Any:
-    return _merged(tf.minimum, inputs)
-
-
-class KerasMinimum(_Weightless):
-    _kind = "minimum"
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(keras_minimum, kwargs)
-
-
-def keras_concatenate(inputs: Any, axis: int = -1, **kwargs: Any) -> Any:
-    return tf.concat(inputs, axis)
-
-
-class KerasConcatenate(_Weightless):
-    _kind = "concatenate"
-
-    def __init__(self, axis: int = -1, **kwargs: Any) -> None:
-        super().__init__(lambda inputs: keras_concatenate(inputs, axis), kwargs)
