@@ -125,7 +125,7 @@ def _inherited(
     cell = class_cell(lineage, name)
     if cell is None:
         if isinstance(receiver, Object) and tensorflow.is_subclass(receiver):
-            return Method(receiver, name)
+            return tensorflow.inherited_member(machine, receiver, name, syntax)
         if isinstance(receiver, Object):
             # Set by code that was not followed, or later: a store to this cell has to count as a change.
             cells.append(machine.field(receiver, name))

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from migrator.analysis import graph_collections, pipelines, primitives, sessions, structures, tensorflow
+from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, structures, tensorflow
 from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
@@ -248,6 +248,8 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name=name)
         made.structured = True
         return made
+    if name == "add" and receiver.name.endswith("Sequential"):
+        return keras_objects.add_layer(machine, receiver, arguments, syntax)
     if name not in ("__call__", "apply", "call"):
         return None
     if receiver.kind is Kind.TEMPLATE:
