@@ -3,9 +3,10 @@
 import ast
 
 from migrator import bundle, tfapi
+from migrator.analysis.subclasses import base_names
 from migrator.analysis.syntax import words
 from migrator.analysis.trace import Blocker, MethodUse
-from migrator.analysis.values import TENSOR_KINDS, Kind, Node, options_but_none, varies
+from migrator.analysis.values import TENSOR_KINDS, Kind, Method, Node, Object, options_but_none, varies
 from migrator.project.trees import nodes_of
 from migrator.staging.rewrite import Rewrite
 
@@ -19,6 +20,7 @@ ONLY_IN_OPS = words("type inputs outputs control_inputs node_def op_def tracebac
 
 
 def apply(rewrite: Rewrite) -> None:
+    _require_inherited_members(rewrite)
     for syntax, uses in rewrite.trace.methods.items():
         if not isinstance(syntax, ast.Attribute) or syntax in rewrite.claimed:
             continue
@@ -29,6 +31,23 @@ def apply(rewrite: Rewrite) -> None:
             what = reached[0].receiver.kind.name.lower()
             message = f"the {what} attribute `{syntax.attr}` has no TensorFlow 2 equal"
             raise Blocker("MG201", reached[0].frame.module, syntax, message, "Do without it.")
+
+
+def _require_inherited_members(rewrite: Rewrite) -> None:
+    """A subclass may read its base's private attributes, and a piece has few of them."""
+    modules = rewrite.program.active
+    bases = {base for module in modules for each in nodes_of(module.tree, ast.ClassDef) for base in each.bases}
+    if bases.isdisjoint(rewrite.trace.symbols):
+        return
+    paths = [(module, path) for module in modules for path in nodes_of(module.tree, ast.Attribute)]
+    assigned = {path.attr for _, path in paths if isinstance(path.ctx, ast.Store)}
+    for module, path in paths:
+        for at, value in rewrite.trace.values.get(path, ()) if path.attr not in assigned else ():
+            if type(value) is Method and type(value.receiver) is Object and not at.speculative:
+                pieces = [symbol and symbol.piece for symbol in map(tfapi.lookup, base_names(value.receiver))]
+                if pieces and not any(not piece or bundle.has_member(piece, value.name) for piece in pieces):
+                    message = f"the inherited attribute `{value.name}` has no TensorFlow 2 equal"
+                    raise Blocker("MG201", module, path, message, "Do without it.")
 
 
 def _is_the_programs_own(use: MethodUse, syntax: ast.Attribute) -> bool:

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
+from migrator.analysis.pipelines import BUCKETS
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Node
@@ -28,6 +29,8 @@ BATCHES = {
     "shuffle_batch": f"tensors batch_size capacity min_after_dequeue num_threads {SHUFFLE_TAIL}".split(),
     "shuffle_batch_join": f"tensors_list batch_size capacity min_after_dequeue {SHUFFLE_TAIL}".split(),
 }
+BUCKET_TAIL = "bucket_capacities shapes dynamic_pad allow_smaller_final_batch keep_input"
+BUCKETING = f"input_length tensors batch_size bucket_boundaries num_threads capacity {BUCKET_TAIL}".split()
 READERS = {
     "TFRecord": ("name", "options"),
     "TextLine": ("skip_header_lines",),
@@ -48,11 +51,12 @@ def apply(rewrite: Rewrite) -> None:
             partial(lambda e, c, t: f"{t}.io.matching_files({e.render(argument(c, 0, 'pattern'))})", editor, call, tf),
         )
     list(rewrite.calls(*(f"train.{name}" for name in BATCHES), *(f"{name}Reader" for name in READERS)))
+    list(rewrite.calls(f"contrib.training.{BUCKETS}"))
     for source in {source.syntax: source for source in rewrite.trace.sources}.values():
         module = source.frame.module
         editor = rewrite.editor(module)
-        if source.name in BATCHES:
-            editor.replace(source.syntax, _batches(rewrite, source))
+        if source.name in (*BATCHES, BUCKETS):
+            editor.replace(source.syntax, (_buckets if source.name == BUCKETS else _batches)(rewrite, source))
             rewrite.replaced.add(source.syntax)
         elif source.reader:
             editor.replace(source.syntax, _records(rewrite, source, source.reader))
@@ -246,11 +250,33 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         stages.append(
             f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({given['batch_size']}{drop})"
         )
-        stages.append(f".prefetch({tf}.data.AUTOTUNE)")
-        if len(chain) + sum(map(len, stages)) + call.col_offset < 100:
-            return chain + "".join(stages)
-        outer = editor.indentation(source.at.statement)
-        lines = "".join(f"\n{outer}{editor.step}{part}" for part in [chain, *stages]) + f"\n{outer}"
-        return lines if rewrite.dataset_names.get(source.at.statement, ("", False))[1] else f"({lines})"
+        return _prefetched(rewrite, source, [chain, *stages], tf)
 
     return text
+
+
+def _buckets(rewrite: Rewrite, source: Source) -> Callable[[], str]:
+    module, nodes = source.frame.module, _given(source.syntax, BUCKETING)
+    editor, tf, piece = rewrite.editor(module), rewrite.tf(module), rewrite.piece(module, "bucketed_batches")
+    for option in ("shapes", "keep_input"):
+        if option in nodes and getattr(nodes[option], "value", None) is not True:
+            raise Blocker("MG206", module, nodes[option], f"buckets are given `{option}`", ADVICE)
+
+    def text() -> str:
+        given = [editor.render(nodes[name]) for name in ("bucket_boundaries", "batch_size")]
+        if smaller := nodes.get("allow_smaller_final_batch"):
+            given.append(f"allow_smaller_final_batch={editor.render(smaller)}")
+        chain = [rewrite.inputs[nodes["tensors"]], f".apply({piece}({', '.join(given)}))"]
+        return _prefetched(rewrite, source, chain, tf)
+
+    return text
+
+
+def _prefetched(rewrite: Rewrite, source: Source, chain: list[str], tf: str) -> str:
+    """The whole chain, on one line or with a line for each stage."""
+    editor, parts = rewrite.editor(source.frame.module), [*chain, f".prefetch({tf}.data.AUTOTUNE)"]
+    if sum(map(len, parts)) + source.syntax.col_offset < 100:
+        return "".join(parts)
+    outer = editor.indentation(source.at.statement)
+    lines = "".join(f"\n{outer}{editor.step}{part}" for part in parts) + f"\n{outer}"
+    return lines if rewrite.dataset_names.get(source.at.statement, ("", False))[1] else f"({lines})"

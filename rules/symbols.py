@@ -9,7 +9,7 @@ from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Sequence, options
+from migrator.analysis.values import Function, Partial, Sequence, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -154,6 +154,8 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     if symbol.name == "app.run":
         _app_run(rewrite, mention, call)
         return
+    if symbol.name == "device":
+        _ask_device_function(rewrite, mention, call)
     positional = [editor.original(arg) for arg in call.args]
     keywords = {keyword.arg: editor.original(keyword.value) for keyword in call.keywords if keyword.arg}
     if symbol.name in SHARDED and _has_shards(rewrite, call) and "div" not in keywords.get("partition_strategy", ""):
@@ -179,6 +181,15 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         found, opening = lists.members(editor, call)
         start, end = (found[0][1], found[-1][2]) if found else (opening - 1, opening)
         editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
+
+
+def _ask_device_function(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
+    """TensorFlow 2 takes only a device's name, so the function is asked once for all the ops under it."""
+    given = argument(call, 0, "device_name_or_function")
+    values = [option for value in rewrite.values(given) for option in options(value)] if given else []
+    if given and any(isinstance(value, Function | Partial) or getattr(value, "cls", None) for value in values):
+        editor = rewrite.editor(mention.module)
+        editor.replace(given, editor.filled(rewrite.piece(mention.module, "device_for_ops") + "({})", given))
 
 
 def _runs_eagerly(rewrite: Rewrite) -> bool:

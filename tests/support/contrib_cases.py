@@ -360,3 +360,32 @@ def file_helpers(tf, folder):
         "projector": written,
         "devices": [device.name for device in devices if device.device_type == "CPU"],
     }
+
+
+@case
+def monotonic_attention(tf):
+    seq2seq, memory, outputs = tf.contrib.seq2seq, tf.constant(data(2, 3, 2)), []
+    for index, make in enumerate([
+        lambda: seq2seq.BahdanauMonotonicAttention(2, memory, [3, 2], True, sigmoid_noise=0.5, score_bias_init=-1.0),
+        lambda: seq2seq.BahdanauMonotonicAttention(2, memory, mode="hard"),
+        lambda: seq2seq.LuongMonotonicAttention(2, memory, [1, 3], scale=True, mode="recursive"),
+    ]):  # fmt: skip
+        with tf.variable_scope(f"decoder{index}"):
+            cell = seq2seq.AttentionWrapper(tf.contrib.rnn.BasicRNNCell(2), make())
+            outputs += tf.nn.static_rnn(cell, tf.unstack(tf.constant(data(2, 2, 1))), dtype=tf.float32)[0]
+    return outputs, slopes(tf, outputs)
+
+
+@case
+def eager_networks(tf):
+    class SmallNet(tf.base_class("contrib.eager.Network")):
+        def __init__(self, inner=None):
+            super().__init__()
+            self.last, self.first = (self.track_layer(tf.layers.Dense(2)) for _ in range(2))
+            self.inner = inner and self.track_layer(inner)
+
+        def call(self, inputs):
+            return self.last(self.first(self.inner(inputs) if self.inner else inputs))
+
+    x, nets = tf.constant(data(2, 2)), [SmallNet(SmallNet()), SmallNet()]
+    return [net(x) for net in nets + nets], tf.constant([var.name for var in nets[0].variables])

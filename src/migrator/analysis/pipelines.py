@@ -26,6 +26,7 @@ from migrator.analysis.values import (
 )
 
 ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
+BUCKETS = "bucket_by_sequence_length"
 
 
 def _source(machine: Machine, name: str, syntax: ast.AST, shape: Value) -> Source | None:
@@ -104,14 +105,17 @@ def dequeue(machine: Machine, producer: Node, method: str, syntax: ast.AST) -> V
 
 def _batch(name: str) -> Model:
     def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-        given = arguments.get(0, "tensors") or NONE
-        fetch = argument(syntax, 0, "tensors") if isinstance(syntax, ast.Call) else None
+        position = int(name == BUCKETS)
+        given = arguments.get(position, "tensors") or NONE
+        if name == BUCKETS and arguments.get(0, "input_length") != NONE:
+            return machine.block("MG206", syntax, "the tensors that go into buckets are not listed in the call", ADVICE)
+        fetch = argument(syntax, position, "tensors") if isinstance(syntax, ast.Call) else None
         if fetch is None or not nodes_in(given):
             return machine.block(
                 "MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE
             )
         site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
-        source = _source(machine, name, syntax, _unwrapped(given))
+        source = _source(machine, name, syntax, _split(machine, given, syntax) if position else _unwrapped(given))
         if source is None:
             return Object()
         site.stage = source
@@ -120,6 +124,13 @@ def _batch(name: str) -> Model:
         return source.element
 
     return model
+
+
+def _split(machine: Machine, tensors: Value, syntax: ast.AST) -> Value:
+    """The lengths, and a list of the rest."""
+    assert isinstance(tensors, Sequence)
+    length, *rest = tensors.items.values
+    return machine.sequence([length, machine.sequence(rest, syntax, exact=tensors.items.exact)], syntax)
 
 
 def _unwrapped(tensors: Value) -> Value:
@@ -224,6 +235,7 @@ MODELS: dict[str, Model] = {
     **{f"{name}Reader": _reader(name) for name in ("TFRecord", "TextLine", "FixedLengthRecord", "WholeFile")},
     **{f"train.{name}": _batch(name) for name in ("batch", "shuffle_batch")},
     **{f"train.{name}": _batch_join(name) for name in ("batch_join", "shuffle_batch_join")},
+    f"contrib.training.{BUCKETS}": _batch(BUCKETS),
     "train.slice_input_producer": _slices,
     "train.match_filenames_once": lambda machine, arguments, syntax: machine.node(Kind.TENSOR, syntax),
     "data.make_one_shot_iterator": _iterator("one_shot"),

@@ -119,6 +119,25 @@ def _state_tuple(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     return made
 
 
+def _clustering(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    if literal_text(arguments.get(2, "initial_clusters")) == "kmc2":
+        return machine.block("MG201", syntax, "k-means that starts with kmc2 has no TensorFlow 2 equal")
+    return machine.node(Kind.DISTRIBUTION, syntax, arguments.nodes(), name="contrib.factorization.KMeans")
+
+
+def clustering_graph(machine: Machine, kmeans: Node, syntax: ast.AST) -> Value:
+    """`KMeans.training_graph`. Its two operations become functions, as a metric's update does."""
+    machine.note(Mark.CREATES_STATE, syntax)
+    machine.trace.store_users.append(syntax)
+    tensors = [machine.node(Kind.TENSOR, syntax, [kmeans], name="training_graph") for _ in range(5)]
+    for tensor in tensors:
+        tensor.root = True
+    for operation in tensors[3:]:
+        operation.effect, operation.details["deferred"] = True, Const(True)
+    by_shard = [machine.sequence([tensor], syntax, exact=False) for tensor in tensors[:3]]
+    return machine.sequence([*by_shard, machine.node(Kind.VARIABLE, syntax, name="listed"), *tensors[3:]], syntax)
+
+
 def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Object(role=Role.SHAPE)
 
@@ -131,6 +150,7 @@ MODELS: dict[str, Model] = {
     "control_dependencies": _control_dependencies,
     "app.run": _app_run,
     "nn.rnn_cell.LSTMStateTuple": _state_tuple,
+    "contrib.factorization.KMeans": _clustering,
     "TensorShape": _shape,
     "get_variable_scope": _variable_scope_now,
     **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},

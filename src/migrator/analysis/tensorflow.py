@@ -4,8 +4,9 @@ import ast
 import re
 from functools import cache
 
-from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions
-from migrator.analysis.collections import unlisted_tensors
+from migrator import tfapi
+from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, subclasses
+from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
@@ -95,11 +96,22 @@ def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.
 def inherited_method(machine: Machine, instance: Object, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     if name in ("add_variable", "add_weight"):
         return new_variable(machine, arguments, syntax)
+    if name == "track_layer":
+        return arguments.get(0, "layer") or Object()
+    if name == "__init__" and varies(arguments.nodes()):
+        _keep_tensors(machine, instance, arguments, syntax)
     if name == "__init__" or not (arguments.nodes() or name == "zero_state"):
         return Object()
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes())
     made.structured = name == "zero_state"
     return made
+
+
+def _keep_tensors(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
+    """The base's constructor keeps what it is given. An attention's also creates variables for it."""
+    traits = [symbol.traits for symbol in map(tfapi.lookup, subclasses.base_names(instance)) if symbol]
+    kept = apply(machine, "__init__", frozenset({"variables"}).intersection(*traits), arguments, syntax)
+    mutate(machine, instance, syntax, kept)
 
 
 def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
@@ -219,10 +231,18 @@ def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], sy
             if is_layer or is_cell or isinstance(found, Function | Partial):
                 given = machine.node(Kind.TENSOR, syntax, inputs)
                 given.root = True
-                results += nodes_in(machine.call(found, Arguments(rest=given), syntax))
+                for callee in _entry_points(machine, found, syntax):
+                    results += nodes_in(machine.call(callee, Arguments(rest=given), syntax))
             elif isinstance(found, Node) and "wraps" in found.details:
                 results += run_callbacks(machine, Arguments([found.details["wraps"]]), inputs, syntax)
     return results
+
+
+def _entry_points(machine: Machine, handed: Value, syntax: ast.AST) -> list[Value]:
+    methods = subclasses.called_methods(handed) if isinstance(handed, Object) else None
+    if methods is None or not isinstance(syntax, ast.expr):
+        return [handed]
+    return [machine.attribute(handed, name, syntax) for name in methods]
 
 
 def _makes_variables(value: External) -> bool:
@@ -248,7 +268,22 @@ def _new_object(
     return made
 
 
+def _device(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """A device function is asked about an op. It never sees a tensor."""
+    # In a loop's later passes the call would count as an effect, and the device would hold only for the build.
+    for chooser in [] if machine.repeating else [found for value in arguments.all() for found in options(value)]:
+        if isinstance(chooser, Function | Partial) or (isinstance(chooser, Object) and chooser.cls):
+            machine.call(chooser, Arguments([Object()]), syntax)
+    return apply(machine, "device", frozenset(), Arguments(), syntax)
+
+
 @cache
 def models() -> dict[str, Model]:
-    table: dict[str, Model] = {**primitives.MODELS, **graph_collections.MODELS, **sessions.MODELS, **pipelines.MODELS}
+    table: dict[str, Model] = {
+        "device": _device,
+        **primitives.MODELS,
+        **graph_collections.MODELS,
+        **sessions.MODELS,
+        **pipelines.MODELS,
+    }
     return {canonical(name): model for names, model in table.items() for name in names.split()}

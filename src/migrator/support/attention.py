@@ -14,14 +14,18 @@ from .scopes import variable_scope
 from .variables import get_variable
 
 
-class _Attention:
+class AttentionMechanism:
+    """A subclass gives values, alignments_size, state_size, initial_alignments, initial_state and __call__."""
+
+
+class _Attention(AttentionMechanism):
     """Holds a memory of shape [batch, time, depth]. A subclass scores a query against each of its steps."""
 
     _scope_name = ""
 
     def __init__(self, given: dict[str, Any]) -> None:
-        self._units, self._dtype = given["num_units"], given["dtype"] or tf.float32
-        self._normalize = given["probability_fn"] or tf.nn.softmax
+        self._num_units, self.dtype = given["num_units"], given["dtype"] or tf.float32
+        self._to_probabilities = given.get("probability_fn") or tf.nn.softmax
         self._masked_score = -math.inf if given["score_mask_value"] is None else given["score_mask_value"]
         self.values, self._mask = tf.convert_to_tensor(given["memory"]), None
         self.batch_size, self.alignments_size = _size_of(self.values, 0), _size_of(self.values, 1)
@@ -29,15 +33,24 @@ class _Attention:
         if given["memory_sequence_length"] is not None:
             self._mask = tf.sequence_mask(given["memory_sequence_length"], self.alignments_size)
             self.values *= tf.cast(self._mask, self.values.dtype)[..., tf.newaxis]
-        self.memory_layer = Dense(self._units, use_bias=False, name="memory_layer")
+        self.memory_layer = Dense(self._num_units, use_bias=False, name="memory_layer")
         self.keys = self.memory_layer(self.values)
-        if given["custom_key_value_fn"] is not None:
+        if given.get("custom_key_value_fn") is not None:
             self.keys, self.values = given["custom_key_value_fn"](self.keys, self.values)
+        # Subclasses read them under these names.
+        self._keys, self._values, self._alignments_size = self.keys, self.values, self.alignments_size
 
     def initial_alignments(self, batch_size: Any, dtype: Any) -> Any:
         return tf.zeros([batch_size, self.alignments_size], dtype)
 
-    initial_state = initial_alignments
+    def initial_state(self, batch_size: Any, dtype: Any) -> Any:
+        return self.initial_alignments(batch_size, dtype)
+
+    def _masked(self, score: Any) -> Any:
+        return score if self._mask is None else tf.where(self._mask, score, tf.cast(self._masked_score, score.dtype))
+
+    def _probability_fn(self, score: Any, previous: Any) -> Any:
+        return self._to_probabilities(self._masked(score))
 
     def _score(self, query: Any) -> Any:
         raise NotImplementedError
@@ -45,9 +58,7 @@ class _Attention:
     def __call__(self, query: Any, state: Any) -> tuple[Any, Any]:
         with variable_scope(None, self._scope_name):
             score = self._score(query)
-        if self._mask is not None:
-            score = tf.where(self._mask, score, tf.cast(self._masked_score, score.dtype))
-        alignments = self._normalize(score)
+        alignments = self._probability_fn(score, state)
         return alignments, alignments
 
 
@@ -67,11 +78,11 @@ class LuongAttention(_Attention):
         name: Any = None,
     ) -> None:
         super().__init__(locals())
-        self._scaled = scale
+        self._scale = scale
 
     def _score(self, query: Any) -> Any:
         score = tf.linalg.matvec(self.keys, query)
-        return score * get_variable("attention_g", [], query.dtype, ones_initializer) if self._scaled else score
+        return score * get_variable("attention_g", [], query.dtype, ones_initializer) if self._scale else score
 
 
 class BahdanauAttention(_Attention):
@@ -90,15 +101,15 @@ class BahdanauAttention(_Attention):
         name: Any = None,
     ) -> None:
         super().__init__(locals())
-        self._weight_normalized = normalize
+        self._normalize = normalize
         self.query_layer = Dense(num_units, use_bias=False, name="query_layer")
 
     def _score(self, query: Any) -> Any:
         hidden = self.keys + self.query_layer(query)[:, tf.newaxis]
-        direction = get_variable("attention_v", [self._units], query.dtype)
-        if self._weight_normalized:
-            length = get_variable("attention_g", [], query.dtype, constant_initializer(math.sqrt(1 / self._units)))
-            hidden += get_variable("attention_b", [self._units], query.dtype, zeros_initializer)
+        direction = get_variable("attention_v", [self._num_units], query.dtype)
+        if self._normalize:
+            length = get_variable("attention_g", [], query.dtype, constant_initializer(math.sqrt(1 / self._num_units)))
+            hidden += get_variable("attention_b", [self._num_units], query.dtype, zeros_initializer)
             direction = length * direction * tf.math.rsqrt(tf.reduce_sum(tf.square(direction)))
         return tf.reduce_sum(direction * tf.tanh(hidden), 2)
 

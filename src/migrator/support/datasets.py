@@ -59,3 +59,20 @@ def padded_batch_and_drop_remainder(
     batch_size: Any, padded_shapes: Any, padding_values: Any = None
 ) -> Callable[[Any], Any]:
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
+
+
+def bucketed_batches(boundaries: Any, batch_size: Any, allow_smaller_final_batch: bool = False) -> Callable[[Any], Any]:
+    """Turns elements (length, *tensors) into padded batches (lengths, tensors), each from one range of lengths."""
+    edges = tf.constant(list(boundaries), tf.int64)
+
+    def size_for(bucket: Any) -> Any:
+        return tf.constant(batch_size, tf.int64)[bucket] if isinstance(batch_size, (list, tuple)) else batch_size
+
+    def transform(dataset: Any) -> Any:
+        return dataset.map(lambda length, *tensors: (tf.cast(length, tf.int32), tensors)).group_by_window(
+            lambda length, _: tf.reduce_sum(tf.cast(edges <= tf.cast(length, tf.int64), tf.int64)),
+            lambda bucket, window: window.padded_batch(size_for(bucket), drop_remainder=not allow_smaller_final_batch),
+            window_size_func=lambda bucket: tf.cast(size_for(bucket), tf.int64),
+        )
+
+    return transform

@@ -16,16 +16,30 @@ class BasicDecoderOutput(NamedTuple):
     sample_id: Any
 
 
-class BasicDecoder:
+class Decoder:
+    """A subclass gives output_dtype, initialize and step."""
+
     tracks_own_finished = False
 
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
+        return outputs, final_state
+
+
+class BasicDecoder(Decoder):
     def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None) -> None:
         self._cell, self._helper, self._output_layer = cell, helper, output_layer
-        self._start, self.batch_size = initial_state, helper.batch_size
-        self.output_dtype = BasicDecoderOutput(tf.nest.flatten(initial_state)[0].dtype, helper.sample_ids_dtype)
+        self._initial_state = initial_state
+
+    @property
+    def batch_size(self) -> Any:
+        return self._helper.batch_size
+
+    @property
+    def output_dtype(self) -> Any:
+        return BasicDecoderOutput(tf.nest.flatten(self._initial_state)[0].dtype, self._helper.sample_ids_dtype)
 
     def initialize(self, name: Any = None) -> tuple[Any, ...]:
-        return *self._helper.initialize(), self._start
+        return *self._helper.initialize(), self._initial_state
 
     def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> tuple[Any, ...]:
         outputs, state = self._cell(inputs, state)
@@ -34,9 +48,6 @@ class BasicDecoder:
         ids = self._helper.sample(time=time, outputs=outputs, state=state)
         finished, inputs, state = self._helper.next_inputs(time=time, outputs=outputs, state=state, sample_ids=ids)
         return BasicDecoderOutput(outputs, ids), state, inputs, finished
-
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
-        return outputs, final_state
 
 
 class BeamSearchDecoderState(NamedTuple):
@@ -73,7 +84,7 @@ def _reshape_rows(tensor: Any, count: int, sizes: list[Any]) -> Any:
     return tf.ensure_shape(reshaped, [None] * len(sizes) + tensor.shape[count:].as_list())
 
 
-class BeamSearchDecoder:
+class BeamSearchDecoder(Decoder):
     """Keeps the `beam_width` likeliest sequences. The initial state has a row for each beam; see tile_batch."""
 
     tracks_own_finished = True

@@ -12,8 +12,12 @@ def _embedder(embedding: Any) -> Any:
     return embedding if callable(embedding) else functools.partial(tf.nn.embedding_lookup, embedding)
 
 
-class _DecodingHelper:
-    sample_ids_dtype = tf.int32
+class Helper:
+    """A subclass gives batch_size, sample_ids_dtype, initialize, sample and next_inputs."""
+
+
+class _DecodingHelper(Helper):
+    sample_ids_dtype, sample_ids_shape = tf.int32, tf.TensorShape([])
 
     def sample(self, time: Any, outputs: Any, state: Any = None, name: Any = None) -> Any:
         return tf.argmax(outputs, -1, tf.int32)
@@ -25,7 +29,7 @@ class TrainingHelper(_DecodingHelper):
     def __init__(self, inputs: Any, sequence_length: Any, time_major: bool = False, name: Any = None) -> None:
         self.inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
         self.sequence_length = tf.convert_to_tensor(sequence_length)
-        self.batch_size = tf.size(self.sequence_length)
+        self.batch_size = self._batch_size = tf.size(self.sequence_length)
         series = self.inputs if time_major else tf.nest.map_structure(_swap_batch_and_time, self.inputs)
         self._blank = tf.nest.map_structure(lambda part: tf.zeros_like(part[0]), series)
         self._steps = tf.nest.map_structure(
@@ -54,15 +58,15 @@ class GreedyEmbeddingHelper(_DecodingHelper):
     """Feeds back the embedding of the likeliest token."""
 
     def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
-        self._embed, self._end_token = _embedder(embedding), tf.convert_to_tensor(end_token, tf.int32)
+        self._embedding_fn, self._end_token = _embedder(embedding), tf.convert_to_tensor(end_token, tf.int32)
         self._start_tokens = tf.convert_to_tensor(start_tokens, tf.int32)
-        self.batch_size = tf.size(self._start_tokens)
+        self.batch_size = self._batch_size = tf.size(self._start_tokens)
 
     def initialize(self, name: Any = None) -> tuple[Any, Any]:
-        return tf.zeros_like(self._start_tokens, tf.bool), self._embed(self._start_tokens)
+        return tf.zeros_like(self._start_tokens, tf.bool), self._embedding_fn(self._start_tokens)
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: Any = None) -> Any:
-        return tf.equal(sample_ids, self._end_token), self._embed(sample_ids), state
+        return tf.equal(sample_ids, self._end_token), self._embedding_fn(sample_ids), state
 
 
 class SampleEmbeddingHelper(GreedyEmbeddingHelper):
@@ -93,7 +97,7 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
         name: Any = None,
     ) -> None:
         super().__init__(inputs, sequence_length, time_major)
-        self._embed, self._probability = _embedder(embedding), sampling_probability
+        self._embedding_fn, self._probability = _embedder(embedding), sampling_probability
         self._seed, self._scheduling_seed = seed, scheduling_seed
 
     def sample(self, time: Any, outputs: Any, state: Any = None, name: Any = None) -> Any:
@@ -103,10 +107,14 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None) -> Any:
         finished, given = self._at(time + 1)
         rows = tf.where((sample_ids >= 0) & ~tf.reduce_all(finished))
-        return finished, tf.tensor_scatter_nd_update(given, rows, self._embed(tf.gather_nd(sample_ids, rows))), state
+        return (
+            finished,
+            tf.tensor_scatter_nd_update(given, rows, self._embedding_fn(tf.gather_nd(sample_ids, rows))),
+            state,
+        )
 
 
-class CustomHelper:
+class CustomHelper(Helper):
     def __init__(
         self,
         initialize_fn: Any,
@@ -119,7 +127,7 @@ class CustomHelper:
         self.sample_ids_dtype, self.batch_size = sample_ids_dtype or tf.int32, None
 
 
-class InferenceHelper:
+class InferenceHelper(Helper):
     """Feeds back what `sample_fn` makes of the outputs."""
 
     def __init__(
