@@ -8,7 +8,7 @@ from types import UnionType
 from migrator.analysis.symbols import canonical, canonical_set
 from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import TENSOR_KINDS, Const, Function, Object, Partial, Value, nodes_in, options, walk
+from migrator.analysis.values import TENSOR_KINDS, Const, Function, Object, Value, nodes_in, options, walk
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
@@ -32,8 +32,6 @@ def apply(rewrite: Rewrite) -> None:
     _sparse_values(rewrite)
     for call, (module, resolved) in rewrite.resolved_calls.items():
         is_optimizer = resolved.symbol is not None and "object:optimizer" in resolved.symbol.traits
-        if resolved.name == "device" and _is_given(rewrite, call, Function | Partial):
-            raise Blocker("MG201", module, call, "a function chooses the device of each op", "Name one device.")
         if is_optimizer and rewrite.trace.sites and "Scipy" not in resolved.name and _is_given(rewrite, call, Function):
             message = "a setting of this optimizer is a function, which was called once, as the graph was built"
             raise Blocker("MG201", module, call, message, "Give the optimizer the function's result.")

@@ -37,6 +37,7 @@ VARIABLE_LISTS = words(
     "non_trainable_weights"
 )
 LAYER_WEIGHTS = words("kernel bias depthwise_kernel pointwise_kernel embeddings gamma beta moving_mean moving_variance")
+DECODING_METHODS = words("initialize sample next_inputs step finalize initial_alignments initial_state")
 OUTPUT_METHODS = words(
     "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
     "get_logdir"
@@ -250,7 +251,7 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         return made
     if name == "add" and receiver.name.endswith("Sequential"):
         return keras_objects.add_layer(machine, receiver, arguments, syntax)
-    if name not in ("__call__", "apply", "call"):
+    if name not in ("__call__", "apply", "call") and not (receiver.kind is Kind.CELL and name in DECODING_METHODS):
         return None
     if receiver.kind is Kind.TEMPLATE:
         machine.note(Mark.CREATES_STATE, syntax)
@@ -263,6 +264,8 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 
 def _function(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "training_graph":
+        return primitives.clustering_graph(machine, receiver, syntax)
     made = machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     made.root = made.draws = name == "sample"
     return made

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
+from migrator.staging.bucketed_inputs import with_lengths_among_tensors
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
@@ -18,6 +19,7 @@ from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_version_probes
 
 REARRANGEMENTS = (
+    with_lengths_among_tensors,
     with_scipy_runs_in_sight,
     with_summary_in_sight,
     with_updates_by_scope,
