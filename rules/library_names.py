@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from migrator.analysis.syntax import dotted_name, imported_names, scope_of
+from migrator.analysis.syntax import dotted_name, imported_names, path_root, scope_of
 from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -43,6 +43,7 @@ def _meaning(trace: Trace, module: Module, path: ast.Attribute) -> str:
 
 def apply(rewrite: Rewrite) -> None:
     _drop_old_keywords(rewrite)
+    _drop_tflearn(rewrite)
     sections = table("libraries.toml")
     for module, node, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
         editor = rewrite.editor(module)
@@ -94,6 +95,16 @@ def _drop_old_keywords(rewrite: Rewrite) -> None:
         if isinstance(call, ast.Call) and len(call.args) == 1 and call.keywords and call.keywords[0].arg == "newshape":
             editor = rewrite.editor(module)
             editor.replace(call.keywords[0], partial(editor.render, call.keywords[0].value))
+
+
+def _drop_tflearn(rewrite: Rewrite) -> None:
+    """TFLearn no longer imports. `import tflearn` goes where all that the module takes from it has become pieces."""
+    for module in [module for module in rewrite.program.active if "import tflearn" in module.text]:
+        replaced = {path_root(each.syntax) for each in rewrite.mentions if each.is_of_tflearn}
+        if all(name in replaced for name in nodes_of(module.tree, ast.Name) if name.id == "tflearn"):
+            for statement in nodes_of(module.tree, ast.Import):
+                if ast.unparse(statement) == "import tflearn" and statement in module.tree.body:
+                    rewrite.editor(module).remove(statement)
 
 
 def _rebound(module: Module) -> set[str]:

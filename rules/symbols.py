@@ -21,7 +21,7 @@ SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
 
 def apply(rewrite: Rewrite) -> None:
     for mention in rewrite.mentions:
-        means_tf1 = rewrite.means_tf1(mention) or mention.is_keras_in_graph
+        means_tf1 = rewrite.means_tf1(mention) or mention.is_keras_in_graph or mention.is_of_tflearn
         if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not means_tf1:
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]

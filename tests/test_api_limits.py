@@ -25,6 +25,7 @@ TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variabl
 SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
 UPDATE = "y = tf.train.AdamOptimizer().minimize(loss)\n"
 OWN_LAYER = "class Own(tf.keras.layers.Layer):\n    def call(self, x): return x\nown = Own()\ny = own(x)\n"
+OWN_HELPER = "class Own(tf.contrib.seq2seq.TrainingHelper):\n    def first(self): return self.{}\n"
 RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
 
 
@@ -47,6 +48,9 @@ def write(workspace, building, afterwards=""):
         ("MG201", "print(tf.GraphKeys.{})", "QUEUE_RUNNERS", "LOSSES"),
         ("MG201", "print(w.op.{})", "type", "name"),
         ("MG201", "v = tf.Variable(w.{})", "initial_value", "initialized_value()"),
+        ("MG209", "import tflearn\ny = tflearn.{}(x[None])", "flatten", "global_avg_pool"),
+        ("MG201", "class Own(tf.train.AdamOptimizer): pass\ny = {}().minimize(loss)", "Own", "tf.train.AdamOptimizer"),
+        ("MG201", OWN_HELPER + "y = Own(x, [3]).first()", "_input_tas.read(0)", "inputs[:, 0]"),
         ("MG208", "with tf.device({}):\n    y = x * 2", "tf.train.replica_device_setter(1)", "lambda op: '/cpu:0'"),
         ("MG201", "y = tf.contrib.factorization.KMeans(x[0], 2, {}).training_graph()[0]", "'kmc2'", "'random'"),
         ("MG201", "y = tf.train.AdamOptimizer({}0.1).minimize(loss)", "lambda: ", ""),

@@ -137,3 +137,41 @@ def test_keras_3_is_left_alone(workspace):
     text = "import keras\nfrom keras import backend\n\nkeras.layers.LSTM(2)\nbackend.clear_session()\n"
     workspace.write({"main.py": text})
     assert codes() == set()
+
+
+EARLY_LINEAR = """
+    import tensorflow as tf
+    from tensorflow.python.ops import rnn_cell
+
+    x = tf.placeholder(tf.float32, [1, 2])
+    with tf.variable_scope("gate", initializer=tf.ones_initializer()):
+        y = rnn_cell._linear([x, 2 * x], 1, True, 0.5) + rnn_cell._linear(x, 1, False, scope="Other")
+    with tf.Session() as sess:
+        sess.run(tf.initialize_all_variables())
+        print(sess.run(y, {x: [[1.0, 2.0]]}), *[v.name for v in tf.trainable_variables()])
+"""
+
+
+def test_the_linear_map_of_cells_before_1_0(workspace, tf2):
+    printed = converted_output(workspace, tf2, EARLY_LINEAR)
+    assert printed == "[[12.5]] gate/Linear/Matrix:0 gate/Linear/Bias:0 gate/Other/Matrix:0"
+
+
+PARTS_OF_TFLEARN = """
+    import tensorflow as tf
+    import tflearn
+    from tflearn.data_utils import pad_sequences, to_categorical
+    from tflearn.layers.conv import global_max_pool
+
+    x = tf.placeholder(tf.float32, [None, 2, 2, 1])
+    pooled = [tflearn.global_avg_pool(x, name="mean"), global_max_pool(x)]
+    rows = pad_sequences([[1, 2, 3], [4], []], maxlen=2, value=9.0)
+    with tf.Session() as sess:
+        print(*sess.run(pooled, {x: rows[:2].reshape(1, 2, 2, 1)}), to_categorical([1], 2))
+    print(pad_sequences([[1, 2, 3], [4], []], 2, padding="pre", truncating="pre").tolist())
+"""
+
+
+def test_parts_of_tflearn_that_are_used_alone(workspace, tf2):
+    """It prints this with TFLearn 0.3.2 on 1.15."""
+    assert converted_output(workspace, tf2, PARTS_OF_TFLEARN) == "[[4.]] [[9.]] [[0. 1.]] [[2, 3], [0, 4], [0, 0]]"

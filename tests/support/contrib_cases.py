@@ -2,10 +2,11 @@
 
 import functools
 import os
+import zlib
 
 import numpy as np
 
-from support.tf1_cases import CASES, case, data, flat, optimizer_case
+from support.tf1_cases import CASES, case, data, flat, optimizer_case, trained
 
 
 def slopes(tf, outputs):
@@ -389,3 +390,64 @@ def eager_networks(tf):
 
     x, nets = tf.constant(data(2, 2)), [SmallNet(SmallNet()), SmallNet()]
     return [net(x) for net in nets + nets], tf.constant([var.name for var in nets[0].variables])
+
+
+@case
+def small_resnets(tf):
+    slim, outputs = tf.contrib.slim, []
+    v1, v2 = slim.nets.resnet_v1, slim.nets.resnet_v2
+    for network, block in [(v1.resnet_v1, v1.resnet_v1_block), (v2.resnet_v2, v2.resnet_v2_block)]:
+        with slim.arg_scope(v1.resnet_arg_scope(0.1, 0.5, 0.1)):
+            blocks = [block("first", 1, 2, 2), block("second", 1, 1, 2), block("third", 1, 1, 1)]
+            images = tf.constant(data(2, 6, 6, 2))
+            outputs.append(network(images, blocks, 2, output_stride=2, include_root_block=False)[0])
+    return trained(tf, outputs)
+
+
+def large_network(module, name, defaults, side, tf):
+    """Too large to record its variables, so each is a pattern that depends on its name."""
+    names = []
+
+    def pattern(getter, name, shape=None, *args, **kwargs):
+        shape = [int(size) for size in shape]
+        names.append(f"{name}{shape}")
+        phase = zlib.crc32(name.encode()) % 7
+        if len(shape) == 1:
+            return 0.1 * tf.constant(data(shape[0] + phase)[phase:]) + float(name.endswith(("variance", "gamma")))
+        rows = (1 + 0.5 * data(*shape[:3], 1)) / np.prod(shape[:3], dtype=np.float32)
+        return tf.constant(rows) * tf.constant(0.5 + data(shape[3] + phase)[phase:])
+
+    module = getattr(tf.contrib.slim.nets, module)
+    # With constant images too, TensorFlow's optimizer moves a convolution's scale to its input.
+    images = tf.constant(data(1, side, side, 1)) * tf.Variable(1.0)
+    with tf.variable_scope("outer", custom_getter=pattern), tf.contrib.slim.arg_scope(getattr(module, defaults)()):
+        logits, end_points = getattr(module, name)(images, 3, is_training=False)
+    digests = [zlib.crc32(" ".join(listing).encode()) % 10000 for listing in (names, end_points)]
+    return logits, tf.stack([tf.reduce_mean(point) for point in end_points.values()]), tf.constant(str(digests))
+
+
+for _module, _name, _defaults, _side in [
+    ("resnet_v1", "resnet_v1_50", "resnet_arg_scope", 33),
+    ("resnet_v2", "resnet_v2_101", "resnet_arg_scope", 32),
+    ("inception", "inception_v3", "inception_v3_arg_scope", 107),
+    ("vgg", "vgg_16", "vgg_arg_scope", 224),
+]:
+    CASES["network_" + _name] = functools.partial(large_network, _module, _name, _defaults, _side)
+
+
+@case
+def scattered_helpers(tf):
+    layers, images = tf.contrib.layers, tf.constant(data(2, 2, 3, 2))
+    sparse = tf.SparseTensor([[0, 0], [0, 2], [2, 1]], [1.0, -2.0, -3.0], [3, 3])
+    reduced = [tf.sparse_reduce_sum_sparse(sparse, 1), tf.sparse_reduce_max_sparse(sparse, axis=0, keep_dims=True)]
+    cell = tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell(2)
+    outputs = [
+        layers.spatial_softmax(images, 0.5),
+        layers.spatial_softmax(images, trainable=False, data_format="NCHW"),
+        *tf.nn.static_rnn(cell, tf.unstack(images[0]), dtype=tf.float32)[0],
+    ]
+    known = [tf.contrib.slim.utils.constant_value(value) for value in (True, tf.constant(False))]
+    rows = tf.data.TextLineDataset("unread").batch(3)
+    known += [tf.data.get_output_types(rows) == tf.string, tf.data.get_output_shapes(rows).as_list() == [None]]
+    known.append(tf.data.get_output_classes(rows).__name__ == "Tensor")
+    return trained(tf, outputs), [(each.indices, each.values) for each in reduced], tf.constant(known)

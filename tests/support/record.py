@@ -69,6 +69,7 @@ def main():
     check = parser.parse_args().check
     importlib.import_module("tensorflow.examples.tutorials.mnist.input_data")
     importlib.import_module("tensorflow.contrib.slim.python.slim.model_analyzer")
+    tf.contrib.slim.nets = importlib.import_module("tensorflow.contrib.slim.nets")
     importlib.import_module("tensorflow.contrib.tensorboard.plugins.projector")
     module, pinned = tf1_cases.pin_draws(tf)
     vars(module).update(pinned)

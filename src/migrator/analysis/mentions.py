@@ -53,10 +53,16 @@ class Mention:
     def is_tf1_only(self) -> bool:
         """Whether this can't run on TensorFlow 2 without `compat.v1`."""
         symbol = self.resolved.symbol
+        if self.is_of_tflearn:
+            return False  # The rest of TFLearn may be in use, so this alone is no reason to convert.
         if self.resolved.through_v1:
             return bool(self.resolved.spelling)
         is_known = symbol is not None or self.resolved.spelling.startswith(("contrib.", "python.", "examples."))
         return bool(self.resolved.spelling) and is_known and not tfapi.exists_in_tf2(self.resolved.spelling)
+
+    @property
+    def is_of_tflearn(self) -> bool:
+        return self.resolved.name.startswith("tflearn.")
 
     @property
     def is_keras_in_graph(self) -> bool:

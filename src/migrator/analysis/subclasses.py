@@ -9,7 +9,7 @@ from migrator.analysis.values import External, Object
 PROTOCOLS = {
     re.compile(r"contrib\.seq2seq\.\w*Helper"): ("initialize", "sample", "next_inputs"),
     re.compile(r"contrib\.seq2seq\.\w*Decoder"): ("initialize", "step", "finalize"),
-    re.compile(r"train\.Optimizer|python\.ops\.init_ops\.Initializer"): (),
+    re.compile(r".*Optimizer"): (),
 }
 
 

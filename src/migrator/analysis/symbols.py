@@ -8,6 +8,7 @@ from migrator import tfapi
 
 PREFIX = re.compile(r"tensorflow(?:_core)?(\.compat\.v1)?(?:\.|$)")
 
+TFLEARN = re.compile(r"tflearn\.(?:layers\.(?:conv\.)?|data_utils\.)?(\w+)")
 IN_GRAPH = "keras_in_graph."  # In the tables, this stands for `keras.layers.` where a session runs the layer.
 
 
@@ -31,7 +32,10 @@ class Resolved:
 
 @cache
 def resolve(dotted: str) -> Resolved | None:
-    """None for a name outside TensorFlow, or under `compat.v2`."""
+    """None for a name outside TensorFlow, or under `compat.v2`. A few of TFLearn's count as TensorFlow's."""
+    if found := TFLEARN.fullmatch(dotted):
+        symbol = tfapi.lookup(f"tflearn.{found[1]}")
+        return Resolved(symbol, dotted, (), False) if symbol else None
     prefix = PREFIX.match(dotted)
     if not prefix or dotted.startswith("tensorflow.compat.v2"):
         return None

@@ -36,7 +36,9 @@ from migrator.analysis.values import (
 
 OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
 # What these return is a Python tuple, list or dict of tensors.
-STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode")
+STRUCTURED = re.compile(
+    r"rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode|nets\.(vgg|inc|.*\.resnet_v)"
+)
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
@@ -45,11 +47,14 @@ MAKES_DATASETS = re.compile(
     r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
 )
 OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
+UPDATES = ("minimize", "compute_gradients", "apply_gradients")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
 def owns(value: External) -> bool:
+    if value.name.startswith("tflearn."):
+        return resolve(value.name) is not None
     return value.name.startswith(("tensorflow.", "tensorflow_core.")) or value.name in ("tensorflow", "tensorflow_core")
 
 
@@ -90,6 +95,9 @@ def call_subclass(machine: Machine, instance: Object, arguments: Arguments, synt
 
 def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.AST) -> Value:
     keras_objects.check_member(machine, instance, name, syntax)
+    if name in UPDATES and any(base.endswith("Optimizer") for base in subclasses.base_names(instance)):
+        message = f"`{name}` is inherited from an optimizer, and would not call the subclass's own rules"
+        machine.block("MG201", syntax, message, "Write the whole update in `apply_gradients`, and call only that.")
     return variable_list(machine, syntax) if OWN_VARIABLES.fullmatch(name) else Method(instance, name)
 
 
@@ -187,7 +195,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
     if "writes:update_ops" in traits and INLINE_UPDATES.search(machine.frame.module.text):
-        is_batch_norm = name.endswith("batch_norm") or "normalizer_fn" in machine.frame.module.text
+        is_batch_norm = name.endswith("batch_norm") or ".nets." in name or "normalizer_fn" in machine.frame.module.text
         if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
             made.details["updates_inline"] = Const(True)
     if name.endswith(PYTHON_CALLBACKS) and _leaves_traces(arguments.get(0, "func") or NONE):

@@ -108,3 +108,15 @@ class DataIterator:
         if _context.step is not None and _context.step.tape is not None:
             _context.step.tape.watch([part for part in parts if part.dtype.is_floating])
         return tf.nest.pack_sequence_as(self.element_spec, list(parts), expand_composites=True)
+
+
+def get_output_classes(dataset_or_iterator: Any) -> Any:
+    return output_classes(dataset_or_iterator)
+
+
+def get_output_shapes(dataset_or_iterator: Any) -> Any:
+    return output_shapes(dataset_or_iterator)
+
+
+def get_output_types(dataset_or_iterator: Any) -> Any:
+    return output_types(dataset_or_iterator)

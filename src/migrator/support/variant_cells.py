@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from .cells import BasicRNNCell, GRUCell, LSTMBlockCell, LSTMCell, LSTMStateTuple, RNNCell, _affine
-from .initializers import random_uniform_initializer, zeros_initializer
+from .initializers import constant_initializer, random_uniform_initializer, zeros_initializer
 from .layers import Layer
 from .recurrence import _backwards, _size_of, dynamic_rnn
 
@@ -228,3 +228,31 @@ class IndRNNCell(BasicRNNCell):
     def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
         output = self._activation(_affine([inputs], self._kernel, self._bias) + state * self._gain)
         return output, output
+
+
+class CudnnCompatibleGRUCell(RNNCell):
+    """Resets the state after projecting it, where GRUCell does so before."""
+
+    def __init__(self, num_units: int, reuse: Any = None, kernel_initializer: Any = None) -> None:
+        super().__init__(_reuse=reuse)
+        self.state_size = self.output_size = num_units
+        self._initializer = kernel_initializer
+
+    def build(self, input_shape: Any) -> None:
+        units, depth = self.output_size, input_shape[-1]
+        self._gates = (
+            self.add_weight("gates/kernel", [depth + units, 2 * units], None, self._initializer),
+            self.add_weight("gates/bias", [2 * units], None, constant_initializer(1.0)),
+        )
+        parts = {"candidate/input_projection": depth, "candidate/hidden_projection": units}
+        kernels = [
+            self.add_weight(f"{part}/kernel", [size, units], None, self._initializer) for part, size in parts.items()
+        ]
+        biases = [self.add_weight(f"{part}/bias", [units], None, zeros_initializer) for part in parts]
+        self._from_inputs, self._from_state = zip(kernels, biases, strict=True)
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        reset, keep = tf.split(tf.sigmoid(_affine([inputs, state], *self._gates)), 2, 1)
+        candidate = tf.tanh(_affine([inputs], *self._from_inputs) + reset * _affine([state], *self._from_state))
+        state = (1 - keep) * candidate + keep * state
+        return state, state
