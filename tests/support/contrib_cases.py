@@ -451,3 +451,13 @@ def scattered_helpers(tf):
     known += [tf.data.get_output_types(rows) == tf.string, tf.data.get_output_shapes(rows).as_list() == [None]]
     known.append(tf.data.get_output_classes(rows).__name__ == "Tensor")
     return trained(tf, outputs), [(each.indices, each.values) for each in reduced], tf.constant(known)
+
+
+@case
+def debiased_batch_norm(tf):
+    norm = functools.partial(tf.contrib.layers.batch_norm, decay=0.8, scale=True, zero_debias_moving_mean=True)
+    images, series = tf.constant(data(2, 2, 2, 2) + 1), tf.constant(data(2, 3, 2) - 1)
+    flags = [tf.Variable(value, trainable=False) for value in (True, False)]
+    outputs = [norm(images), norm(series), norm(series[0], is_training=False)]
+    outputs += [norm(images, is_training=tf.identity(flag), updates_collections=None) for flag in flags]
+    return trained(tf, outputs)

@@ -101,11 +101,19 @@ def _drop(inputs: Any, rate: Any, noise_shape: Any, seed: int | None, training: 
 
 
 def _normalize(
-    inputs: Any, weights: tuple[Any, ...], axes: list[int], training: Any, momentum: Any, epsilon: float, fused: bool
+    inputs: Any,
+    weights: tuple[Any, ...],
+    axes: list[int],
+    training: Any,
+    momentum: Any,
+    epsilon: float,
+    fused: bool,
+    debiasing: Any = None,
 ) -> tuple[Any, list[Callable[[], Any]]]:
     """Batch normalization's result, and the functions that would update its moving statistics.
 
     The fused kernel has a floor for epsilon, and reports the unbiased variance where the other reports the biased.
+    `debiasing` holds the raw average and the count of updates, for a mean that is corrected for starting at zero.
     """
     rank = inputs.shape.rank
     gamma, beta, *moving = (None if weight is None else tf.convert_to_tensor(weight) for weight in weights)
@@ -139,5 +147,13 @@ def _normalize(
         rate = tf.cast(1.0 - momentum, average.dtype) * tf.cast(training, average.dtype)
         return lambda: tf.convert_to_tensor(average.assign_sub((average - value) * rate))
 
-    changes = tf.is_tensor(training) or training
-    return outputs, [updater(*pair) for pair in zip(weights[2:], statistics, strict=True)] if changes else []
+    def update_debiased_mean() -> Any:
+        (raw, count), mean = debiasing, weights[2]
+        share = 1 - tf.cast(momentum, mean.dtype) ** count.assign_add(tf.cast(training, count.dtype))
+        corrected = updater(raw, statistics[0])() / share
+        return tf.convert_to_tensor(mean.assign(tf.where(tf.cast(training, tf.bool), corrected, moving[0])))
+
+    if not (tf.is_tensor(training) or training):
+        return outputs, []
+    update_mean = update_debiased_mean if debiasing else updater(weights[2], statistics[0])
+    return outputs, [update_mean, updater(weights[3], statistics[1])]

@@ -12,6 +12,7 @@ from .pruning import _WHEN_NEEDED
 from .scopes import variable_scope
 from .slim import _channels_first, _slim_output, _slim_weight
 from .store import _naming
+from .variables import get_variable, variable_name
 
 
 def _shift_and_scale(given: dict[str, Any], shape: Any, gamma_first: bool = False) -> tuple[Any, Any]:
@@ -24,6 +25,14 @@ def _shift_and_scale(given: dict[str, Any], shape: Any, gamma_first: bool = Fals
         if given["scale" if name == "gamma" else "center"]
     }
     return made.get("gamma"), made.get("beta")
+
+
+def _debiasing_variables(mean: Any) -> list[Any]:
+    with variable_scope(variable_name(mean)):
+        shapes = {"biased": mean.shape, "local_step": []}
+        return [
+            get_variable(name, shape, mean.dtype, zeros_initializer, trainable=False) for name, shape in shapes.items()
+        ]
 
 
 @add_arg_scope
@@ -53,21 +62,25 @@ def slim_batch_norm(
     adjustment: Any = None,
 ) -> Any:
     """With updates_collections=None, the moving statistics change in every step that uses the result."""
-    if batch_weights is not None or zero_debias_moving_mean or renorm or adjustment:
-        raise NotImplementedError("batch_weights, zero_debias_moving_mean, renorm and adjustment are not supported")
+    if batch_weights is not None or renorm or adjustment:
+        raise NotImplementedError("batch_weights, renorm and adjustment are not supported")
     inputs = tf.convert_to_tensor(inputs)
     given, rank = dict(locals()), inputs.shape.rank
     axis = 1 if _channels_first(given) else rank - 1
     fused, shape = fused is not False and rank in (2, 4), [inputs.shape[axis]]
     starts = {"moving_mean": zeros_initializer, "moving_variance": ones_initializer}
     with variable_scope(scope, "BatchNorm", reuse=reuse):
-        like_core_layer = updates_collections == GraphKeys.UPDATE_OPS and not (fused and rank == 2)
+        like_core_layer = updates_collections == GraphKeys.UPDATE_OPS and not (
+            zero_debias_moving_mean or (fused and rank == 2)
+        )
         gamma, beta = _shift_and_scale(given, shape, gamma_first=like_core_layer)
         mean, variance = (
             _slim_weight(given, name, shape, (param_initializers or {}).get(name, start), trainable=False)
             for name, start in starts.items()
         )
-        outputs, updates = _normalize(inputs, (gamma, beta, mean, variance), [axis], is_training, decay, epsilon, fused)
+        is_debiased = zero_debias_moving_mean and (tf.is_tensor(is_training) or is_training)
+        weights, debiasing = (gamma, beta, mean, variance), _debiasing_variables(mean) if is_debiased else None
+        outputs, updates = _normalize(inputs, weights, [axis], is_training, decay, epsilon, fused, debiasing)
         if updates_collections is None:
             with tf.name_scope(_WHEN_NEEDED):
                 done = [update() for update in updates]
