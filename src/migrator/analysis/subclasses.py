@@ -1,9 +1,9 @@
-"""Knows which methods TensorFlow calls on the objects whose classes a program derives from its own."""
+"""Knows how TensorFlow uses the objects whose classes a program derives from TensorFlow's."""
 
 import re
 
 from migrator.analysis.symbols import resolve
-from migrator.analysis.values import External, Object
+from migrator.analysis.values import External, Kind, Node, Object, Value, walk
 
 # By a pattern of the base's name. Anything else is called like a layer.
 PROTOCOLS = {
@@ -23,3 +23,19 @@ def called_methods(instance: Object) -> tuple[str, ...] | None:
     """None if the object itself is called."""
     names = base_names(instance)
     return next((methods for base, methods in PROTOCOLS.items() if any(map(base.fullmatch, names))), None)
+
+
+def decoding_tensors(value: Value) -> list[Node]:
+    """What the program's own helpers, decoders and attentions hold. Whatever is given one depends on it all."""
+    tensors: list[Node] = []
+    owners = [found for found in walk(value) if _is_for_decoding(found)]
+    for owner in owners:
+        assert isinstance(owner, Object)
+        held = [found for cell in owner.fields.values() for found in walk(cell.value)]
+        tensors += [found for found in held if isinstance(found, Node) and found.kind is not Kind.VARIABLE]
+        owners += [found for found in held if _is_for_decoding(found) and found not in owners]
+    return tensors
+
+
+def _is_for_decoding(value: Value) -> bool:
+    return isinstance(value, Object) and any(name.startswith("contrib.seq2seq.") for name in base_names(value))

@@ -167,6 +167,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
     inputs += [node for value in arguments.all() if type(value) is Object for node in unlisted_tensors(value)]
+    if name.endswith("dynamic_decode"):
+        inputs += [node for value in arguments.all() for node in subclasses.decoding_tensors(value)]
     if name == "constant":
         inputs = []  # It raised an error for a tensor, so what reaches it is a plain value.
     if name == "case":
@@ -262,6 +264,7 @@ def _new_object(
     machine: Machine, kind: Kind, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST
 ) -> Value:
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
+    inputs += [node for value in arguments.all() for node in subclasses.decoding_tensors(value)]
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
