@@ -43,7 +43,8 @@ OUTPUT_METHODS = words(
     "get_logdir"
 )
 TENSOR_PARTS = words(
-    "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments"
+    "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments "
+    "alignment_history attention_state"
 )
 TENSOR_METHODS = words(
     "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "
@@ -77,7 +78,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "initializer" and kind is Kind.ITERATOR:
         bound = [node for cell in owner.cells.get("dataset", []) for node in nodes_in(machine.load(cell, syntax))]
         return _effect(machine, [owner, *bound], syntax, "restart")
-    if kind in TENSOR_KINDS and name in TENSOR_PARTS:
+    if kind in TENSOR_KINDS and (name in TENSOR_PARTS or _is_decoded_field(machine, owner, syntax)):
         return machine.part(owner, syntax)
     if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
         return graph_collections.variable_list(machine, syntax)
@@ -89,6 +90,15 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if kind is Kind.OPTIMIZER and name.startswith("_"):
         return machine.block("MG201", syntax, f"`{name}` is private to the optimizer", "Keep the value in a variable.")
     return Method(owner, name)
+
+
+def _is_decoded_field(machine: Machine, owner: Node, syntax: ast.expr) -> bool:
+    """A decoder's outputs and states are named tuples, whose fields the program may have chosen."""
+    while owner.whole:
+        owner = owner.whole
+    if not owner.name.endswith("dynamic_decode"):
+        return False
+    return getattr(parents_in(machine.frame.module.tree).get(syntax), "func", None) is not syntax
 
 
 def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
