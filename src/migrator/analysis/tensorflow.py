@@ -167,8 +167,6 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
     inputs += [node for value in arguments.all() if type(value) is Object for node in unlisted_tensors(value)]
-    if name.endswith("dynamic_decode"):
-        inputs += [node for value in arguments.all() for node in subclasses.decoding_tensors(value)]
     if name == "constant":
         inputs = []  # It raised an error for a tensor, so what reaches it is a plain value.
     if name == "case":
@@ -264,9 +262,9 @@ def _new_object(
     machine: Machine, kind: Kind, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST
 ) -> Value:
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
-    inputs += [node for value in arguments.all() for node in subclasses.decoding_tensors(value)]
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
+    made.root |= kind is Kind.CELL and any(varies(subclasses.decoding_tensors(value)) for value in arguments.all())
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
     is_numbered = name.startswith(IN_GRAPH)  # A Keras layer takes its name as it is made.
     if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits or is_numbered:
