@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     Role,
     Table,
     Value,
+    ancestors,
     literal_text,
     nodes_in,
     options,
@@ -81,6 +82,21 @@ def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
 def is_subclass(instance: Object) -> bool:
     bases = instance.cls.external_bases() if instance.cls else []
     return any(isinstance(base, External) and owns(base) for base in bases)
+
+
+def note_instance(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
+    """The program's wrapper of a cell that each step makes anew, as it does an attention's, is made anew with it."""
+    if is_subclass(instance):
+        wrapped = [*arguments.nodes(), *_kept_by_subclasses(arguments)]
+        if any(node.kind is Kind.CELL and node.root for node in ancestors(wrapped)):
+            made = machine.node(Kind.CELL, syntax)
+            made.root, made.details["wraps"] = True, NONE
+            mutate(machine, instance, syntax, made)
+
+
+def _kept_by_subclasses(arguments: Arguments) -> list[Node]:
+    given = [found for value in arguments.all() for found in walk(value) if isinstance(found, Object)]
+    return [node for instance in given if is_subclass(instance) for node in unlisted_tensors(instance)]
 
 
 def call_subclass(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -264,6 +280,7 @@ def _new_object(
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
+    made.root |= kind is Kind.CELL and any(node.kind is Kind.CELL for node in _kept_by_subclasses(arguments))
     made.root |= kind is Kind.CELL and any(varies(subclasses.decoding_tensors(value)) for value in arguments.all())
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
     is_numbered = name.startswith(IN_GRAPH)  # A Keras layer takes its name as it is made.
