@@ -137,6 +137,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
             collections.mutate(machine, instance, syntax, value)
         if setup := class_cell(cls.lineage(), "__post_init__"):
             machine.call(Partial(setup.value, (instance,)), Arguments(), syntax)
+    tensorflow.note_instance(machine, instance, arguments, syntax)
     return instance
 
 
