@@ -48,6 +48,7 @@ MAKES_DATASETS = re.compile(
     r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
 )
 OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
+KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
 UPDATES = ("minimize", "compute_gradients", "apply_gradients")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
@@ -114,6 +115,8 @@ def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.
     if name in UPDATES and any(base.endswith("Optimizer") for base in subclasses.base_names(instance)):
         message = f"`{name}` is inherited from an optimizer, and would not call the subclass's own rules"
         machine.block("MG201", syntax, message, "Write the whole update in `apply_gradients`, and call only that.")
+    if name in KEPT_TENSORS and (kept := unlisted_tensors(instance)):
+        return machine.node(Kind.TENSOR, syntax, kept)
     return variable_list(machine, syntax) if OWN_VARIABLES.fullmatch(name) else Method(instance, name)
 
 
