@@ -24,6 +24,8 @@ with tf.Session() as sess:
 TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variables() if {}]\n"
 SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
 UPDATE = "y = tf.train.AdamOptimizer().minimize(loss)\n"
+OWN_LAYER = "class Own(tf.keras.layers.Layer):\n    def call(self, x): return x\nown = Own()\ny = own(x)\n"
+OWN_HELPER = "class Own(tf.contrib.seq2seq.TrainingHelper):\n    def first(self): return self.{}\n"
 RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
 
 
@@ -46,11 +48,26 @@ def write(workspace, building, afterwards=""):
         ("MG201", "print(tf.GraphKeys.{})", "QUEUE_RUNNERS", "LOSSES"),
         ("MG201", "print(w.op.{})", "type", "name"),
         ("MG201", "v = tf.Variable(w.{})", "initial_value", "initialized_value()"),
-        ("MG201", "with tf.device({}):\n    y = x * 2", "lambda op: '/cpu:0'", "'/cpu:0'"),
+        ("MG209", "import tflearn\ny = tflearn.{}(x[None])", "flatten", "global_avg_pool"),
+        ("MG201", "class Own(tf.train.AdamOptimizer): pass\ny = {}().minimize(loss)", "Own", "tf.train.AdamOptimizer"),
+        ("MG201", OWN_HELPER + "y = x[:, 0] + Own(x, [3]).first()", "_input_tas.read(0)", "inputs[:, 0]"),
+        ("MG208", "with tf.device({}):\n    y = x * 2", "tf.train.replica_device_setter(1)", "lambda op: '/cpu:0'"),
+        ("MG201", "y = tf.contrib.factorization.KMeans(x[0], 2, {}).training_graph()[0]", "'kmc2'", "'random'"),
         ("MG201", "y = tf.train.AdamOptimizer({}0.1).minimize(loss)", "lambda: ", ""),
         ("MG201", "v = tf.Variable(0.0{})\ny = tf.assign(v, x, validate_shape=False)", "", ", validate_shape=False"),
         ("MG201", "{}x.shape[1].merge_with(3)", "size = ", ""),
-        ("MG209", "y = tf.nn.dynamic_rnn(tf.{}.GRUCell(2), x, dtype=tf.float32)", "keras.layers", "nn.rnn_cell"),
+        ("MG209", "y = tf.nn.dynamic_rnn(tf.keras.layers.{}Cell(2), x, dtype=tf.float32)", "AbstractRNN", "GRU"),
+        ("MG209", "y = tf.keras.layers.{}(1)(x)", "GaussianNoise", "Dense"),
+        ("MG209", "keras = tf.keras\nnet = keras.Sequential([keras.layers.Dense(1)])\ny = net(x){}", "\nnet.fit()", ""),
+        ("MG209", "net = tf.keras.Sequential()\nnet.add(tf.keras.layers.Dropout({}))\ny = net(x)", "loss", "0.5"),
+        ("MG209", OWN_LAYER + "print(own.{})", "losses", "weights"),
+        ("MG209", OWN_LAYER + "{}", "own.supports_masking = True", ""),
+        ("MG204", "import keras\ny = keras.layers.{}(1)(x)", "Dense", "LeakyReLU"),
+        ("MG201", "y = tf.keras.layers.GRU(2, stateful={})(x)", "True", "False"),
+        ("MG201", "y = tf.keras.layers.Embedding(1, 1{})(x)", ", weights=[[[1.0]]]", ""),
+        ("MG201", "y = tf.keras.layers.LSTM(2, {}=0.5)(x)", "dropout", "implementation"),
+        ("MG201", "norm = tf.keras.layers.BatchNormalization()\ny = norm(x)\nprint(norm.{})", "updates", "epsilon"),
+        ("MG201", "layer = tf.keras.layers.Dense(2)\ny = layer(x)\nprint(layer.{})", "losses", "units"),
     ],
 )
 def test_only_the_use_with_no_equal_is_declined(workspace, code, template, declined, converted):

@@ -1,11 +1,13 @@
 """TensorFlow 1's API on TensorFlow 2: each name and call goes where `migrator.tfapi` sends it."""
 
 import functools
+import re
 import types
 
 import pytest
 
 from migrator import bundle, tfapi
+from migrator.analysis.symbols import IN_GRAPH
 
 tf = pytest.importorskip("tensorflow")
 
@@ -33,12 +35,16 @@ def _call(symbol, *args, **kwargs):
     return eval(f"callee({arguments})".replace(tfapi.TF_ALIAS, "tf"), scope)
 
 
+def _in_graph(name):
+    return re.sub(r"keras\.(layers\.|(?=[A-Z]))", IN_GRAPH, name)
+
+
 class Api:
     def __init__(self, prefix=""):
         self._prefix = prefix
 
     def __getattr__(self, name):
-        symbol = tfapi.lookup(self._prefix + name)
+        symbol = tfapi.lookup(_in_graph(self._prefix + name))
         assert symbol is not None, self._prefix + name
         if symbol.is_module:
             return Api(f"{self._prefix}{name}.")
@@ -49,4 +55,4 @@ class Api:
         return Api(f"python.{dotted}.")
 
     def base_class(self, dotted):
-        return getattr(support, tfapi.lookup(dotted).piece)
+        return getattr(support, tfapi.lookup(_in_graph(dotted)).piece)

@@ -18,7 +18,7 @@ HERE = pathlib.Path(__file__).parent
 RECORDING = HERE / "recorded.json"
 
 sys.path.insert(0, str(HERE.parent))
-tf1_cases, contrib_cases = map(importlib.import_module, ("support.tf1_cases", "support.contrib_cases"))
+tf1_cases, contrib_cases, _ = (importlib.import_module(f"support.{n}_cases") for n in ("tf1", "contrib", "keras"))
 
 
 class Api:
@@ -69,6 +69,7 @@ def main():
     check = parser.parse_args().check
     importlib.import_module("tensorflow.examples.tutorials.mnist.input_data")
     importlib.import_module("tensorflow.contrib.slim.python.slim.model_analyzer")
+    tf.contrib.slim.nets = importlib.import_module("tensorflow.contrib.slim.nets")
     importlib.import_module("tensorflow.contrib.tensorboard.plugins.projector")
     module, pinned = tf1_cases.pin_draws(tf)
     vars(module).update(pinned)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from migrator.analysis import (
     gradient_overrides,
     graph_collections,
+    keras_objects,
     pipelines,
     primitives,
     sessions,
@@ -40,14 +41,19 @@ PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_classes element_spec "
     "original_name_scope reuse last_checkpoints history"
 )
-VARIABLE_LISTS = words("variables weights trainable_variables trainable_weights global_variables")
+VARIABLE_LISTS = words(
+    "variables weights trainable_variables trainable_weights global_variables non_trainable_variables "
+    "non_trainable_weights"
+)
+LAYER_WEIGHTS = words("kernel bias depthwise_kernel pointwise_kernel embeddings gamma beta moving_mean moving_variance")
+DECODING_METHODS = words("initialize sample next_inputs step finalize initial_alignments initial_state")
 OUTPUT_METHODS = words(
     "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
     "get_logdir"
 )
 TENSOR_PARTS = words(
     "c h indices values dense_shape rnn_output sample_id predicted_ids cell_state attention alignments "
-    "beam_search_decoder_output scores parent_ids"
+    "alignment_history attention_state"
 )
 TENSOR_METHODS = words(
     "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "
@@ -81,11 +87,11 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "initializer" and kind is Kind.ITERATOR:
         bound = [node for cell in owner.cells.get("dataset", []) for node in nodes_in(machine.load(cell, syntax))]
         return _effect(machine, [owner, *bound], syntax, "restart")
-    if kind in TENSOR_KINDS and name in TENSOR_PARTS:
+    if kind in TENSOR_KINDS and (name in TENSOR_PARTS or _is_decoded_field(machine, owner, syntax)):
         return machine.part(owner, syntax)
     if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
         return graph_collections.variable_list(machine, syntax)
-    if kind is Kind.LAYER and name in ("kernel", "bias"):
+    if kind in (Kind.LAYER, Kind.CELL) and name in LAYER_WEIGHTS:
         return machine.node(Kind.VARIABLE, syntax, name="listed")
     if kind is Kind.SUPERVISOR and name in ("saver", "summary_writer", "coord", "global_step"):
         made = {"saver": Kind.SAVER, "summary_writer": Kind.WRITER, "coord": Kind.OTHER, "global_step": Kind.VARIABLE}
@@ -93,6 +99,15 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if kind is Kind.OPTIMIZER and name.startswith("_"):
         return machine.block("MG201", syntax, f"`{name}` is private to the optimizer", "Keep the value in a variable.")
     return Method(owner, name)
+
+
+def _is_decoded_field(machine: Machine, owner: Node, syntax: ast.expr) -> bool:
+    """A decoder's outputs and states are named tuples, whose fields the program may have chosen."""
+    while owner.whole:
+        owner = owner.whole
+    if not owner.name.endswith("dynamic_decode"):
+        return False
+    return getattr(parents_in(machine.frame.module.tree).get(syntax), "func", None) is not syntax
 
 
 def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
@@ -262,7 +277,9 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name=name)
         made.structured = True
         return made
-    if name not in ("__call__", "apply", "call"):
+    if name == "add" and receiver.name.endswith("Sequential"):
+        return keras_objects.add_layer(machine, receiver, arguments, syntax)
+    if name not in ("__call__", "apply", "call") and not (receiver.kind is Kind.CELL and name in DECODING_METHODS):
         return None
     if receiver.kind is Kind.TEMPLATE:
         machine.note(Mark.CREATES_STATE, syntax)
@@ -275,6 +292,8 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 
 def _function(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if name == "training_graph":
+        return primitives.clustering_graph(machine, receiver, syntax)
     made = machine.node(Kind.TENSOR, syntax, [receiver, *arguments.nodes()], name=name)
     made.root = made.draws = name == "sample"
     return made

@@ -4,12 +4,14 @@ import ast
 import re
 from functools import cache
 
-from migrator.analysis import graph_collections, pipelines, primitives, sessions
-from migrator.analysis.collections import unlisted_tensors
+from migrator import tfapi
+from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, subclasses
+from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
+from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.primitives import new_scope, new_variable
-from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -25,6 +27,7 @@ from migrator.analysis.values import (
     Role,
     Table,
     Value,
+    ancestors,
     literal_text,
     nodes_in,
     options,
@@ -34,7 +37,9 @@ from migrator.analysis.values import (
 
 OBJECT_KINDS = {f"object:{kind.name.lower()}": kind for kind in Kind}
 # What these return is a Python tuple, list or dict of tensors.
-STRUCTURED = re.compile("rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode")
+STRUCTURED = re.compile(
+    r"rnn|parse_|unstack|split|decode_csv|moments|zero_state|top_k|dynamic_decode|nets\.(vgg|inc|.*\.resnet_v)"
+)
 # Ops whose default names are words that summaries are often tagged with.
 OP_NAMES = ("mean", "max", "min", "sum")
 INLINE_UPDATES = re.compile(r"updates_collections\W+None")
@@ -42,11 +47,16 @@ INLINE_UPDATES = re.compile(r"updates_collections\W+None")
 MAKES_DATASETS = re.compile(
     r"data\..*Dataset|(contrib\.data|data\.experimental)\.(?!get_|cardinality|make_saveable)[a-z]"
 )
+OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
+KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
+UPDATES = ("minimize", "compute_gradients", "apply_gradients")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
 def owns(value: External) -> bool:
+    if value.name.startswith("tflearn."):
+        return resolve(value.name) is not None
     return value.name.startswith(("tensorflow.", "tensorflow_core.")) or value.name in ("tensorflow", "tensorflow_core")
 
 
@@ -66,7 +76,7 @@ def exports(package: str, name: str) -> bool:
 
 def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
     if owns(value) or value.name.startswith("numpy."):
-        machine.trace.symbols[syntax] = (machine.frame.module, value.name)
+        machine.trace.symbols[syntax] = (machine.frame.module, meant_by(value.name, machine.modules.values()))
     return value
 
 
@@ -75,18 +85,48 @@ def is_subclass(instance: Object) -> bool:
     return any(isinstance(base, External) and owns(base) for base in bases)
 
 
+def note_instance(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
+    """The program's wrapper of a cell that each step makes anew, as it does an attention's, is made anew with it."""
+    if is_subclass(instance):
+        wrapped = [*arguments.nodes(), *_kept_by_subclasses(arguments)]
+        if any(node.kind is Kind.CELL and node.root for node in ancestors(wrapped)):
+            made = machine.node(Kind.CELL, syntax)
+            made.root, made.details["wraps"] = True, NONE
+            mutate(machine, instance, syntax, made)
+
+
+def _kept_by_subclasses(arguments: Arguments) -> list[Node]:
+    given = [found for value in arguments.all() for found in walk(value) if isinstance(found, Object)]
+    return [node for instance in given if is_subclass(instance) for node in unlisted_tensors(instance)]
+
+
 def call_subclass(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> Value:
     """Calls a layer or cell that the program derives from TensorFlow's."""
     assert isinstance(syntax, ast.expr)
     machine.note(Mark.CREATES_STATE, syntax)
+    keras_objects.note_call(machine, instance, arguments, syntax)
     if not isinstance(build := machine.attribute(instance, "build", syntax), Method):
         machine.call(build, Arguments([Object(role=Role.SHAPE)]), syntax)
     return machine.call(machine.attribute(instance, "call", syntax), arguments, syntax)
 
 
+def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.AST) -> Value:
+    keras_objects.check_member(machine, instance, name, syntax)
+    if name in UPDATES and any(base.endswith("Optimizer") for base in subclasses.base_names(instance)):
+        message = f"`{name}` is inherited from an optimizer, and would not call the subclass's own rules"
+        machine.block("MG201", syntax, message, "Write the whole update in `apply_gradients`, and call only that.")
+    if name in KEPT_TENSORS and (kept := unlisted_tensors(instance)):
+        return machine.node(Kind.TENSOR, syntax, kept)
+    return variable_list(machine, syntax) if OWN_VARIABLES.fullmatch(name) else Method(instance, name)
+
+
 def inherited_method(machine: Machine, instance: Object, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     if name in ("add_variable", "add_weight"):
         return new_variable(machine, arguments, syntax)
+    if name == "track_layer":
+        return arguments.get(0, "layer") or Object()
+    if name == "__init__" and varies(arguments.nodes()):
+        _keep_tensors(machine, instance, arguments, syntax)
     if name == "__init__" or not (arguments.nodes() or name == "zero_state"):
         return Object()
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes())
@@ -94,12 +134,20 @@ def inherited_method(machine: Machine, instance: Object, name: str, arguments: A
     return made
 
 
+def _keep_tensors(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
+    """The base's constructor keeps what it is given. An attention's also creates variables for it."""
+    traits = [symbol.traits for symbol in map(tfapi.lookup, subclasses.base_names(instance)) if symbol]
+    kept = apply(machine, "__init__", frozenset({"variables"}).intersection(*traits), arguments, syntax)
+    mutate(machine, instance, syntax, kept)
+
+
 def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
-    resolved = resolve(callee.name)
+    name = meant_by(callee.name, machine.modules.values())
+    resolved = resolve(name)
     if resolved is None:
         return machine.node(Kind.TENSOR, syntax, arguments.nodes())
     if direct and isinstance(syntax, ast.Call):
-        machine.trace.calls[syntax] = (machine.frame.module, callee.name)
+        machine.trace.calls[syntax] = (machine.frame.module, name)
     if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
     if MAKES_DATASETS.match(resolved.name):
@@ -166,7 +214,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
     if "writes:update_ops" in traits and INLINE_UPDATES.search(machine.frame.module.text):
-        is_batch_norm = name.endswith("batch_norm") or "normalizer_fn" in machine.frame.module.text
+        is_batch_norm = name.endswith("batch_norm") or ".nets." in name or "normalizer_fn" in machine.frame.module.text
         if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
             made.details["updates_inline"] = Const(True)
     if name.endswith(PYTHON_CALLBACKS) and _leaves_traces(arguments.get(0, "func") or NONE):
@@ -210,10 +258,18 @@ def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], sy
             if is_layer or is_cell or isinstance(found, Function | Partial):
                 given = machine.node(Kind.TENSOR, syntax, inputs)
                 given.root = True
-                results += nodes_in(machine.call(found, Arguments(rest=given), syntax))
+                for callee in _entry_points(machine, found, syntax):
+                    results += nodes_in(machine.call(callee, Arguments(rest=given), syntax))
             elif isinstance(found, Node) and "wraps" in found.details:
                 results += run_callbacks(machine, Arguments([found.details["wraps"]]), inputs, syntax)
     return results
+
+
+def _entry_points(machine: Machine, handed: Value, syntax: ast.AST) -> list[Value]:
+    methods = subclasses.called_methods(handed) if isinstance(handed, Object) else None
+    if methods is None or not isinstance(syntax, ast.expr):
+        return [handed]
+    return [machine.attribute(handed, name, syntax) for name in methods]
 
 
 def _makes_variables(value: External) -> bool:
@@ -227,8 +283,11 @@ def _new_object(
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
+    made.root |= kind is Kind.CELL and any(node.kind is Kind.CELL for node in _kept_by_subclasses(arguments))
+    made.root |= kind is Kind.CELL and any(varies(subclasses.decoding_tensors(value)) for value in arguments.all())
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
-    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits:
+    is_numbered = name.startswith(IN_GRAPH)  # A Keras layer takes its name as it is made.
+    if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits or is_numbered:
         machine.note(Mark.CREATES_STATE, syntax)
     if kind in (Kind.SAVER, Kind.WRITER, Kind.QUEUE, Kind.TABLE):
         machine.note(Mark.IMPURE, syntax)
@@ -238,7 +297,22 @@ def _new_object(
     return made
 
 
+def _device(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """A device function is asked about an op. It never sees a tensor."""
+    # In a loop's later passes the call would count as an effect, and the device would hold only for the build.
+    for chooser in [] if machine.repeating else [found for value in arguments.all() for found in options(value)]:
+        if isinstance(chooser, Function | Partial) or (isinstance(chooser, Object) and chooser.cls):
+            machine.call(chooser, Arguments([Object()]), syntax)
+    return apply(machine, "device", frozenset(), Arguments(), syntax)
+
+
 @cache
 def models() -> dict[str, Model]:
-    table: dict[str, Model] = {**primitives.MODELS, **graph_collections.MODELS, **sessions.MODELS, **pipelines.MODELS}
+    table: dict[str, Model] = {
+        "device": _device,
+        **primitives.MODELS,
+        **graph_collections.MODELS,
+        **sessions.MODELS,
+        **pipelines.MODELS,
+    }
     return {canonical(name): model for names, model in table.items() for name in names.split()}

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
+from migrator.staging.bucketed_inputs import with_lengths_among_tensors
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
@@ -17,6 +19,7 @@ from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_version_probes
 
 REARRANGEMENTS = (
+    with_lengths_among_tensors,
     with_scipy_runs_in_sight,
     with_summary_in_sight,
     with_updates_by_scope,
@@ -37,7 +40,8 @@ class NormalForm:
 def normalized(program: Program) -> NormalForm:
     """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
     program = program.with_modules(map(without_version_probes, program.active))
-    keras = [KerasUpgrade(module) for module in program.active] if program.uses_keras else []
+    in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
+    keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
