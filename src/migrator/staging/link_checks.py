@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.structures import wholes_of
 from migrator.analysis.syntax import argument, parameters, text_of
 from migrator.analysis.trace import Frame, Load
@@ -9,6 +10,7 @@ from migrator.analysis.values import (
     Container,
     Kind,
     Node,
+    Object,
     content_cells,
     nodes_in,
 )
@@ -74,6 +76,7 @@ def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:
         if frame.start >= code.start and frame.function and frame.function.defaults:
             _require_given(layout, frame)
     seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
+    seen.update(node for load in loads if type(load.value) is Object for node in unlisted_tensors(load.value))
     for node in layout.computed_in(code.start, code.end):
         for given in node.inputs:
             if given.time < code.start and given in layout.varying and given not in seen:
