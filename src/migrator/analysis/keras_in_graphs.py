@@ -40,6 +40,15 @@ def _has_layers_in_graphs(texts: tuple[str, ...]) -> bool:
     return not HAS_MODELS.search(of_keras) or all(f"def {name}(" in code for name in MODEL_METHODS.findall(code))
 
 
+def runs_models_in_a_graph(modules: Iterable[Module]) -> bool:
+    """Whether a session of the program's own may get at the variables of a model that stays Keras's."""
+    modules = list(modules)
+    code = COMMENT.sub("", "\n".join(module.text for module in modules))
+    has_models = HAS_MODELS.search(code) or NEEDS_KERAS_ITSELF.search(code)
+    is_shared = RUNS_A_GRAPH.search(code) or re.search(r"\bSaver\(|_initializer\(\)|\bsession=", code)
+    return bool(has_models and is_shared) and not has_layers_in_graphs(modules)
+
+
 def meant_by(name: str, modules: Iterable[Module]) -> str:
     """The name under which a program's use of a dotted name is converted."""
     if ".keras." not in name or not (found := LAYERS.match(name)):

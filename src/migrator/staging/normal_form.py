@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
 from migrator.staging import early_api
+from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
@@ -39,7 +40,7 @@ class NormalForm:
 
 def normalized(program: Program) -> NormalForm:
     """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
-    program = program.with_modules(map(without_version_probes, program.active))
+    program = without_backend_sessions(program.with_modules(map(without_version_probes, program.active)))
     in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
     keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
