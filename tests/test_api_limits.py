@@ -25,6 +25,7 @@ TRAINING = "y = tf.train.{}.minimize(loss)\nsome = [v for v in tf.global_variabl
 SLOTS = TRAINING.format("AdamOptimizer()", "'w' in v.name")
 UPDATE = "y = tf.train.AdamOptimizer().minimize(loss)\n"
 OWN_LAYER = "class Own(tf.keras.layers.Layer):\n    def call(self, x): return x\nown = Own()\ny = own(x)\n"
+OWN_OPTIMIZER = "class Own(tf.train.AdamOptimizer):\n    def {}(self, *pair):\n        pass\n"
 OWN_HELPER = "class Own(tf.contrib.seq2seq.TrainingHelper):\n    def first(self): return self.{}\n"
 RESUMES = "saver.restore(sess, saver.save(sess, './model'))"
 
@@ -49,7 +50,8 @@ def write(workspace, building, afterwards=""):
         ("MG201", "print(w.op.{})", "type", "name"),
         ("MG201", "v = tf.Variable(w.{})", "initial_value", "initialized_value()"),
         ("MG209", "import tflearn\ny = tflearn.{}(x[None])", "flatten", "global_avg_pool"),
-        ("MG201", "class Own(tf.train.AdamOptimizer): pass\ny = {}().minimize(loss)", "Own", "tf.train.AdamOptimizer"),
+        ("MG201", OWN_OPTIMIZER + "y = Own().minimize(loss)", "_apply_dense", "describe"),
+        ("MG205", "y = tf.layers.dense(x, 1, kernel_regularizer=lambda k: k * {})", "loss", "0.1"),
         ("MG201", OWN_HELPER + "y = x[:, 0] + Own(x, [3]).first()", "_input_tas.read(0)", "inputs[:, 0]"),
         ("MG208", "with tf.device({}):\n    y = x * 2", "tf.train.replica_device_setter(1)", "lambda op: '/cpu:0'"),
         ("MG201", "y = tf.contrib.factorization.KMeans(x[0], 2, {}).training_graph()[0]", "'kmc2'", "'random'"),

@@ -3,7 +3,16 @@
 import ast
 from functools import partial
 
-from migrator.analysis import collections, container_methods, handles, library, pipelines, reflection, tensorflow
+from migrator.analysis import (
+    collections,
+    container_methods,
+    handles,
+    library,
+    own_optimizers,
+    pipelines,
+    reflection,
+    tensorflow,
+)
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import changed_from_outside, declared_names, last_word
@@ -36,7 +45,6 @@ from migrator.analysis.values import (
 )
 
 MAX_RECURSION = 2
-BASE = "[base]"  # The field for the part of an optimizer that its class inherits from TensorFlow.
 MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 
 
@@ -104,9 +112,8 @@ def _call_method(machine: Machine, method: Method, arguments: Arguments, syntax:
             return library.call_unknown(machine, arguments, syntax)
         case Sequence() | Table():
             return container_methods.call_method(machine, method, arguments, syntax)
-        case Object() if BASE in receiver.fields and name in ("minimize", "compute_gradients", "apply_gradients"):
-            (optimizer,) = nodes_in(receiver.fields[BASE].value)
-            return handles.call_method(machine, optimizer, name, arguments, syntax)
+        case Object() if own_optimizers.inherits(receiver, name):
+            return own_optimizers.call_inherited(machine, receiver, name, arguments, syntax)
         case Object():
             return tensorflow.inherited_method(machine, receiver, name, arguments, syntax)
         case Property():
@@ -124,10 +131,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
     instance = Object(cls, machine.at, assumptions=machine.assumptions)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
-    for base in cls.external_bases():
-        if isinstance(base, External) and tensorflow.owns(base) and base.name.endswith("Optimizer"):
-            machine.note(Mark.CREATES_STATE, syntax)
-            machine.preset(machine.field(instance, BASE), machine.node(Kind.OPTIMIZER, syntax, arguments.nodes()))
+    own_optimizers.construct(machine, instance, arguments, syntax)
     cell = class_cell(cls.lineage(), "__init__")
     if cell:
         machine.either(

@@ -10,6 +10,7 @@ from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.penalties import require_fixed_regularizers
 from migrator.analysis.primitives import new_scope, new_variable
 from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
@@ -49,7 +50,6 @@ MAKES_DATASETS = re.compile(
 )
 OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
 KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
-UPDATES = ("minimize", "compute_gradients", "apply_gradients")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
@@ -112,9 +112,6 @@ def call_subclass(machine: Machine, instance: Object, arguments: Arguments, synt
 
 def inherited_member(machine: Machine, instance: Object, name: str, syntax: ast.AST) -> Value:
     keras_objects.check_member(machine, instance, name, syntax)
-    if name in UPDATES and any(base.endswith("Optimizer") for base in subclasses.base_names(instance)):
-        message = f"`{name}` is inherited from an optimizer, and would not call the subclass's own rules"
-        machine.block("MG201", syntax, message, "Write the whole update in `apply_gradients`, and call only that.")
     if name in KEPT_TENSORS and (kept := unlisted_tensors(instance)):
         return machine.node(Kind.TENSOR, syntax, kept)
     return variable_list(machine, syntax) if OWN_VARIABLES.fullmatch(name) else Method(instance, name)
@@ -170,6 +167,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.trace.store_users.append(syntax)
     if "impure" in traits:
         machine.note(Mark.IMPURE, syntax)
+    if arguments.keywords:
+        require_fixed_regularizers(machine, arguments, syntax)
     if kinds := traits.intersection(OBJECT_KINDS):
         return _new_object(machine, OBJECT_KINDS[min(kinds)], name, traits, arguments, syntax)
     if "scope" in traits:
@@ -181,7 +180,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "variable_list" in traits:
         return variable_list(machine, syntax)
     if "regularizer" in traits:
-        return machine.node(Kind.REGULARIZER, syntax)
+        return machine.node(Kind.REGULARIZER, syntax, arguments.nodes())
     if "python" in traits or "impure" in traits:
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
