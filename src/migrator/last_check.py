@@ -14,13 +14,13 @@ from migrator.staging.names import BUILTINS
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
 TENSORFLOW_IMPORT = re.compile(r"import (?:[\w., ]*, *)?tensorflow(?: +as +(\w+)|\b)")
+TOP_LEVEL_GLOBAL = re.compile(r"^global (?=[\w, ]+$)", re.MULTILINE)
 SESSION_RUN = re.compile(r"(.*[._])?(sess|session)\.run")
 
 
 def faults_in_text(path: Path, text: str) -> Iterator[tuple[int, str]]:
     """Each fault of the finished text, with its line."""
-    # Each cell of a notebook may start with imports from `__future__`.
-    code = _without_future(text) if path.suffix == ".ipynb" else text
+    code = _as_one_module(text) if path.suffix == ".ipynb" else text
     try:
         compile(code, str(path), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except SyntaxError as error:
@@ -86,14 +86,15 @@ def _problems(path: str, call: ast.Call | None) -> Iterator[str]:
         yield from (f"`tf.{path}` has no `{k.arg}` argument" for k in call.keywords if k.arg and k.arg not in accepted)
 
 
-def _without_future(text: str) -> str:
-    return text.replace("from __future__", "from future")
+def _as_one_module(cells: str) -> str:
+    """A notebook compiles each statement by itself, so these two may stand anywhere in it."""
+    return TOP_LEVEL_GLOBAL.sub("pass #", cells.replace("from __future__", "from future"))
 
 
 def _unbound(text: str) -> set[str]:
     """The globals that the module reads and never binds."""
     try:
-        pending = [top := symtable.symtable(_without_future(text), "<module>", "exec")]
+        pending = [top := symtable.symtable(_as_one_module(text), "<module>", "exec")]
     except SyntaxError:
         return set()
     read: set[str] = set()

@@ -50,6 +50,12 @@ def test_the_version_magic_and_a_late_future_import(workspace):
     assert json.loads(workspace.read("n.ipynb"))["cells"][0]["source"] == ["%tensorflow_version 2.x"]
 
 
+def test_a_cell_may_declare_a_global_that_an_earlier_cell_set(workspace):
+    workspace.write({"n.ipynb": notebook("count = 0", *CELLS, "global count\ncount += 1")})
+    assert len(fix().changes) == 1
+    assert codes() == set()
+
+
 def test_code_inside_a_magic_holds_the_notebook_back(workspace):
     workspace.write({"n.ipynb": notebook(*CELLS, "%time sess.run(total)")})
     assert "MG295" in codes()
