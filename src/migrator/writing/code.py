@@ -200,7 +200,10 @@ class CodeWriter:
             and statement.targets[0] in mentions
         )
 
+        seeds = {key: self.seeds[statement, key] for key in slots.keys() - inputs if (statement, key) in self.seeds}
+
         def write(reads: Variables, writes: Variables) -> str:
+            reads = seeds | reads
             stores = reads | writes
             texts = {
                 node: (reads if is_plain and isinstance(getattr(node, "ctx", None), ast.Load) else stores).get(
@@ -225,11 +228,10 @@ class CodeWriter:
             for key in outputs
             if key not in certain and key not in inputs and (slots[key].kept or slots[key] in self._read_slots)
         }
-        initial |= {
-            key: self.seeds[statement, key] for key in outputs if (statement, key) in self.seeds and key not in inputs
-        }
+        initial |= {} if is_plain else {key: seeds[key] for key in outputs if key in seeds}
         names = {key: slot.name for key, slot in slots.items()}
-        reserved = self.reserved_in(unit, mentions, self.fixed) | {text.partition(".")[0] for text in initial.values()}
+        reserved = self.reserved_in(unit, mentions, self.fixed)
+        reserved |= {text.partition(".")[0] for text in (initial | seeds).values()}
         return Line(write, inputs, outputs, names, initial, reserved, not is_plain, is_update, statement)
 
     @cached_property
