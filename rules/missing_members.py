@@ -13,7 +13,6 @@ from migrator.staging.rewrite import Rewrite
 MADE_BY_PIECES = frozenset({Kind.LAYER, Kind.CELL, Kind.DISTRIBUTION, Kind.OPTIMIZER, Kind.EMA, Kind.SAVER})
 GONE = {
     Kind.VARIABLE: words("initial_value"),
-    Kind.TABLE: words("init initializer"),
     Kind.DATASET: words("map_with_legacy_function filter_with_legacy_function"),
 }
 ONLY_IN_OPS = words("type inputs outputs control_inputs node_def op_def traceback")

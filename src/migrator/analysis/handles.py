@@ -84,6 +84,8 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
         return owner
     if name == "initializer" and kind is Kind.VARIABLE:
         return machine.node(Kind.INITIALIZER, syntax, [owner], name="one")
+    if name in ("init", "initializer") and kind is Kind.TABLE:
+        return machine.node(Kind.INITIALIZER, syntax, name="tables")
     if name == "initializer" and kind is Kind.ITERATOR:
         bound = [node for cell in owner.cells.get("dataset", []) for node in nodes_in(machine.load(cell, syntax))]
         return _effect(machine, [owner, *bound], syntax, "restart")
