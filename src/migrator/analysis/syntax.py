@@ -290,6 +290,13 @@ def scope_of(tree: ast.Module, node: ast.AST) -> ast.AST:
     return node
 
 
+def appended_by(statement: ast.stmt) -> ast.expr | None:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(members, "append"), [value], [])) if dotted_name(members):
+            return value
+    return None
+
+
 def block_of(tree: ast.Module, statement: ast.stmt) -> list[ast.stmt]:
     return next((block for block in blocks_of(parents_in(tree)[statement]) if statement in block), [statement])
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 
 from migrator.analysis.syntax import (
+    appended_by,
     blocks_of,
     clauses_of,
     dotted_name,
@@ -13,7 +14,7 @@ from migrator.analysis.syntax import (
     own_statements,
 )
 from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
-from migrator.analysis.values import Kind, Node, Sequence, Table
+from migrator.analysis.values import Items, Kind, Node, Sequence, Table
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import InputsFirst, Prepare, SplitBranches
@@ -27,12 +28,12 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
         is_elif = isinstance(statement, ast.If) and compound.module.lines[statement.lineno - 1].lstrip()[:4] == "elif"
         if not isinstance(statement, ast.If | ast.For) or not layout.is_open(compound) or is_elif:
             continue
-        inputs: dict[ast.Assign, None] = {}
+        inputs: dict[ast.Assign | ast.Expr, None] = {}
         for occurrence in trace.occurrences[statement]:
             anchored = [(at, syntax) for at, syntax in trace.anchors if occurrence.covers(at.start)]
             if not all(_can_go_first(trace, occurrence, at, syntax) for at, syntax in anchored):
                 break
-            inputs |= {at.statement: None for at, _ in anchored if isinstance(at.statement, ast.Assign)}
+            inputs |= {at.statement: None for at, _ in anchored if isinstance(at.statement, ast.Assign | ast.Expr)}
         else:
             simple = {inner for inner in own_statements([statement]) if not blocks_of(inner)}
             if inputs and any(not isinstance(inner, ast.Pass) for inner in simple - inputs.keys()):
@@ -87,12 +88,13 @@ def _mentions_any(block: list[ast.stmt], paths: list[ast.expr]) -> bool:
 
 def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: ast.AST) -> bool:
     statement, events = at.statement, trace.events[at.start : at.end]
-    if not (isinstance(statement, ast.Assign) and statement.value is syntax and at.frame is compound.frame):
+    is_appended = isinstance(compound.statement, ast.For) and appended_by(statement) is syntax
+    if not (is_appended or _value(statement) is syntax) or at.frame is not compound.frame:
         return False
     made = [event.kind for event in events if isinstance(event, Node)]
     stores = [event for event in events if isinstance(event, Store)]
-    is_member = isinstance(compound.statement, ast.For) and isinstance(statement.targets[0], ast.Subscript)
-    is_named = len(stores) == 1 and dotted_name(statement.targets[0])
+    is_member = isinstance(compound.statement, ast.For) and _fills_member(statement)
+    is_named = len(stores) == 1 and any(map(dotted_name, getattr(statement, "targets", ())))
     if made != [Kind.PLACEHOLDER] or len({store.syntax for store in stores}) != 1 or not (is_member or is_named):
         return False
     around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
@@ -100,7 +102,9 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     if isinstance(compound.statement, ast.For):
         if any(map(leaves_early, compound.statement.body)):
             return False  # Some passes may never have come as far as the placeholder.
-        if is_member and not _is_read_only_by_its_key(trace, compound, stores[0]):
+        if is_member and not (_is_read_only_as_the_last if is_appended else _is_read_only_by_its_key)(
+            trace, compound, stores[0]
+        ):
             return False
         return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
@@ -123,7 +127,28 @@ def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
 
 
 def _fills_member(statement: ast.stmt) -> bool:
-    return any(isinstance(target, ast.Subscript) for target in _targets(statement))
+    return bool(appended_by(statement)) or any(isinstance(target, ast.Subscript) for target in _targets(statement))
+
+
+def _is_read_only_as_the_last(trace: Trace, loop: Occurrence, added: Store) -> bool:
+    """Whether a counting loop fills an empty list, and each pass looks only at the member that it has just added."""
+    members, statement = added.cell.owner, added.at.statement
+    match loop.statement:
+        case ast.For(ast.Name(count), ast.Call(ast.Name("range" | "xrange"), [_])) if isinstance(members, Sequence):
+            parents, path = parents_in(loop.module.tree), ast.unparse(statement).partition(".append(")[0]
+            reads = (e for e in trace.events[loop.start : loop.end] if type(e) is Load and e.value is members)
+            return (
+                added.cell.at(loop.start) == Items((), True)
+                and all(store.at.statement is statement for store in added.cell.stores if loop.covers(store.time))
+                and all(
+                    load.frame is loop.frame
+                    and ast.unparse(parents[load.syntax]) in (f"{path}[{count}]", f"{path}[-1]")
+                    and load.syntax.lineno > statement.lineno
+                    for load in reads
+                    if load.at.statement is not statement
+                )
+            )
+    return False
 
 
 def _is_read_only_by_its_key(trace: Trace, loop: Occurrence, member: Store) -> bool:

@@ -6,7 +6,7 @@ from itertools import groupby
 from migrator.analysis.syntax import clauses_of, last_word, names_in, scope_of, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.names import first_free
 from migrator.staging.requests import Declare, InputRequest, InputsFirst, LoadLater, SplitBranches, StartEmpty
 
@@ -49,17 +49,22 @@ def _inputs_before_branch(editor: Editor, request: InputsFirst) -> None:
         editor.remove(statement, moved=True)
 
 
-def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign, ...]) -> None:
+def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign | ast.Expr, ...]) -> None:
     names = set(names_in(scope_of(editor.module.tree, loop)))
     target, iterable = ast.unparse(loop.target), ast.unparse(loop.iter)
     iterable = f"({iterable})" if isinstance(loop.iter, ast.IfExp) else iterable
     members, lists = [target], [iterable]
-    for statement in inputs:
-        if isinstance(statement.targets[0], ast.Subscript):
-            filling = indent(editor.moved_text(statement), editor.step)
-            editor.change(loop).before.append(f"for {target} in {iterable}:\n{filling}")
-            editor.remove(statement, moved=True)
-            continue
+    named = [each for each in inputs if isinstance(each, ast.Assign) and not isinstance(each.targets[0], ast.Subscript)]
+    if filling := [statement for statement in inputs if statement not in named]:
+        body = indent("\n".join(map(editor.moved_text, filling)), editor.step)
+        editor.change(loop).before.append(f"for {target} in {iterable}:\n{body}")
+    for moved in filling:
+        editor.remove(moved, moved=True)
+        last = ast.unparse(moved).partition(".append(")[0] + "[-1]"
+        for read in nodes_under(loop) if isinstance(moved, ast.Expr) else ():
+            if isinstance(read, ast.Subscript) and ast.unparse(read) == last:
+                editor.replace(read.slice, target)
+    for statement in named:
         word = last_word(statement.targets[0]).strip("_")
         members.append(first_free([f"{word}_input"], names))
         lists.append(first_free([f"{word}_inputs"], names))

@@ -15,6 +15,7 @@ from migrator.analysis.values import (
     nodes_in,
 )
 from migrator.project.trees import parents_in
+from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code
 from migrator.staging.promotion import Promoter
@@ -28,6 +29,7 @@ def require_no_later_inputs(links: Promoter, load: Load) -> None:
     later = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
     added = (store for store in later if not store.at.speculative and not links.unit_of(store.at, store.time))
     if any(node.kind is Kind.PLACEHOLDER and node.time > load.time for s in added for node in nodes_in(s.value)):
+        request_inputs_first(links.layout, load.at.loops())
         message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
 

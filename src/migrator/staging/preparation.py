@@ -95,7 +95,7 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
         elif isinstance(request, FetchByIndex):
             _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):
-            _reshape(editor, request.syntax)
+            _reshape(editor, request.syntax, request.members)
         elif isinstance(request, ListNow):
             _list_now(editor, request)
         elif isinstance(request, Unchain):
@@ -191,7 +191,7 @@ def _parses(text: str) -> bool:
     return True
 
 
-def _reshape(editor: Editor, call: ast.Call) -> None:
+def _reshape(editor: Editor, call: ast.Call, members: ast.expr | None) -> None:
     assert isinstance(call.func, ast.Attribute)
     shape = [*call.args, *(keyword.value for keyword in call.keywords)][0]
     alias = next(
@@ -206,7 +206,12 @@ def _reshape(editor: Editor, call: ast.Call) -> None:
             "Assign tf.ensure_shape's result instead.",
         )
     target = editor.original(call.func.value)
-    editor.replace(call, f"{target} = {alias}.ensure_shape({target}, {editor.original(shape)})")
+    shaped = f"{alias}.ensure_shape({target}, {editor.original(shape)})"
+    if members:
+        listed, loop = editor.original(members), statement_of(editor.module.tree, members)
+        editor.replace(loop, f"{listed} = [{shaped} for {target} in {listed}]")
+    else:
+        editor.replace(call, f"{target} = {shaped}")
 
 
 def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:

@@ -33,6 +33,7 @@ class Reshape:
 
     module: Module
     syntax: ast.Call
+    members: ast.expr | None = None  # The list, where a loop does this to each `x` in it.
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class InputsFirst:
 
     module: Module
     syntax: ast.If | ast.For
-    inputs: tuple[ast.Assign, ...]
+    inputs: tuple[ast.Assign | ast.Expr, ...]
 
 
 @dataclass(frozen=True)

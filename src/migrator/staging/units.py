@@ -85,12 +85,24 @@ def _require_own_statements(layout: Layout) -> None:
         level = layout.level(node.at)
         if layout.is_open(level) and node not in fetched and level.parent:
             requests.append(_hoist(level, _expression_in(level, node), anchored))
-        elif node.name == "set_shape" and level is node.at and isinstance(level.statement, ast.Expr):
-            assert isinstance(node.syntax, ast.Call)
-            requests.append(Reshape(level.module, node.syntax))
+        elif node.name == "set_shape" and (reshape := _reshaping(node, level)):
+            requests.append(reshape)
     requests += [request for source in trace.sources if (request := _misplaced(source, layout))]
     if requests:
         raise Prepare(requests)
+
+
+def _reshaping(node: Node, level: Occurrence) -> Reshape | None:
+    assert isinstance(node.syntax, ast.Call)
+    owner = ast.unparse(getattr(node.syntax.func, "value", node.syntax))
+    match level.statement:
+        case ast.Expr(ast.ListComp(call, [ast.comprehension(ast.Name(member), members, [])])) | ast.For(
+            ast.Name(member), members, [ast.Expr(call)], []
+        ) if call is node.syntax and member == owner and path_root(members):
+            return Reshape(level.module, node.syntax, members)
+        case ast.Expr(call) if call is node.syntax:
+            return Reshape(level.module, node.syntax)
+    return None
 
 
 def _expression_in(level: Occurrence, node: Node) -> ast.AST:
