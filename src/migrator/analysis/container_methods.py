@@ -18,12 +18,14 @@ from migrator.analysis.values import (
     Value,
     has_kind,
     join,
+    may_be_missing,
     nodes_in,
     pick,
     present,
 )
 
 QUESTIONS = words("index count issubset issuperset isdisjoint __len__ __contains__")
+MAX_ROWS = 40  # One row stands for all the items of a larger dict, as code may walk it for each entry that it adds.
 
 
 def call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -77,6 +79,9 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
         (Object() if key is ANY_KEY else key, present(value)) for key, value in pairs_of(machine, receiver, syntax)
     ]
     match name:
+        case "items" | "iteritems" if len(pairs) > MAX_ROWS:
+            row = machine.sequence(map(pick, zip(*pairs, strict=True)), syntax)
+            return machine.sequence([row], syntax, exact=False)
         case "items" | "iteritems":
             return machine.sequence([machine.sequence(pair, syntax) for pair in pairs], syntax, exact=False)
         case "values" | "itervalues":
@@ -85,6 +90,8 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             return machine.sequence([key for key, _ in pairs], syntax, exact=False)
         case "copy":
             return machine.table(pairs_of(machine, receiver, syntax), syntax)
+        case "get" | "setdefault" if given and _is_keyword_passed(machine, receiver, given[0]):
+            return receiver.entries[given[0]].value
         case "get" | "pop" | "setdefault" if given:
             found = pick([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
             if name != "get":
@@ -106,3 +113,12 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             for cell in receiver.entries.values():
                 machine.store(cell, cell.value, syntax, repeatable=False)
     return Object()
+
+
+def _is_keyword_passed(machine: Machine, receiver: Table, key: Value) -> bool:
+    """Whether the dict is a function's `**kwargs`, and its call is known to have given this keyword."""
+    call = machine.frame.call
+    if receiver.syntax is not call or not isinstance(call, ast.Call) or ANY_KEY in receiver.entries:
+        return False
+    is_written = any(keyword.arg and Const(keyword.arg) == key for keyword in call.keywords)
+    return is_written and key in receiver.entries and not may_be_missing(receiver.entries[key].value)

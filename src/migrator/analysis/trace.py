@@ -295,9 +295,18 @@ class Trace:
     truth_tests: dict[ast.expr, Module] = field(default_factory=dict)
     variable_sums: dict[ast.AugAssign, Module] = field(default_factory=dict)
     flags_read_early: bool = False
+    _by_occurrence: dict[ast.AST, dict[Occurrence, list[Value]]] = field(default_factory=dict)
 
     def of_kind(self, *kinds: Kind) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
+
+    def values_at(self, syntax: ast.AST, at: Occurrence) -> list[Value]:
+        """What an expression gave in one execution of its statement. Only for a finished trace."""
+        if syntax not in self._by_occurrence:
+            self._by_occurrence[syntax] = defaultdict(list)
+            for place, value in self.values.get(syntax, ()):
+                self._by_occurrence[syntax][place].append(value)
+        return self._by_occurrence[syntax][at]
 
     def choices_in(self, start: int, end: int) -> list[Choice]:
         time = attrgetter("time")

@@ -15,7 +15,7 @@ from migrator.project.locator import Locator
 
 PARALLEL_FROM_CHARACTERS = 150_000
 MAX_WORKERS = 8
-SECONDS_PER_GROUP = 60.0  # Far above what real code takes; this only ends an analysis that would never finish.
+SECONDS_PER_GROUP = 120.0  # Eight scripts on a ResNet-101 take half of this; it ends an analysis that never would.
 # A trace is full of cycles. Replacing a worker that holds this much garbage is far quicker than collecting it.
 OBJECTS_PER_WORKER = 2_500_000
 

@@ -48,7 +48,9 @@ def closure_of(layout: Layout, code: Code, load: Load) -> Function | None:
 def _callback_around(reader: Frame, code: Code) -> Function | None:
     """The local function that a read is in or, if that is called by name, the one that calls it."""
     frame = next((scope for scope in reader.scopes() if scope.lexical is code.frame), None)
-    if frame is None or not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)):
-        return frame.function if frame else None
+    if frame is None or frame.start < code.start:  # A decorator or factory that has already run stays where it is.
+        return None
+    if not (frame.direct and isinstance(frame.syntax, ast.FunctionDef)):
+        return frame.function
     caller = frame.calling_frame
     return _callback_around(caller, code) if caller and caller.start > code.start else None

@@ -106,7 +106,8 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
     for code, choice in made if acting else ():
         if code.at.covers(choice.at.start):
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
-            for node in set.union(*reached) - set.intersection(*reached) - _absent_if_skipped(links, choice):
+            uncertain = set.union(*reached) - set.intersection(*reached)
+            for node in uncertain - _absent_if_skipped(links, choice) if uncertain else ():
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:
                     doubtful[node].update(*choice.alternatives)
     for node in sorted(doubtful, key=lambda node: node.time):
@@ -128,7 +129,7 @@ def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
         case _:
             return set()
     absent: set[Node] = set()
-    for value in (value for at, value in links.layout.trace.values.get(tested, ()) if at is choice.at):
+    for value in links.layout.trace.values_at(tested, choice.at):
         for node in nodes_in(value):
             if node.name == "get_collection":
                 absent |= ancestors([node])

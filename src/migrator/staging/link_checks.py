@@ -77,8 +77,9 @@ def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:
     for frame in dict.fromkeys(load.frame for load in loads):
         if frame.start >= code.start and frame.function and frame.function.defaults:
             _require_given(layout, frame)
-    seen = {node for load in loads for node in nodes_in(load.value, ever=True)}
-    seen.update(node for load in loads if type(load.value) is Object for node in unlisted_tensors(load.value))
+    values = {id(load.value): load.value for load in loads}.values()
+    seen = {node for value in values for node in nodes_in(value, ever=True)}
+    seen.update(node for value in values if type(value) is Object for node in unlisted_tensors(value))
     for node in layout.computed_in(code.start, code.end):
         for given in node.inputs:
             if given.time < code.start and given in layout.varying and given not in seen:

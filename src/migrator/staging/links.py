@@ -47,9 +47,11 @@ class Links(Promoter):
         self.threads: list[Thread] = []
         self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
         self.last_reads = layout.trace.last_reads
+        self._followed: set[int] = set()
 
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
+        self._followed.clear()
         loads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
         code.callbacks = callbacks_of(self.layout, code, loads) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
@@ -89,10 +91,11 @@ class Links(Promoter):
                 )
             )
             stable |= direct and root is None and load.cell is None and isinstance(load.syntax, ast.Call | ast.Constant)
-            stable &= load.syntax is root or load.cell in written or self._is_steady(code, load, by_syntax[load.syntax])
+            if stable and load.syntax is not root and load.cell not in written:
+                stable = self._is_steady(code, load, by_syntax[load.syntax])
             # An item is looked up where the code does so, as that may be under a test of its container.
             owners = by_syntax.get(load.syntax.value, ()) if type(load.syntax) is ast.Subscript else ()
-            stable &= not any(NONE in options(owner.value) for owner in owners)
+            stable = stable and not any(NONE in options(owner.value) for owner in owners)
             if not self.layout.bears(load.value):
                 self._fixed(code, load, direct, stable, covered)
             elif stable and (slot := self.find(load)):
@@ -280,6 +283,9 @@ class Links(Promoter):
 
     def _follow_contents(self, code: Code, load: Load) -> None:
         """Reading a container means needing every statement that filled it."""
+        if id(load.value) in self._followed:
+            return
+        self._followed.add(id(load.value))
         for container in walk(load.value, ever=True):
             if (
                 not isinstance(container, Container)

@@ -33,6 +33,7 @@ class SlotFinder:
         self._fed_wholes = {outermost(n) for key in keys for n in nodes_in(key) if n.kind is not Kind.PLACEHOLDER}
         self.by_value: dict[tuple[int, ...], Slot] = {}
         self._inputs: dict[object, Slot] = {}
+        self._no_inputs: dict[int, Value] = {}  # A network's dict of layers is read again for each layer.
         for unit in sorted(units.values(), key=lambda unit: unit.start):
             for slot in unit.outputs.values():
                 made = (node.time for node in nodes_in(slot.value))
@@ -108,7 +109,9 @@ class SlotFinder:
         return None
 
     def _input(self, value: Value, load: Load | None) -> Slot | None:
-        held = list(walk(value, ever=True))
+        if id(value) in self._no_inputs:
+            return None
+        held = walk(value, ever=True)
         # Variables may stand beside the placeholders, as in a list of gradients to be fed and applied.
         nodes = [node for node in held if isinstance(node, Node) and node.kind is not Kind.VARIABLE]
         if (
@@ -116,6 +119,7 @@ class SlotFinder:
             or any(node.kind is not Kind.PLACEHOLDER for node in nodes)
             or any(isinstance(v, Partial) or (isinstance(v, Object) and v.cls) for v in held)
         ):
+            self._no_inputs[id(value)] = value
             return None
         containers = [found for found in held if isinstance(found, Container)]
         made = [store for container in containers for cell in content_cells(container) for store in cell.stores]
