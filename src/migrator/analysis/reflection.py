@@ -9,6 +9,7 @@ from migrator.analysis.attributes import class_cell
 from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.name_patterns import pattern_of
 from migrator.analysis.syntax import last_word
 from migrator.analysis.tensorflow import is_flags
 from migrator.analysis.trace import Mark
@@ -33,23 +34,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 
-FIELD = re.compile(r"%[-\d.]*[a-z]|\{[^}]*\}")
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
-
-
-def _pattern(machine: Machine, name: ast.expr) -> str:
-    """A regular expression for the names that an expression may give."""
-    texts = [option.value if isinstance(option, Const) else None for option in options(machine.value_of(name))]
-    if texts and all(isinstance(text, str) for text in texts):
-        return f"(?:{'|'.join(re.escape(str(text)) for text in texts)})"
-    match name:
-        case ast.BinOp(left, ast.Add(), right):
-            return _pattern(machine, left) + _pattern(machine, right)
-        case ast.JoinedStr(parts):
-            return "".join(_pattern(machine, part) for part in parts)
-        case ast.BinOp(ast.Constant(str(text)), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
-            return ".*".join(map(re.escape, FIELD.split(text)))
-    return ".*"
 
 
 def _matching(cells: Mapping[str, Cell], pattern: str) -> dict[str, Value]:
@@ -64,7 +49,7 @@ def _definitions(found: dict[str, Value]) -> list[str]:
 
 def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value | None:
     """Any of the tensors, functions or classes that the name may stand for. None if those can't be followed."""
-    pattern = _pattern(machine, call.args[1])
+    pattern = pattern_of(call.args[1], machine.value_of)
     if isinstance(owner, Namespace) and owner.frame and owner.frame.module.path not in machine.inert:
         found = _matching(owner.frame.cells, pattern)
     elif isinstance(owner, Object) and owner.cls:
@@ -97,7 +82,7 @@ def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
             is_tensor = nodes_in(machine.value_of(getattr(machine.at.statement, "value", syntax)))
         case ast.Subscript(slice=name):
             machine.evaluate(name)
-            found = _matching(scope.cells, _pattern(machine, name))
+            found = _matching(scope.cells, pattern_of(name, machine.value_of))
             is_tensor = [node for value in found.values() for node in nodes_in(value)]
         case _:
             is_tensor = [node for cell in scope.cells.values() for node in nodes_in(cell.value)]

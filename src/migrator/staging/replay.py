@@ -4,21 +4,26 @@ Graph-building code ran once. In a step it is traced at the first call, perhaps 
 """
 
 import ast
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from migrator.analysis.name_patterns import pattern_of
 from migrator.analysis.syntax import last_word, path_root
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import (
+    ANY_KEY,
     Cell,
     Const,
     Kind,
     Node,
     Object,
     Sequence,
+    Table,
     Value,
     content_cells,
     is_iterator,
+    join,
     options,
     walk,
 )
@@ -120,7 +125,8 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
     unit.stateful = True
     overwritten = [
         other
-        for other in store.cell.stores
+        for cell in _places_of(links, store)
+        for other in cell.stores
         if other.time > store.time and other.syntax is not store.syntax
         if not other.at.speculative and not other.at.excludes(store.at)
     ]
@@ -136,6 +142,8 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
             return
         if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
+        if creates and isinstance(store.syntax, ast.Subscript) and (call := _called_for(store)):
+            raise Prepare([Hoist(store.at.module, call, "entry")])
         if creates:
             raise cannot_split(
                 store.at,
@@ -144,6 +152,24 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
                 "Assign the variable to a name first.",
             )
         _only_once(links, replay, unit, store)
+
+
+def _places_of(links: Links, store: Store) -> list[Cell]:
+    """A store under a computed key may also land on an entry that other code spells out."""
+    table, values = store.cell.owner, links.layout.trace.values
+    if type(table) is not Table or table.entries.get(ANY_KEY) is not store.cell:
+        return [store.cell]
+    key = getattr(store.syntax, "slice", None)
+    pattern = pattern_of(key, lambda part: join(value for _, value in values.get(part, ()))) if key else ".*"
+    spelled = (cell for k, cell in table.entries.items() if type(k) is Const and re.fullmatch(pattern, str(k.value)))
+    return [store.cell, *spelled]
+
+
+def _called_for(store: Store) -> ast.Call | None:
+    match store.at.statement:
+        case ast.Assign([target], ast.Call() as made) if target is store.syntax:
+            return made
+    return None
 
 
 def _is_only_value_read(links: Links, store: Store) -> bool:
