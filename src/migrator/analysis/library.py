@@ -27,6 +27,7 @@ from migrator.analysis.syntax import (
     words,
 )
 from migrator.analysis.trace import Load, Mark
+from migrator.analysis.truth import is_never_a
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -114,8 +115,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             result.is_lazy = True
         return result
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
-    # `math` raised an error for a tensor, so an unused function that would give it one is no worse off.
-    if handed and not INSPECTS.match(name) and not (machine.speculating and name.startswith("math.")):
+    # These raise an error for a tensor on both versions, so unused code that would give them one is no worse off.
+    if handed and not INSPECTS.match(name) and not (machine.speculating and name.startswith(("math.", "numpy."))):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
         machine.block(
             code,
@@ -387,7 +388,12 @@ def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Partial(first_argument(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
 
 
-@models("isinstance", "callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
+@models("isinstance")
+def _is_instance(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Const(False) if is_never_a(first_argument(arguments), arguments.get(1, "") or NONE) else Object()
+
+
+@models("callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
 def _looks_only(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Object()
 

@@ -6,6 +6,7 @@ from migrator.analysis.machine import Machine
 from migrator.analysis.settings import Folds
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
+    TENSOR_KINDS,
     Class,
     Const,
     External,
@@ -14,11 +15,14 @@ from migrator.analysis.values import (
     Node,
     Object,
     Partial,
+    Sequence,
     Union,
     Value,
     has_kind,
     options,
 )
+
+ARRAY_TYPES = frozenset({"numpy.ndarray", "numpy.generic", "numpy.matrix"})
 
 
 def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
@@ -53,7 +57,9 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
 
 def _has_read_global(machine: Machine, since: int) -> bool:
     for event in machine.events[since:]:
-        if type(event) is Load and event.cell and type(event.cell.owner) is Frame and event.cell.owner.is_module:
+        if type(event) is not Load or not event.cell or type(event.cell.owner) is not Frame:
+            continue
+        if event.cell.owner.is_module and not (type(event.value) is External and event.value.name.startswith("numpy")):
             return True
     return False
 
@@ -65,6 +71,16 @@ def truth_of(value: Value) -> bool | None:
     if type(value) is Const:
         return bool(value.value)
     return True if type(value) in (Function, Class, Partial) else None
+
+
+def is_never_a(value: Value, classes: Value) -> bool:
+    """Whether a tensor is tested for being an array, as in a helper that serves both."""
+    listed = classes.items.values if type(classes) is Sequence and classes.items.exact else (classes,)
+    return (
+        type(value) is Node
+        and value.kind in TENSOR_KINDS
+        and all(type(each) is External and each.name in ARRAY_TYPES for each in listed)
+    )
 
 
 def is_none(value: Value) -> bool | None:
