@@ -125,6 +125,7 @@ class Interpreter(Machine):
         useful = [
             s for s in stores if any(isinstance(o, Node) or (isinstance(o, Object) and o.cls) for o in options(s.value))
         ]
+        useful = [store for store in useful if not has_kind(store.value, Kind.CONFIG)]  # `config` is also the flags.
         # A common word such as `size` may be a tensor's name elsewhere by chance.
         evaluated = _evaluated_names(function.syntax)
         useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]

@@ -198,7 +198,9 @@ def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) 
         if any(isinstance(option, Function | Partial) for option in options(value)):
             element = machine.node(Kind.TENSOR, syntax)
             element.structured = True
-            machine.call(value, Arguments(rest=element), syntax)
+            is_reducer = name.endswith("group_by_window") and value is _reducer(name, arguments)
+            given: list[Value] = [element, machine.node(Kind.DATASET, syntax, name=name)] if is_reducer else []
+            machine.call(value, Arguments(given, rest=element), syntax)
     machine.dataset_depth -= 1
     built = machine.trace.nodes[start:]
     inputs += [outer for node in built for outer in node.inputs if not outer.inside_dataset]
@@ -243,3 +245,8 @@ MODELS: dict[str, Model] = {
     "data.Iterator.from_structure": lambda machine, arguments, syntax: iterator(machine, "from_structure", [], syntax),
     "data.Iterator.from_string_handle": _from_handle,
 }
+
+
+def _reducer(name: str, arguments: Arguments) -> Value | None:
+    """The function that gets a key and a window, which is a dataset. The method has its receiver before it."""
+    return arguments.get(1 if "." in name else 2, "reduce_func")

@@ -137,7 +137,8 @@ def _assumption(machine: Machine, test: ast.expr) -> Assumption | None:
     if type(read) is not Load or read.syntax is not path or read.cell is None or type(read.value) is Const:
         return None
     is_steady = len(read.cell.stores) < 2 and not any(store.at.loops() or _is_loop(store) for store in read.cell.stores)
-    return Assumption(id(read.cell), texts, holds) if is_steady and not machine.at.loops() else None
+    is_one = read.cell.owner is machine.flag_values or not machine.at.loops()
+    return Assumption(id(read.cell), texts, holds) if is_steady and is_one else None
 
 
 def _is_loop(store: Store) -> bool:

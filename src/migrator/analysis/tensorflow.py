@@ -193,7 +193,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if not name.endswith(PYTHON_CALLBACKS):
         outer = machine.subgraph_start
         machine.subgraph_start = machine.time if name in CONTROL_FLOW else outer
-        inputs += run_callbacks(machine, arguments, inputs, syntax)
+        inputs += run_callbacks(machine, arguments, inputs, syntax, with_tensors=name not in ("cond", "case"))
         machine.subgraph_start = outer
     for trait in traits:
         if trait.startswith("reads:"):
@@ -244,7 +244,9 @@ def _name_position(function: str) -> int:
     return parameters.index("name") if "name" in parameters else -1
 
 
-def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST) -> list[Node]:
+def run_callbacks(
+    machine: Machine, arguments: Arguments, inputs: list[Node], syntax: ast.AST, *, with_tensors: bool = True
+) -> list[Node]:
     """Calls the functions handed to TensorFlow, such as activations and the branches of a `cond`."""
     results: list[Node] = []
     initializers = [value for name, value in arguments.keywords.items() if "initializer" in name]
@@ -258,7 +260,7 @@ def run_callbacks(machine: Machine, arguments: Arguments, inputs: list[Node], sy
                 given = machine.node(Kind.TENSOR, syntax, inputs)
                 given.root = True
                 for callee in _entry_points(machine, found, syntax):
-                    results += nodes_in(machine.call(callee, Arguments(rest=given), syntax))
+                    results += nodes_in(machine.call(callee, Arguments(rest=given if with_tensors else None), syntax))
             elif isinstance(found, Node) and "wraps" in found.details:
                 results += run_callbacks(machine, Arguments([found.details["wraps"]]), inputs, syntax)
     return results

@@ -9,6 +9,7 @@ from migrator.analysis.programs import Program
 from migrator.staging import early_api
 from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
+from migrator.staging.copied_idioms import with_modes_as_text, with_runners_started_together, with_switches_as_cases
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
@@ -20,6 +21,8 @@ from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_version_probes
 
 REARRANGEMENTS = (
+    with_runners_started_together,
+    with_switches_as_cases,
     with_lengths_among_tensors,
     with_scipy_runs_in_sight,
     with_summary_in_sight,
@@ -46,6 +49,7 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
+    program = with_modes_as_text(program)
     for rearranged in REARRANGEMENTS:
         program = program.with_modules(map(rearranged, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.

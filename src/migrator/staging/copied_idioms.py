@@ -1,0 +1,82 @@
+"""Rewrites idioms that programs copied from TensorFlow's own models into plainer TensorFlow 1."""
+
+import ast
+
+from migrator.analysis.programs import Program
+from migrator.analysis.syntax import dotted_name, imported_names, last_word, names_in, statement_of
+from migrator.edits.editor import Editor
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under
+from migrator.staging.preparation import reparsed
+
+MODES = {"TRAIN": "train", "EVAL": "eval", "INFER": "infer", "PREDICT": "infer"}
+
+
+def with_modes_as_text(program: Program) -> Program:
+    """A program that runs its own sessions may borrow an Estimator's `ModeKeys`, which are three strings."""
+    texts = [module.text for module in program.active]
+    if any("Estimator" in text for text in texts) or not any("Session(" in text for text in texts):
+        return program
+    return program.with_modules(_modes_as_text(module) for module in program.active if "ModeKeys" in module.text)
+
+
+def _modes_as_text(module: Module) -> Module:
+    editor = Editor(module)
+    for mode in nodes_of(module.tree, ast.Attribute):
+        if mode.attr in MODES and last_word(mode.value) == "ModeKeys" and _is_tensorflows(module, mode):
+            is_in_text = any(isinstance(n, ast.JoinedStr) for n in nodes_under(statement_of(module.tree, mode)))
+            editor.replace(mode, editor.original(mode) if is_in_text else f'"{MODES[mode.attr]}"')
+    return reparsed(editor)
+
+
+def with_runners_started_together(module: Module) -> Module:
+    """for qr in tf.get_collection(QUEUE_RUNNERS): threads.extend(qr.create_threads(sess, start=True))"""
+    editor = Editor(module)
+    for loop in nodes_of(module.tree, ast.For) if "create_threads" in module.text else ():
+        match loop:
+            case ast.For(
+                ast.Name(runner),
+                ast.Call(ast.Attribute(tf, "get_collection"), [ast.Attribute(attr="QUEUE_RUNNERS")], []),
+                [ast.Expr(ast.Call(ast.Attribute(attr="extend") as extend, [ast.Call() as start]))],
+                [],
+            ) if dotted_name(start.func) == f"{runner}.create_threads" and len(start.args) in (1, 2):
+                given = {keyword.arg: keyword.value for keyword in start.keywords}
+                if getattr(given.get("start"), "value", None) is True:
+                    parts = [*start.args, *(keyword for keyword in start.keywords if keyword.arg == "coord")]
+                    started = f"{editor.original(tf)}.train.start_queue_runners({', '.join(map(ast.unparse, parts))})"
+                    editor.replace(loop, f"{editor.original(extend)}({started})")
+    return reparsed(editor)
+
+
+def with_switches_as_cases(module: Module) -> Module:
+    """merge([f(switch(x, test)[1], i) for i in cases])[0] computes `f(x, i)` for the one case whose test holds."""
+    editor = Editor(module)
+    tf = next((name for name, path in imported_names(module.tree).items() if path == "tensorflow"), None)
+    for picked in nodes_of(module.tree, ast.Subscript) if tf and ".switch(" in module.text else ():
+        match picked:
+            case ast.Subscript(
+                ast.Call(
+                    ast.Attribute(attr="merge") as merge,
+                    [ast.ListComp(ast.Call() as call, [ast.comprehension(ast.Name(case), cases, [])])],
+                    [],
+                ),
+                ast.Constant(0),
+            ) if _is_tensorflows(module, merge) and call.args and not call.keywords:
+                if (switched := _switched(call.args[0])) and case not in names_in(switched[0]):
+                    value, test, *rest = map(editor.original, [*switched, *call.args[1:]])
+                    branch = f"lambda {case}={case}: {editor.original(call.func)}({', '.join([value, *rest])})"
+                    pairs = f"[({test}, {branch}) for {case} in {editor.original(cases)}]"
+                    editor.replace(picked, f"{tf}.case({pairs})")
+    return reparsed(editor)
+
+
+def _switched(argument: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    match argument:
+        case ast.Subscript(ast.Call(ast.Attribute(attr="switch"), [value, test], []), ast.Constant(1)):
+            return value, test
+    return None
+
+
+def _is_tensorflows(module: Module, path: ast.expr) -> bool:
+    root = (dotted_name(path) or "").partition(".")[0]
+    return imported_names(module.tree).get(root, "").startswith("tensorflow")
