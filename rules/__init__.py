@@ -10,6 +10,7 @@ ORDER = (
     "meta_graphs",
     "gradient_overrides",
     "graphs",
+    "reopened_sessions",
     "coordinators",
     "variables",
     "racing_updates",

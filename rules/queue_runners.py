@@ -95,7 +95,9 @@ def _bind(rewrite: Rewrite, source: Source) -> None:
     assert isinstance(statement, ast.Assign)
     name, is_iterated = rewrite.dataset_names[statement]
     rewrite.claimed.add(statement)
-    template = f"{name} = iter({{}})" if is_iterated else f"{name} = {{}}"
+    is_rewound = is_iterated and statement in rewrite.plan.lifetimes.reopenings.inputs
+    iterate = rewrite.piece(editor.module, "RewindableIterator") if is_rewound else "iter"
+    template = f"{name} = {iterate}({{}})" if is_iterated else f"{name} = {{}}"
     editor.replace(statement, lambda: template.format(editor.render(source.syntax)))
     units = [rewrite.plan.links.units[at] for at in rewrite.trace.occurrences[statement]]
     if any(slot.kept for unit in units for slot in unit.outputs.values()):

@@ -7,6 +7,7 @@ from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
+from migrator.staging.reopened_inputs import Reopenings, find_reopenings
 from migrator.staging.variation import outermost
 
 COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
@@ -23,6 +24,7 @@ class Lifetimes:
     keeps_graphs: bool
     restarts: frozenset[Node]
     erased: frozenset[Node]
+    reopenings: Reopenings
 
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
@@ -35,13 +37,13 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     )
     uses_store = bool(trace.store_users or restarts or made_in_steps)
     keeps_graphs = uses_store and _has_several_graphs(trace)
-    _require_one_session_per_input(runs)
+    reopenings = find_reopenings(trace, runs)
     _require_separate_variables(trace, is_ever_reset=bool(restarts or trace.loads))
     kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
     erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
     erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
     erased |= {node for node in trace.of_kind(Kind.COORDINATOR, Kind.SUPERVISOR) if _only_does_chores(trace, node)}
-    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased))
+    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings)
 
 
 def _only_does_chores(trace: Trace, node: Node) -> bool:
@@ -141,32 +143,6 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node]) -> set[Node]
         if needed.intersection(node.inputs):
             needed.add(node)
     return needed
-
-
-def _require_one_session_per_input(runs: list[Run]) -> None:
-    """A new session starts every queue and one-shot iterator from the beginning."""
-    readers: dict[tuple[Node, Occurrence], set[Node]] = {}
-    for run in runs:
-        session = run.site.session and outermost(run.site.session)
-        fed = frozenset(node for feed in run.site.feeds if feed.certain for node in nodes_in(feed.key))
-        needed = ancestors(run.fetched, stop=fed)
-        pulls = [node for node in needed - fed if node.pulls]
-        for pull in pulls if session and not run.site.at.speculative else ():
-            assert session
-            origin = pull.inputs[0] if pull.inputs else pull
-            earlier = readers.setdefault((origin, run.site.at.ancestry()[-1]), set())
-            earlier.add(session)
-            reopened = session.at.loops() - origin.at.loops() or any(
-                other is not session and not other.at.excludes(session.at) for other in earlier
-            )
-            if reopened and (origin.source or origin.name == "one_shot"):
-                raise Blocker(
-                    "MG206",
-                    session.at.module,
-                    session.syntax,
-                    "several sessions read the same input, each from its start",
-                    "Build the input pipeline anew for each session.",
-                )
 
 
 def _require_separate_variables(trace: Trace, *, is_ever_reset: bool) -> None:
