@@ -8,7 +8,7 @@ from typing import Any
 
 from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, imported_names, names_bound_by
+from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, is_from_tensorflow, names_bound_by
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import (
     ANY_KEY,
@@ -153,11 +153,7 @@ def _is_import(machine: Machine, cell: Cell, value: External, name: str) -> bool
         if type(writer.syntax) is not ast.alias:
             return False
     # Another module's own name for the flags is converted where it is assigned.
-    return not tensorflow.is_flags(value) or _is_from_tensorflow(machine, name)
-
-
-def _is_from_tensorflow(machine: Machine, name: str) -> bool:
-    return imported_names(machine.frame.module.tree).get(name, "").startswith("tensorflow")
+    return not tensorflow.is_flags(value) or is_from_tensorflow(machine.frame.module.tree, name)
 
 
 def _spread(machine: Machine, items: list[ast.expr], syntax: ast.AST) -> tuple[list[Value], bool]:

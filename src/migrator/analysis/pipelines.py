@@ -207,6 +207,11 @@ def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) 
     return machine.node(Kind.DATASET, syntax, inputs, name=name)
 
 
+def _reducer(name: str, arguments: Arguments) -> Value | None:
+    """The function that gets a key and a window, which is a dataset. The method has its receiver before it."""
+    return arguments.get(1 if "." in name else 2, "reduce_func")
+
+
 def iterator(machine: Machine, name: str, inputs: list[Node], syntax: ast.AST) -> Node:
     machine.note(Mark.CREATES_STATE, syntax)
     made = machine.node(Kind.ITERATOR, syntax, name=name)
@@ -245,8 +250,3 @@ MODELS: dict[str, Model] = {
     "data.Iterator.from_structure": lambda machine, arguments, syntax: iterator(machine, "from_structure", [], syntax),
     "data.Iterator.from_string_handle": _from_handle,
 }
-
-
-def _reducer(name: str, arguments: Arguments) -> Value | None:
-    """The function that gets a key and a window, which is a dataset. The method has its receiver before it."""
-    return arguments.get(1 if "." in name else 2, "reduce_func")

@@ -133,6 +133,10 @@ def imported_names(tree: ast.Module) -> dict[str, str]:
     return names
 
 
+def is_from_tensorflow(tree: ast.Module, name: str) -> bool:
+    return imported_names(tree).get(name, "").startswith("tensorflow")
+
+
 def dotted_name(expression: ast.AST) -> str | None:
     """`a.b.c` as text, or None for any other expression."""
     if type(expression) is ast.Name:
@@ -290,10 +294,11 @@ def scope_of(tree: ast.Module, node: ast.AST) -> ast.AST:
     return node
 
 
-def appended_by(statement: ast.stmt) -> ast.expr | None:
+def list_appended_to(statement: ast.stmt) -> str | None:
+    """`a.b` for `a.b.append(x)`."""
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(members, "append"), [value], [])) if dotted_name(members):
-            return value
+        case ast.Expr(ast.Call(ast.Attribute(members, "append"), [_], [])):
+            return dotted_name(members)
     return None
 
 

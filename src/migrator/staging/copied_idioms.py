@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.programs import Program
-from migrator.analysis.syntax import dotted_name, imported_names, last_word, names_in, statement_of
+from migrator.analysis.syntax import dotted_name, imported_names, is_from_tensorflow, last_word, names_in, statement_of
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -25,7 +25,8 @@ def _modes_as_text(module: Module) -> Module:
     for mode in nodes_of(module.tree, ast.Attribute):
         if mode.attr in MODES and last_word(mode.value) == "ModeKeys" and _is_tensorflows(module, mode):
             is_in_text = any(isinstance(n, ast.JoinedStr) for n in nodes_under(statement_of(module.tree, mode)))
-            editor.replace(mode, editor.original(mode) if is_in_text else f'"{MODES[mode.attr]}"')
+            if not is_in_text:  # The quotes could end an f-string.
+                editor.replace(mode, f'"{MODES[mode.attr]}"')
     return reparsed(editor)
 
 
@@ -78,5 +79,4 @@ def _switched(argument: ast.expr) -> tuple[ast.expr, ast.expr] | None:
 
 
 def _is_tensorflows(module: Module, path: ast.expr) -> bool:
-    root = (dotted_name(path) or "").partition(".")[0]
-    return imported_names(module.tree).get(root, "").startswith("tensorflow")
+    return is_from_tensorflow(module.tree, (dotted_name(path) or "").partition(".")[0])

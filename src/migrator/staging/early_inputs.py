@@ -4,13 +4,13 @@ import ast
 from collections.abc import Iterable
 
 from migrator.analysis.syntax import (
-    appended_by,
     blocks_of,
     clauses_of,
     dotted_name,
     has_call,
     last_word,
     leaves_early,
+    list_appended_to,
     own_statements,
 )
 from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
@@ -74,6 +74,13 @@ def _value(statement: ast.stmt) -> ast.expr | None:
     return statement.value if isinstance(statement, ast.Assign) and len(statement.targets) == 1 else None
 
 
+def _appends(statement: ast.stmt, value: ast.AST) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(args=[added])):
+            return added is value and bool(list_appended_to(statement))
+    return False
+
+
 def _targets(statement: ast.stmt) -> list[ast.expr]:
     return [part for target in getattr(statement, "targets", ()) for part in getattr(target, "elts", [target])]
 
@@ -88,7 +95,7 @@ def _mentions_any(block: list[ast.stmt], paths: list[ast.expr]) -> bool:
 
 def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: ast.AST) -> bool:
     statement, events = at.statement, trace.events[at.start : at.end]
-    is_appended = isinstance(compound.statement, ast.For) and appended_by(statement) is syntax
+    is_appended = isinstance(compound.statement, ast.For) and _appends(statement, syntax)
     if not (is_appended or _value(statement) is syntax) or at.frame is not compound.frame:
         return False
     made = [event.kind for event in events if isinstance(event, Node)]
@@ -102,9 +109,8 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     if isinstance(compound.statement, ast.For):
         if any(map(leaves_early, compound.statement.body)):
             return False  # Some passes may never have come as far as the placeholder.
-        if is_member and not (_is_read_only_as_the_last if is_appended else _is_read_only_by_its_key)(
-            trace, compound, stores[0]
-        ):
+        is_read_in_its_pass = _is_read_only_as_the_last if is_appended else _is_read_only_by_its_key
+        if is_member and not is_read_in_its_pass(trace, compound, stores[0]):
             return False
         return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
@@ -127,7 +133,7 @@ def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
 
 
 def _fills_member(statement: ast.stmt) -> bool:
-    return bool(appended_by(statement)) or any(isinstance(target, ast.Subscript) for target in _targets(statement))
+    return bool(list_appended_to(statement)) or any(isinstance(target, ast.Subscript) for target in _targets(statement))
 
 
 def _is_read_only_as_the_last(trace: Trace, loop: Occurrence, added: Store) -> bool:
@@ -135,7 +141,7 @@ def _is_read_only_as_the_last(trace: Trace, loop: Occurrence, added: Store) -> b
     members, statement = added.cell.owner, added.at.statement
     match loop.statement:
         case ast.For(ast.Name(count), ast.Call(ast.Name("range" | "xrange"), [_])) if isinstance(members, Sequence):
-            parents, path = parents_in(loop.module.tree), ast.unparse(statement).partition(".append(")[0]
+            parents, path = parents_in(loop.module.tree), list_appended_to(statement)
             reads = (e for e in trace.events[loop.start : loop.end] if type(e) is Load and e.value is members)
             return (
                 added.cell.at(loop.start) == Items((), True)

@@ -3,7 +3,7 @@
 import ast
 from itertools import groupby
 
-from migrator.analysis.syntax import clauses_of, last_word, names_in, scope_of, statement_of
+from migrator.analysis.syntax import clauses_of, last_word, list_appended_to, names_in, scope_of, statement_of
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.trees import nodes_under, parents_in
@@ -60,9 +60,9 @@ def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign 
         editor.change(loop).before.append(f"for {target} in {iterable}:\n{body}")
     for moved in filling:
         editor.remove(moved, moved=True)
-        last = ast.unparse(moved).partition(".append(")[0] + "[-1]"
-        for read in nodes_under(loop) if isinstance(moved, ast.Expr) else ():
-            if isinstance(read, ast.Subscript) and ast.unparse(read) == last:
+        filled = list_appended_to(moved)
+        for read in nodes_under(loop) if filled else ():
+            if isinstance(read, ast.Subscript) and ast.unparse(read) == f"{filled}[-1]":
                 editor.replace(read.slice, target)
     for statement in named:
         word = last_word(statement.targets[0]).strip("_")
