@@ -13,6 +13,7 @@ ORDER = (
     "reopened_sessions",
     "coordinators",
     "variables",
+    "variable_loaders",
     "racing_updates",
     "tensor_names",
     "dataset_iterators",

@@ -4,6 +4,7 @@ import ast
 from collections import Counter, defaultdict
 
 from migrator.analysis.syntax import dotted_name
+from migrator.staging.dispatch import find_dispatch
 from migrator.staging.model import Run, Section
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.sections import signature
@@ -29,6 +30,8 @@ LONGEST_REPEATED_CALL = 60
 def apply(rewrite: Rewrite) -> None:
     plan = rewrite.plan
     require_single_consumers(plan)
+    for run in plan.runs:
+        find_dispatch(rewrite.wiring, run)
     rewrite.wiring.find_lost(plan.runs)
     code = CodeWriter(rewrite)
     sections = SectionWriter(code)

@@ -31,7 +31,7 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.claimed.discard(call.func)
     for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "initialized_value", "load"):
         rewrite.editor(module).rename_attribute(attribute, "assign" if attribute.attr == "load" else "read_value")
-    for kind in (Kind.TENSOR, Kind.OPERATION):
+    for kind in (Kind.TENSOR, Kind.OPERATION, Kind.LOADER):
         for module, attribute, _ in rewrite.attributes(kind, "op"):
             rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     _initializers(rewrite)

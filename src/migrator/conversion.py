@@ -80,11 +80,11 @@ class _Converter:
         if not used and not blockers and not any(map(out_of_scope, found)):
             return None
         blockers += evident_blockers(trace, found)
-        if not blockers:
+        if not blockers or (trace.assigns_placeholders and all(blocker.code in RETRIED for blocker in blockers)):
             try:
-                result = self._first_that_works(program, result)
+                result, blockers = self._first_that_works(program, result), []
             except Blocker as blocker:
-                blockers = [blocker]
+                blockers = blockers or [blocker]
         if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
             renamed = portable_names.renamed(mentions(self._trace(self.original, Settings())))
             result = replace(result, texts={module.path: text for module, text in renamed.items()})
@@ -162,12 +162,16 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
     yield Settings()
     if any(source.name == "returned" for source in first.sources):
         yield Settings(fuse_returns=False)
+    if first.chooses_models:
+        yield Settings(run_per_model=False)
     # Following both sides of every test can multiply the work.
     limit = 2 * len(first.events) + 100_000
     if first.differ_by_object:
         yield Settings(folds=Folds.SHARED, max_events=limit, unfolded=first.differ_by_object)
     if first.folds:
         yield Settings(folds=Folds.NONE, max_events=limit)
+    if first.assigns_placeholders:
+        yield Settings(direct_loads=True)
 
 
 def _rewritten(program: Program, trace: Trace, *, split: bool) -> Rewrite:

@@ -7,6 +7,7 @@ import ast
 from dataclasses import dataclass
 
 from migrator.analysis.syntax import dotted_name
+from migrator.analysis.values import Cell, Const
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,10 @@ class Assumption:
     option: int
     texts: frozenset[str]
     holds: bool
+    stores: int  # How often the option had been set when it was tested.
 
     def negated(self) -> "Assumption":
-        return Assumption(self.option, self.texts, not self.holds)
+        return Assumption(self.option, self.texts, not self.holds, self.stores)
 
     def contradicts(self, other: "Assumption") -> bool:
         if self.option != other.option or not (self.holds or other.holds):
@@ -27,6 +29,14 @@ class Assumption:
             return self.texts.isdisjoint(other.texts)
         among, outside = (self, other) if self.holds else (other, self)
         return among.texts <= outside.texts
+
+
+def assumed_text(assumptions: tuple[Assumption, ...], option: Cell) -> Const | None:
+    """The one text that an option can be here, if a branch has found that out and nothing has set it since."""
+    for each in assumptions:
+        if each.option == id(option) and each.holds and len(each.texts) == 1 and each.stores == len(option.stores):
+            return Const(min(each.texts))
+    return None
 
 
 def tested_option(test: ast.expr) -> tuple[ast.expr, frozenset[str], bool] | None:

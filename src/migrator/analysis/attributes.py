@@ -49,6 +49,7 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     if len(owners) == 1:
         value = known(_read(machine, owners[0], name, syntax, cells))
     else:
+        machine.trace.chooses_models |= sum(type(each) is Object and each.cls is not None for each in owners) > 1
         value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
     if isinstance(value, External) and tensorflow.is_module(value):
         tensorflow.mention(machine, value, syntax)

@@ -45,6 +45,7 @@ from migrator.analysis.values import (
 )
 
 MAX_RECURSION = 2
+MAX_NESTED_WRAPPERS = 8
 MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 
 
@@ -128,7 +129,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
             return _call(machine, base, arguments, syntax, direct, 0)
         if base == External("typing.NamedTuple") and not has_methods:
             return _call(machine, RecordType(tuple(_declared_fields(cls))), arguments, syntax, direct, 0)
-    instance = Object(cls, machine.at, assumptions=machine.assumptions)
+    instance = Object(cls, machine.at, assumptions=machine.assumptions, sides=machine.sides)
     for ancestor in cls.lineage():
         machine.instances.setdefault(ancestor.syntax, []).append((instance, machine.graph))
     own_optimizers.construct(machine, instance, arguments, syntax)
@@ -191,7 +192,7 @@ def enter(
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
         return Object()
-    if machine.active.count(definition) >= MAX_RECURSION:
+    if function.syntax in machine.called and _is_deep(machine.active, function):
         return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object()
     machine.called.add(definition)
     frame = Frame(module, definition, function.closure, machine.at, *declared_names(definition))
@@ -199,7 +200,7 @@ def enter(
     frame.calling_frame = machine.frame
     if function.owner and function.binding == "instance" and isinstance(first, Object) and first.cls:
         frame.receiver = first
-    machine.active.append(definition)
+    machine.active.append(function)
     was_untouched, machine.is_untouched = machine.is_untouched, True
     outer = machine.enter(frame)
     _bind_parameters(machine, function, arguments, syntax)
@@ -216,6 +217,13 @@ def enter(
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False, lazy=True)
     return pipelines.returned_dataset(machine, frame) or join(results)
+
+
+def _is_deep(active: list[Function], function: Function) -> bool:
+    """A decorator makes one function for each that it wraps, and those may call each other without any recursion."""
+    alike = [other for other in active if other.syntax is function.syntax]
+    is_wrapper = function.closure.call in getattr(function.closure.caller and function.closure.caller.statement, "decorator_list", ())
+    return len(alike) >= MAX_NESTED_WRAPPERS or (alike.count(function) if is_wrapper else len(alike)) >= MAX_RECURSION
 
 
 def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:

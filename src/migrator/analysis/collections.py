@@ -29,6 +29,8 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    has_kind,
+    is_any_listed,
     join,
     nodes_in,
     options,
@@ -194,7 +196,18 @@ def _bounds(index: ast.expr) -> slice | None:
 
 def cells_for(table: Table, index: Value) -> list[Cell]:
     keys = keys_for(index)
-    return [cell for key, cell in table.entries.items() if key in keys or key is ANY_KEY or ANY_KEY in keys]
+    if ANY_KEY in keys:
+        return list(table.entries.values())
+    variables = [key for key in keys if has_kind(key, Kind.VARIABLE)]
+    return [
+        cell
+        for key, cell in table.entries.items()
+        if key in keys or key is ANY_KEY or (variables and any(_may_be_one(key, other) for other in variables))
+    ]
+
+
+def _may_be_one(key: Value, variable: Value) -> bool:
+    return has_kind(key, Kind.VARIABLE) and (is_any_listed(key) or is_any_listed(variable))
 
 
 def store_item(machine: Machine, owner: Value, index: Value, value: Value, syntax: ast.AST) -> None:

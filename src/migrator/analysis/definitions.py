@@ -9,7 +9,7 @@ from migrator.project.trees import remembered
 
 
 @remembered
-def _defaults_of(syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> list[tuple[str, ast.expr]]:
+def defaults_of(syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> list[tuple[str, ast.expr]]:
     arguments = syntax.args
     positional = [*arguments.posonlyargs, *arguments.args]
     given = [
@@ -20,7 +20,7 @@ def _defaults_of(syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) ->
 
 
 def function_value(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
-    defaults = {name: machine.evaluate(default) for name, default in _defaults_of(syntax)}
+    defaults = {name: machine.evaluate(default) for name, default in defaults_of(syntax)}
     function = machine.functions[syntax] = Function(syntax, machine.frame, machine.at, defaults)
     return function
 

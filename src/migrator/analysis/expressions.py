@@ -91,7 +91,7 @@ def _call(machine: Machine, syntax: ast.Call) -> Value:
 
 def _choice_of_models(machine: Machine, run: ast.Call) -> Cell | None:
     """A name in a run, such as `model` or `self.model`, that may be any of several objects. Each needs its own step."""
-    for root, names in _paths_in(run):
+    for root, names in _paths_in(run) if machine.settings.run_per_model else ():
         cell = find_cell(machine, root)
         for name in names:
             held = cell.value if cell else MISSING

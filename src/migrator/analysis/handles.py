@@ -80,7 +80,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
         return _name(machine, owner, syntax)
     if name in PLAIN_ATTRIBUTES:
         return Object()
-    if name == "op" and kind in TENSOR_KINDS:
+    if name == "op" and (kind in TENSOR_KINDS or kind is Kind.LOADER):
         return owner
     if name == "initializer" and kind is Kind.VARIABLE:
         return machine.node(Kind.INITIALIZER, syntax, [owner], name="one")
@@ -364,7 +364,7 @@ def _plain(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 Handler = Callable[[Machine, Node, str, Arguments, ast.AST], Value | None]
 HANDLERS: dict[Kind, Handler] = {
-    **dict.fromkeys([*TENSOR_KINDS, Kind.OPERATION, Kind.INITIALIZER], _tensor),
+    **dict.fromkeys([*TENSOR_KINDS, Kind.OPERATION, Kind.INITIALIZER, Kind.LOADER], _tensor),
     **dict.fromkeys([Kind.SAVER, Kind.WRITER], _output),
     **dict.fromkeys([Kind.LAYER, Kind.CELL, Kind.TEMPLATE], _layer),
     **dict.fromkeys([Kind.REGULARIZER, Kind.DISTRIBUTION], _function),

@@ -12,7 +12,7 @@ from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.syntax import dotted_name, imported_names, last_word, parameters
 from migrator.analysis.trace import Frame, Store, Trace
-from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, options
+from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, nodes_in, options
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, remembered
@@ -129,10 +129,24 @@ class Interpreter(Machine):
         # A common word such as `size` may be a tensor's name elsewhere by chance.
         evaluated = _evaluated_names(function.syntax)
         useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]
-        return {
+        by_name = {
             store.cell.name: store.value
             for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)
         }
+        return {name: model for name in names if (model := self._model_read_as(function, name))} | by_name
+
+    def _model_read_as(self, function: Function, parameter: str) -> Object | None:
+        """An object of the one class that has tensors under all the attributes that the function runs or feeds."""
+        paths = (node for node in nodes_under(function.syntax) if type(node) is ast.Attribute)
+        read = {path.attr for path in paths if dotted_name(path.value) == parameter}
+        models = [
+            model
+            for made in self.instances.values()
+            for model, _ in made
+            if all(name in model.fields and model.fields[name].stores for name in read)
+            and any(nodes_in(model.fields[name].value) for name in read)
+        ]
+        return models[-1] if len({model.cls.syntax for model in models if model.cls}) == 1 else None
 
     def _run_unused(self, function: Function) -> None:
         self.frame = function.closure

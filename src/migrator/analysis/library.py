@@ -27,7 +27,7 @@ from migrator.analysis.syntax import (
     words,
 )
 from migrator.analysis.trace import Load, Mark
-from migrator.analysis.truth import is_never_a
+from migrator.analysis.truth import is_a
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -390,7 +390,8 @@ def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("isinstance")
 def _is_instance(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Const(False) if is_never_a(first_argument(arguments), arguments.get(1, "") or NONE) else Object()
+    answer = is_a(first_argument(arguments), arguments.get(1, "") or NONE)
+    return Object() if answer is None else Const(answer)
 
 
 @models("callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")

@@ -11,7 +11,7 @@ from enum import IntEnum, auto
 from pathlib import Path
 from typing import TypeVar
 
-from migrator.analysis.assumptions import Assumption
+from migrator.analysis.assumptions import Assumption, assumed_text
 from migrator.analysis.settings import Settings
 from migrator.analysis.trace import Blocker, Choice, Event, Frame, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     Node,
     Object,
     Sequence,
+    Sides,
     Table,
     Union,
     Value,
@@ -114,7 +115,7 @@ class Machine:
     functions: dict[ast.AST, Function] = field(default_factory=dict)
     instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = field(default_factory=dict)
     called: set[ast.AST] = field(default_factory=set)
-    active: list[ast.AST] = field(default_factory=list)
+    active: list[Function] = field(default_factory=list)
     sessions: list[Node] = field(default_factory=list)
     controls: list[Node] = field(default_factory=list)
     open_scopes: list[Node] = field(default_factory=list)
@@ -136,7 +137,7 @@ class Machine:
     rebound: list[Cell] = field(default_factory=list)  # Cells that came to stand for other tensors.
     _loops: int = 0
     _forks: Iterator[int] = field(default_factory=itertools.count)
-    _sides: tuple[tuple[int, int], ...] = ()
+    sides: Sides = ()
     _journals: list[dict[Cell, Entry]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -207,6 +208,8 @@ class Machine:
         if value is None:
             value = cell.value if cell else MISSING
             value = present(value) if type(value) is Union else value
+        if self.assumptions and cell and type(value) is Object:
+            value = assumed_text(self.assumptions, cell) or value
         if self.is_untouched and type(value) in MAY_BE_NODES and nodes_in(value):
             self.is_untouched = False
         events = self.events
@@ -255,7 +258,7 @@ class Machine:
         if len(inputs) > 1 and len(set(inputs)) < len(inputs):
             inputs = tuple(dict.fromkeys(inputs))
         made = Node(kind, self.at, syntax, len(self.events), None if kind is Kind.GRAPH else self.graph, name, inputs)
-        made.inside_dataset, made.sides = self.dataset_depth > 0, self._sides
+        made.inside_dataset, made.sides = self.dataset_depth > 0, self.sides
         for scope in self.open_scopes:
             if not scope.name.endswith("arg_scope"):
                 made.scope = scope
@@ -347,12 +350,12 @@ class Machine:
 
     def branch(self, alternatives: Iterable[Callable[[], Flow]], *, is_loop: bool = False) -> Flow:
         """Runs each alternative from the present state, and joins the states that they leave."""
-        start, outer, fork = len(self.events), self._sides, next(self._forks)
+        start, outer, fork = len(self.events), self.sides, next(self._forks)
         everywhere: list[dict[Cell, Entry]] = []
         going_on: list[dict[Cell, Entry]] = []
         mildest = Flow.EXIT
         for alternative in alternatives:
-            self._sides = (*outer, (fork, len(everywhere)))
+            self.sides = (*outer, (fork, len(everywhere)))
             self._journals.append({})
             flow = alternative()
             everywhere.append(self._roll_back())
@@ -360,7 +363,7 @@ class Machine:
                 going_on.append(everywhere[-1])
             if flow < mildest:
                 mildest = flow
-        self._sides = outer
+        self.sides = outer
         if any(everywhere):
             self._merge(everywhere, going_on or everywhere, start, is_loop)
         return mildest

@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.truth import is_never_a, is_none
+from migrator.analysis.truth import is_a, is_none
 from migrator.analysis.values import (
     MAY_BE_NODES,
     NONE,
@@ -94,8 +94,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         same = left.value == right.value
     elif len(syntax.ops) == 1 and type(right) is External:
         match syntax.left:
-            case ast.Call(ast.Name("type"), [tested]) if is_never_a(machine.value_of(tested), right):
-                same = False
+            case ast.Call(ast.Name("type"), [tested]):
+                same = is_a(machine.value_of(tested), right)
     return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
 
 

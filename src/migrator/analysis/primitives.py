@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.loaders import loader
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -53,6 +54,8 @@ def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
 
 
 def assignment(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
+    if pair := loader(machine, arguments, syntax):
+        return pair
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="assign")
     made.root = made.effect = True
     return made
@@ -94,6 +97,8 @@ def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
 
 def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     members = arguments.nodes()
+    if members and all(member.kind is Kind.LOADER for member in members):
+        return machine.node(Kind.LOADER, syntax, members, name="group")
     starts = [member for member in members if member.kind is Kind.INITIALIZER]
     if starts and len(starts) < len(members):
         machine.block("MG205", syntax, "initializers are grouped with other operations", "Run them separately.")

@@ -141,16 +141,15 @@ def _vars(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 def _hasattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name, owner = _attribute_name(arguments), first_argument(arguments)
-    if name and isinstance(owner, Object) and name in owner.fields and isinstance(syntax, ast.expr) and owner.cls:
-        cell = owner.fields[name]
-        machine.load(cell, syntax, Object())
-        if not may_be_missing(cell.value):
-            return Const(True)
-    if name and isinstance(owner, Object) and owner.cls and name.startswith("_") and name not in owner.fields:
-        if class_cell(owner.cls.lineage(), name):
-            return Const(True)
-        return Object() if name.startswith("__") else Const(False)
-    return Object()
+    if not (name and isinstance(owner, Object) and owner.cls and isinstance(syntax, ast.expr)):
+        return Object()
+    # The answer changes when the attribute is set, so this is a read of it.
+    cell = machine.field(owner, name)
+    machine.load(cell, syntax, Object())
+    is_private = name.startswith("_") and not cell.stores
+    if not may_be_missing(cell.value) or (is_private and class_cell(owner.cls.lineage(), name)):
+        return Const(True)
+    return Const(False) if is_private and not name.startswith("__") else Object()
 
 
 def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -4,6 +4,7 @@ import ast
 import re
 
 from migrator.analysis.gradient_overrides import register_gradient
+from migrator.analysis.loaders import run_loaders
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_starred, last_word, words
@@ -196,6 +197,8 @@ def run(
             machine.speculating and feed is None and not item.nodes
         ):
             return machine.block("MG204", item.syntax, UNTRACED, UNUSED_ADVICE if machine.speculating else FETCH_ADVICE)
+    if machine.settings.direct_loads and (loaded := run_loaders(machine, site)):
+        return loaded
     if feed is not None:
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)

@@ -18,9 +18,13 @@ class Settings:
     """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same.
 
     `unfolded` holds the tests that `Folds.SHARED` leaves open.
+    With `direct_loads`, an assignment of a placeholder to a variable needs no step.
+    With `run_per_model`, a run is followed once for each model that a name in it may hold.
     """
 
     fuse_returns: bool = True
+    direct_loads: bool = False
+    run_per_model: bool = True
     folds: Folds = Folds.ALL
     max_events: int = 1_500_000
     unfolded: frozenset[ast.AST] = frozenset()

@@ -138,7 +138,7 @@ def _assumption(machine: Machine, test: ast.expr) -> Assumption | None:
         return None
     is_steady = len(read.cell.stores) < 2 and not any(store.at.loops() or _is_loop(store) for store in read.cell.stores)
     is_one = read.cell.owner is machine.flag_values or not machine.at.loops()
-    return Assumption(id(read.cell), texts, holds) if is_steady and is_one else None
+    return Assumption(id(read.cell), texts, holds, len(read.cell.stores)) if is_steady and is_one else None
 
 
 def _is_loop(store: Store) -> bool:

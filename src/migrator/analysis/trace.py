@@ -271,6 +271,7 @@ class Trace:
     roots: list[Occurrence] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
+    loader_runs: list[Site] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     anchors: list[tuple[Occurrence, ast.AST]] = field(default_factory=list)
@@ -295,6 +296,8 @@ class Trace:
     truth_tests: dict[ast.expr, Module] = field(default_factory=dict)
     variable_sums: dict[ast.AugAssign, Module] = field(default_factory=dict)
     flags_read_early: bool = False
+    assigns_placeholders: bool = False
+    chooses_models: bool = False  # Whether an attribute is read of what may be any of several objects.
     _by_occurrence: dict[ast.AST, dict[Occurrence, list[Value]]] = field(default_factory=dict)
 
     def of_kind(self, *kinds: Kind) -> list[Node]:

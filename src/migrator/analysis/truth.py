@@ -19,9 +19,11 @@ from migrator.analysis.values import (
     Union,
     Value,
     has_kind,
+    nodes_in,
     options,
 )
 
+CONTAINER_TYPES = frozenset({"builtins.list", "builtins.tuple", "builtins.dict"})
 ARRAY_TYPES = frozenset({"numpy.ndarray", "numpy.generic", "numpy.matrix"})
 
 
@@ -73,14 +75,19 @@ def truth_of(value: Value) -> bool | None:
     return True if type(value) in (Function, Class, Partial) else None
 
 
-def is_never_a(value: Value, classes: Value) -> bool:
-    """Whether a tensor is tested for being an array, as in a helper that serves both."""
+def is_a(value: Value, classes: Value) -> bool | None:
+    """Decides the type tests of helpers that take a tensor or an array, or one input or a list of them."""
     listed = classes.items.values if type(classes) is Sequence and classes.items.exact else (classes,)
-    return (
-        type(value) is Node
-        and value.kind in TENSOR_KINDS
-        and all(type(each) is External and each.name in ARRAY_TYPES for each in listed)
-    )
+    names = {each.name if type(each) is External else "" for each in listed}
+    if type(value) is Node and value.kind in TENSOR_KINDS:
+        # What an op returns may be a list.
+        return False if names <= ARRAY_TYPES | (CONTAINER_TYPES if value.kind is Kind.PLACEHOLDER else set()) else None
+    is_list = type(value) is Sequence and type(value.syntax) in (ast.List, ast.ListComp) and not value.names
+    return True if is_list and "builtins.list" in names and _holds_inputs(value) else None
+
+
+def _holds_inputs(members: Value) -> bool:
+    return any(node.kind is Kind.PLACEHOLDER for node in nodes_in(members))
 
 
 def is_none(value: Value) -> bool | None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 MAX_CONSTANTS = 4
 # The name of a cell that holds content, and not an attribute.
 CONTENT = "[]"
+# For each fork that was open when something was made, its number and the alternative taken.
+Sides = tuple[tuple[int, int], ...]
 
 
 class Value:
@@ -82,6 +84,7 @@ class Object(Value):
     role: Role = Role.PLAIN
     fields: dict[str, Cell] = field(default_factory=dict)
     assumptions: tuple[Assumption, ...] = ()
+    sides: Sides = ()
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -243,6 +246,7 @@ class Kind(IntEnum):
     REGULARIZER = auto()
     QUEUE = auto()
     TABLE = auto()
+    LOADER = auto()
     OTHER = auto()
 
 
@@ -267,7 +271,7 @@ class Node(Value):
     pulls: bool = False
     given_name: str = ""
     scope: Node | None = None
-    sides: tuple[tuple[int, int], ...] = ()  # For each fork that was open, its number and the alternative taken.
+    sides: Sides = ()
     structured: bool = False
     inside_dataset: bool = False
     whole: Node | None = None
@@ -277,14 +281,18 @@ class Node(Value):
 
     def excludes(self, other: Node) -> bool:
         """Whether a real run makes only one of the two."""
-        taken = dict(self.sides)
-        return any(taken.get(fork, side) != side for fork, side in other.sides) or self.at.excludes(other.at)
+        return are_opposite(self.sides, other.sides) or self.at.excludes(other.at)
 
     @property
     def label(self) -> str:
         """The name that TensorFlow 1 gives to this, where literals decide it."""
         prefix = self.scope.label if self.scope else ""
         return "" if not self.given_name or (self.scope and not prefix) else f"{prefix}/{self.given_name}".lstrip("/")
+
+
+def are_opposite(first: Sides, second: Sides) -> bool:
+    taken = dict(first)
+    return any(taken.get(fork, side) != side for fork, side in second)
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -42,13 +42,19 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
             raise Prepare([request])
 
 
-def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
-    tests, branches = clauses_of(statement)
+def can_test_again(trace: Trace, compound: Occurrence, statement: ast.If) -> bool:
+    """Whether an `if` and its `elif`s would go the same way again after their blocks."""
+    tests = clauses_of(statement)[0]
     deciding = [at for test in tests for at, _ in trace.values[test] if compound.covers(at.start)]
     if leaves_early(statement) or len(deciding) < len(tests):
+        return False
+    return all(_can_ask_twice(trace, at) and _reads_older(trace, at, compound) for at in deciding)
+
+
+def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+    if not can_test_again(trace, compound, statement):
         return None
-    if not all(_can_ask_twice(trace, at) and _reads_older(trace, at, compound) for at in deciding):
-        return None
+    branches = clauses_of(statement)[1]
     staying = {above.statement for at, _ in trace.anchors for above in at.ancestry()}
     members = [member for branch in branches for member in branch]
     inputs = {node.syntax for node in trace.of_kind(Kind.PLACEHOLDER)}
@@ -57,7 +63,7 @@ def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> Spl
         member for member in members if _value(member) in inputs and others & set(map(dotted_name, _targets(member)))
     }
     for branch in branches:
-        last = max((index for index, member in enumerate(branch) if member in staying), default=-1)
+        last = max((index for index, member in enumerate(branch) if member in staying), default=0)
         staying |= set(branch[:last])
         if any(
             _mentions_any(branch[index + 1 : last + 1], _targets(member))

@@ -187,6 +187,7 @@ def take_apart(links: Links, unit: Unit, time: int) -> bool:
         candidates = [unit.statement]
     if choices.split and not choices.opened.issuperset(candidates):
         choices.opened.update(candidates)
+        choices.cuts[unit.statement] = time
         # What had to move or stay on an object for the sake of the whole may not have to for its parts.
         choices.promoted.clear()
         choices.resident.clear()

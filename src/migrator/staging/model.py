@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Fetch, Frame, Load, Occurrence, Site, Source
-from migrator.analysis.values import Cell, Node, Object, Value, nodes_in
+from migrator.analysis.values import Cell, Node, Object, Value, nodes_in, options_but_none
 
 Owner = Frame | Object
 
@@ -110,6 +111,26 @@ class Section:
 
 
 @dataclass(repr=False, eq=False)
+class Dispatch:
+    """The part of a run that is in a model chosen at run time. Each of the `models` gets a method for it.
+
+    `inputs` are that method's parameters, each with the slots that it stands for. `paths` says where the model keeps
+    those that are its own placeholders, and whether every model has one there.
+    """
+
+    models: dict[Object, list[Unit]]
+    inputs: dict[Slot, list[Slot]] = field(default_factory=dict)
+    paths: dict[Slot, tuple[str, bool]] = field(default_factory=dict)
+
+    @cached_property
+    def units(self) -> set[Unit]:
+        return {unit for units in self.models.values() for unit in units}
+
+    def is_choice(self, value: Value) -> bool:
+        return set(options_but_none(value)) == self.models.keys()
+
+
+@dataclass(repr=False, eq=False)
 class Run:
     """One execution of a site, or of one choice of what it fetches: the code and inputs that it needs."""
 
@@ -120,12 +141,18 @@ class Run:
     parameters: list[Slot] = field(default_factory=list)
     optional: set[Slot] = field(default_factory=set)
     checks: list[Slot] = field(default_factory=list)
+    dispatch: Dispatch | None = None
     needs_only_shapes: bool = False  # It needs its inputs for their shapes alone, and took none if those were known.
 
     @property
     def codes(self) -> list[Code]:
         """All that its step executes: the units, then the fetches."""
         return [*self.units, *(code for _, code in self.items)]
+
+    @property
+    def own_units(self) -> list[Unit]:
+        """Those that the step reaches by itself, and not through a chosen model's method."""
+        return [unit for unit in self.units if unit not in self.dispatch.units] if self.dispatch else self.units
 
     @property
     def fetched(self) -> list[Node]:

@@ -69,6 +69,13 @@ class Names:
         self._given_attributes[owner].add(name)
         return name
 
+    def shared_attribute(self, classes: list[ast.ClassDef], wanted: Sequence[str]) -> str:
+        """A new attribute that these classes all have under one name."""
+        name = first_free(wanted, self._attributes.union(*self._given_attributes.values()))
+        for owner in classes:
+            self._given_attributes[owner].add(name)
+        return name
+
     def local(self, frame: Frame, wanted: str | Sequence[str], same_as: ast.AST | None = None) -> str:
         """A new name in a function or module. It may be one that the function `same_as` has for the same thing."""
         scope = frame.body.syntax

@@ -9,6 +9,7 @@ from migrator.analysis.values import (
     options,
 )
 from migrator.project.trees import nodes_under
+from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.loop_members import by_position
@@ -83,6 +84,8 @@ class Promoter(SlotFinder):
             self._preparations.append(request)
         elif not self._promote_origin(load):
             request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
+            around = {at for writer in outer for at in writer.at.ancestry() if not at.covers(load.time)}
+            request_simpler_branches(self.layout, around)
             text = text_of(load.syntax)
             raise cannot_split(
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"

@@ -102,6 +102,24 @@ class SplitBranches:
 
 
 @dataclass(frozen=True)
+class EnterTwice:
+    """End a `with` block before one of its statements, and open it again there."""
+
+    module: Module
+    syntax: ast.With
+    second: ast.stmt
+
+
+@dataclass(frozen=True)
+class CallOnce:
+    """Turn two branches that make the same call with different arguments into one call that chooses them."""
+
+    module: Module
+    syntax: ast.If
+    arguments: tuple[tuple[str, ast.expr, ast.expr], ...]  # A keyword or "", and what each branch gives.
+
+
+@dataclass(frozen=True)
 class FetchByIndex:
     """Fetch a loop's members by their position, or by `key`, and not by the loop's names for them."""
 
@@ -149,7 +167,8 @@ class ListNow:
 
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-Preparation = InputRequest | RunRequest | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
+BranchRequest = EnterTwice | CallOnce
+Preparation = InputRequest | RunRequest | BranchRequest | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
 
 
 class Prepare(Exception):
@@ -170,6 +189,7 @@ class Choices:
 
     split: bool
     opened: set[ast.AST] = field(default_factory=set)
+    cuts: dict[ast.AST, int] = field(default_factory=dict)  # For an opened branch, the time of what had to be apart.
     closed: set[ast.AST] = field(default_factory=set)
     promoted: set[ast.stmt] = field(default_factory=set)
     resident: set[ast.AST] = field(default_factory=set)

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
+from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.link_checks import require_no_stale_structures
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
-from migrator.staging.slots import is_repeated
+from migrator.staging.slots import has_other_owners, is_repeated
 from migrator.staging.variation import outermost
 
 
@@ -108,7 +109,7 @@ def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
     if (
         not isinstance(fetch.value, Union)
         or links.layout.computed_in(fetch.start, fetch.end)
-        or (load and links.find(load))
+        or (load and (links.find(load) or has_other_owners(load)))
     ):
         return []
     slots = [links.find_value(option) for option in options(fetch.value) if option is not NONE]
@@ -134,9 +135,9 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             continue
         slot = slot or next(filter(None, holders), None)
         if slot is None or slot.unit is None:
-            computed = next(node for node in nodes if node.kind is not Kind.PLACEHOLDER)
+            computed = outermost(next(node for node in nodes if node.kind is not Kind.PLACEHOLDER))
             maker = links.unit_of(computed.at, computed.time)
-            if maker and take_apart(links, maker, outermost(computed).time):
+            if maker and take_apart(links, maker, computed.time):
                 raise Replan
             message = "the tensor fed here is built inside a function, where a step can't replace it"
             raise Blocker(
@@ -254,6 +255,7 @@ def _require_certain(links: Links, run: Run) -> None:
     }
     for unit in sorted(optional, key=lambda unit: unit.start):
         if undecided := links.layout.conditions(unit.at, run.site.time) - taken:
+            request_simpler_branches(links.layout, (branch for branch, _ in undecided))
             request_inputs_first(links.layout, (branch for branch, _ in undecided))
             branch = min((branch for branch, _ in undecided), key=lambda at: at.start)
             message = "this branch creates inputs or runs, and also adds to graph code that is run after it"

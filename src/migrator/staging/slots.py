@@ -10,6 +10,7 @@ from migrator.analysis.values import (
     Node,
     Object,
     Partial,
+    Union,
     Value,
     content_cells,
     has_kind,
@@ -52,7 +53,7 @@ class SlotFinder:
         level = self.layout.level(load.at)
         writers = [writer for writer in writers if writer.time < level.start or self.layout.is_open(level)]
         units = list(dict.fromkeys(self.unit_of(writer.at, writer.time) for writer in writers))
-        if units and (last := units[-1]):
+        if units and (last := units[-1]) and not has_other_owners(load):
             slot = next((output for output in last.outputs.values() if output.cell is load.cell), None)
             if slot and (len(units) == 1 or self._dominates(last, load) or self._merge(units)):
                 # Two names for one fed tensor have to be one parameter.
@@ -153,6 +154,13 @@ class SlotFinder:
         ):
             return name
         return None
+
+
+def has_other_owners(load: Load) -> bool:
+    """Whether the read is of one of several objects' attributes, so that its own cell is only one of the places."""
+    if type(load.value) is not Union or type(load.syntax) is not ast.Attribute or load.cell is None:
+        return False
+    return not set(nodes_in(load.value)) <= set(nodes_in(load.cell.at(load.time), ever=True))
 
 
 def is_repeated(node: Node, reader: Occurrence) -> bool:

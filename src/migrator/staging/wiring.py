@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -67,6 +67,11 @@ def call_stack(frame: Frame) -> list[Frame]:
     return list(dict.fromkeys(stack))
 
 
+def model_around(at: Occurrence, models: Collection[Object]) -> Object | None:
+    """The one of the models whose method is running when a statement is."""
+    return next((frame.receiver for frame in call_stack(at.frame) if frame.receiver in models), None)
+
+
 class Wiring:
     def __init__(self, links: Links, kept: set[int], names: Names) -> None:
         self.kept = kept
@@ -95,15 +100,18 @@ class Wiring:
     def find_lost(self, runs: list[Run]) -> None:
         for run in (run for run in runs if not run.site.stage and not run.site.at.speculative):
             views = [View(frame, run.site.time) for frame in call_stack(run.site.frame)]
-            for owner in {unit.frame.receiver for unit in run.units} - {view.frame.receiver for view in views}:
+            for owner in {unit.frame.receiver for unit in run.own_units} - {view.frame.receiver for view in views}:
                 if owner and not any(self.path_to(view, partial(_may_be, owner)) for view in views):
                     self.lost.add(owner)
 
     def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
         """The shortest expression, in the code that stays in place, that gives a value."""
+        return next((text for text, value in self.paths(view) if matches(value)), None)
+
+    def paths(self, view: View) -> Iterator[tuple[str, Value]]:
         if view not in self._paths:
             (self._paths[view],) = tee(self._paths_from(view), 1)
-        return next((text for text, value in copy(self._paths[view]) if matches(value)), None)
+        return copy(self._paths[view])
 
     def _paths_from(self, view: View) -> Iterator[tuple[str, Value]]:
         """The expressions that give anything but a literal, shortest first."""
@@ -245,12 +253,19 @@ class Wiring:
             self.targets[statement][name] = self.names.local(at.frame, name, same_as=frame.syntax)
             self.modules[statement] = at.module
 
+    def can_hand_down(self, frame: Frame, resolve: Callable[[Frame], str | None]) -> bool:
+        """False if a library, and not a call in the program, enters one of the functions on the way."""
+        scope = _called_by_name(frame)
+        if scope is None or scope.calling_frame is None:
+            return False
+        is_in_sight = all(other.direct for other in self.layout.frames_at[scope.call])
+        return is_in_sight and bool(resolve(scope.calling_frame) or self.can_hand_down(scope.calling_frame, resolve))
+
     def hand_down(
         self, frame: Frame, key: Hashable, name: str, resolve: Callable[[Frame], str | None], blame: Occurrence
     ) -> str:
         """Adds a parameter to the function around `frame`, and to its callers, up to one where `resolve` answers."""
-        callable_scopes = (scope for scope in frame.scopes() if isinstance(scope.syntax, FUNCTIONS) and scope.direct)
-        scope = next(callable_scopes, None)
+        scope = _called_by_name(frame)
         if scope is None or scope.calling_frame is None or not isinstance(scope.call, ast.Call):
             raise cannot_split(
                 blame, blame.statement, f"`{name}` can't be handed to this code, which is called indirectly"
@@ -276,6 +291,10 @@ class Wiring:
             )
         self.modules[call] = caller.module
         return parameter
+
+
+def _called_by_name(frame: Frame) -> Frame | None:
+    return next((scope for scope in frame.scopes() if isinstance(scope.syntax, FUNCTIONS) and scope.direct), None)
 
 
 def _may_be(owner: Object, value: Value) -> bool:

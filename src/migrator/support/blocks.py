@@ -112,7 +112,8 @@ class block:
                 distinct = {id(arg): fresh(arg) for arg in args}
                 copies = [distinct[id(arg)] for arg in args]
                 before = [[*map(id, _leaves(each))] for each in copies]
-                result = self._function(*copies, **{key: fresh(value) for key, value in kwargs.items()})
+                with _entered(inputs=made):
+                    result = self._function(*copies, **{key: fresh(value) for key, value in kwargs.items()})
                 # An input that is only passed through is still that input, as the key of a feed.
                 given = [leaf for leaf in _leaves([args, kwargs]) if isinstance(leaf, tf.TensorSpec)]
                 specs = {id(made[id(spec)]): spec for spec in given if id(spec) in made}

@@ -172,12 +172,14 @@ class _Step:
 
         with _entered(store=self._store, naming=self._naming.fork(), visit=None, step=call, building=False):
             arguments = _map_nest(fill, self._specs)
+            by_spec = dict(zip(map(id, self._inputs), _leaves(arguments), strict=True))
             flags = _pack(self._specs, list(given))
             for index, parameter in enumerate(self._signature.parameters.values()):
                 is_left_out = any(map(_is_input, _leaves(self._specs[index]))) and not any(_leaves(flags[index]))
                 if parameter.default is None and is_left_out:
                     arguments[index] = None
-            result = self._function(*arguments)
+            with _entered(inputs=by_spec):
+                result = self._function(*arguments)
         for variable, value in call.last_assignments:
             variable.assign(value)
         return result

@@ -81,6 +81,7 @@ class _Context(threading.local):
     naming: _Naming | None = None
     visit: _Visit | None = None
     step: _StepCall | None = None
+    inputs: dict[int, Any] | None = None  # the tensors of the running step or build, by id(spec)
     building = False
     slots_at_build = False
 

@@ -147,7 +147,7 @@ class HostFinder:
 
     def find(self, *, outside: bool = False) -> Host:
         """With `outside`, the run's own function is a last resort: it is given other tensors at other calls."""
-        last = max(self.run.units, key=lambda unit: unit.start, default=None)
+        last = max(self.run.own_units, key=lambda unit: unit.start, default=None)
         if self.run.selector:
             return self._for_selector(self.run.selector)
         if last and last.section and not self.volatile and not (self.site.stage and last.frame not in self.stack):
@@ -259,8 +259,12 @@ class HostFinder:
     def _host(self, frame: Frame, *, as_method: bool, exporting: bool) -> Host | None:
         view = View(frame, self.site.time, as_method)
         renames = self._renames(view)
-        things = [owner_thing(unit) for unit in self.run.units]
-        if renames is None or not (exporting or all(self._sees(thing, view) for thing in things)):
+        things = [owner_thing(unit) for unit in self.run.own_units]
+        if (
+            renames is None
+            or not self._sees_model(view)
+            or not (exporting or all(self._sees(thing, view) for thing in things))
+        ):
             return None
         if as_method:
             assert isinstance(frame.syntax, ast.stmt)
@@ -268,8 +272,10 @@ class HostFinder:
             return Host(view, frame.syntax, False, renames) if specs_here else None
         for statement, before, time in self._places(frame):
             placed = View(frame, time)
-            if all(self.spec_path(slot, placed) for slot in self.run.parameters) and all(
-                self._sees(t, placed) or not self._sees(t, view) for t in things
+            if (
+                self._sees_model(placed)
+                and all(self.spec_path(slot, placed) for slot in self.run.parameters)
+                and all(self._sees(t, placed) or not self._sees(t, view) for t in things)
             ):
                 return Host(placed, statement, before, renames, self.volatile)
         places = self._places(frame)
@@ -281,10 +287,18 @@ class HostFinder:
     def _sees(self, thing: Thing, view: View) -> bool:
         return self.wiring.direct(thing, view, dry_run=True) is not None
 
+    def _sees_model(self, view: View) -> bool:
+        return not self.run.dispatch or self.wiring.path_to(view, self.run.dispatch.is_choice) is not None
+
     def _is_local(self, slot: Slot, frame: Frame) -> bool:
         return self.spec_path(slot, View(frame, frame.end)) is not None
 
     def spec_path(self, slot: Slot, view: View) -> str | None:
+        if (dispatch := self.run.dispatch) and slot in dispatch.paths:
+            model, (path, is_in_all) = self.wiring.path_to(view, dispatch.is_choice), dispatch.paths[slot]
+            if model and not is_in_all:
+                return f'getattr({model}, "{path[1:]}", None)' if path[1:].isidentifier() else None
+            return model and model + path
         return self.wiring.path_to(view, lambda value: matches_input(slot, value))
 
     def _statement_at(self, frame: Frame, time: int) -> Occurrence | None:

@@ -19,7 +19,7 @@ class SignatureWriter:
     def __init__(self, rewrite: Rewrite) -> None:
         self.rewrite, self.erasure, self.trace = rewrite, Erasure(rewrite.plan), rewrite.trace
         self.frames_at = rewrite.plan.layout.frames_at
-        self.runs = {site.syntax: site for site in self.trace.sites if not site.stage}
+        self.runs = {site.syntax: site for site in [*self.trace.sites, *self.trace.loader_runs] if not site.stage}
 
     def _does_work(self, expression: ast.AST) -> bool:
         calls = (

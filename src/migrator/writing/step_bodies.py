@@ -8,12 +8,13 @@ from migrator.analysis.trace import Fetch, Mark, Note
 from migrator.analysis.values import Sequence, identity
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.effects import is_deferred
-from migrator.staging.model import Run, Section, Slot, Unit
+from migrator.staging.model import Dispatch, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import View
 from migrator.writing.bodies import Body, Line, Variables
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import Host, routine_thing
+from migrator.writing.model_methods import ModelMethods, with_model_in_place
 from migrator.writing.routine_calls import lines_for
 from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter
@@ -22,14 +23,18 @@ from migrator.writing.stages import element_parameters, needs_keys
 
 class StepBodyWriter:
     def __init__(self, sections: SectionWriter, calls: dict[Run, list[Call]]) -> None:
-        self.calls = calls
+        self.calls, self.model_methods = calls, ModelMethods(sections, self._call_lines)
         self.sections, self.code, self.rewrite, self.plan = sections, sections.code, sections.rewrite, sections.plan
 
     def lines(self, run: Run, host: Host) -> tuple[list[Line], list[tuple[Hashable, str]]]:
         wanted: list[tuple[Hashable, str]] = [(slot, slot.name) for slot in run.parameters]
         replaced = set(run.parameters) - run.optional
         lines: list[Line] = []
-        for call in self.calls[run]:
+        calls = self.calls[run]
+        for call in with_model_in_place(self.plan.layout, run, calls):
+            if isinstance(call, Dispatch):
+                lines.append(self.model_methods.call(run, call, calls, host.view))
+                continue
             units = call.units
             if units[0].source and run.site.stage:
                 unpacked, _ = element_parameters(self.plan, run)

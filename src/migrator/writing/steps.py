@@ -9,6 +9,7 @@ from migrator.analysis.trace import LOOPS, Frame, Store, cells_of
 from migrator.analysis.values import may_be_missing, nodes_in
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
+from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import Thing, View, self_name
 from migrator.writing.bodies import Body
 from migrator.writing.hosts import Host, HostFinder, routine_thing
@@ -37,6 +38,7 @@ class StepWriter:
         self.calls, self.varied = calls, varied
         self.code, self.rewrite, self.plan = sections.code, sections.rewrite, sections.plan
         self._steps: dict[Hashable, list[Step]] = {}
+        self._selected: dict[tuple[ast.stmt, str], str] = {}
         self._polymorphic: dict[ast.AST, str] = {}
 
     def write(self, run: Run, host: Host) -> Step:
@@ -94,6 +96,10 @@ class StepWriter:
 
         change = editor.change(anchor)
         (change.before if host.before else change.after).append(whole)
+        if run.selector and self._selected.setdefault((host.statement, run.selector.key), name) != name:
+            raise cannot_split(
+                run.site.at, run.site.syntax, f"`{run.selector.key}` is built in different ways by one line"
+            )
         if run.selector and run.selector.key != name:
             bound = f"{self_name(view.frame)}.{name}" if view.as_method else name
             editor.change(host.statement).after.append(f"{run.selector.key} = {bound}")
@@ -104,7 +110,7 @@ class StepWriter:
     ) -> Step | None:
         """A step that would only call a routine is that routine, with a decorator. Other steps still call it."""
         call = self.calls[run][0] if len(self.calls[run]) == 1 else None
-        if not call or call.routine not in self.headers:
+        if not call or call.routine not in self.headers or run.dispatch:
             return None
         thing, header = routine_thing(call), self.headers[call.routine]
         callee = f"{self_name(host.view.frame)}.{thing.name}" if host.view.as_method else thing.name
@@ -195,7 +201,8 @@ class StepWriter:
     def _may_lack_inputs(self, run: Run) -> bool:
         """Whether a spec is made under a condition, so that the step may be defined without it."""
         events = self.plan.layout.trace.events
-        made = [node.at for slot in run.parameters for node in slot.placeholders] + [
+        in_models = run.dispatch.paths if run.dispatch else {}
+        made = [node.at for slot in run.parameters if slot not in in_models for node in slot.placeholders] + [
             slot.unit.at for slot in run.parameters if slot.unit
         ]
         stores = (

@@ -16,15 +16,18 @@ LATER = "\0"
 
 
 def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
-    wiring, threads = rewrite.wiring, rewrite.plan.links.threads
+    wiring = rewrite.wiring
+    looked_up = _look_up_inputs(rewrite)
+    threads = [thread for thread in rewrite.plan.links.threads if thread.load.syntax not in looked_up]
     threaded = {thread.load for thread in threads}
     loads = rewrite.trace.reads if threads else ()
     also_plain = {load.syntax for load in loads if load not in threaded and not load.at.speculative}
     replaced: set[ast.AST] = set()
     for thread in threads:
         load, text = thread.load, text_of(thread.load.syntax)
-        frame = [scope for scope in load.frame.scopes() if scope.start >= thread.code.start][-1]
-        name = wiring.hand_down(frame, ("read", text), last_word(load.syntax), partial(_in_step, thread), load.at)
+        name = wiring.hand_down(
+            _helper(thread), ("read", text), last_word(load.syntax), partial(_in_step, thread), load.at
+        )
         if name == text and load.syntax in also_plain:
             raise cannot_split(load.at, load.syntax, f"`{text}` is read here both inside and outside of steps")
         if name != text and load.syntax not in replaced:
@@ -35,6 +38,26 @@ def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
         for parameter, given in arguments.items():
             rewrite.editor(wiring.modules[call]).append(call, partial(_argument, code, parameter, given))
     wiring.arguments.clear()
+
+
+def _look_up_inputs(rewrite: Rewrite) -> set[ast.AST]:
+    """A helper that a library calls can take no argument, so it asks the step for the tensor of a placeholder."""
+    threads = rewrite.plan.links.threads
+    computed = {thread.load.syntax for thread in threads if thread.code.inputs[thread.key].unit}
+    reads = {
+        thread.load.syntax: thread.load.frame.module
+        for thread in threads
+        if thread.load.syntax not in computed
+        and not rewrite.wiring.can_hand_down(_helper(thread), partial(_in_step, thread))
+    }
+    for read, module in reads.items():
+        editor = rewrite.editor(module)
+        editor.replace(read, editor.filled(rewrite.piece(module, "step_input") + "({})", read))
+    return set(reads)
+
+
+def _helper(thread: Thread) -> Frame:
+    return [scope for scope in thread.load.frame.scopes() if scope.start >= thread.code.start][-1]
 
 
 def _in_step(thread: Thread, frame: Frame) -> str | None:

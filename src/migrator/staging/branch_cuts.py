@@ -1,0 +1,99 @@
+"""Asks for a branch to be rearranged where a step, which runs its units whatever the test said, needs a part of it."""
+
+import ast
+from collections.abc import Iterable
+
+from migrator.analysis.definitions import defaults_of
+from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred, last_word
+from migrator.analysis.trace import Frame, Occurrence
+from migrator.edits.editor import Editor, indent
+from migrator.staging.early_inputs import can_test_again
+from migrator.staging.layout import Layout
+from migrator.staging.requests import BranchRequest, CallOnce, EnterTwice, Preparation, Prepare, SplitBranches
+
+CAN_BE_ENTERED_TWICE = ("control_dependencies", "device")
+
+
+def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -> None:
+    """Raises `Prepare` for the innermost candidate that can be made to move whole, or to need no branch."""
+    for at in sorted(candidates, key=lambda at: -at.start):
+        statement = at.statement
+        is_elif = at.module.lines[statement.lineno - 1].lstrip().startswith("elif")
+        if not isinstance(statement, ast.If) or is_elif or not can_test_again(layout.trace, at, statement):
+            continue
+        if request := _cut(layout, at, statement) or _one_call(layout, at, statement):
+            raise Prepare([request])
+
+
+def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> Preparation | None:
+    """Each half tests the condition for itself, so each can move as a whole."""
+    time = layout.choices.cuts.get(statement)
+    if time is None or not branch.covers(time):
+        return None
+    around = [at.statement for at in layout.trace.events[time].at.ancestry() if at.frame is branch.frame]
+    blocks = clauses_of(statement)[1]
+    block = next((block for block in blocks if any(member in around for member in block)), [])
+    index = next((index for index, member in enumerate(block) if member in around), 0)
+    match block[index : index + 1]:
+        case [ast.With(items, body) as member] if all(last_word(i.context_expr) in CAN_BE_ENTERED_TWICE for i in items):
+            if second := next((inner for inner in body[1:] if inner in around), None):
+                return EnterTwice(branch.module, member, second)
+    later = block[index or 1 :]
+    staying = frozenset(member for each in blocks for member in each if member not in later)
+    return SplitBranches(branch.module, statement, staying, frozenset()) if later else None
+
+
+def _one_call(layout: Layout, branch: Occurrence, statement: ast.If) -> CallOnce | None:
+    match statement:
+        case ast.If(
+            body=[(ast.Expr(ast.Call() as first) | ast.Assign(value=ast.Call() as first)) as one],
+            orelse=[(ast.Expr(ast.Call() as second) | ast.Assign(value=ast.Call() as second)) as other],
+        ) if not has_starred(first) and not has_starred(second):
+            sides = [(first, one), (second, other)]
+        case _:
+            return None
+    if len({tuple(map(ast.dump, [call.func, *getattr(line, "targets", ())])) for call, line in sides}) > 1:
+        return None
+    called = [frame for call in (first, second) for frame in layout.frames_at[call]]
+    if len({frame.syntax for frame in called}) != 1 or len(first.args) != len(second.args):
+        return None
+    given = [{keyword.arg or "": keyword.value for keyword in call.keywords} for call in (first, second)]
+    defaults = _literal_defaults(called[0])
+    arguments = [("", *pair) for pair in zip(first.args, second.args, strict=True)]
+    for name in given[0] | given[1]:
+        taken, otherwise = (side.get(name) or defaults.get(name) for side in given)
+        if not taken or not otherwise:
+            return None
+        arguments.append((name, taken, otherwise))
+    is_inert = not any(has_call(value) for _, *values in arguments for value in values)
+    return CallOnce(branch.module, statement, tuple(arguments)) if is_inert else None
+
+
+def _literal_defaults(frame: Frame) -> dict[str, ast.expr]:
+    if not isinstance(frame.syntax, FUNCTIONS):
+        return {}
+    return {name: default for name, default in defaults_of(frame.syntax) if isinstance(default, ast.Constant)}
+
+
+def rearrange_branch(editor: Editor, request: BranchRequest) -> None:
+    if isinstance(request, CallOnce):
+        _call_once(editor, request)
+        return
+    block = request.syntax
+    later = block.body[block.body.index(request.second) :]
+    body = indent("\n".join(map(editor.moved_text, later)), editor.step)
+    editor.change(block).after.append(f"with {', '.join(map(ast.unparse, block.items))}:\n{body}")
+    for statement in later:
+        editor.remove(statement, moved=True)
+
+
+def _call_once(editor: Editor, request: CallOnce) -> None:
+    branch, kept = request.syntax, request.syntax.body[0]
+    call, texts = vars(kept)["value"], []
+    for name, taken, otherwise in request.arguments:
+        is_same = ast.dump(taken) == ast.dump(otherwise)
+        texts.append(
+            f"{name}=" * bool(name) + ast.unparse(taken if is_same else ast.IfExp(branch.test, taken, otherwise))
+        )
+    targets = "".join(f"{editor.original(target)} = " for target in getattr(kept, "targets", ()))
+    editor.replace(branch, f"{targets}{editor.original(call.func)}({', '.join(texts)})")
