@@ -18,8 +18,9 @@ def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -
     """Raises `Prepare` for the innermost candidate that can be made to move whole, or to need no branch."""
     for at in sorted(candidates, key=lambda at: -at.start):
         statement = at.statement
-        is_elif = at.module.lines[statement.lineno - 1].lstrip().startswith("elif")
-        if not isinstance(statement, ast.If) or is_elif or not can_test_again(layout.trace, at, statement):
+        if not isinstance(statement, ast.If) or at.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+            continue
+        if not can_test_again(layout.trace, at, statement):
             continue
         if request := _cut(layout, at, statement) or _one_call(layout, at, statement):
             raise Prepare([request])
