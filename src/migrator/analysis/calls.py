@@ -222,7 +222,9 @@ def enter(
 def _is_deep(active: list[Function], function: Function) -> bool:
     """A decorator makes one function for each that it wraps, and those may call each other without any recursion."""
     alike = [other for other in active if other.syntax is function.syntax]
-    is_wrapper = function.closure.call in getattr(function.closure.caller and function.closure.caller.statement, "decorator_list", ())
+    is_wrapper = function.closure.call in getattr(
+        function.closure.caller and function.closure.caller.statement, "decorator_list", ()
+    )
     return len(alike) >= MAX_NESTED_WRAPPERS or (alike.count(function) if is_wrapper else len(alike)) >= MAX_RECURSION
 
 

@@ -4,14 +4,12 @@ import ast
 from collections.abc import Iterable
 
 from migrator.analysis.definitions import defaults_of
-from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred, last_word
+from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred
 from migrator.analysis.trace import Frame, Occurrence
-from migrator.edits.editor import Editor, indent
+from migrator.edits.editor import Editor
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.layout import Layout
-from migrator.staging.requests import BranchRequest, CallOnce, EnterTwice, Preparation, Prepare, SplitBranches
-
-CAN_BE_ENTERED_TWICE = ("control_dependencies", "device")
+from migrator.staging.requests import CallOnce, Prepare, SplitBranches
 
 
 def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -> None:
@@ -26,7 +24,7 @@ def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -
             raise Prepare([request])
 
 
-def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> Preparation | None:
+def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | None:
     """Each half tests the condition for itself, so each can move as a whole."""
     time = layout.choices.cuts.get(statement)
     if time is None or not branch.covers(time):
@@ -35,10 +33,6 @@ def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> Preparation |
     blocks = clauses_of(statement)[1]
     block = next((block for block in blocks if any(member in around for member in block)), [])
     index = next((index for index, member in enumerate(block) if member in around), 0)
-    match block[index : index + 1]:
-        case [ast.With(items, body) as member] if all(last_word(i.context_expr) in CAN_BE_ENTERED_TWICE for i in items):
-            if second := next((inner for inner in body[1:] if inner in around), None):
-                return EnterTwice(branch.module, member, second)
     later = block[index or 1 :]
     staying = frozenset(member for each in blocks for member in each if member not in later)
     return SplitBranches(branch.module, statement, staying, frozenset()) if later else None
@@ -76,19 +70,7 @@ def _literal_defaults(frame: Frame) -> dict[str, ast.expr]:
     return {name: default for name, default in defaults_of(frame.syntax) if isinstance(default, ast.Constant)}
 
 
-def rearrange_branch(editor: Editor, request: BranchRequest) -> None:
-    if isinstance(request, CallOnce):
-        _call_once(editor, request)
-        return
-    block = request.syntax
-    later = block.body[block.body.index(request.second) :]
-    body = indent("\n".join(map(editor.moved_text, later)), editor.step)
-    editor.change(block).after.append(f"with {', '.join(map(ast.unparse, block.items))}:\n{body}")
-    for statement in later:
-        editor.remove(statement, moved=True)
-
-
-def _call_once(editor: Editor, request: CallOnce) -> None:
+def call_once(editor: Editor, request: CallOnce) -> None:
     branch, kept = request.syntax, request.syntax.body[0]
     call, texts = vars(kept)["value"], []
     for name, taken, otherwise in request.arguments:

@@ -17,13 +17,13 @@ from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.branch_cuts import rearrange_branch
+from migrator.staging.branch_cuts import call_once
 from migrator.staging.input_edits import rearrange_inputs
 from migrator.staging.names import first_free
 from migrator.staging.requests import (
     SPLIT_ADVICE,
     AssignApart,
-    BranchRequest,
+    CallOnce,
     FetchByIndex,
     Hoist,
     InputRequest,
@@ -94,8 +94,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _hoist(editor, request, taken)
         elif isinstance(request, InputRequest):
             rearrange_inputs(editor, request)
-        elif isinstance(request, BranchRequest):
-            rearrange_branch(editor, request)
+        elif isinstance(request, CallOnce):
+            call_once(editor, request)
         elif isinstance(request, FetchByIndex):
             _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):

@@ -102,15 +102,6 @@ class SplitBranches:
 
 
 @dataclass(frozen=True)
-class EnterTwice:
-    """End a `with` block before one of its statements, and open it again there."""
-
-    module: Module
-    syntax: ast.With
-    second: ast.stmt
-
-
-@dataclass(frozen=True)
 class CallOnce:
     """Turn two branches that make the same call with different arguments into one call that chooses them."""
 
@@ -167,8 +158,7 @@ class ListNow:
 
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-BranchRequest = EnterTwice | CallOnce
-Preparation = InputRequest | RunRequest | BranchRequest | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
+Preparation = InputRequest | RunRequest | CallOnce | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
 
 
 class Prepare(Exception):
