@@ -37,29 +37,37 @@ EXTRA_TF1_MODULES = """
     contrib.seq2seq.python.ops.beam_search_decoder contrib.seq2seq.python.ops.decoder contrib.seq2seq.python.ops.helper
     contrib.seq2seq.python.ops.loss contrib.signal contrib.slim contrib.slim.initializers contrib.slim.learning
     contrib.slim.losses contrib.stateless contrib.training contrib.training.python.training.hparam contrib.util
-    examples.tutorials.mnist.input_data python.client.session python.data.ops.dataset_ops python.eager.backprop
-    python.eager.context python.framework.constant_op python.framework.dtypes python.framework.errors
-    python.framework.errors_impl python.framework.ops python.framework.random_seed python.framework.sparse_tensor
-    python.framework.tensor_shape python.framework.tensor_spec python.framework.tensor_util python.layers.base
-    python.layers.convolutional python.layers.core python.layers.layers python.layers.normalization
-    python.layers.pooling python.lib.io.tf_record python.ops.array_ops python.ops.candidate_sampling_ops
-    python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops python.ops.ctc_ops python.ops.custom_gradient
-    python.ops.data_flow_ops python.ops.embedding_ops python.ops.functional_ops python.ops.gen_array_ops
-    python.ops.gen_image_ops python.ops.gen_math_ops python.ops.gen_nn_ops python.ops.gradients
-    python.ops.gradients_impl python.ops.image_ops python.ops.image_ops_impl python.ops.init_ops python.ops.io_ops
-    python.ops.linalg_ops python.ops.logging_ops python.ops.lookup_ops python.ops.losses.losses python.ops.math_ops
-    python.ops.metrics python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.parsing_ops python.ops.random_ops
-    python.ops.rnn python.ops.rnn_cell python.ops.rnn_cell_impl python.ops.script_ops python.ops.sparse_ops
-    python.ops.special_math_ops python.ops.standard_ops python.ops.state_ops python.ops.string_ops python.ops.template
-    python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables python.platform.app python.platform.gfile
-    python.platform.test python.platform.tf_logging python.summary.summary python.training.adadelta
-    python.training.adagrad python.training.adam python.training.checkpoint_management python.training.checkpoint_utils
-    python.training.coordinator python.training.gradient_descent python.training.input
-    python.training.learning_rate_decay python.training.momentum python.training.moving_averages
-    python.training.optimizer python.training.queue_runner python.training.rmsprop python.training.saver
+    core.example.example_pb2 core.example.feature_pb2 core.framework.summary_pb2 core.protobuf.config_pb2
+    core.util.event_pb2 examples.tutorials.mnist.input_data python.client.session python.data.ops.dataset_ops
+    python.data.ops.iterator_ops python.data.ops.readers python.eager.backprop python.eager.context
+    python.framework.constant_op python.framework.dtypes python.framework.errors python.framework.errors_impl
+    python.framework.ops python.framework.random_seed python.framework.sparse_tensor python.framework.tensor_shape
+    python.framework.tensor_spec python.framework.tensor_util python.layers.base python.layers.convolutional
+    python.layers.core python.layers.layers python.layers.normalization python.layers.pooling python.lib.io.python_io
+    python.lib.io.tf_record python.ops.array_ops python.ops.candidate_sampling_ops python.ops.check_ops
+    python.ops.clip_ops python.ops.confusion_matrix python.ops.control_flow_ops python.ops.ctc_ops
+    python.ops.custom_gradient python.ops.data_flow_ops python.ops.distributions.bernoulli
+    python.ops.distributions.categorical python.ops.distributions.kullback_leibler python.ops.distributions.normal
+    python.ops.embedding_ops python.ops.functional_ops python.ops.gen_array_ops python.ops.gen_image_ops
+    python.ops.gen_io_ops python.ops.gen_linalg_ops python.ops.gen_math_ops python.ops.gen_nn_ops
+    python.ops.gen_random_ops python.ops.gen_sparse_ops python.ops.gen_string_ops python.ops.gradients
+    python.ops.gradients_impl python.ops.histogram_ops python.ops.image_ops python.ops.image_ops_impl
+    python.ops.init_ops python.ops.io_ops python.ops.linalg_ops python.ops.logging_ops python.ops.lookup_ops
+    python.ops.losses.losses python.ops.losses.losses_impl python.ops.manip_ops python.ops.map_fn python.ops.math_ops
+    python.ops.metrics python.ops.metrics_impl python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.numerics
+    python.ops.parsing_ops python.ops.random_ops python.ops.rnn python.ops.rnn_cell python.ops.rnn_cell_impl
+    python.ops.script_ops python.ops.sort_ops python.ops.sparse_ops python.ops.special_math_ops python.ops.standard_ops
+    python.ops.state_ops python.ops.string_ops python.ops.template python.ops.tensor_array_ops python.ops.variable_scope
+    python.ops.variables python.platform.app python.platform.gfile python.platform.test python.platform.tf_logging
+    python.summary.summary python.summary.writer.writer python.training.adadelta python.training.adagrad
+    python.training.adam python.training.checkpoint_management python.training.checkpoint_utils
+    python.training.coordinator python.training.ftrl python.training.gradient_descent python.training.input
+    python.training.learning_rate_decay python.training.momentum python.training.monitored_session
+    python.training.moving_averages python.training.optimizer python.training.queue_runner
+    python.training.queue_runner_impl python.training.rmsprop python.training.saver python.training.supervisor
     python.training.training python.training.training_util python.util.compat python.util.nest
 """
-NOT_PUBLIC = ("python.", "contrib.", "raw_ops.")
+NOT_PUBLIC = ("python.", "core.", "contrib.", "raw_ops.")
 CLASSES_WITH_LISTED_MEMBERS = ("data.Dataset", "data.Iterator", "data.TFRecordDataset", "data.TextLineDataset")
 
 
@@ -126,7 +134,8 @@ def list_api(tf1_names):
             public = {id(value) for name, value in values.items() if not name.startswith(NOT_PUBLIC)}
             for name, value in members(module):
                 # Of the private modules, only other spellings of public names, and the moving averages.
-                wanted = not path.startswith("python.") or id(value) in public or path.endswith("moving_averages")
+                is_private = path.startswith(("python.", "core."))
+                wanted = not is_private or id(value) in public or path.endswith("moving_averages")
                 if wanted and callable(value):
                     values[path + "." + name] = value
     listing = {name: describe(value) for name, value in values.items()}
@@ -143,7 +152,7 @@ def ask(python, tf1_names):
 
 
 def rank(name):
-    private = name.startswith(("python.", "contrib.", "examples.", "keras.", "raw_ops."))
+    private = name.startswith(("python.", "core.", "contrib.", "examples.", "keras.", "raw_ops."))
     return private, "experimental" in name, name.count("."), len(name), name
 
 

@@ -166,12 +166,14 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
         yield Settings(run_per_model=False)
     # Following both sides of every test can multiply the work.
     limit = 2 * len(first.events) + 100_000
-    if first.differ_by_object:
-        yield Settings(folds=Folds.SHARED, max_events=limit, unfolded=first.differ_by_object)
+    alike = [Settings(folds=Folds.SHARED, max_events=limit, unfolded=first.differ_by_object)] * bool(
+        first.differ_by_object
+    )
+    yield from alike
     if first.folds:
         yield Settings(folds=Folds.NONE, max_events=limit)
     if first.assigns_placeholders:
-        yield Settings(direct_loads=True)
+        yield from (replace(settings, direct_loads=True) for settings in [Settings(), *alike])
 
 
 def _rewritten(program: Program, trace: Trace, *, split: bool) -> Rewrite:

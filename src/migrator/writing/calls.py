@@ -17,7 +17,7 @@ from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View, call_stack
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import owner_thing
-from migrator.writing.stages import source_unit
+from migrator.writing.stages import source_units
 from migrator.writing.steps import Step
 
 # These certainly give one dense tensor, so `.numpy()` will do.
@@ -31,7 +31,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
     site = runs[0].site
     editor = rewrite.editor(site.frame.module)
     if site.stage:
-        rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_unit(runs[0]) else ""
+        rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_units(runs[0]) else ""
         return
     starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in fetch.nodes)
     if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
@@ -134,17 +134,22 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
             written = frozenset(node.id for node in nodes_under(run.site.fetch) if isinstance(node, ast.Name))
             view = View(frame, run.site.time, preferred=written)
             step = wiring.direct(steps[run].thing, view) if run in steps else ""
-            unit = source_unit(run) if run.site.stage else None
-            if unit is None or step is None:
+            units = source_units(run) if run.site.stage else []
+            if not units or step is None:
                 return step
-            if run not in steps and unit.frame in call_stack(frame) and wiring.direct(owner_thing(unit), view) is None:
+            first = units[0]
+            if (
+                run not in steps
+                and first.frame in call_stack(frame)
+                and wiring.direct(owner_thing(first), view) is None
+            ):
                 return None
-            dataset = wiring.reach(owner_thing(unit), view, run.site.at)
-            return (
-                f"{dataset}.map({step}, num_parallel_calls={rewrite.tf(frame.module)}.data.AUTOTUNE)"
-                if step
-                else dataset
-            )
+            dataset = ", ".join(wiring.reach(owner_thing(unit), view, run.site.at) for unit in units)
+            if not step:
+                return dataset
+            tf = rewrite.tf(frame.module)
+            dataset = f"{tf}.data.Dataset.zip(({dataset}))" if len(units) > 1 else dataset
+            return f"{dataset}.map({step}, num_parallel_calls={tf}.data.AUTOTUNE)"
 
         return resolve
 

@@ -22,25 +22,35 @@ def needs_keys(plan: Plan, source: Source) -> bool:
     return key is None or key.kept or any(key in code.inputs.values() for code in needed)
 
 
-def source_unit(run: Run) -> Unit | None:
-    """The source that an input stage maps over. None where a function returns another stage as it is."""
-    sources = [unit for unit in run.units if unit.source]
-    if len(sources) > 1 or (
-        not sources
-        and not any(
-            fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
-            for fetch, code in run.items
-        )
-    ):
+def source_units(run: Run) -> list[Unit]:
+    """The sources that an input stage maps over, side by side. None where a function returns another stage as it is."""
+    sources, stage = [unit for unit in run.units if unit.source], run.site.stage
+    is_other_stage = any(
+        fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
+        for fetch, code in run.items
+    )
+    # A reader keeps its place in a file, whichever queue that came from.
+    readers = [unit.source.reader for unit in sources if unit.source and unit.source.reader]
+    is_shared = any(reader.name != "WholeFile" and readers.count(reader) > 1 for reader in readers)
+    # A caller may take one of a function's results and leave the other inputs alone; a batch takes from all.
+    if (len(sources) > 1 and stage and stage.name == "returned") or is_shared or not (sources or is_other_stage):
         count = "several readers or producers" if sources else "no reader or producer"
         raise Blocker("MG206", run.site.at.module, run.site.syntax, f"what is batched here comes from {count}", ADVICE)
-    return sources[0] if sources else None
+    return sources
 
 
-def element_parameters(plan: Plan, run: Run) -> tuple[list[tuple[Hashable, str]], bool]:
-    """The parameters that a mapped function takes for the element, if it has plain names, and whether it takes `*`."""
-    unit = source_unit(run)
-    assert unit and unit.source and isinstance(unit.statement, ast.Assign)
+def element_parameters(plan: Plan, run: Run, unit: Unit) -> tuple[list[tuple[Hashable, str]], bool]:
+    """The parameters that a mapped function takes for an element, if it has plain names, and whether it takes `*`."""
+    parameters, is_spread = _spread_parameters(plan, unit)
+    if len(source_units(run)) == 1:
+        return parameters, is_spread
+    assert unit.source
+    is_one_tensor = len(parameters) == 1 and (unit.source.reader or not isinstance(unit.source.element, Sequence))
+    return parameters if is_one_tensor else [], False
+
+
+def _spread_parameters(plan: Plan, unit: Unit) -> tuple[list[tuple[Hashable, str]], bool]:
+    assert unit.source and isinstance(unit.statement, ast.Assign)
     target = unit.statement.targets[0]
     targets = list(target.elts) if isinstance(target, ast.Tuple | ast.List) else [target]
     is_tuple = isinstance(unit.source.element, Sequence)
@@ -54,11 +64,11 @@ def element_parameters(plan: Plan, run: Run) -> tuple[list[tuple[Hashable, str]]
 
 def is_passed_through(plan: Plan, run: Run) -> bool:
     """Whether a stage takes the source's element just as it is, so that nothing has to be mapped."""
-    unit = source_unit(run)
-    if unit is None:
+    if not (units := source_units(run)):
         return True
+    unit = units[0]
     assert unit.source
-    parameters, _ = element_parameters(plan, run)
+    parameters, _ = element_parameters(plan, run, unit)
     fetched = [
         code.inputs[code.mentions[fetch.syntax]] if fetch.syntax in code.mentions else None for fetch, code in run.items
     ]

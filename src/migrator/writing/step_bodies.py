@@ -37,7 +37,7 @@ class StepBodyWriter:
                 continue
             units = call.units
             if units[0].source and run.site.stage:
-                unpacked, _ = element_parameters(self.plan, run)
+                unpacked, _ = element_parameters(self.plan, run, units[0])
                 wanted += unpacked or [(units[0], "element")]
                 new = [] if unpacked else [self._source_line(units[0], None)]
             else:

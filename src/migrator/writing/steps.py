@@ -16,7 +16,7 @@ from migrator.writing.hosts import Host, HostFinder, routine_thing
 from migrator.writing.retracing import depends_only_on_names, is_defined_again
 from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter, definition, returning_directly, spaced
-from migrator.writing.stages import element_parameters
+from migrator.writing.stages import element_parameters, source_units
 from migrator.writing.step_bodies import StepBodyWriter
 from migrator.writing.step_names import step_name
 
@@ -182,7 +182,8 @@ class StepWriter:
     def _header(self, run: Run, step: Step, specs: list[str]) -> str:
         view = step.host.view
         if run.site.stage:
-            return f"def {step.name}({'*' * element_parameters(self.plan, run)[1]}{', '.join(step.parameters)}):"
+            _, is_spread = element_parameters(self.plan, run, source_units(run)[0])
+            return f"def {step.name}({'*' * is_spread}{', '.join(step.parameters)}):"
         names = [
             name + "=None" * (slot in run.optional) for name, slot in zip(step.parameters, run.parameters, strict=True)
         ]
