@@ -88,6 +88,7 @@ VIEW_METHODS = words("reshape ravel transpose squeeze")
 INSPECTS = re.compile(
     r"builtins\.(print|id|hash|dir|help|format|bool|int|float|any|all|range|slice|\w*(Error|Exception|Warning))$"
     r"|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
+    r"|tensorboard\.plugins\.projector\.visualize_embeddings"
 )
 BINDS_UNSEEN = re.compile(r"\b(exec|globals|builtins)\b|%(run|load|store)")
 TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")

@@ -29,7 +29,7 @@ from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs
 from migrator.staging.model import Code, Slot, Unit, is_internal
 from migrator.staging.promotion import Promoter
-from migrator.staging.requests import cannot_split
+from migrator.staging.requests import Replan, cannot_split
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,10 @@ class Links(Promoter):
     def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
         """The code reads what it set itself. That matters where the place, or a container in it, is older."""
         if is_output and not direct and load.cell and isinstance(load.cell.owner, Frame):
+            stores = load.cell.stores
+            if load.cell.owner.is_module and not any(self.layout.bears(store.value) for store in stores):
+                self.layout.choices.still_global.update(store.syntax for store in stores)
+                raise Replan
             message = f"`{load.cell.name}` is set by graph code, and read from outside by a function that it calls"
             raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
         own, content = cells_of(load)

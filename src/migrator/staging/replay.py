@@ -103,7 +103,9 @@ def _is_outside(links: Links, unit: Unit, store: Store) -> bool:
     """Whether the unit changes plain Python state that outlives it."""
     if store.cell.born >= unit.start or store.syntax in unit.mentions or isinstance(store.cell.owner, Node):
         return False
-    if store.syntax in links.layout.choices.resident or (store.cell.owner is unit.frame and store.frame is unit.frame):
+    choices = links.layout.choices
+    is_local = store.cell.owner is store.frame is unit.frame and store.syntax not in choices.still_global
+    if is_local or store.syntax in choices.resident:
         return False
     owner = store.cell.owner
     return not links.layout.bears(store.value) and not (isinstance(owner, Value) and links.layout.bears(owner))

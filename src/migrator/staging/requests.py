@@ -183,6 +183,7 @@ class Choices:
     closed: set[ast.AST] = field(default_factory=set)
     promoted: set[ast.stmt] = field(default_factory=set)
     resident: set[ast.AST] = field(default_factory=set)
+    still_global: set[ast.AST] = field(default_factory=set)  # Targets in moved code whose values helpers read.
     deferred: set[ast.AST] = field(default_factory=set)
     in_place: set[ast.AST] = field(default_factory=set)  # Deferred updates that need no step.
 

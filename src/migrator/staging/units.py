@@ -56,7 +56,7 @@ def _find_outputs(layout: Layout, unit: Unit) -> None:
 def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:
     """Outputs become local variables. Other stores stay as they are, and reach their readers through the object."""
     if isinstance(store.syntax, ast.Name):
-        return True
+        return store.syntax not in layout.choices.still_global
     root = path_root(store.syntax)
     if (
         root is None

@@ -202,6 +202,9 @@ class CodeWriter:
 
         seeds = {key: self.seeds[statement, key] for key in slots.keys() - inputs if (statement, key) in self.seeds}
 
+        still_global = self.plan.layout.choices.still_global
+        shared = sorted(set(map(last_word, still_global.intersection(nodes_under(statement))))) if still_global else []
+
         def write(reads: Variables, writes: Variables) -> str:
             reads = seeds | reads
             stores = reads | writes
@@ -217,6 +220,7 @@ class CodeWriter:
                     return editor.moved_text(statement, editor.render(statement.value))
                 return "\n".join(
                     [
+                        *(f"global {name}" for name in shared),
                         *(f"{editor.moved_text(callback)}\n{BLANK}" for callback in unit.callbacks),
                         editor.moved_text(statement),
                     ]
@@ -246,6 +250,7 @@ class CodeWriter:
                 isinstance(event, Store)
                 and event.cell.owner is event.frame is unit.frame
                 and event.syntax not in mentions
+                and event.syntax not in self.plan.layout.choices.still_global
             ):
                 reader = self.plan.links.last_reads.get(event)
                 if reader and reader.time >= unit.end:
