@@ -8,7 +8,7 @@ from migrator import bundle, tfapi
 from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument, dotted_name, has_starred
-from migrator.analysis.trace import Blocker
+from migrator.analysis.trace import Blocker, Occurrence
 from migrator.analysis.values import Function, Partial, Sequence, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
@@ -114,7 +114,16 @@ def _value(rewrite: Rewrite, mention: Mention) -> None:
 
 
 def _is_off_the_main_path(rewrite: Rewrite, mention: Mention) -> bool:
-    return all(at.speculative for at, _ in rewrite.trace.values[mention.syntax])
+    return all(at.speculative or _is_one_option(at) for at, _ in rewrite.trace.values[mention.syntax])
+
+
+def _is_one_option(at: Occurrence) -> bool:
+    """Whether a statement is for one of several named choices, such as that of an optimizer."""
+    match at.parent and at.parent.statement:
+        case ast.If(ast.Compare(ops=[ast.Eq()], comparators=[ast.Constant(str())]), body) as branch if at.parent:
+            is_later = at.parent.parent and getattr(at.parent.parent.statement, "orelse", None) == [branch]
+            return at.statement in body and bool(is_later)
+    return False
 
 
 def _is_called_elsewhere(rewrite: Rewrite, mention: Mention) -> bool:

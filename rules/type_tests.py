@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.mentions import Mention
 from migrator.analysis.syntax import dotted_name
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.trees import parents_in
@@ -15,6 +16,8 @@ def apply(rewrite: Rewrite) -> None:
             continue
         parents, editor = parents_in(module.tree), rewrite.editor(module)
         test = parents[mention.syntax]
+        if name == "Tensor" and isinstance(test, ast.Compare):
+            _test_for_instance(rewrite, mention, test)
         test = parents[test] if isinstance(test, ast.Tuple) else test
         if not isinstance(test, ast.Call) or not test.args:
             continue
@@ -29,6 +32,20 @@ def apply(rewrite: Rewrite) -> None:
             else:
                 template = f"(isinstance({{}}, {tf}.TensorSpec) or {tf}.is_tensor({{}}))"
                 editor.replace(test, editor.filled(template, test.args[0], test.args[0]))
+
+
+def _test_for_instance(rewrite: Rewrite, mention: Mention, test: ast.Compare) -> None:
+    """Every tensor of TensorFlow 2 is of some subclass."""
+    match test:
+        case ast.Compare(
+            ast.Call(ast.Name("type"), [tested]) | ast.Attribute(tested, "__class__"),
+            [ast.Eq() | ast.Is() | ast.NotEq() | ast.IsNot() as operator],
+        ):
+            editor, tf = rewrite.editor(mention.module), rewrite.tf(mention.module)
+            classes = f"({tf}.Tensor, {tf}.TensorSpec)" if _may_be_spec(rewrite, tested) else f"{tf}.Tensor"
+            negation = "not " * isinstance(operator, ast.NotEq | ast.IsNot)
+            rewrite.claimed.add(mention.syntax)
+            editor.replace(test, editor.filled(f"{negation}isinstance({{}}, {classes})", tested))
 
 
 def _may_be_spec(rewrite: Rewrite, tested: ast.expr) -> bool:

@@ -11,6 +11,7 @@ from migrator.analysis import tensorflow
 from migrator.analysis.interpreter import explored_in, interpret
 from migrator.analysis.mentions import is_guarded, mentions, out_of_scope
 from migrator.analysis.programs import Program, find_programs
+from migrator.analysis.sessions import UNTRACED
 from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.trace import Blocker, Trace
 from migrator.findings import Conversion
@@ -80,7 +81,7 @@ class _Converter:
         if not used and not blockers and not any(map(out_of_scope, found)):
             return None
         blockers += evident_blockers(trace, found)
-        if not blockers or (trace.assigns_placeholders and all(blocker.code in RETRIED for blocker in blockers)):
+        if all(blocker.code in RETRIED for blocker in blockers) and (not blockers or _may_lapse(trace)):
             try:
                 result, blockers = self._first_that_works(program, result), []
             except Blocker as blocker:
@@ -155,6 +156,11 @@ class _Converter:
             folders = support_folders(program) if pieces else ()
             return replace(result, texts=texts, support_pieces=pieces, support_folders=folders)
         raise Blocker("MG205", last.module, last.syntax, "this statement can't be separated into inputs and graph code")
+
+
+def _may_lapse(first: Trace) -> bool:
+    """Whether another way to analyse the program may not meet the blockers that this one did."""
+    return first.assigns_placeholders or bool(first.folds and all(each.message == UNTRACED for each in first.blockers))
 
 
 def _worth_trying(first: Trace) -> Iterator[Settings]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
-from migrator.analysis.collections import known, unlisted_tensors
+from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.values import (
     MISSING,
@@ -91,6 +91,9 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
             return handles.attribute(machine, owner, name, syntax)
         case Sequence() if name in owner.names and owner.items.exact:
             return owner.items.values[owner.names.index(name)]
+        case Table(has_attributes=True) if not hasattr(dict, name):
+            cells += cells_for(owner, Const(name))
+            return present(join(cell.value for cell in cells_for(owner, Const(name))))
         case Sequence() | Table() | Const():
             return Method(owner, name)
         case Function(syntax=ast.FunctionDef(name=defined)) if name == "__name__":
@@ -165,6 +168,9 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
                 cell = machine.field(option, name)
             case Class(body=frame) | Namespace(frame=frame) if frame:
                 cell = machine.variable(frame, name)
+            case Table(has_attributes=True):
+                store_item(machine, option, Const(name), value, syntax)
+                continue
             case Node(kind=Kind.CONFIG):
                 option.details[name] = value
                 continue

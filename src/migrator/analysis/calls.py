@@ -13,6 +13,7 @@ from migrator.analysis import (
     reflection,
     tensorflow,
 )
+from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
 from migrator.analysis.syntax import changed_from_outside, declared_names, last_word
@@ -123,6 +124,9 @@ def _call_method(machine: Machine, method: Method, arguments: Arguments, syntax:
 
 
 def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
+    if is_attribute_dict(cls) and (arguments.nodes() or not arguments.all()):
+        machine.called.update(cls.syntax.body)
+        return new_attribute_dict(machine, arguments, syntax)
     has_methods = any(isinstance(line, ast.FunctionDef) for line in cls.syntax.body)
     for base in cls.external_bases():
         if isinstance(base, RecordType):
@@ -209,6 +213,7 @@ def enter(
     )
     machine.leave(outer)
     machine.active.pop()
+    machine.failed_call = syntax if direct and not (results or frame.yields or machine.speculating) else None
     if len(results) > 1 and frame.returns:
         machine.choice(results, frame.returns[0][0].start)
     if machine.is_untouched and all(isinstance(result, Const) or is_opaque(result) for result in results):

@@ -153,6 +153,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Table(entries=entries):
             cells = cells_for(owner, index)
             own = entries.get(index) if len(cells) == 1 else None
+            if own:
+                machine.recall(own)
             return own.value if own else pick(cell.value for cell in cells), own
         case Node() if owner.kind in TENSOR_KINDS:
             if owner.structured and not sliced and not isinstance(syntax.slice, ast.Tuple):

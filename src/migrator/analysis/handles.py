@@ -39,7 +39,7 @@ from migrator.project.trees import nodes_under, parents_in
 
 PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_classes element_spec "
-    "original_name_scope reuse last_checkpoints history"
+    "original_name_scope reuse last_checkpoints history __class__"
 )
 VARIABLE_LISTS = words(
     "variables weights trainable_variables trainable_weights global_variables non_trainable_variables "

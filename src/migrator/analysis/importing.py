@@ -17,6 +17,7 @@ def run_module(machine: Machine, path: Path) -> Frame:
         frame = machine.loaded[path] = Frame(module, module.tree, None, machine.at)
         with machine.inside(frame):
             machine.execute(module.tree.body)
+        machine.keep_since(frame.start)  # The module stays loaded for the branches that come after this one.
     return machine.loaded[path]
 
 

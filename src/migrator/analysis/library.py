@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import importing, sessions
-from migrator.analysis.attribute_dicts import store_anywhere
+from migrator.analysis.attribute_dicts import LIBRARY_CLASSES, new_attribute_dict, store_anywhere
 from migrator.analysis.collections import (
     disarrange,
     element_of,
@@ -116,6 +116,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             result.is_lazy = True
         return result
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
+    if handed and LIBRARY_CLASSES.fullmatch(name):
+        return new_attribute_dict(machine, arguments, syntax)
     # These raise an error for a tensor on both versions, so unused code that would give them one is no worse off.
     if handed and not INSPECTS.match(name) and not (machine.speculating and name.startswith(("math.", "numpy."))):
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
@@ -131,7 +133,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         mutate(machine, arguments.positional[0], syntax)
     if name.startswith("numpy.") and (out := arguments.get(2 if name in BINARY_UFUNCS else -1, "out")):
         mutate(machine, out, syntax)
-    _call_back(machine, arguments, syntax)
+    if not INSPECTS.match(name):
+        _call_back(machine, arguments, syntax)
     if not PURE.match(name):
         machine.note(Mark.IMPURE, syntax)
     if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
@@ -215,8 +218,15 @@ def _is_undefined(machine: Machine, callee: ast.AST) -> bool:
 
 def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     for value in arguments.all():
-        if any(isinstance(option, Function | Partial) for option in options(value)):
+        if any(isinstance(option, Function | Partial) for option in options(value)) and not _is_reused(machine, value):
             machine.call_repeatedly(value, Arguments(rest=Object()), syntax)
+
+
+def _is_reused(machine: Machine, value: Value) -> bool:
+    """Whether a function's name was given to a result once it had served, as `loss` often is in a training loop."""
+    functions = [option for option in options(value) if not is_opaque(option)]
+    has_served = all(type(each) is Function and each.syntax in machine.called for each in functions)
+    return has_served and len(functions) < len(options(value))
 
 
 def first_argument(arguments: Arguments) -> Value:
@@ -391,7 +401,7 @@ def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("isinstance")
 def _is_instance(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    answer = is_a(first_argument(arguments), arguments.get(1, "") or NONE)
+    answer = is_a(machine, first_argument(arguments), arguments.get(1, "") or NONE)
     return Object() if answer is None else Const(answer)
 
 

@@ -129,10 +129,12 @@ class Machine:
     only_in_graphs: list[Blocker] = field(default_factory=list)  # These lapse if the program turns out to be eager.
     # These lapse if the same run is also reached with its model built.
     premature_runs: list[Blocker] = field(default_factory=list)
+    failed_call: ast.AST | None = None  # The call that has just ended, if it can only raise an error.
     is_untouched: bool = False  # Whether the running call has met nothing of TensorFlow's yet.
     plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = field(default_factory=set)
     explored: set[ast.AST] = field(default_factory=set)
     passed_over: dict[ast.stmt, list[ast.stmt]] = field(default_factory=dict)
+    unreached_entries: dict[Cell, Entry] = field(default_factory=dict)  # Other unreached code may look these up.
     assumptions: tuple[Assumption, ...] = ()
     rebound: list[Cell] = field(default_factory=list)  # Cells that came to stand for other tensors.
     _loops: int = 0
@@ -294,6 +296,12 @@ class Machine:
             cell.history.append((time, cell.value))
         return journal
 
+    def keep_since(self, time: int) -> None:
+        """Exempts the cells that are born since then from the running branch's rollback."""
+        for journal in self._journals[-1:]:
+            for cell in [cell for cell in journal if cell.born >= time]:
+                del journal[cell]
+
     def assuming(self, added: tuple[Assumption, ...], run: Callable[[], T]) -> T:
         outer, self.assumptions = self.assumptions, (*self.assumptions, *added)
         result = run()
@@ -339,7 +347,13 @@ class Machine:
             # Methods that the program never calls may rely on an attribute that only this code sets.
             if cell.value is MISSING and isinstance(cell.owner, Object):
                 self._set(cell, entry)
+            elif cell.value is MISSING and type(cell.owner) is Table:
+                self.unreached_entries[cell] = entry
         self.speculating, self.graph, self.sessions[:] = outer
+
+    def recall(self, cell: Cell) -> None:
+        if self.speculating and cell.value is MISSING and cell in self.unreached_entries:
+            self._set(cell, self.unreached_entries[cell])
 
     def pass_over(self, block: list[ast.stmt]) -> None:
         """Control has left before these statements. If it always does, they are looked at all the same."""
@@ -406,6 +420,7 @@ class Machine:
         if pending:
             start = self.time
             self.branch(map(run, pending))
+            self.failed_call = None
             self.choice([result for result in results if result is not MISSING], start)
         return present(join(results))
 

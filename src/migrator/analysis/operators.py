@@ -94,8 +94,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         same = left.value == right.value
     elif len(syntax.ops) == 1 and type(right) is External:
         match syntax.left:
-            case ast.Call(ast.Name("type"), [tested]):
-                same = is_a(machine.value_of(tested), right)
+            case ast.Call(ast.Name("type"), [tested]) | ast.Attribute(tested, "__class__"):
+                same = is_a(machine, machine.value_of(tested), right)
     return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
 
 

@@ -28,14 +28,24 @@ from migrator.analysis.values import (
 from migrator.project.trees import children, remembered
 
 
-def _assign(machine: Machine, statement: ast.Assign) -> None:
+def _assign(machine: Machine, statement: ast.Assign) -> Flow | None:
     result = machine.evaluate(statement.value)
+    unpacks_nothing = result is NONE and type(statement.targets[0]) is ast.Tuple and type(statement.value) is ast.Call
+    if machine.failed_call is statement.value or (unpacks_nothing and not machine.speculating):
+        return _fail(machine)
     for target in statement.targets:
         machine.assign(target, result)
+    return None
 
 
-def _expression(machine: Machine, statement: ast.Expr) -> None:
+def _expression(machine: Machine, statement: ast.Expr) -> Flow | None:
     machine.evaluate(statement.value)
+    return _fail(machine) if machine.failed_call is statement.value else None
+
+
+def _fail(machine: Machine) -> Flow:
+    machine.failed_call = None
+    return Flow.EXIT
 
 
 def _return(machine: Machine, statement: ast.Return) -> Flow:

@@ -1,11 +1,13 @@
 """Decides the tests whose outcome is known at one call, such as `activation is None`."""
 
 import ast
+import re
 
 from migrator.analysis.machine import Machine
 from migrator.analysis.settings import Folds
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
+    CONTENT,
     TENSOR_KINDS,
     Class,
     Const,
@@ -24,6 +26,7 @@ from migrator.analysis.values import (
 )
 
 CONTAINER_TYPES = frozenset({"builtins.list", "builtins.tuple", "builtins.dict"})
+MAY_BE_SPARSE = re.compile("sparse|gradient|Slices|Array|clip|cond|case|while|scan|map", re.IGNORECASE)
 ARRAY_TYPES = frozenset({"numpy.ndarray", "numpy.generic", "numpy.matrix"})
 
 
@@ -61,7 +64,8 @@ def _has_read_global(machine: Machine, since: int) -> bool:
     for event in machine.events[since:]:
         if type(event) is not Load or not event.cell or type(event.cell.owner) is not Frame:
             continue
-        if event.cell.owner.is_module and not (type(event.value) is External and event.value.name.startswith("numpy")):
+        is_library = type(event.value) is External and event.value.name.startswith(("numpy", "tensorflow"))
+        if event.cell.owner.is_module and not is_library:
             return True
     return False
 
@@ -75,15 +79,26 @@ def truth_of(value: Value) -> bool | None:
     return True if type(value) in (Function, Class, Partial) else None
 
 
-def is_a(value: Value, classes: Value) -> bool | None:
+def is_a(machine: Machine, value: Value, classes: Value) -> bool | None:
     """Decides the type tests of helpers that take a tensor or an array, or one input or a list of them."""
     listed = classes.items.values if type(classes) is Sequence and classes.items.exact else (classes,)
     names = {each.name if type(each) is External else "" for each in listed}
+    if names == {"tensorflow.Tensor"} and not machine.speculating:
+        return _is_tensor(value)
     if type(value) is Node and value.kind in TENSOR_KINDS:
         # What an op returns may be a list.
         return False if names <= ARRAY_TYPES | (CONTAINER_TYPES if value.kind is Kind.PLACEHOLDER else set()) else None
     is_list = type(value) is Sequence and type(value.syntax) in (ast.List, ast.ListComp) and not value.names
     return True if is_list and "builtins.list" in names and _holds_inputs(value) else None
+
+
+def _is_tensor(value: Value) -> bool | None:
+    if type(value) is Node:
+        is_dense = value.kind is Kind.TENSOR and not (
+            value.structured or value.whole or MAY_BE_SPARSE.search(value.name)
+        )
+        return True if is_dense else None
+    return False if type(value) is Object and not value.cls and not value.fields.get(CONTENT) else None
 
 
 def _holds_inputs(members: Value) -> bool:

@@ -123,6 +123,7 @@ class Table(Container):
     """A dict. Keys that are not modelled share the entry `ANY_KEY`."""
 
     entries: dict[Value, Cell] = field(default_factory=dict)
+    has_attributes: bool = False  # Its entries can be read and set as attributes too.
 
 
 ANY_KEY = Object()

@@ -133,11 +133,10 @@ class Locator:
 def search_path_edits(path: Path, tree: ast.Module) -> list[Path]:
     """The folders in `sys.path.append(...)` and `sys.path.insert(...)`, taking the file's folder as the working one."""
     nodes = nodes_of(tree, ast.Assign, ast.Call)
-    names = {
-        node.targets[0].id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
-    }
+    assigned: dict[str, list[ast.expr]] = defaultdict(list)
+    for node in nodes:
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            assigned[node.targets[0].id].append(node.value)
 
     def literal(node: ast.expr, depth: int = 0) -> str | None:
         match node:
@@ -147,8 +146,9 @@ def search_path_edits(path: Path, tree: ast.Module) -> list[Path]:
                 return text
             case ast.Name(id="__file__"):
                 return str(path)
-            case ast.Name(id=name) if name in names:
-                return literal(names[name], depth + 1)
+            case ast.Name(id=name) if name in assigned:
+                above = (value for value in assigned[name] if (value.end_lineno or 0) < node.lineno)
+                return literal(max(above, key=lambda value: value.lineno, default=assigned[name][-1]), depth + 1)
             case ast.Attribute(attr="pardir"):
                 return os.pardir
             case ast.Attribute(value=inner, attr="parent"):

@@ -120,7 +120,10 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
             raise cannot_split(event.at, statement, "this statement both builds graph code and changes Python state")
         replay.guarded[statement] = module
     elif isinstance(event.syntax, ast.expr):
-        replay.once[event.syntax] = (module, False)
+        if not any(links.layout.bears(value) for _, value in links.layout.trace.values.get(event.syntax, ())):
+            replay.once[event.syntax] = (module, False)
+        elif not event.at.speculative:
+            raise cannot_split(event.at, event.syntax, "this call builds graph code, and may also change Python state")
 
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:

@@ -115,8 +115,9 @@ class block:
                 with _entered(inputs=made):
                     result = self._function(*copies, **{key: fresh(value) for key, value in kwargs.items()})
                 # An input that is only passed through is still that input, as the key of a feed.
-                given = [leaf for leaf in _leaves([args, kwargs]) if isinstance(leaf, tf.TensorSpec)]
-                specs = {id(made[id(spec)]): spec for spec in given if id(spec) in made}
+                given = {id(leaf): getattr(leaf, "given_as", leaf) for leaf in _leaves([args, kwargs])}
+                given = {key: spec for key, spec in given.items() if key in made and isinstance(spec, tf.TensorSpec)}
+                specs = {id(made[key]): spec for key, spec in given.items()}
 
                 def as_spec(leaf: Any) -> Any:
                     return specs.get(id(leaf), _spec_of(leaf))
@@ -125,8 +126,8 @@ class block:
                 for original, copied, leaves in zip(args, copies, before, strict=True):
                     if [*map(id, _leaves(copied))] != leaves:
                         _copy_changes(original, copied, as_spec)
-                for spec in given:
-                    _stand_for(made.get(id(spec)), spec)
+                for key, spec in given.items():
+                    _stand_for(made[key], spec)
 
         with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):
             tf.function(trace, autograph=False).get_concrete_function()

@@ -9,6 +9,8 @@ def _map_nest(function: Callable[[Any], Any], nest: Any) -> Any:
     """A nest of the same shape, with `function` applied to each leaf."""
     if isinstance(nest, dict):
         mapped = copy.copy(nest)
+        if getattr(nest, "__dict__", None) is nest:  # Its entries are its attributes.
+            mapped.__dict__ = mapped
         for key, value in nest.items():
             mapped[key] = _map_nest(function, value)
         return mapped
