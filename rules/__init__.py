@@ -23,6 +23,8 @@ ORDER = (
     "session_runs",
     "placeholders",
     "dimensions",
+    "printed_shapes",
+    "arrays_as_numbers",
     "tensor_habits",
     "type_tests",
     "tensor_keys",

@@ -93,7 +93,7 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             walked = machine.call(walker, Arguments(), syntax)
             return walked.items if type(walked) is Sequence else Items((Object(),), False)
         case Object():
-            return Items((Object(), *unlisted_tensors(iterable)), False)
+            return Items((Object(axes=max(iterable.axes - 1, 0)), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
 
 
@@ -172,7 +172,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            return pick(held) if held else _member(machine, owner), None
+            axes = max(owner.axes - len(getattr(syntax.slice, "elts", [index])), 0)
+            return pick(held) if held else _member(machine, owner, axes), None
         case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
         case Object():  # A subclass of dict or list, whose attributes may be its entries.
@@ -180,11 +181,11 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
     return Object(), None
 
 
-def _member(machine: Machine, owner: Object) -> Value:
+def _member(machine: Machine, owner: Object, axes: int) -> Value:
     """One object stands for all the members of one that is not modelled, so that changes to them are seen."""
     cell = machine.field(owner, MEMBER)
     if cell.value is MISSING:
-        machine.preset(cell, Object(born=owner.born))
+        machine.preset(cell, Object(born=owner.born, axes=axes))
     return cell.value
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+from migrator import tfapi
 from migrator.analysis import attributes, collections, definitions, operators, tensorflow, truth
 from migrator.analysis.machine import Arguments, Flow, Machine
+from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import COMPREHENSIONS, dotted_name, is_from_tensorflow, names_bound_by
-from migrator.analysis.trace import Frame
+from migrator.analysis.trace import Frame, Store
 from migrator.analysis.values import (
     ANY_KEY,
     MISSING,
@@ -130,7 +132,16 @@ def _name(machine: Machine, syntax: ast.Name) -> Value:
     value = machine.load(cell, syntax)
     if type(value) is External and (_is_import(machine, cell, value, name) or tensorflow.is_module(value)):
         tensorflow.mention(machine, value, syntax)
+    elif type(value) is Union and any(map(_imports_from_tf1, cell.writers)):
+        message = f"`{name}` may be imported from TensorFlow 1, or be something else"
+        machine.block("MG201", syntax, message, "Give the import a name of its own.")
     return Object() if value is MISSING else value
+
+
+def _imports_from_tf1(store: Store) -> bool:
+    """Such an import goes, so each use of its name has to be renamed."""
+    found = resolve(store.value.name) if type(store.syntax) is ast.alias and type(store.value) is External else None
+    return bool(found and found.symbol and found.spelling and not tfapi.exists_in_tf2(found.spelling))
 
 
 def _unbound_name(machine: Machine, syntax: ast.Name) -> Value:

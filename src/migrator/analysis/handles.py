@@ -17,12 +17,13 @@ from migrator.analysis import (
 from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import MUTATING_METHODS, scope_of, words
+from migrator.analysis.syntax import MUTATING_METHODS, last_word, scope_of, words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
     NONE,
     TENSOR_KINDS,
     Const,
+    External,
     Kind,
     Method,
     Node,
@@ -35,7 +36,7 @@ from migrator.analysis.values import (
     literal_text,
     nodes_in,
 )
-from migrator.project.trees import nodes_under, parents_in
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 
 PLAIN_ATTRIBUTES = words(
     "dtype trainable device state_size output_size output_types output_classes element_spec "
@@ -59,6 +60,8 @@ TENSOR_METHODS = words(
     "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "
     " __call__"
 )
+# For the default graph, TensorFlow's functions of these names do the same.
+GRAPH_FUNCTIONS = words("device name_scope control_dependencies get_collection get_collection_ref add_to_collection")
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
 
@@ -78,7 +81,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
         return Object(role=Role.SHAPE)
     if name == "name":
         return _name(machine, owner, syntax)
-    if name in PLAIN_ATTRIBUTES:
+    if name in PLAIN_ATTRIBUTES and kind is not Kind.GRAPH:
         return Object()
     if name == "op" and (kind in TENSOR_KINDS or kind is Kind.LOADER):
         return owner
@@ -203,10 +206,13 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
 
 
 def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
-    if name == "as_default":
+    if name == "as_default" or (name == "as_graph_def" and _is_only_logged(machine, syntax)):
         return receiver
     if name == "gradient_override_map":
         return gradient_overrides.override(machine, receiver, syntax)
+    if name in GRAPH_FUNCTIONS and receiver is machine.graph and isinstance(syntax, ast.Call):
+        machine.trace.graph_functions[syntax] = machine.frame.module
+        return tensorflow.call(machine, External(f"tensorflow.{name}"), arguments, syntax, direct=False)
     if name == "finalize":
         return NONE
     if name in ("get_tensor_by_name", "get_operation_by_name") and isinstance(syntax, ast.expr):
@@ -215,6 +221,20 @@ def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         machine.graph = outer
         return found
     return machine.block("MG203", syntax, f"`{name}` looks into the graph", GRAPH_ADVICE)
+
+
+def _is_only_logged(machine: Machine, graph: ast.AST) -> bool:
+    """Whether a value goes, directly or under a name, to summary writers alone."""
+    tree = machine.frame.module.tree
+    match parents_in(tree)[graph]:
+        case ast.keyword() as keyword:
+            return _is_only_logged(machine, keyword)
+        case ast.Call(callee):
+            return last_word(callee) in ("FileWriter", "SummaryWriter", "add_graph")
+        case ast.Assign([ast.Name(name)]) if type(graph) is ast.Call:
+            reads = (node for node in nodes_of(tree, ast.Name) if node.id == name and type(node.ctx) is ast.Load)
+            return all(_is_only_logged(machine, read) for read in reads)
+    return False
 
 
 def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
@@ -240,8 +260,11 @@ def _scipy_optimizer(machine: Machine, name: str, arguments: Arguments, syntax: 
     if name != "search":
         return None
     machine.trace.loads.append(machine.at)
-    for callback in arguments.all():
-        machine.call_repeatedly(callback, Arguments(rest=Object()), syntax)
+    evaluated = machine.call_repeatedly(arguments.positional[0], Arguments(), syntax)
+    watched = evaluated.items.values[-1] if type(evaluated) is Sequence else NONE
+    for keyword, callback in arguments.keywords.items():
+        given = watched.items.values if keyword == "loss_callback" and type(watched) is Sequence else ()
+        machine.call_repeatedly(callback, Arguments([*given], rest=None if given else Object()), syntax)
     return NONE
 
 

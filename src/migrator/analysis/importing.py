@@ -7,6 +7,7 @@ from migrator.analysis.collections import known
 from migrator.analysis.machine import Machine
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import MISSING, Const, External, Namespace, Object, Value, join, options, present
+from migrator.project.module import Module
 
 RENAMED_PACKAGES = {"tf_slim": "tensorflow.contrib.slim"}
 
@@ -42,12 +43,13 @@ def by_name(machine: Machine, name: Value) -> Value:
     """`importlib.import_module(name)`. A computed name may be any of the modules that the project's layout suggests."""
     if isinstance(name, Const) and isinstance(name.value, str) and not name.value.startswith("."):
         return _module(machine, name.value)
-    paths = sorted(
-        path
-        for path in machine.imports.guesses(machine.frame.module.path) - machine.inert
-        if path.name != "__init__.py"
-    )
+    guesses = sorted(machine.imports.guesses(machine.frame.module.path) - machine.inert)
+    paths = [path for path in guesses if path.name != "__init__.py" or _defines_members(machine.modules[path])]
     return known(join(Namespace(run_module(machine, path), machine.frame, path.stem, 0) for path in paths))
+
+
+def _defines_members(package: Module) -> bool:
+    return any(isinstance(statement, ast.FunctionDef | ast.ClassDef) for statement in package.tree.body)
 
 
 def submodule(machine: Machine, package: Namespace, name: str) -> Value:

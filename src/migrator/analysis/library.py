@@ -7,6 +7,7 @@ from functools import cache
 
 from migrator.analysis import importing, sessions
 from migrator.analysis.attribute_dicts import LIBRARY_CLASSES, new_attribute_dict, store_anywhere
+from migrator.analysis.axes import ELEMENTWISE, axes_of
 from migrator.analysis.collections import (
     disarrange,
     element_of,
@@ -23,6 +24,7 @@ from migrator.analysis.syntax import (
     changed_from_outside,
     dotted_name,
     has_call,
+    last_word,
     names_bound_by,
     words,
 )
@@ -140,7 +142,9 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
         return Object(role=Role.DIMENSION)
     role, is_new = _result_of(name)
-    return Object(born=machine.at if is_new else None, role=role)
+    axes = axes_of(*arguments.positional)
+    is_kept = axes and name.startswith("numpy.") and ELEMENTWISE.fullmatch(name)
+    return Object(born=machine.at if is_new else None, role=role, axes=axes if is_kept else 0)
 
 
 @cache
@@ -335,7 +339,9 @@ def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
             [element_of(machine, element_of(machine, first_argument(arguments), syntax), syntax)], syntax, exact=False
         )
     tensors = arguments.nodes()
-    return machine.node(Kind.TENSOR, syntax, tensors) if tensors else Object()
+    if tensors:
+        return machine.node(Kind.TENSOR, syntax, tensors)
+    return Object(axes=0 if last_word(syntax) == "sum" else axes_of(*arguments.positional))
 
 
 @models("dict", "collections.OrderedDict")

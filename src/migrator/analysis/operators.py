@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.axes import axes_of
 from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.truth import is_a, is_none
@@ -67,7 +68,9 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         return Object(role=Role.DIMENSION)
     if has_table:
         return join(sides)
-    return Object(born=machine.at, role=Role.ARRAY) if is_array(left) or is_array(right) else Object()
+    if is_array(left) or is_array(right):
+        return Object(born=machine.at, role=Role.ARRAY, axes=axes_of(left, right))
+    return Object(axes=axes_of(left, right))
 
 
 def compare(machine: Machine, syntax: ast.Compare) -> Value:

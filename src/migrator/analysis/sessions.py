@@ -3,6 +3,7 @@
 import ast
 import re
 
+from migrator.analysis.axes import result_of
 from migrator.analysis.gradient_overrides import register_gradient
 from migrator.analysis.loaders import run_loaders
 from migrator.analysis.machine import Arguments, Machine, Model
@@ -202,7 +203,7 @@ def run(
     if feed is not None:
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
-    return Object()
+    return result_of(machine, fetch)
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:

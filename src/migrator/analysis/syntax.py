@@ -133,6 +133,12 @@ def imported_names(tree: ast.Module) -> dict[str, str]:
     return names
 
 
+def tensorflow_name(tree: ast.Module) -> str | None:
+    """What a module calls TensorFlow 1."""
+    names = imported_names(tree).items()
+    return next((name for name, path in names if path in ("tensorflow", "tensorflow.compat.v1")), None)
+
+
 def is_from_tensorflow(tree: ast.Module, name: str) -> bool:
     return imported_names(tree).get(name, "").startswith("tensorflow")
 

@@ -287,6 +287,7 @@ class Trace:
     labels: dict[ast.Attribute, Module] = field(default_factory=dict)
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     searches: dict[ast.AST, Module] = field(default_factory=dict)  # Calls that look for a tensor in a list.
+    graph_functions: dict[ast.Call, Module] = field(default_factory=dict)  # Method calls on the default graph.
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0

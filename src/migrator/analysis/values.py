@@ -85,6 +85,7 @@ class Object(Value):
     fields: dict[str, Cell] = field(default_factory=dict)
     assumptions: tuple[Assumption, ...] = ()
     sides: Sides = ()
+    axes: int = 0  # How many it has at least, if it is an array that comes from a run.
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -413,8 +414,8 @@ def _without_excess(members: list[Value]) -> list[Value]:
     return [member for member in members if member is richest or not is_opaque(member)]
 
 
-def _richness(opaque: Object) -> tuple[bool, int]:
-    return opaque.role is not Role.PLAIN, len(opaque.fields)
+def _richness(opaque: Object) -> tuple[bool, int, int]:
+    return opaque.role is not Role.PLAIN, len(opaque.fields), opaque.axes
 
 
 def present(value: Value) -> Value:

@@ -3,7 +3,14 @@
 import ast
 
 from migrator.analysis.programs import Program
-from migrator.analysis.syntax import dotted_name, imported_names, is_from_tensorflow, last_word, names_in, statement_of
+from migrator.analysis.syntax import (
+    dotted_name,
+    is_from_tensorflow,
+    last_word,
+    names_in,
+    statement_of,
+    tensorflow_name,
+)
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -52,7 +59,7 @@ def with_runners_started_together(module: Module) -> Module:
 def with_switches_as_cases(module: Module) -> Module:
     """merge([f(switch(x, test)[1], i) for i in cases])[0] computes `f(x, i)` for the one case whose test holds."""
     editor = Editor(module)
-    tf = next((name for name, path in imported_names(module.tree).items() if path == "tensorflow"), None)
+    tf = tensorflow_name(module.tree)
     for picked in nodes_of(module.tree, ast.Subscript) if tf and ".switch(" in module.text else ():
         match picked:
             case ast.Subscript(

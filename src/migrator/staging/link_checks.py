@@ -5,8 +5,9 @@ import ast
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.structures import wholes_of
 from migrator.analysis.syntax import argument, parameters, text_of
-from migrator.analysis.trace import Frame, Load
+from migrator.analysis.trace import Frame, Load, Store
 from migrator.analysis.values import (
+    NONE,
     Container,
     Kind,
     Node,
@@ -17,7 +18,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import parents_in
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
-from migrator.staging.model import Code
+from migrator.staging.model import Code, Section, Slot, Unit
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import cannot_split
 
@@ -56,6 +57,33 @@ def require_no_stale_structures(layout: Layout) -> None:
             if not is_current and not set(held).isdisjoint(wholes_of(original)) and not load.at.excludes(change.at):
                 message = f"`{text_of(load.syntax)}` was changed under another name"
                 raise cannot_split(load.at, load.syntax, message, "Change a copy, and use that.")
+
+
+def require_no_lost_defaults(links: Promoter, section: Section) -> None:
+    """A build binds all of its section's results, even at a call whose branch left one of them as it was."""
+    for column in section.columns if section.built else ():
+        for slot in [slot for unit in column for slot in unit.outputs.values() if slot.kept]:
+            for unit in (unit for unit in column if slot.key not in unit.outputs):
+                if any(_is_still_needed(links, store, unit) for store in _last_store(slot, unit)):
+                    message = f"`{slot.key}` is replaced here at some calls, and keeps its earlier value at others"
+                    raise cannot_split(unit.at, unit.statement, message)
+
+
+def _last_store(slot: Slot, unit: Unit) -> list[Store]:
+    """What last set, before a unit, the place that is the slot's at another call."""
+    assert slot.cell and slot.unit
+    is_local = slot.cell.owner is slot.unit.frame
+    is_own = slot.cell.owner is slot.unit.frame.receiver
+    cells = unit.frame.cells if is_local else unit.frame.receiver.fields if is_own and unit.frame.receiver else {}
+    cell = cells.get(slot.cell.name)
+    return [store for store in (cell.stores if cell else ()) if store.time < unit.start][-1:]
+
+
+def _is_still_needed(links: Promoter, store: Store, unit: Unit) -> bool:
+    if maker := links.unit_of(store.at, store.time):
+        return any(slot.kept for slot in maker.outputs.values() if slot.cell is store.cell)
+    reader = links.layout.trace.last_reads.get(store)
+    return store.value is not NONE and reader is not None and reader.time >= unit.end
 
 
 def _require_given(layout: Layout, frame: Frame) -> None:

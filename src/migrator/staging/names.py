@@ -4,6 +4,7 @@ import ast
 import builtins
 import itertools
 import keyword
+import re
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
@@ -17,7 +18,8 @@ BUILTINS = frozenset(dir(builtins))
 
 
 def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
-    choices = [wanted] if isinstance(wanted, str) else list(wanted)
+    # In a class, Python would rename a parameter `__x`, but not the keyword that is given for it.
+    choices = [re.sub(r"^__+(?=[^\W\d_])", "", name) for name in ([wanted] if isinstance(wanted, str) else wanted)]
     numbered = (f"{choices[0]}_{number}" for number in itertools.count(2))
     return next(
         name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name)

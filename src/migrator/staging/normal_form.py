@@ -9,10 +9,15 @@ from migrator.analysis.programs import Program
 from migrator.staging import early_api
 from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
-from migrator.staging.copied_idioms import with_modes_as_text, with_runners_started_together, with_switches_as_cases
+from migrator.staging.copied_idioms import (
+    with_modes_as_text,
+    with_runners_started_together,
+    with_switches_as_cases,
+)
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
+from migrator.staging.grouped_starts import with_starts_apart
 from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
@@ -22,6 +27,7 @@ from migrator.staging.version_probes import without_version_probes
 
 REARRANGEMENTS = (
     with_runners_started_together,
+    with_starts_apart,
     with_switches_as_cases,
     with_lengths_among_tensors,
     with_scipy_runs_in_sight,

@@ -12,6 +12,7 @@ from migrator.analysis.syntax import (
     path_root,
     scope_of,
     statement_of,
+    tensorflow_name,
 )
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
@@ -23,6 +24,7 @@ from migrator.staging.names import first_free
 from migrator.staging.requests import (
     SPLIT_ADVICE,
     AssignApart,
+    CallFunction,
     CallOnce,
     FetchByIndex,
     Hoist,
@@ -96,6 +98,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             rearrange_inputs(editor, request)
         elif isinstance(request, CallOnce):
             call_once(editor, request)
+        elif isinstance(request, CallFunction):
+            _call_function(editor, request.syntax)
         elif isinstance(request, FetchByIndex):
             _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):
@@ -165,6 +169,14 @@ def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
         editor.replace(read, f"{editor.original(members)}[{index}]")
 
 
+def _call_function(editor: Editor, call: ast.Call) -> None:
+    tf = tensorflow_name(editor.module.tree)
+    if tf is None or not isinstance(call.func, ast.Attribute) or any(each.arg == "name" for each in call.keywords):
+        message = "this method of the graph can't be replaced here"
+        raise Blocker("MG203", editor.module, call, message, "Call TensorFlow's function of that name.")
+    editor.replace(call.func.value, tf)
+
+
 def _list_now(editor: Editor, request: ListNow) -> None:
     call = request.syntax
     if not request.is_saver:
@@ -177,7 +189,7 @@ def _list_now(editor: Editor, request: ListNow) -> None:
 
 
 def _run_apart(editor: Editor, request: RunApart) -> None:
-    run, fetches = request.run, parents_in(editor.module.tree)[request.initializers[0]]
+    run, fetches = request.run, next(map(parents_in(editor.module.tree).get, request.initializers), None)
     is_plain = isinstance(request.syntax, ast.Expr) and request.syntax.value is run
     if not (is_plain and isinstance(run, ast.Call) and isinstance(fetches, ast.List)):
         message = "initializers are run together with other fetches"
@@ -198,9 +210,7 @@ def _parses(text: str) -> bool:
 def _reshape(editor: Editor, call: ast.Call, members: ast.expr | None) -> None:
     assert isinstance(call.func, ast.Attribute)
     shape = [*call.args, *(keyword.value for keyword in call.keywords)][0]
-    alias = next(
-        (found[1] for found in [re.search(r"import tensorflow(?:\.compat\.v1)? as (\w+)", editor.text)] if found), None
-    )
+    alias = tensorflow_name(editor.module.tree)
     if path_root(call.func.value) is None or alias is None:
         raise Blocker(
             "MG205",

@@ -156,9 +156,18 @@ class ListNow:
     is_saver: bool
 
 
+@dataclass(frozen=True)
+class CallFunction:
+    """Call TensorFlow's function in place of the default graph's method of that name."""
+
+    module: Module
+    syntax: ast.Call
+
+
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-Preparation = InputRequest | RunRequest | CallOnce | Unchain | AssignApart | Hoist | Separate | Reshape | ListNow
+CallRequest = CallOnce | CallFunction | Reshape | ListNow
+Preparation = InputRequest | RunRequest | CallRequest | Unchain | AssignApart | Hoist | Separate
 
 
 class Prepare(Exception):

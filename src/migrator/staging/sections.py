@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from migrator.analysis.syntax import blocks_of, leaves_early, names_bound_by, own_nodes, text_of
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import Kind, has_kind, nodes_in
+from migrator.staging.link_checks import require_no_lost_defaults
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Section, Unit
 from migrator.staging.requests import Replan
@@ -124,6 +125,8 @@ class Grouping:
                         self.residue.keep_inputs(unit, units)
             self.residue.keep_choices()
             if state == self._state():
+                for section in found:
+                    require_no_lost_defaults(self.links, section)
                 return found
 
     def _state(self) -> int:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from migrator import tfapi
-from migrator.analysis.symbols import resolve
+from migrator.analysis.symbols import Resolved, resolve
 from migrator.analysis.syntax import dotted_name, last_word
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -46,6 +46,11 @@ def without_version_probes(module: Module) -> Module:
 
 def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
     match node:
+        case ast.Try([ast.ImportFrom(), *_] as body, [handler], [], []) if tried := _imported(body):
+            if all(each.symbol for each in tried):
+                return body if not all(tfapi.exists_in_tf2(each.spelling) for each in tried) else None
+            fallback = _imported(handler.body)
+            return handler.body if fallback and all(each.symbol for each in fallback) else None
         case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(
             isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
         ):
@@ -58,6 +63,13 @@ def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
             with contextlib.suppress(TypeError, ValueError, LookupError):
                 return body if _on_tf1(test) else orelse
     return None
+
+
+def _imported(block: list[ast.stmt]) -> list[Resolved]:
+    """What a block takes from TensorFlow, if it does nothing else."""
+    lines = [line for line in block if isinstance(line, ast.ImportFrom) and not line.level]
+    found = [resolve(f"{line.module}.{alias.name}") for line in lines for alias in line.names]
+    return list(filter(None, found)) if all(found) and lines == block else []
 
 
 def _is_version(node: ast.AST) -> bool:

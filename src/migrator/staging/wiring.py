@@ -13,6 +13,7 @@ from migrator.analysis.trace import Frame, Occurrence
 from migrator.analysis.values import (
     NONE,
     Cell,
+    Class,
     Const,
     Container,
     Items,
@@ -154,7 +155,7 @@ class Wiring:
                 and id(choices[0]) not in seen
             ):
                 seen.add(id(choices[0]))
-                pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0]))
+                pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0], view.frame))
 
     def _stays(self, cell: Cell, time: int) -> bool:
         store = next((store for store in reversed(cell.stores) if store.time <= time), None)
@@ -301,13 +302,13 @@ def _may_be(owner: Object, value: Value) -> bool:
     return owner in options(value)
 
 
-def _members(value: Value) -> list[tuple[str, Cell]]:
+def _members(value: Value, reader: Frame) -> list[tuple[str, Cell]]:
     match value:
         case Object(fields=fields):
             return [
                 (f".{name}", cell)
                 for name, cell in fields.items()
-                if name.isidentifier() and cell.stores and not _is_private(name)
+                if name.isidentifier() and cell.stores and not _is_hidden(cell, reader)
             ]
         case Namespace(frame=Frame(cells=cells)):
             return [(f".{name}", cell) for name, cell in cells.items()]
@@ -318,5 +319,12 @@ def _members(value: Value) -> list[tuple[str, Cell]]:
     return []
 
 
-def _is_private(name: str) -> bool:
-    return name.startswith("__") and not name.endswith("__")
+def _is_hidden(attribute: Cell, reader: Frame) -> bool:
+    """Python renames `__name` after the class whose code it stands in."""
+    if not attribute.name.startswith("__") or attribute.name.endswith("__"):
+        return False
+    return any(_class_around(store.frame) is not _class_around(reader) for store in attribute.stores)
+
+
+def _class_around(frame: Frame) -> Class | None:
+    return next((scope.function.owner for scope in frame.scopes() if scope.function and scope.function.owner), None)

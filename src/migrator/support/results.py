@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from .nests import _map_nest
@@ -34,3 +35,8 @@ def to_numpy(structure: Any) -> Any:
     """The same structure, with NumPy values for its tensors and variables."""
     parts = _map_nest(_dense_parts, structure)
     return _map_nest(lambda value: value.numpy() if isinstance(value, tf.Tensor) else value, parts)
+
+
+def as_number(value: Any) -> Any:
+    """The one element of an array. NumPy no longer takes the array itself for a number."""
+    return np.asarray(value).item()

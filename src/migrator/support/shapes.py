@@ -21,3 +21,8 @@ def whole_sizes(shape: Any) -> Any:
     if isinstance(shape, (list, tuple)) or (isinstance(shape, np.ndarray) and shape.ndim):
         return [whole_sizes(size) for size in shape]
     return int(shape) if isinstance(shape, (float, np.floating)) and shape == int(shape) else shape
+
+
+def shape_text(shape: Any) -> str:
+    """A shape as TensorFlow 1 printed it."""
+    return str(shape).replace("None", "?")

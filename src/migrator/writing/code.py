@@ -227,11 +227,9 @@ class CodeWriter:
                 )
 
         certain = certainly_assigned([statement])
-        initial = {
-            key: "None"
-            for key in outputs
-            if key not in certain and key not in inputs and (slots[key].kept or slots[key] in self._read_slots)
-        }
+        made = (slot for other in activations for slot in other.outputs.values())
+        wanted = {slot.key for slot in made if slot.kept or slot in self._read_slots}
+        initial = {key: "None" for key in outputs if key not in certain and key not in inputs and key in wanted}
         initial |= {} if is_plain else {key: seeds[key] for key in outputs if key in seeds}
         names = {key: slot.name for key, slot in slots.items()}
         reserved = self.reserved_in(unit, mentions, self.fixed)

@@ -235,9 +235,10 @@ class HostFinder:
                 and root.cell.owner is not view.frame
                 and not view.as_method
             )
+            is_self = view.as_method and root and root.value is view.frame.receiver
             if (
                 root is None
-                or (root.cell and root.cell.owner in scopes and not hidden)
+                or (root.cell and root.cell.owner in scopes and not hidden and not is_self)
                 or not (load is root or load.syntax in items)
             ):
                 continue

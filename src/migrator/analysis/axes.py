@@ -1,0 +1,55 @@
+"""Follows the results of runs that are plainly arrays, and not scalars. NumPy no longer takes one for a number."""
+
+import ast
+import re
+
+from migrator.analysis.machine import Machine
+from migrator.analysis.syntax import argument, has_starred
+from migrator.analysis.values import Kind, Node, Object, Value, options
+
+MATRICES = re.compile(r"(linalg\.)?matmul|layers\.dense|nn\.xw_plus_b|.*fully_connected|multinomial")
+ELEMENTWISE = re.compile(
+    r"(\w+\.)?(abs|absolute|exp|log|sqrt|square|add|subtract|multiply|identity|cast|round|clip\w*"
+    r"|sigmoid|tanh|relu|softmax|softplus|bias_add)"
+)
+MAX_DEPTH = 6
+
+
+def result_of(machine: Machine, fetch: ast.expr) -> Value:
+    """What a run gives for a fetch that has been evaluated."""
+    if isinstance(fetch, ast.List | ast.Tuple) and not any(isinstance(item, ast.Starred) for item in fetch.elts):
+        results = [result_of(machine, item) for item in fetch.elts]
+        has_arrays = any(type(result) is not Object or result.axes for result in results)
+        return machine.sequence(results, fetch) if has_arrays else Object()
+    fetched = options(machine.value_of(fetch))
+    return Object(axes=min((_tensor_axes(each) if type(each) is Node else 0 for each in fetched), default=0))
+
+
+def axes_of(*values: Value) -> int:
+    """How many axes the result of an elementwise operation on these has at least."""
+    return max((value.axes for value in values if type(value) is Object), default=0)
+
+
+def _tensor_axes(tensor: Node, depth: int = 0) -> int:
+    if isinstance(tensor.syntax, ast.Call) and tensor.name in ("Variable", "get_variable", "placeholder"):
+        return _declared_axes(tensor, tensor.syntax)
+    if MATRICES.fullmatch(tensor.name):
+        return 2
+    picks = tensor.name.endswith(("argmax", "argmin"))
+    keeps = isinstance(tensor.syntax, ast.BinOp) or ELEMENTWISE.fullmatch(tensor.name)
+    if tensor.kind is not Kind.TENSOR or depth == MAX_DEPTH or not (picks or keeps):
+        return 0
+    return max([0, *(_tensor_axes(given, depth + 1) - picks for given in tensor.inputs)])
+
+
+def _declared_axes(tensor: Node, call: ast.Call) -> int:
+    if has_starred(call):
+        return 0
+    if tensor.name != "Variable":
+        return len(getattr(argument(call, 1, "shape"), "elts", ()))
+    match argument(call, 0, "initial_value"):
+        case ast.List([first, *_]):
+            return 1 + isinstance(first, ast.List)
+        case ast.Call() as start:
+            return len(getattr(argument(start, 0, "shape"), "elts", ()))
+    return 0
