@@ -26,7 +26,7 @@ from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
-MAX_PREPARATIONS = 12
+MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")

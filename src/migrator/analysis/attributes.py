@@ -30,6 +30,7 @@ from migrator.analysis.values import (
     has_kind,
     is_opaque,
     join,
+    nodes_in,
     options,
     options_but_none,
     present,
@@ -157,6 +158,15 @@ def _setter(cls: Class, name: str) -> Value | None:
     return cell.value.setter if cell and isinstance(cell.value, Property) else None
 
 
+def _forget_earlier_build(machine: Machine, model: Object, old: Value, new: Node) -> None:
+    """A model that is built again in another graph can't use the tensors that the earlier build left on it."""
+    graphs = {node.graph for node in nodes_in(old)} - {new.graph}
+    for cell in model.fields.values() if graphs else ():
+        held = options(cell.value)
+        if held and all(type(each) is Node and each.kind is Kind.TENSOR and each.graph in graphs for each in held):
+            machine.forget(cell)
+
+
 def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.AST) -> None:
     owners = options_but_none(owner)
     for option in owners:
@@ -166,6 +176,8 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
                 continue
             case Object():
                 cell = machine.field(option, name)
+                if type(value) is Node and value.kind is Kind.PLACEHOLDER and len(owners) == 1:
+                    _forget_earlier_build(machine, option, cell.value, value)
             case Class(body=frame) | Namespace(frame=frame) if frame:
                 cell = machine.variable(frame, name)
             case Table(has_attributes=True):

@@ -232,6 +232,9 @@ class Machine:
         cell.value, time = value, len(self.events)
         cell.history.append((cell.born if cell.born < time else time, value))
 
+    def forget(self, cell: Cell) -> None:
+        self._set(cell, (MISSING, ()))
+
     def _set(self, cell: Cell, entry: Entry) -> None:
         if self._journals and cell not in (journal := self._journals[-1]):
             journal[cell] = cell.value, cell.writers

@@ -8,7 +8,7 @@ from migrator.analysis.syntax import argument, dotted_name
 from migrator.analysis.trace import MethodUse
 from migrator.analysis.values import Const, Kind, Node, Value, identity
 
-ADVICE = "Rebuild the model from its code and restore its checkpoint; export with tf.saved_model.save."
+ADVICE = "Rebuild the model from its code and restore its checkpoint. A converted program's checkpoints hold no graph."
 
 
 def import_meta_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -83,7 +83,8 @@ def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
 
 def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     machine.note(Mark.GRADIENT, syntax)
-    if any(loss.time < machine.subgraph_start for loss in nodes_in(arguments.get(0, "loss") or NONE)):
+    losses = nodes_in(arguments.get(0, "loss") or arguments.keywords.get("ys", NONE))
+    if any(loss.time < machine.subgraph_start for loss in losses):
         message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
         machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
 

@@ -51,6 +51,7 @@ MAKES_DATASETS = re.compile(
 OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
 KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
+LOOPING = frozenset({"map_fn", "scan", "foldl", "foldr"})
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -192,7 +193,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]
     if not name.endswith(PYTHON_CALLBACKS):
         outer = machine.subgraph_start
-        machine.subgraph_start = machine.time if name in CONTROL_FLOW else outer
+        machine.subgraph_start = machine.time if name in CONTROL_FLOW or name in LOOPING else outer
         inputs += run_callbacks(machine, arguments, inputs, syntax, with_tensors=name not in ("cond", "case"))
         machine.subgraph_start = outer
     for trait in traits:

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterable
 
 from migrator.analysis.definitions import defaults_of
-from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred
-from migrator.analysis.trace import Frame, Occurrence
-from migrator.edits.editor import Editor
+from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred, last_word
+from migrator.analysis.trace import Frame, Load, Occurrence, Store
+from migrator.edits.editor import Editor, indent
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.layout import Layout
-from migrator.staging.requests import CallOnce, Prepare, SplitBranches
+from migrator.staging.requests import CallOnce, Prepare, SplitBranches, SplitControls
 
 
 def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -> None:
@@ -24,18 +24,44 @@ def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -
             raise Prepare([request])
 
 
-def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | None:
+def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | SplitControls | None:
     """Each half tests the condition for itself, so each can move as a whole."""
     time = layout.choices.cuts.get(statement)
-    if time is None or not branch.covers(time):
+    if time is None:
         return None
-    around = [at.statement for at in layout.trace.events[time].at.ancestry() if at.frame is branch.frame]
+    around = [at.statement for at in layout.trace.events[time].at.ancestry()]
     blocks = clauses_of(statement)[1]
     block = next((block for block in blocks if any(member in around for member in block)), [])
     index = next((index for index, member in enumerate(block) if member in around), 0)
     later = block[index or 1 :]
     staying = frozenset(member for each in blocks for member in each if member not in later)
-    return SplitBranches(branch.module, statement, staying, frozenset()) if later else None
+    if later:
+        return SplitBranches(branch.module, statement, staying, frozenset())
+    return split_controls(layout, block[0], layout.trace.events[time].at) if block else None
+
+
+def split_controls(layout: Layout, block: ast.stmt, inner: Occurrence) -> SplitControls | None:
+    """Control dependencies mean the same if a block of them is opened again halfway."""
+    match block:
+        case ast.With([ast.withitem(ast.Call(callee, [ops], []), None)], [_, _, *_] as body) if last_word(
+            callee
+        ) == "control_dependencies" and not has_call(ops):
+            around = {at.statement: at for at in inner.ancestry()}
+            events = layout.trace.events[around[block].start : around[block].end] if block in around else []
+            read = {e.cell for e in events if type(e) is Load and e.at is around[block]}
+            index = next((index for index, member in enumerate(body) if member in around), None)
+            if index is not None and not any(type(e) is Store and e.cell in read for e in events):
+                return SplitControls(around[block].module, block, index or 1)
+    return None
+
+
+def open_again(editor: Editor, request: SplitControls) -> None:
+    block = request.syntax
+    moved = [editor.moved_text(member) for member in block.body[request.index :]]
+    header = f"with {ast.unparse(block.items[0])}:"
+    editor.change(block).after.append("\n".join([header, indent("\n".join(moved), editor.step)]))
+    for member in block.body[request.index :]:
+        editor.remove(member, moved=True)
 
 
 def _one_call(layout: Layout, branch: Occurrence, statement: ast.If) -> CallOnce | None:

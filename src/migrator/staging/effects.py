@@ -4,10 +4,12 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes
-from migrator.analysis.trace import LOOPS, Blocker, Choice, Load, cells_of
+from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above
+from migrator.analysis.trace import LOOPS, Blocker, Choice, Load, Occurrence, cells_of
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
 from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.branch_cuts import split_controls
+from migrator.staging.early_inputs import can_test_again
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
@@ -52,7 +54,18 @@ def check_effects(links: Links, run: Run) -> None:
                 and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
                 and not is_deferred(links, node)
             ):
+                if wanted.isdisjoint(nodes):
+                    _separate_branch_that_uses(links, unit, run, wanted)
                 _separate(links, unit, node, run)
+
+
+def _separate_branch_that_uses(links: Links, unit: Unit, run: Run, wanted: set[Node]) -> None:
+    """The run may come to a unit only through a part of a branch that it has no use for."""
+    for user in (user for user in _users_of(unit, run) if isinstance(user.statement, ast.If)):
+        computed = links.layout.computed_in(user.start, user.end)
+        idle = next((node for node in computed if node not in wanted and not node.at.speculative), None)
+        if idle and not wanted.isdisjoint(computed) and take_apart(links, user, idle.time):
+            raise Replan
 
 
 def _require_no_bypassed_effects(run: Run, wanted: set[Node], acting: set[Node]) -> None:
@@ -128,7 +141,7 @@ def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
             pass
         case _:
             return set()
-    absent: set[Node] = set()
+    absent = _made_under_the_same_test(links, choice.at)
     for value in links.layout.trace.values_at(tested, choice.at):
         for node in nodes_in(value):
             if node.name == "get_collection":
@@ -136,6 +149,24 @@ def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
             elif node.sides and len(options(value)) == 2 and NONE in options(value):
                 absent |= {source for source in ancestors([node]) if source.sides == node.sides}
     return absent
+
+
+def _made_under_the_same_test(links: Links, branch: Occurrence) -> set[Node]:
+    """What the `if`s just above this one built, as far as they ask the same question, and have no `else`."""
+    trace, made = links.layout.trace, set[Node]()
+    statement = branch.statement
+    if not isinstance(statement, ast.If) or statement.orelse or not branch.parent:
+        return made
+    siblings = {
+        at.statement: at for at in branch.parent.children if at.frame is branch.frame and at.end <= branch.start
+    }
+    for above in statements_above(branch.module.tree, statement):
+        if not isinstance(above, ast.If) or above.orelse or ast.dump(above.test) != ast.dump(statement.test):
+            break
+        if above not in siblings or not can_test_again(trace, siblings[above], above):
+            break
+        made.update(links.layout.computed_in(siblings[above].start, siblings[above].end))
+    return made
 
 
 def _updates(links: Links, node: Node) -> bool:
@@ -201,7 +232,7 @@ def _users_of(unit: Unit, run: Run) -> list[Unit]:
     for later in sorted(run.units, key=lambda each: each.start):
         if any(needed in found for needed in [*later.after, *(slot.unit for slot in later.inputs.values())]):
             found[later] = None
-    return [each for each in found if each is not unit and isinstance(each.statement, ast.Assign | ast.Expr)]
+    return [each for each in found if each is not unit]
 
 
 def _can_wait(links: Links, update: Node) -> bool:
@@ -236,8 +267,11 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
     # The run may come to the unit only through a call that builds more than it needs.
-    if any(take_apart(links, user, user.start) for user in _users_of(unit, run)):
+    calls = (user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr))
+    if any(take_apart(links, user, user.start) for user in calls):
         raise Replan
+    if request := split_controls(links.layout, unit.statement, node.at):
+        raise Prepare([request])
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(
         node.at,

@@ -62,7 +62,9 @@ def require_no_stale_structures(layout: Layout) -> None:
 def require_no_lost_defaults(links: Promoter, section: Section) -> None:
     """A build binds all of its section's results, even at a call whose branch left one of them as it was."""
     for column in section.columns if section.built else ():
-        for slot in [slot for unit in column for slot in unit.outputs.values() if slot.kept]:
+        carried = {key for unit in column for key in [*unit.inputs, *unit.seeds]}
+        kept = [slot for unit in column for slot in unit.outputs.values() if slot.kept and slot.key not in carried]
+        for slot in kept:
             for unit in (unit for unit in column if slot.key not in unit.outputs):
                 if any(_is_still_needed(links, store, unit) for store in _last_store(slot, unit)):
                     message = f"`{slot.key}` is replaced here at some calls, and keeps its earlier value at others"

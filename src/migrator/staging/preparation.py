@@ -18,7 +18,7 @@ from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.branch_cuts import call_once
+from migrator.staging.branch_cuts import call_once, open_again
 from migrator.staging.input_edits import rearrange_inputs
 from migrator.staging.names import first_free
 from migrator.staging.requests import (
@@ -35,6 +35,7 @@ from migrator.staging.requests import (
     RunApart,
     RunPerFlag,
     RunTogether,
+    SplitControls,
     Unchain,
 )
 
@@ -98,6 +99,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             rearrange_inputs(editor, request)
         elif isinstance(request, CallOnce):
             call_once(editor, request)
+        elif isinstance(request, SplitControls):
+            open_again(editor, request)
         elif isinstance(request, CallFunction):
             _call_function(editor, request.syntax)
         elif isinstance(request, FetchByIndex):

@@ -102,6 +102,15 @@ class SplitBranches:
 
 
 @dataclass(frozen=True)
+class SplitControls:
+    """End a block of control dependencies before its statement at `index`, and start it again."""
+
+    module: Module
+    syntax: ast.With
+    index: int
+
+
+@dataclass(frozen=True)
 class CallOnce:
     """Turn two branches that make the same call with different arguments into one call that chooses them."""
 
@@ -167,7 +176,7 @@ class CallFunction:
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 CallRequest = CallOnce | CallFunction | Reshape | ListNow
-Preparation = InputRequest | RunRequest | CallRequest | Unchain | AssignApart | Hoist | Separate
+Preparation = InputRequest | RunRequest | CallRequest | SplitControls | Unchain | AssignApart | Hoist | Separate
 
 
 class Prepare(Exception):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Object, Union, ancestors, content_cells, nodes_in, options
 from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
@@ -255,11 +255,19 @@ def _require_certain(links: Links, run: Run) -> None:
     }
     for unit in sorted(optional, key=lambda unit: unit.start):
         if undecided := links.layout.conditions(unit.at, run.site.time) - taken:
+            if _makes_a_model(links, unit) and take_apart(links, unit, unit.start):
+                raise Replan
             request_simpler_branches(links.layout, (branch for branch, _ in undecided))
             request_inputs_first(links.layout, (branch for branch, _ in undecided))
             branch = min((branch for branch, _ in undecided), key=lambda at: at.start)
             message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
             raise cannot_split(branch, branch.statement, message)
+
+
+def _makes_a_model(links: Links, unit: Unit) -> bool:
+    """Taken apart, it leaves an object whose steps are its own methods, whichever branch made it."""
+    made = (option for slot in unit.outputs.values() for option in options(slot.value))
+    return any(type(each) is Object and each.cls and links.layout.bears(each) for each in made)
 
 
 def _clips_weights(links: Links, unit: Unit) -> bool:

@@ -219,9 +219,10 @@ class Wiring:
         return Thing(kept[thing.name], frame.receiver, thing.at)
 
     def _hand_up(self, thing: Thing, frame: Frame) -> Thing:
-        if self.can_own(frame):
-            return self.on_self(thing)
         function = frame.syntax
+        others = (other for other in self.layout.frames_of[function] if other.caller and not other.caller.speculative)
+        if self.can_own(frame) and all(map(self.can_own, others)):
+            return self.on_self(thing)
         if not isinstance(function, FUNCTIONS) or frame.caller is None or frame.yields:
             raise cannot_split(
                 thing.at, thing.at.statement, "what this builds can't be handed to the code that runs it"
