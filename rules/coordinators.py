@@ -11,6 +11,10 @@ from migrator.staging.rewrite import Rewrite
 
 
 def apply(rewrite: Rewrite) -> None:
+    for at in {each.at.statement: each.at for each in rewrite.plan.lifetimes.managed_restarts}.values():
+        rewrite.editor(at.module).change(at.statement).before.append(
+            f"{rewrite.piece(at.module, 'initialize_variables')}()"
+        )
     for module, call, _, use in rewrite.methods(Kind.COORDINATOR, "should_stop"):
         if use.receiver in rewrite.plan.lifetimes.erased:
             _assume(rewrite, module, call, False)
@@ -44,7 +48,7 @@ def apply(rewrite: Rewrite) -> None:
             _assume(rewrite, module, call, False)
     for module, call, _ in rewrite.calls("train.Supervisor", "train.MonitoredTrainingSession"):
         rewrite.claimed.discard(call.func)
-        for name in ("init_fn", "scaffold", "init_feed_dict"):
+        for name in ("scaffold", "init_feed_dict"):
             if argument(call, -1, name):
                 raise Blocker(
                     "MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop."

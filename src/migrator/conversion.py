@@ -14,6 +14,7 @@ from migrator.analysis.programs import Program, find_programs
 from migrator.analysis.sessions import UNTRACED
 from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.trace import Blocker, Trace
+from migrator.analysis.values import Kind
 from migrator.findings import Conversion
 from migrator.finishing import converted_texts, support_folders
 from migrator.places import Places
@@ -168,6 +169,8 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
     yield Settings()
     if any(source.name == "returned" for source in first.sources):
         yield Settings(fuse_returns=False)
+    if any(iterator.at.loops() for iterator in first.of_kind(Kind.ITERATOR)):
+        yield Settings(iterators_in_steps=True)
     if first.chooses_models:
         yield Settings(run_per_model=False)
     # Following both sides of every test can multiply the work.

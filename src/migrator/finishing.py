@@ -1,6 +1,7 @@
 """Turns the rules' edits into files' texts: renders them, tidies their imports, and has them checked."""
 
 import ast
+import re
 from pathlib import Path
 
 from migrator import last_check
@@ -8,10 +9,13 @@ from migrator.analysis.programs import Program
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker
 from migrator.edits.imports import tidy_imports
+from migrator.edits.lost_imports import without_lost_imports
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of
 from migrator.staging.rewrite import Rewrite
+
+TAKES_TENSORFLOW = re.compile(r"import \*|^\s*from \S+ import .*\btf\b", re.MULTILINE)
 
 
 def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> dict[Path, str]:
@@ -25,7 +29,7 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
     for module, text in edited.items():
         before = original.modules[module.path]
         importers = imports.imported_by(module.path) & original.modules.keys()
-        exports = any("import *" in original.modules[path].text for path in importers)
+        exports = any(TAKES_TENSORFLOW.search(original.modules[path].text) for path in importers)
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
         untidy = _parsed(before, text)
         text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
@@ -36,7 +40,7 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
             for line, fault in last_check.faults_in_text(module.path, text):
                 raise _failed(Module(module.path, text, untidy.tree), line, f"after conversion, {fault}")
             texts[module.path] = text
-    return texts
+    return without_lost_imports(original.modules, texts, imports)
 
 
 def _parsed(earlier: Module, text: str) -> Module:

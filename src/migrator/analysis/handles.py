@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from migrator.analysis import (
     gradient_overrides,
@@ -35,6 +36,7 @@ from migrator.analysis.values import (
     has_kind,
     literal_text,
     nodes_in,
+    options_but_none,
 )
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 
@@ -362,7 +364,9 @@ def _supervisor(machine: Machine, receiver: Node, name: str, arguments: Argument
     if name in ("managed_session", "prepare_or_wait_for_session"):
         machine.anchor(syntax)
         made = machine.node(Kind.SESSION, syntax, name=name)
-        made.graph = receiver.graph
+        made.graph, made.details["default_graph"] = receiver.graph, machine.graph
+        for start in options_but_none(receiver.details["init_fn"]):
+            machine.either([partial(machine.call, start, Arguments([made]), syntax), lambda: NONE])
         return made
     if name == "start_queue_runners":
         return machine.node(Kind.THREADS, syntax)

@@ -215,7 +215,7 @@ def _reducer(name: str, arguments: Arguments) -> Value | None:
 def iterator(machine: Machine, name: str, inputs: list[Node], syntax: ast.AST) -> Node:
     machine.note(Mark.CREATES_STATE, syntax)
     made = machine.node(Kind.ITERATOR, syntax, name=name)
-    if varies(inputs):
+    if varies(inputs) or (machine.settings.iterators_in_steps and machine.at.loops()):
         # Only starting the iterator needs the tensors that its dataset is made from.
         binding = machine.node(Kind.TENSOR, syntax, inputs, name="bound dataset")
         made.cells["dataset"] = [machine.cell(made, "dataset")]

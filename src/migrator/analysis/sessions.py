@@ -28,7 +28,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
@@ -92,9 +92,17 @@ def _supervisor(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
     machine.anchor(syntax)
     made = machine.node(Kind.SUPERVISOR, syntax)
     made.details["logdir"] = arguments.keywords.get("logdir", NONE)
+    made.details["init_fn"] = arguments.keywords.get("init_fn", NONE)
     if made.details["logdir"] is not NONE:
         machine.trace.store_users.append(syntax)
     return made
+
+
+def _uninitialized(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """A supervisor waits for this to be empty, and variables now start initialized."""
+    if getattr(parents_in(machine.frame.module.tree)[syntax], "arg", None) == "ready_op":
+        return machine.node(Kind.CONFIG, syntax)
+    return machine.node(Kind.TENSOR, syntax, name="report_uninitialized_variables")
 
 
 def _nan_hook(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -111,6 +119,7 @@ MODELS: dict[str, Model] = {
     "train.Supervisor": _supervisor,
     "train.import_meta_graph": import_meta_graph,
     "train.NanTensorHook": _nan_hook,
+    "report_uninitialized_variables": _uninitialized,
     "get_default_session": _default_session,
     "python.debug.LocalCLIDebugWrapperSession python.debug.TensorBoardDebugWrapperSession": _debugged,
     "Graph": _graph,

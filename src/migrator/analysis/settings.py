@@ -19,11 +19,13 @@ class Settings:
 
     `unfolded` holds the tests that `Folds.SHARED` leaves open.
     With `direct_loads`, an assignment of a placeholder to a variable needs no step.
+    With `iterators_in_steps`, a loop that makes iterators can move into steps, as one that builds towers has to.
     With `run_per_model`, a run is followed once for each model that a name in it may hold.
     """
 
     fuse_returns: bool = True
     direct_loads: bool = False
+    iterators_in_steps: bool = False
     run_per_model: bool = True
     folds: Folds = Folds.ALL
     max_events: int = 1_500_000

@@ -10,6 +10,7 @@ from migrator.staging.model import Run, Unit
 from migrator.staging.reopened_inputs import Reopenings, find_reopenings
 from migrator.staging.variation import outermost
 
+MANAGED = ("managed_session", "prepare_or_wait_for_session", "MonitoredTrainingSession", "MonitoredSession")
 COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
 
 Change = tuple[Occurrence, Node | None, bool]
@@ -25,6 +26,7 @@ class Lifetimes:
     restarts: frozenset[Node]
     erased: frozenset[Node]
     reopenings: Reopenings
+    managed_restarts: list[Node]  # Sessions that initialize by themselves, after the variables have changed.
 
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
@@ -35,7 +37,8 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
         node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
         for node in trace.nodes
     )
-    uses_store = bool(trace.store_users or restarts or made_in_steps)
+    managed = _managed_restarts(trace, changes)
+    uses_store = bool(trace.store_users or restarts or made_in_steps or managed)
     keeps_graphs = uses_store and _has_several_graphs(trace)
     reopenings = find_reopenings(trace, runs)
     _require_separate_variables(trace, is_ever_reset=bool(restarts or trace.loads))
@@ -43,13 +46,14 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
     erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
     erased |= {node for node in trace.of_kind(Kind.COORDINATOR, Kind.SUPERVISOR) if _only_does_chores(trace, node)}
-    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings)
+    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings, managed)
 
 
 def _only_does_chores(trace: Trace, node: Node) -> bool:
     uses = [(syntax, use) for syntax, found in trace.methods.items() for use in found if use.receiver is node]
     if node.kind is Kind.SUPERVISOR:
-        return node.details["logdir"] is NONE and all(use.name == "managed_session" for _, use in uses)
+        is_idle = node.details["logdir"] is NONE and node.details["init_fn"] is NONE
+        return is_idle and all(use.name == "managed_session" for _, use in uses)
     polling = {loop for _, use in uses if use.name == "should_stop" for loop in {use.at, *use.at.loops()}}
     for syntax, use in uses:
         given = syntax.args + [keyword.value for keyword in syntax.keywords] if isinstance(syntax, ast.Call) else []
@@ -143,6 +147,24 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node]) -> set[Node]
         if needed.intersection(node.inputs):
             needed.add(node)
     return needed
+
+
+def _managed_restarts(trace: Trace, changes: list[Change]) -> list[Node]:
+    def follows_a_change(session: Node) -> bool:
+        root, made = session.at.ancestry()[-1], session.graph.at if session.graph else session.at
+        own = (at for at, graph, _ in changes if graph in (None, session.graph) and root.covers(at.start))
+        return any(
+            (made.start <= at.start < session.at.start and not at.excludes(session.at))
+            or (at.loops() & session.at.loops()) - made.loops()
+            for at in own
+        )
+
+    found = [node for node in trace.of_kind(Kind.SESSION) if node.name in MANAGED and follows_a_change(node)]
+    for session in found:
+        if session.details.get("default_graph", session.graph) is not session.graph:
+            message = "this session starts the variables of a graph again, from outside it"
+            raise Blocker("MG205", session.at.module, session.syntax, message, "Use `with graph.as_default()`.")
+    return found
 
 
 def _require_separate_variables(trace: Trace, *, is_ever_reset: bool) -> None:
