@@ -32,6 +32,8 @@ def apply(rewrite: Rewrite) -> None:
     require_single_consumers(plan)
     for run in plan.runs:
         find_dispatch(rewrite.wiring, run)
+        if stray := next((unit for unit in run.own_units if unit in run.if_chosen), None):
+            raise run.if_chosen[stray]
     rewrite.wiring.find_lost(plan.runs)
     code = CodeWriter(rewrite)
     sections = SectionWriter(code)

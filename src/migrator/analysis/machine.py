@@ -323,6 +323,7 @@ class Machine:
         """Evaluates once for each value that a cell may hold."""
         held = cell.value, cell.writers
         results = []
+        self.trace.chooses_models = True
         for option in self.possible([option for option in options(cell.value) if isinstance(option, Object)]):
             self._set(cell, (option, cell.writers))
             results.append(run())

@@ -11,17 +11,21 @@ from dataclasses import dataclass
 from migrator.analysis.syntax import certainly_assigned, last_word, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
+    ANY_KEY,
     CONTENT,
     NONE,
     Container,
+    Kind,
     Method,
     Object,
+    Table,
     content_cells,
+    has_kind,
     nodes_in,
     options,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.callbacks import callbacks_of, closure_of
 from migrator.staging.conditional_reads import declaration_for, is_conditional
 from migrator.staging.early_inputs import request_inputs_first
@@ -48,6 +52,7 @@ class Links(Promoter):
         self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
         self.last_reads = layout.trace.last_reads
         self._followed: set[int] = set()
+        self._mixed: dict[Table, bool] = {}
 
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
@@ -75,6 +80,8 @@ class Links(Promoter):
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
             if not direct and closure_of(self.layout, code, load):
+                continue
+            if self._is_mixed(load.value) and _is_indexed_by_a_literal(load):
                 continue
             if type(load.value) is Object and CONTENT in load.value.fields:
                 self._follow_unlisted(code, load.value)
@@ -229,7 +236,9 @@ class Links(Promoter):
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""
         cell = load.cell
-        if isinstance(load.syntax, ast.Subscript) and not self._held_by_output(load) or cell is None:
+        if cell is None:
+            return
+        if isinstance(load.syntax, ast.Subscript) and not (self._held_by_output(load) or self._is_mixed(cell.owner)):
             return
         outer = [writer for writer in load.writers if writer.time < code.start]
         writers = [self.unit_of(writer.at, writer.time) for writer in outer]
@@ -252,6 +261,17 @@ class Links(Promoter):
             self._reside(code, outer)
         else:
             self._promote_writers(code, load)
+
+    def _is_mixed(self, value: object) -> bool:
+        """A dict of both placeholders and computed tensors stays where it is. Its entries are like attributes."""
+        if type(value) is not Table or ANY_KEY in value.entries or self.unit_of(value.born, value.born.end - 1):
+            return False
+        if value not in self._mixed:
+            stores = [store for cell in value.entries.values() for store in cell.stores]
+            inputs = (store for store in stores if has_kind(store.value, Kind.PLACEHOLDER))
+            has_inputs = any(self.layout.is_open(self.layout.level(store.at)) for store in inputs)
+            self._mixed[value] = has_inputs and any(self.unit_of(store.at, store.time) for store in stores)
+        return self._mixed[value]
 
     def _held_by_output(self, load: Load) -> bool:
         units = (self.unit_of(writer.at, writer.time) for writer in load.writers)
@@ -315,6 +335,13 @@ class Links(Promoter):
                 request_inputs_first(self.layout, store.at.enclosing())
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
+
+
+def _is_indexed_by_a_literal(load: Load) -> bool:
+    match parents_in(load.frame.module.tree)[load.syntax]:
+        case ast.Subscript(owner, ast.Constant()):
+            return owner is load.syntax
+    return False
 
 
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:

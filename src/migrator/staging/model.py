@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from migrator.analysis.syntax import has_call
-from migrator.analysis.trace import Fetch, Frame, Load, Occurrence, Site, Source
+from migrator.analysis.trace import Blocker, Fetch, Frame, Load, Occurrence, Site, Source
 from migrator.analysis.values import Cell, Node, Object, Value, nodes_in, options_but_none
 
 Owner = Frame | Object
@@ -142,6 +142,7 @@ class Run:
     optional: set[Slot] = field(default_factory=set)
     checks: list[Slot] = field(default_factory=list)
     dispatch: Dispatch | None = None
+    if_chosen: dict[Unit, Blocker] = field(default_factory=dict)  # Units that only a dispatch may run, and why.
     needs_only_shapes: bool = False  # It needs its inputs for their shapes alone, and took none if those were known.
 
     @property

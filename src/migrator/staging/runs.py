@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
-from migrator.analysis.values import NONE, Kind, Node, Object, Union, ancestors, content_cells, nodes_in, options
-from migrator.staging.branch_cuts import request_simpler_branches
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
+from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.link_checks import require_no_stale_structures
@@ -171,9 +171,10 @@ def _close(links: Links, run: Run) -> None:
             run.site.at, run.site.frame, run.site.syntax, 0, 0, dict(zip(map(str, range(99)), run.checks, strict=False))
         )
     )
+    certainty = Certainty(links.layout, run)
     while pending:
         code = pending.pop()
-        wanted = set(code.after)
+        wanted = {unit for unit in code.after if unit not in code.if_present or not certainty.rules_out(unit)}
         for slot in code.inputs.values():
             if slot.unit is None or slot in fed:
                 parameters.add(slot)
@@ -196,7 +197,7 @@ def _close(links: Links, run: Run) -> None:
             "what is batched here depends on a placeholder",
             "Apply it after the batch.",
         )
-    _require_certain(links, run)
+    certainty.require(links)
     executions = Counter((unit.statement, unit.frame) for unit in run.units)
     if again := next((unit for unit in run.units if executions[unit.statement, unit.frame] > 1), None):
         _leave_assignments_in_place(links, again)
@@ -233,41 +234,6 @@ def _leave_assignments_in_place(links: Links, unit: Unit) -> None:
         layout.choices.promoted.clear()
         layout.choices.resident.clear()
         raise Replan
-
-
-def _require_certain(links: Links, run: Run) -> None:
-    """A step runs its units whatever the branches around them decided, so it must need those branches taken."""
-    if not any(code.if_present for code in run.codes):
-        return
-    certain: set[Unit] = set()
-    pending: list[Code] = [code for _, code in run.items]
-    while pending:
-        code = pending.pop()
-        found = ({slot.unit for slot in code.inputs.values() if slot.unit} | code.after) - code.if_present - certain
-        certain |= found
-        pending += found
-    optional = set(run.units) - certain
-    taken = {condition for unit in certain for condition in links.layout.conditions(unit.at, run.site.time)}
-    taken |= {
-        (at.parent, at.statement in at.parent.statement.body)
-        for at in run.site.at.ancestry()
-        if at.parent and isinstance(at.parent.statement, ast.If)
-    }
-    for unit in sorted(optional, key=lambda unit: unit.start):
-        if undecided := links.layout.conditions(unit.at, run.site.time) - taken:
-            if _makes_a_model(links, unit) and take_apart(links, unit, unit.start):
-                raise Replan
-            request_simpler_branches(links.layout, (branch for branch, _ in undecided))
-            request_inputs_first(links.layout, (branch for branch, _ in undecided))
-            branch = min((branch for branch, _ in undecided), key=lambda at: at.start)
-            message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
-            raise cannot_split(branch, branch.statement, message)
-
-
-def _makes_a_model(links: Links, unit: Unit) -> bool:
-    """Taken apart, it leaves an object whose steps are its own methods, whichever branch made it."""
-    made = (option for slot in unit.outputs.values() for option in options(slot.value))
-    return any(type(each) is Object and each.cls and links.layout.bears(each) for each in made)
 
 
 def _clips_weights(links: Links, unit: Unit) -> bool:

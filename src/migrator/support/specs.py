@@ -8,6 +8,8 @@ from .lineage import _variables_behind
 from .nests import _map_nest
 from .store import _context
 
+_named_inputs: dict[str, Any] = {}
+
 
 class _Distinct:
     """Two inputs of the same shape and dtype are still two keys in a dict."""
@@ -42,7 +44,14 @@ def input_spec(dtype: Any, shape: Any = None, name: str | None = None, default: 
     """Describes an input of a step. `default` is its value in a call that doesn't give it."""
     spec = _InputSpec(shape, tf.convert_to_tensor(default).dtype if dtype is None else dtype, name)
     spec.default, spec.label = default, name
+    if name:
+        _named_inputs[name] = spec
     return spec
+
+
+def input_named(name: str) -> Any:
+    """The latest spec of this name, for an input that the program keeps in no variable and feeds by name."""
+    return _named_inputs[name]
 
 
 def sparse_input_spec(dtype: Any, shape: Any = None, name: str | None = None) -> Any:

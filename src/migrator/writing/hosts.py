@@ -338,6 +338,7 @@ class HostFinder:
                 and after.parent.parent
                 and isinstance(after.parent.statement, (ast.With, *LOOPS))
                 and not after.parent.covers(self.site.time)
+                and not any(after.parent.covers(exit.start) for exit, _ in frame.returns)
             ):
                 after = after.parent
             if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):

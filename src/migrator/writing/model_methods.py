@@ -108,4 +108,5 @@ def _wanted_names(run: Run, dispatch: Dispatch) -> list[str]:
     return [
         "forward",
         *short([f"forward_to_{subject(target.attr)}" for target in targets if isinstance(target, ast.Attribute)]),
+        "compute_outputs",
     ]

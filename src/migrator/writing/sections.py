@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from migrator.analysis.syntax import certainly_assigned, last_word, text_of
+from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early, text_of
 from migrator.analysis.values import Const, Node, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.staging.effects import is_deferred
@@ -132,7 +132,9 @@ class SectionWriter:
         """A function need not be defined inside a scope block that has no further use."""
         statement = unit.statement
         for above in unit.at.enclosing()[1:]:
-            if not isinstance(above.statement, ast.With) or any(above.covers(run.site.time) for run in self.plan.runs):
+            if not isinstance(above.statement, ast.With) or leaves_early(above.statement):
+                break
+            if any(above.covers(run.site.time) for run in self.plan.runs):
                 break
             if any(
                 self.plan.links.unit_of(o.at, o.start) is o

@@ -5,8 +5,8 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from migrator.analysis.trace import LOOPS, Frame, Store, cells_of
-from migrator.analysis.values import may_be_missing, nodes_in
+from migrator.analysis.trace import LOOPS, Frame, Store, Trace, cells_of
+from migrator.analysis.values import Kind, Node, may_be_missing, nodes_in
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.requests import cannot_split
@@ -239,6 +239,9 @@ class StepWriter:
             ]
             if last:
                 return self.rewrite.wiring.reach(Thing(local, host.view.frame, last[0]), host.view, run.site.at)
+        if label := _only_label(self.rewrite.trace, slot):
+            self.plan.residue.inspected.update(slot.placeholders)
+            return f"{self.rewrite.piece(host.view.frame.module, 'input_named')}({label!r})"
         time = run.site.time
         return self.rewrite.wiring.hand_down(
             host.view.frame,
@@ -247,6 +250,17 @@ class StepWriter:
             lambda f: finder.spec_path(slot, View(f, time)),
             run.site.at,
         )
+
+
+def _only_label(trace: Trace, slot: Slot) -> str:
+    """The name by which the program feeds a placeholder, if no other in its script has that name."""
+    node = slot.value
+    if type(node) is not Node or node.name != "placeholder" or node.scope or node.at.loops():
+        return ""
+    root = node.at.ancestry()[-1]
+    namesakes = [each for each in trace.of_kind(Kind.PLACEHOLDER) if each.given_name == node.given_name]
+    is_fed = any(feed.key is node for site in trace.sites for feed in site.feeds)
+    return node.label if is_fed and sum(root.covers(each.time) for each in namesakes) == 1 else ""
 
 
 def _subjects(run: Run, view: View) -> Hashable:

@@ -1,0 +1,84 @@
+"""A step runs its units whatever the branches around them decided, so it must need those branches taken."""
+
+import ast
+from functools import cached_property
+
+from migrator.analysis.trace import Blocker, Occurrence
+from migrator.analysis.values import Object, options
+from migrator.staging.branch_cuts import request_simpler_branches
+from migrator.staging.early_inputs import request_inputs_first
+from migrator.staging.effects import take_apart
+from migrator.staging.layout import Layout
+from migrator.staging.links import Links
+from migrator.staging.model import Code, Run, Unit
+from migrator.staging.requests import Replan, cannot_split
+
+Conditions = set[tuple[Occurrence, bool]]
+
+
+class Certainty:
+    def __init__(self, layout: Layout, run: Run) -> None:
+        self.layout, self.run = layout, run
+
+    @cached_property
+    def _certain(self) -> set[Unit]:
+        """The units without which the run would have failed."""
+        certain: set[Unit] = set()
+        pending: list[Code] = [code for _, code in self.run.items]
+        while pending:
+            code = pending.pop()
+            needed = {slot.unit for slot in code.inputs.values() if slot.unit} | code.after
+            pending += (found := needed - code.if_present - certain)
+            certain |= found
+        return certain
+
+    @cached_property
+    def _taken(self) -> Conditions:
+        return {condition for unit in self._certain for condition in self._conditions(unit.at)} | {
+            (at.parent, at.statement in at.parent.statement.body)
+            for at in self.run.site.at.ancestry()
+            if at.parent and isinstance(at.parent.statement, ast.If)
+        }
+
+    def _conditions(self, at: Occurrence) -> Conditions:
+        return self.layout.conditions(at, self.run.site.time)
+
+    def rules_out(self, unit: Unit) -> bool:
+        """Whether a unit is in a branch that can't have been taken, such as that of another model."""
+        return any(
+            (branch, not side) in self._taken and (branch, side) not in self._taken
+            for branch, side in self._conditions(unit.at)
+        )
+
+    def require(self, links: Links) -> None:
+        if not any(code.if_present for code in self.run.codes):
+            return
+        for unit in sorted(set(self.run.units) - self._certain, key=lambda unit: unit.start):
+            if not (undecided := self._conditions(unit.at) - self._taken):
+                continue
+            if _makes_a_model(self.layout, unit) and take_apart(links, unit, unit.start):
+                raise Replan
+            branches = [branch for branch, _ in undecided]
+            if self._is_part_of_any_model(unit, undecided):
+                self.run.if_chosen[unit] = _undecided(branches)
+                continue
+            request_simpler_branches(self.layout, branches)
+            request_inputs_first(self.layout, branches)
+            raise _undecided(branches)
+
+    def _is_part_of_any_model(self, unit: Unit, undecided: Conditions) -> bool:
+        """Whether the unit has run if its object exists. A dispatch then runs it for that object alone."""
+        born = unit.frame.receiver.born if unit.frame.receiver else None
+        return self.layout.trace.chooses_models and born is not None and undecided <= self._conditions(born)
+
+
+def _undecided(branches: list[Occurrence]) -> Blocker:
+    branch = min(branches, key=lambda at: at.start)
+    message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
+    return cannot_split(branch, branch.statement, message)
+
+
+def _makes_a_model(layout: Layout, unit: Unit) -> bool:
+    """Taken apart, it leaves an object whose steps are its own methods, whichever branch made it."""
+    made = (option for slot in unit.outputs.values() for option in options(slot.value))
+    return any(type(each) is Object and each.cls and layout.bears(each) for each in made)
