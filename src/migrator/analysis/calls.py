@@ -235,11 +235,14 @@ def _is_deep(active: list[Function], function: Function) -> bool:
 
 def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:
     """Executes the body of the running function, and lists what it may return."""
-    frame = machine.frame
+    frame, sides = machine.frame, machine.sides
+    if frame.receiver and frame.receiver.sides:  # The branches that made the object were taken.
+        machine.sides = tuple((dict(frame.receiver.sides) | dict(sides)).items())
     if frame.receiver and frame.receiver.assumptions:
         flow = machine.assuming(frame.receiver.assumptions, partial(machine.execute, body))
     else:
         flow = machine.execute(body)
+    machine.sides = sides
     results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
     for early, _ in frame.returns if len(results) > 1 else ():
         if not early.speculative:

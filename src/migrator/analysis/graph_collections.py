@@ -13,6 +13,7 @@ from migrator.analysis.values import (
     Kind,
     Node,
     Value,
+    are_opposite,
     literal_text,
     nodes_in,
 )
@@ -45,6 +46,8 @@ def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "
     cells = [
         cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
     ]
+    if machine.sides:
+        cells = [cell for cell in cells if not any(are_opposite(n.sides, machine.sides) for n in nodes_in(cell.value))]
     if machine.speculating:  # What one unused function adds is not there for another.
         start = machine.at.ancestry()[-1].start
         cells = [cell for cell in cells if cell.born >= start or not cell.stores[0].at.speculative]

@@ -195,7 +195,10 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             view = machine.node(Kind.SESSION, syntax, name=name)
             view.graph, view.whole = receiver.graph, receiver
             return view
-        case "close" | "add_tensor_filter":
+        case "__enter__" if machine.graph is receiver.graph and receiver.name in ("Session", "as_default"):
+            machine.sessions.append(receiver)
+            return receiver
+        case "close" | "__exit__" | "add_tensor_filter":
             return NONE
         case "should_stop":
             return Object()

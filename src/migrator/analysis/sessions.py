@@ -232,9 +232,9 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
     site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
     site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and is_never_set(machine, entry.key_syntax))]
     for entry in site.feeds:
-        if entry.key_syntax and all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
-            site.overrides.append(entry)
-    site.feeds = [entry for entry in site.feeds if entry not in site.overrides]
+        if all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
+            (site.overrides if entry.key_syntax else site.keyed_overrides).append(entry)
+    site.feeds = [entry for entry in site.feeds if entry not in site.overrides + site.keyed_overrides]
     for index, entry in enumerate(site.feeds):
         if isinstance(entry.key, Const) and entry.key is not NONE:
             named = by_name(machine, entry.key, entry.key_syntax or feed)

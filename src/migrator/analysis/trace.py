@@ -222,6 +222,7 @@ class Site:
     feed_syntax: ast.expr | None = None
     feeds: list[Feed] = field(default_factory=list)
     overrides: list[Feed] = field(default_factory=list)  # The feeds whose keys are variables.
+    keyed_overrides: list[Feed] = field(default_factory=list)  # The same, in a dict that is built elsewhere.
     literal_feed: bool = True
     stage: Source | None = None
 

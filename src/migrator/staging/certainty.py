@@ -34,7 +34,9 @@ class Certainty:
 
     @cached_property
     def _taken(self) -> Conditions:
-        return {condition for unit in self._certain for condition in self._conditions(unit.at)} | {
+        models = (frame.receiver for frame in [self.run.site.frame, *(unit.frame for unit in self._certain)])
+        reached = [*(unit.at for unit in self._certain), *(model.born for model in models if model and model.born)]
+        return {condition for at in reached for condition in self._conditions(at)} | {
             (at.parent, at.statement in at.parent.statement.body)
             for at in self.run.site.at.ancestry()
             if at.parent and isinstance(at.parent.statement, ast.If)

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from migrator.analysis.trace import Frame, Occurrence
 from migrator.analysis.values import (
+    Container,
     Object,
     Union,
     Value,
@@ -80,7 +81,7 @@ def _share_inputs(wiring: Wiring, run: Run, dispatch: Dispatch) -> None:
             raise cannot_split(
                 run.site.at, run.site.syntax, "this feeds a tensor of a model that is chosen at run time", ADVICE
             )
-        if any(model_around(node.at, dispatch.models) for node in slot.placeholders):
+        if any(model_around(at, dispatch.models) for at in _births(slot)):
             by_path.setdefault(_path_in_models(wiring, run, dispatch, slot), []).append(slot)
     for path, slots in by_path.items():
         placeholders = frozenset().union(*(slot.placeholders for slot in slots))
@@ -90,11 +91,16 @@ def _share_inputs(wiring: Wiring, run: Run, dispatch: Dispatch) -> None:
             raise cannot_split(run.site.at, run.site.syntax, f"`{path}` is read in ways that can't be joined", ADVICE)
         shared = outside[0] if outside else Slot(slots[0].name, join(s.value for s in slots), placeholders=placeholders)
         run.parameters = [*dict.fromkeys(shared if slot in slots else slot for slot in run.parameters)]
-        holders = {model_around(node.at, dispatch.models) for node in placeholders}
+        holders = {model_around(at, dispatch.models) for slot in slots for at in _births(slot)}
         dispatch.inputs[shared], dispatch.paths[shared] = slots, (path, holders == dispatch.models.keys())
     inside, taken = dispatch.units, {slot for slots in by_path.values() for slot in slots}
     read = (slot for unit in run.units if unit in inside for slot in unit.inputs.values())
     dispatch.inputs |= {slot: [slot] for slot in read if slot.unit not in inside and slot not in taken}
+
+
+def _births(slot: Slot) -> list[Occurrence]:
+    """Where an input was made. A model may keep a tuple of its own of placeholders that it was given."""
+    return [slot.value.born] if isinstance(slot.value, Container) else [node.at for node in slot.placeholders]
 
 
 def _is_read_outside(run: Run, dispatch: Dispatch, slot: Slot) -> bool:
@@ -105,7 +111,7 @@ def _is_read_outside(run: Run, dispatch: Dispatch, slot: Slot) -> bool:
 def _path_in_models(wiring: Wiring, run: Run, dispatch: Dispatch, slot: Slot) -> str:
     """The attribute, as in `.inputs['x']`, that holds a slot's placeholders in whichever model has them."""
     paths = set()
-    for model in {model_around(node.at, dispatch.models) for node in slot.placeholders}:
+    for model in {model_around(at, dispatch.models) for at in _births(slot)}:
         frame = method_frame(wiring, model) if model else run.site.frame
         view = View(frame, run.site.time, as_method=model is not None)
         found = wiring.path_to(

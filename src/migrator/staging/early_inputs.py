@@ -125,9 +125,13 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     return (
         all(isinstance(above.statement, ast.If) and _can_ask_twice(trace, above) for above in choosing)
         and all(_reads_older(trace, each, compound) for each in [at, *choosing])
-        and all(isinstance(store.value, Node) and store.value.at is store.at for store in rivals)
+        and all(_makes_a_placeholder(store) for store in rivals)
         and all(load.at.excludes(at) for load in earlier_reads)
     )
+
+
+def _makes_a_placeholder(store: Store) -> bool:
+    return isinstance(store.value, Node) and store.value.at is store.at and store.value.kind is Kind.PLACEHOLDER
 
 
 def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:

@@ -130,7 +130,7 @@ class KerasUpgrade:
     def _constructor(self, call: ast.Call) -> None:
         member = KERAS.sub("", self._paths.get(call.func, ""), 1)
         kind = "models" if member.rpartition(".")[2] == "Model" else member.partition(".")[0]
-        self._rename_keywords(call, self._known["keywords"].get(kind, {}))
+        self._rename_keywords(call, self._known["keywords"].get(member) or self._known["keywords"].get(kind, {}))
         for keyword in call.keywords:
             value = getattr(keyword.value, "value", ...) if isinstance(keyword.value, ast.Constant) else ...
             if kind == "optimizers" and (keyword.arg, value) in (("decay", 0), ("epsilon", None)):

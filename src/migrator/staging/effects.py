@@ -243,7 +243,10 @@ def _can_wait(links: Links, update: Node) -> bool:
         return False
     if not isinstance(update.syntax, ast.Call) and any(isinstance(at.statement, LOOPS) for at in update.at.enclosing()):
         return False  # It would be a lambda, which reads the loop's names too late.
-    match parents_in(update.at.module.tree).get(update.syntax):
+    parents = parents_in(update.at.module.tree)
+    holder = parents.get(update.syntax)
+    # An assignment beside its placeholder reads better as a loader.
+    match parents[holder] if isinstance(holder, ast.Tuple) and update.name != "assign" else holder:
         case ast.Call(func=callee):
             is_stored = last_word(callee) in ("append", "add_to_collection")
         case parent:

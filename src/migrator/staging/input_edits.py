@@ -86,7 +86,10 @@ def _split_branches(editor: Editor, request: SplitBranches) -> None:
         lines = []
         for member in branch:
             if isinstance(member, ast.Assign) and member in request.renamed:
-                names.add(name := first_free(f"{last_word(member.targets[0]).strip('_')}_input", names))
+                target = member.targets[0]
+                names.add(name := first_free(f"{last_word(target).strip('_')}_input", names))
+                if isinstance(target, ast.Attribute) and f".{name}" not in editor.text:
+                    name = f"{editor.original(target.value)}.{name}"  # Steps of other methods need its spec too.
                 lines.append(f"{editor.original(member.targets[0])} = {name}")
                 editor.replace(member.targets[0], name)
             elif member not in request.staying:

@@ -139,6 +139,7 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node]) -> set[Node]
                     at.start < site.time
                     and (root.covers(at.start) or site.at.speculative)
                     and any(v.time < at.end for v in subjects)
+                    and not at.excludes(site.at)
                 )
                 again = any(not loop.covers(v.time) for loop in loops & at.loops() for v in subjects)
                 if earlier or again:

@@ -22,8 +22,8 @@ def by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
     key, containers = _containers(loop.statement.target, loop.statement.iter)
     is_keyed = last_word(loop.statement.iter) == "items"
     usable = {
-        name: members
-        for name, members in containers.items()
+        name: (members, part)
+        for name, (members, part) in containers.items()
         if path_root(members) and name in loop.frame.cells and layout.bears(loop.frame.cells[name].at(load.time))
         if all(_can_be_indexed(value, is_keyed=is_keyed) for _, value in layout.trace.values[members])
     }
@@ -33,20 +33,24 @@ def by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
     fetches = (site.fetch for site in layout.trace.sites if site.frame is loop.frame and loop.covers(site.time))
     names = (node for fetch in fetches for node in nodes_under(fetch) if isinstance(node, ast.Name))
     reads = {name: usable[name.id] for name in names if name.id in usable}
-    return FetchByIndex(loop.module, loop.statement, tuple(reads.items()), key) if load.syntax in reads else None
+    members = tuple((name, *place) for name, place in reads.items())
+    return FetchByIndex(loop.module, loop.statement, members, key) if load.syntax in reads else None
 
 
-def _containers(target: ast.expr, iterable: ast.expr) -> tuple[str, dict[str, ast.expr]]:
-    """The loop's own name for the index, if it has one, and what each of its other names is a member of."""
+def _containers(target: ast.expr, iterable: ast.expr) -> tuple[str, dict[str, tuple[ast.expr, str]]]:
+    """The loop's own name for the index, if it has one, and for each other name its container and its part of a row."""
     match target, iterable:
         case ast.Tuple([ast.Name(id=key), ast.Name(id=name)]), ast.Call(ast.Attribute(table, "items"), []):
-            return key, {name: table}
+            return key, {name: (table, "")}
         case ast.Tuple([ast.Name(id=key), inner]), ast.Call(ast.Name("enumerate"), [walked], []):
             return key, _containers(inner, walked)[1]
         case ast.Tuple(names), ast.Call(ast.Name("zip"), walked) if len(names) == len(walked):
-            return "", {name.id: each for name, each in zip(names, walked, strict=True) if isinstance(name, ast.Name)}
+            pairs = zip(names, walked, strict=True)
+            return "", {name.id: (each, "") for name, each in pairs if isinstance(name, ast.Name)}
+        case ast.Tuple(names), _ if all(isinstance(name, ast.Name) for name in names):
+            return "", {last_word(name): (iterable, f"[{index}]") for index, name in enumerate(names)}
         case ast.Name(id=name), _:
-            return "", {name: iterable}
+            return "", {name: (iterable, "")}
     return "", {}
 
 

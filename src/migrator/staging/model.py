@@ -163,7 +163,8 @@ class Run:
     def is_eager(self) -> bool:
         """Whether the fetch can simply be evaluated where it stands."""
         feed = self.site.feed_syntax
-        return not self.units and not self.parameters and not self.site.stage and not (feed and has_call(feed))
+        needs_feed = self.site.keyed_overrides or (feed and has_call(feed))
+        return not self.units and not self.parameters and not self.site.stage and not needs_feed
 
 
 def is_internal(code: Code, load: Load) -> bool:

@@ -23,7 +23,7 @@ from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.supervisor_summaries import with_summary_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
-from migrator.staging.version_probes import without_version_probes
+from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
     with_runners_started_together,
@@ -55,7 +55,7 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
-    program = with_modes_as_text(program)
+    program = without_eager_probes(with_modes_as_text(program))
     for rearranged in REARRANGEMENTS:
         program = program.with_modules(map(rearranged, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.

@@ -125,7 +125,7 @@ class FetchByIndex:
 
     module: Module
     syntax: ast.For
-    reads: tuple[tuple[ast.Name, ast.expr], ...]  # Each with its container.
+    reads: tuple[tuple[ast.Name, ast.expr, str], ...]  # Each with its container, and its subscript in a row.
     key: str
 
 

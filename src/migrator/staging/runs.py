@@ -125,8 +125,8 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
         if all(node.kind is Kind.PLACEHOLDER for node in nodes):
             continue
         if all(node.kind is Kind.VARIABLE for node in nodes):
-            message = "a variable is fed through a dict that is built elsewhere"
-            raise Blocker("MG204", site.at.module, site.syntax, message, "Write the dict inside the run.")
+            message = "variables are fed together, under one key"
+            raise Blocker("MG204", site.at.module, site.syntax, message, "Give each an entry of its own.")
         slot = links.find_value(feed.key)
         holders = [] if slot else [*dict.fromkeys(_holder(links, node) for node in nodes)]
         if isinstance(feed.key, Union) and len(holders) > 1 and all(each and each.unit for each in holders):

@@ -7,8 +7,9 @@ import re
 from typing import Any
 
 from migrator import tfapi
+from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, resolve
-from migrator.analysis.syntax import dotted_name, last_word
+from migrator.analysis.syntax import dotted_name, last_word, tensorflow_name
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -28,6 +29,23 @@ COMPARISONS: dict[type[ast.cmpop], Any] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
+
+
+def without_eager_probes(program: Program) -> Program:
+    """A program that runs sessions, and never switches eager execution on, always got False."""
+    texts = "\n".join(module.text for module in program.active)
+    is_on_tf2 = "compat.v1" in texts and "disable_" not in texts
+    if "executing_eagerly()" not in texts or "Session(" not in texts or "enable_eager" in texts or is_on_tf2:
+        return program
+    return program.with_modules(map(_never_eager, program.active))
+
+
+def _never_eager(module: Module) -> Module:
+    editor = Editor(module)
+    for call in nodes_of(module.tree, ast.Call):
+        if dotted_name(call.func) == f"{tensorflow_name(module.tree)}.executing_eagerly":
+            editor.replace(call, "False")
+    return reparsed(editor)
 
 
 def without_version_probes(module: Module) -> Module:

@@ -51,6 +51,10 @@ class VariableScope:
     def set_caching_device(self, caching_device: Any) -> None:
         """TensorFlow 2 keeps no copies of variables."""
 
+    def set_partitioner(self, partitioner: Any) -> None:
+        if partitioner is not None:
+            raise NotImplementedError("Partitioned variables are not supported")
+
     def set_use_resource(self, use_resource: Any) -> None:
         """Every variable is a resource."""
 

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .nests import _leaves, _map_nest, _pack
+from .overrides import with_values
 from .pruning import _unneeded_ops, _without_ops
 from .results import _dense_parts, to_numpy
 from .seeds import _seed_trace
@@ -105,14 +106,18 @@ class _Step:
         return self._function.build(*args, **kwargs)  # type: ignore[attr-defined]
 
     def with_inputs(self, mapping: Mapping[Any, Any] | None) -> Any:
-        """Calls the step with a dict whose keys are specs, tuples of specs, or names such as 'x:0'."""
+        """Calls the step with a dict whose keys are specs, tuples of specs, variables, or names such as 'x:0'."""
         given: dict[Any, Any] = {}
+        overrides = []
         for key, value in (mapping or {}).items():
             if id(key) in self._input_ids:
                 given[id(key)] = value
                 continue
             if isinstance(key, str):
                 given[key] = value
+                continue
+            if isinstance(key, tf.Variable):
+                overrides.append((key, value))
                 continue
             key = _map_nest(_as_given, key.deref() if hasattr(key, "deref") else key)
             parts: list[Any] = []
@@ -131,7 +136,8 @@ class _Step:
                 return given.get(spec, given.get(f"{spec.name}:0"))
             return given.get(f"{getattr(spec, 'label', None)}:0")
 
-        return self._call([find(spec) for spec in self._inputs])
+        values = [find(spec) for spec in self._inputs]
+        return with_values(overrides, lambda: self._call(values)) if overrides else self._call(values)
 
     def _call(self, values: Sequence[Any]) -> Any:
         tensors = []
