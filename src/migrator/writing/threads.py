@@ -9,6 +9,7 @@ from migrator.project.trees import nodes_under
 from migrator.staging.links import Thread
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.varied_reads import varied_reads
 from migrator.writing.code import CodeWriter
 
 # Marks an argument whose variable is known only when the step is written.
@@ -41,14 +42,20 @@ def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
 
 
 def _look_up_inputs(rewrite: Rewrite) -> set[ast.AST]:
-    """A helper that a library calls can take no argument, so it asks the step for the tensor of a placeholder."""
+    """A helper for which no argument would do asks the step for the tensor of a placeholder."""
     threads = rewrite.plan.links.threads
     computed = {thread.load.syntax for thread in threads if thread.code.inputs[thread.key].unit}
+    varied = varied_reads(rewrite.plan.links)
+    if load := next((thread.load for thread in threads if thread.load.syntax in varied & computed), None):
+        message = f"`{text_of(load.syntax)}` is a tensor at some calls of this code, and something else at others"
+        raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
     reads = {
         thread.load.syntax: thread.load.frame.module
         for thread in threads
         if thread.load.syntax not in computed
-        and not rewrite.wiring.can_hand_down(_helper(thread), partial(_in_step, thread))
+        and (
+            thread.load.syntax in varied or not rewrite.wiring.can_hand_down(_helper(thread), partial(_in_step, thread))
+        )
     }
     for read, module in reads.items():
         editor = rewrite.editor(module)
