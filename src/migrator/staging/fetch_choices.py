@@ -93,7 +93,7 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
                 if passed & names_in(earlier) or (passed and _may_change(editor.module, earlier.test)):
                     return False
                 conditions.insert(0, (earlier, [text for texts in added for text in texts or ()]))
-            case ast.Assign([ast.Name(id=fetch.id)], (ast.List(elts=[_, *_]) | ast.Dict(keys=[_, *_])) as literal):
+            case ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as literal):
                 mentions = 2 + sum(len(condition.body) for condition, _ in conditions)
                 if (
                     not 0 < len(conditions) <= MAX_CONDITIONS
@@ -125,7 +125,7 @@ def _cases(
     if not conditions:
         return _with(editor, statement, fetch, literal)
     (condition, added), *rest = conditions
-    grown = ", ".join([literal[:-1].rstrip().removesuffix(","), *added]) + literal[-1]
+    grown = literal[0] + ", ".join(filter(None, [literal[1:-1].rstrip().removesuffix(","), *added])) + literal[-1]
     taken, otherwise = (_cases(editor, statement, fetch, each, rest) for each in (grown, literal))
     return _branches(editor, condition.test, taken, otherwise)
 

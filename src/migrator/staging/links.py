@@ -252,6 +252,8 @@ class Links(Promoter):
         ):
             self._reside(code, outer)
             self._follow_contents(code, load)
+        elif not direct and not is_variable and self._is_kept_for_a_library(load, outer):
+            self._promote_writers(code, load)
         elif not direct and (slot := self.find(load)) and (is_variable or code.inputs.get(key, slot) is slot):
             self._add_input(code, key, slot, load)
             self.threads.append(Thread(code, load, key))
@@ -261,6 +263,14 @@ class Links(Promoter):
             self._reside(code, outer)
         else:
             self._promote_writers(code, load)
+
+    def _is_kept_for_a_library(self, load: Load, writers: list[Store]) -> bool:
+        """TensorFlow calls a cell, and hands it no memory to attend to. So each step has to make that cell anew."""
+        method = load.frame.body
+        is_computed = has_kind(load.value, Kind.TENSOR) and not any(n.syntax in self.fed for n in nodes_in(load.value))
+        is_plain = any(not self.unit_of(writer.at, writer.time) for writer in writers)
+        is_called_back = method.receiver is not None and not method.direct
+        return is_computed and is_called_back and is_plain and all(map(self._can_promote, writers))
 
     def _is_mixed(self, value: object) -> bool:
         """A dict of both placeholders and computed tensors stays where it is. Its entries are like attributes."""

@@ -163,6 +163,8 @@ class HostFinder:
         # Names come up as results and go down as parameters; the fewer that have to travel, the better.
         earliest = min([self.site.time, *(unit.start for unit in self.run.units)])
         meeting = [frame for frame in frames if frame.start <= earliest][:1]
+        if meeting and self._sees_owners(self.stack[0]) and not self._sees_owners(meeting[0]):
+            meeting = []  # There, the model is one of several.
         host = host or next(
             filter(None, (self._host(frame, as_method=False, exporting=True) for frame in meeting + self.stack[:1])),
             None,
@@ -287,6 +289,11 @@ class HostFinder:
 
     def _sees(self, thing: Thing, view: View) -> bool:
         return self.wiring.direct(thing, view, dry_run=True) is not None
+
+    def _sees_owners(self, frame: Frame) -> bool:
+        """Whether a frame has a name for each object whose methods the step calls."""
+        things = (owner_thing(unit) for unit in self.run.own_units)
+        return all(self._sees(each, View(frame, self.site.time)) for each in things if isinstance(each.owner, Object))
 
     def _sees_model(self, view: View) -> bool:
         return not self.run.dispatch or self.wiring.path_to(view, self.run.dispatch.is_choice) is not None
