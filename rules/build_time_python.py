@@ -27,20 +27,19 @@ def apply(rewrite: Rewrite) -> None:
     for iterator, module in replay.walked.items():
         editor = rewrite.editor(module)
         editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
+    constants = {node.syntax for node in rewrite.plan.layout.made_once}
     for expression, (module, needs_copy) in replay.once.items():
         parents = parents_in(module.tree)
         outer: ast.AST = parents[expression]
         while outer not in replay.once and not isinstance(outer, ast.stmt):
             outer = parents[outer]
-        if outer not in replay.once and outer not in replay.guarded:
+        # A guard runs its statement in the build's trace, and a tensor that is kept has to be made outside that.
+        if outer not in replay.once and (outer not in replay.guarded or expression in constants):
             editor = rewrite.editor(module)
             piece = rewrite.piece(module, "entered_once" if isinstance(parents[expression], ast.withitem) else "once")
-            editor.replace(expression, partial(_once, editor, piece, expression, needs_copy))
+            kept = rewrite.put_aside(module, expression, needs_copy=needs_copy)
+            editor.replace(expression, editor.filled(f"{piece}(lambda: {kept})", expression))
 
 
 def _guarded(editor: Editor, statement: ast.stmt, header: str) -> str:
     return header + indent(editor.render(statement), editor.step)
-
-
-def _once(editor: Editor, piece: str, expression: ast.expr, needs_copy: bool) -> str:
-    return f"{piece}(lambda: {editor.render(expression)}{'.copy()' * needs_copy})"

@@ -7,6 +7,7 @@ from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.trace import Store
 from migrator.analysis.values import (
     MISSING,
     NONE,
@@ -30,6 +31,7 @@ from migrator.analysis.values import (
     has_kind,
     is_opaque,
     join,
+    may_be_missing,
     nodes_in,
     options,
     options_but_none,
@@ -66,6 +68,9 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
         case Object(cls=Class() as cls):
             cell = owner.fields.get(name)
             if cell and cell.value is not MISSING:
+                if may_be_missing(cell.value) and class_cell(cls.lineage(), name):
+                    default = _inherited(machine, cls.lineage(), owner, name, syntax, cells)
+                    return join([present(cell.value), default])
                 cells.append(cell)
                 return present(cell.value)
             if name == "__class__":
@@ -99,6 +104,8 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
             return Method(owner, name)
         case Function(syntax=ast.FunctionDef(name=defined)) if name == "__name__":
             return Const(defined)
+        case Function(attributes=Object(fields=fields)) if name in fields:
+            return _opaque(machine, owner.attributes, name, syntax, cells)
         case Property() if name in ("setter", "deleter"):
             return Method(owner, name)
         case External():
@@ -116,7 +123,13 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
     if cell.value is MISSING:
         machine.preset(cell, Object())
     cells.append(cell)
+    if may_be_missing(cell.value) and any(map(_passes_an_input_on, cell.writers)):
+        return join([present(cell.value), Object()])  # It may have had a setting there all along.
     return present(cell.value)
+
+
+def _passes_an_input_on(store: Store) -> bool:
+    return type(store.value) is Node and store.value.kind is Kind.PLACEHOLDER and store.value.at is not store.at
 
 
 def class_cell(lineage: list[Class], name: str) -> Cell | None:
@@ -180,6 +193,8 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
                     _forget_earlier_build(machine, option, cell.value, value)
             case Class(body=frame) | Namespace(frame=frame) if frame:
                 cell = machine.variable(frame, name)
+            case Function():
+                cell = machine.field(option.attributes, name)
             case Table(has_attributes=True):
                 store_item(machine, option, Const(name), value, syntax)
                 continue

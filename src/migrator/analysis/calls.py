@@ -16,7 +16,7 @@ from migrator.analysis import (
 from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import changed_from_outside, declared_names, last_word
+from migrator.analysis.syntax import FUNCTIONS, changed_from_outside, declared_names, last_word, names_in
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -44,6 +44,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
+from migrator.project.trees import functions_in, nodes_of, remembered
 
 MAX_RECURSION = 2
 MAX_NESTED_WRAPPERS = 8
@@ -192,7 +193,7 @@ def enter(
     first = arguments.positional[0] if arguments.positional else None
     key = (syntax, definition, first if type(first) is Object and first.cls else None)
     seen = machine.repeating and key in machine.plain_calls
-    is_inert = module.path in machine.inert and not changed_from_outside(definition)
+    is_inert = module.path in machine.inert and not _may_change_settings(function, arguments)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
         return Object()
@@ -222,6 +223,23 @@ def enter(
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False, lazy=True)
     return pipelines.returned_dataset(machine, frame) or join(results)
+
+
+def _may_change_settings(function: Function, arguments: Arguments) -> bool:
+    """Whether a function may change what outlives it, by itself or through another that it calls."""
+    is_given_dicts = any(type(each) is Table for value in arguments.all() for each in options(value))
+    return is_given_dicts or function.syntax in _changing_functions(function.closure.module.tree)
+
+
+@remembered
+def _changing_functions(tree: ast.Module) -> set[ast.AST]:
+    functions = [*functions_in(tree), *nodes_of(tree, ast.Lambda)]
+    found: set[ast.AST] = {each for each in functions if changed_from_outside(each)}
+    names = {each.name for each in tree.body if each in found and isinstance(each, FUNCTIONS)}
+    while more := [each for each in functions if each not in found and not names.isdisjoint(names_in(each))]:
+        found.update(more)
+        names.update(each.name for each in more if each in tree.body and isinstance(each, FUNCTIONS))
+    return found
 
 
 def _is_deep(active: list[Function], function: Function) -> bool:

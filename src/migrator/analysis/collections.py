@@ -32,6 +32,7 @@ from migrator.analysis.values import (
     has_kind,
     is_any_listed,
     join,
+    may_be_missing,
     nodes_in,
     options,
     options_but_none,
@@ -114,12 +115,22 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
             if len(option.items.values) == len(targets):
                 rows.append(_fields(option))
         elif option is not NONE:
-            rows.append([element_of(machine, option, syntax) for _ in targets])
+            rows.append([_told_apart(machine, option, element_of(machine, option, syntax), syntax) for _ in targets])
     columns = [join(column) for column in zip(*rows, strict=True)] or [Object() for _ in targets]
     return [
         machine.sequence([column], syntax, exact=False) if isinstance(target, ast.Starred) else column
         for target, column in zip(targets, columns, strict=True)
     ]
+
+
+def _told_apart(machine: Machine, members: Value, member: Value, syntax: ast.AST) -> Value:
+    """One node may stand for all that TensorFlow listed, but two members of that list are not the same tensor."""
+    is_any = type(members) is Sequence and not members.items.exact
+    if not (is_any and type(member) is Node and member.kind is Kind.TENSOR and not member.effect):
+        return member
+    made = machine.part(member, syntax)
+    made.details = {key: value for key, value in member.details.items() if key == "optional"}
+    return made
 
 
 def _fields(row: Sequence) -> list[Value]:
@@ -149,7 +160,7 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
                 return machine.sequence(values[bounds] if bounds else values, syntax, exact=bool(bounds)), None
             if exact and isinstance(index, Const) and isinstance(index.value, int):
                 return join(_fields(owner)[index.value :][:1]), owner.content
-            return pick(values), None
+            return _told_apart(machine, owner, pick(values), syntax) if type(index) is Const else pick(values), None
         case Table(entries=entries):
             cells = cells_for(owner, index)
             own = entries.get(index) if len(cells) == 1 else None
@@ -228,7 +239,9 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                     cell = option.entries.setdefault(key, Cell(option, CONTENT, option.born.start))
                     if cell.value is MISSING and isinstance(key, Node | Union):
                         machine.rebound.append(cell)
-                    machine.store(cell, value, syntax, weak=key is ANY_KEY or len(keys) * len(owners) > 1)
+                    is_weak = key is ANY_KEY or len(keys) * len(owners) > 1
+                    is_unsure = type(value) is Union and may_be_missing(value)
+                    machine.store(cell, present(value), syntax, weak=is_weak or is_unsure)
             case Sequence(items=Items(values, exact)):
                 position = index.value if isinstance(index, Const) else None
                 if exact and isinstance(position, int) and 0 <= position < len(values):
@@ -250,6 +263,8 @@ def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISS
     for option in options(target):
         if isinstance(option, Object):
             machine.store(machine.field(option, CONTENT), added, syntax, repeatable=False, weak=True)
+            if option.role is Role.ARRAY and MEMBER in option.fields:  # A row is a view of its array.
+                mutate(machine, option.fields[MEMBER].value, syntax)
         elif isinstance(option, Sequence):
             machine.store(option.content, option.items, syntax, repeatable=False)
 
@@ -279,7 +294,10 @@ def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Val
     pairs: list[tuple[Value, Value]] = []
     for option in options(source):
         if isinstance(option, Table):
-            pairs += [(key, cell.value) for key, cell in option.entries.items() if options(cell.value)]
+            held = [(key, cell.value) for key, cell in option.entries.items() if options(cell.value)]
+            others = [other for other in options(source) if isinstance(other, Table)]
+            lacking = {key for key, _ in held if any(key not in other.entries for other in others)}
+            pairs += [(key, join([value, MISSING]) if key in lacking else value) for key, value in held]
         elif option is not NONE:
             for item in items_of(machine, option, syntax).values:
                 key, value = unpack(machine, item, [ast.Name("key"), ast.Name("value")], syntax)

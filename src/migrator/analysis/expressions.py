@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     Value,
     has_kind,
     join,
+    may_be_missing,
     nodes_in,
     options,
     present,
@@ -199,7 +200,11 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
             continue
         for key, held in collections.pairs_of(machine, value, call):
             if isinstance(key, Const) and isinstance(key.value, str):
-                arguments.keywords[key.value] = held
+                earlier = arguments.keywords.get(key.value, held)
+                is_certain = not may_be_missing(held) and len(options(value)) == 1
+                # Where the key is absent, the parameter has its default.
+                is_doubtful = not is_certain and all(type(each) is Const for each in options(held))
+                arguments.keywords[key.value] = join([present(earlier), present(held), *[Object()] * is_doubtful])
             else:
                 arguments.rest = join([held, arguments.rest or held])
     return arguments

@@ -18,6 +18,7 @@ from migrator.analysis.collections import (
     pairs_of,
     unlisted_tensors,
 )
+from migrator.analysis.copies import copy_of
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.syntax import (
     MUTATING_METHODS,
@@ -76,7 +77,7 @@ BINARY_UFUNCS = words("numpy.add numpy.subtract numpy.multiply numpy.divide nump
 LAZY = re.compile(r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.reader")
 MAKES_ARRAY = re.compile(
     r"numpy\.((as)?array|(zeros|ones|empty|full)(_like)?|arange|linspace|eye|concatenate|[hv]?stack|tile|copy|load(txt)?"
-    r"|reshape|transpose|random\.(randn|normal|uniform))$"
+    r"|outer|identity|diag|tri[lu]?|repeat|pad|cumsum|kron|reshape|transpose|random\.(randn|normal|uniform))$"
 )
 # These may hand back what they were given, or a view of it.
 NUMPY_VIEWS = re.compile(
@@ -84,6 +85,7 @@ NUMPY_VIEWS = re.compile(
 )
 ADDING_METHODS = words("append appendleft extend insert update add")
 ARRAY_METHODS = words("astype copy flatten")
+REDUCTIONS = words("sum mean std var min max")  # Along an axis, these give an array.
 LIST_METHODS = words("as_list tolist split rsplit")
 VIEW_METHODS = words("reshape ravel transpose squeeze")
 # These look at a tensor without evaluating it, or only keep it.
@@ -99,6 +101,7 @@ LIBRARIES_ON_TF1 = words(
     "horovod tensorflow_fold tensorflow_gan tensor2tensor baselines"
 )
 
+MAX_COPIED_DEPTH = 4
 MODELS: dict[str, Model] = {}
 
 
@@ -142,6 +145,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
         return Object(role=Role.DIMENSION)
     role, is_new = _result_of(name)
+    if name.startswith("numpy.") and ELEMENTWISE.fullmatch(name) and any(map(is_array, arguments.positional)):
+        role = Role.ARRAY
     axes = axes_of(*arguments.positional)
     is_kept = axes and name.startswith("numpy.") and ELEMENTWISE.fullmatch(name)
     return Object(born=machine.at if is_new else None, role=role, axes=axes if is_kept else 0)
@@ -164,6 +169,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         receiver = machine.value_of(method.value)
         if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
             return ran
+        if name == "shuffle" and arguments.positional:
+            mutate(machine, arguments.positional[0], syntax)
         if name in MUTATING_METHODS:
             mutate(machine, receiver, syntax, join([*arguments.positional[-1:], *arguments.keywords.values()]))
         held = [node for option in options(receiver) if type(option) is Object for node in unlisted_tensors(option)]
@@ -174,12 +181,14 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             return Object()
         if is_array(receiver) and (name in ARRAY_METHODS or name in VIEW_METHODS):
             return receiver if name in VIEW_METHODS else Object(born=machine.at, role=Role.ARRAY)
+        if name == "astype" or (is_array(receiver) and name in REDUCTIONS and arguments.all()):
+            return Object(born=machine.at, role=Role.ARRAY)
         if name in LIST_METHODS and not arguments.nodes():
             return machine.sequence([Object()], syntax, exact=False) if name == "as_list" else Object(born=machine.at)
         if SETTER.match(name):
             for option in [option for option in options(receiver) if isinstance(option, Object)]:
                 store_anywhere(machine, option, syntax)
-        if isinstance(filled := arguments.keywords.get("namespace"), Object):
+        if filled := arguments.keywords.get("namespace"):
             store_anywhere(machine, filled, syntax)
         if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
             return Object(role=Role.SHAPE)
@@ -376,10 +385,7 @@ def _dict_view(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
 
 @models("copy.copy", "copy.deepcopy")
 def _same(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    original = first_argument(arguments)
-    if isinstance(original, Container) and not getattr(original, "names", ()):
-        return machine.call(Method(original, "copy"), Arguments(), syntax)
-    return Object() if is_opaque(original) else original
+    return copy_of(machine, first_argument(arguments), syntax, MAX_COPIED_DEPTH * (last_word(syntax) == "deepcopy"))
 
 
 @models("argparse.Namespace", "types.SimpleNamespace")

@@ -21,6 +21,7 @@ from migrator.analysis.values import (
     MISSING,
     TENSOR_KINDS,
     Cell,
+    Const,
     Function,
     Items,
     Kind,
@@ -340,6 +341,13 @@ class Machine:
             if (old := cell.at(since - 1)) is not cell.value and has_kind(old, *TENSOR_KINDS):
                 writers = [writer for writer in cell.stores if writer.time < since][-1:]
                 self._set(cell, _joined([(old, tuple(writers)), (cell.value, cell.writers)]))
+
+    def forget_order_of_settings(self, since: int) -> None:
+        """An error may have come between any two of the constants that the running function has set since then."""
+        stores = [each for each in self.events[since:] if type(each) is Store and each.frame is self.frame]
+        for store in [store for store in stores if type(store.value) is Const and type(store.cell.value) is Const]:
+            cell = store.cell
+            self._set(cell, (join([cell.value, store.value, cell.at(since - 1)]), cell.writers))
 
     def speculate(self, run: Callable[[], object]) -> None:
         """Runs code that the program does not reach, and forgets its effects."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from migrator.analysis.attribute_dicts import attribute_dict, store_anywhere
-from migrator.analysis.attributes import class_cell
+from migrator.analysis.attributes import class_cell, write
 from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
@@ -79,6 +79,7 @@ def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         case ast.keyword() if last_word(parents[user]) == "format":
             return Object()
         case ast.Subscript(ctx=ast.Store()):
+            store_anywhere(machine, Namespace(scope, scope, "", 0), syntax)
             is_tensor = nodes_in(machine.value_of(getattr(machine.at.statement, "value", syntax)))
         case ast.Subscript(slice=name):
             machine.evaluate(name)
@@ -128,7 +129,9 @@ def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     for owner in options(first_argument(arguments)):
         if isinstance(owner, Object) and name:
             machine.store(machine.field(owner, name), value, syntax)
-        elif isinstance(owner, Object):
+        elif name:
+            write(machine, owner, name, value, syntax)
+        else:
             store_anywhere(machine, owner, syntax)
     return NONE
 

@@ -2,13 +2,14 @@
 
 import ast
 import re
+from dataclasses import replace
 
 from migrator.analysis.axes import result_of
 from migrator.analysis.gradient_overrides import register_gradient
 from migrator.analysis.loaders import run_loaders
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
-from migrator.analysis.syntax import argument, has_starred, last_word, words
+from migrator.analysis.syntax import argument, has_call, has_starred, last_word, words
 from migrator.analysis.trace import Feed, Fetch, Site
 from migrator.analysis.unset_attributes import class_if_unset, is_never_set
 from migrator.analysis.values import (
@@ -21,7 +22,9 @@ from migrator.analysis.values import (
     Role,
     Table,
     Value,
+    has_kind,
     is_opaque,
+    is_undecided,
     literal_text,
     may_be_missing,
     nodes_in,
@@ -218,7 +221,7 @@ def run(
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
     if isinstance(feed, ast.Dict) and None not in feed.keys:
         pairs = zip(filter(None, feed.keys), feed.values, strict=True)
-        site.feeds = [Feed(machine.value_of(key), True, key, value) for key, value in pairs]
+        site.feeds = [_literal_feed(machine, key, value) for key, value in pairs]
     else:
         site.literal_feed = False
         choices = options(machine.value_of(feed))
@@ -226,8 +229,9 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
         if any(not isinstance(choice, Table) and choice is not NONE for choice in choices) and not machine.speculating:
             site.feeds.append(Feed(Object(), False))
         for table in tables:
+            is_whole = len(choices) == 1 and not _may_leave_out(table.syntax)
             entries = [(key, cell.value) for key, cell in table.entries.items() if options(cell.value)]
-            site.feeds += [Feed(key, len(choices) == 1 and not may_be_missing(value)) for key, value in entries]
+            site.feeds += [Feed(key, is_whole and not may_be_missing(value)) for key, value in entries]
     # A run with None or a number for a key raised an error, so the program does not get here with these values.
     site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
     site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and is_never_set(machine, entry.key_syntax))]
@@ -238,12 +242,28 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
     for index, entry in enumerate(site.feeds):
         if isinstance(entry.key, Const) and entry.key is not NONE:
             named = by_name(machine, entry.key, entry.key_syntax or feed)
-            site.feeds[index] = Feed(named, entry.certain, entry.key_syntax, entry.value_syntax)
+            site.feeds[index] = replace(entry, key=named)
         elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):
             advice = UNUSED_ADVICE if machine.speculating else "Key the feed dict by the placeholders themselves."
             machine.block(
                 "MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice
             )
+
+
+def _literal_feed(machine: Machine, key: ast.expr, value: ast.expr) -> Feed:
+    keyed, events = machine.value_of(key), machine.events[slice(*machine.spans[value])]
+    enters = any(event.at.frame is not machine.at.frame for event in events)
+    is_either = has_kind(keyed, Kind.PLACEHOLDER) and has_kind(keyed, Kind.TENSOR) and is_undecided(keyed)
+    return Feed(keyed, not is_either, key, value, enters or has_call(value))
+
+
+def _may_leave_out(table: ast.AST) -> bool:
+    match table:
+        case ast.DictComp(generators=clauses):
+            return any(clause.ifs for clause in clauses)
+        case ast.Call(args=[ast.Call(ast.Name("zip"), columns)]):
+            return len({len(each.elts) if isinstance(each, ast.List | ast.Tuple) else each for each in columns}) > 1
+    return False
 
 
 def run_call(machine: Machine, session: Node | None, syntax: ast.AST) -> Value:

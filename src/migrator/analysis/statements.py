@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     Sequence,
     has_kind,
     is_array,
+    is_opaque,
     nodes_in,
     options,
 )
@@ -108,7 +109,8 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     if has_kind(old, Kind.VARIABLE):
         machine.trace.variable_sums[statement] = machine.frame.module
     result = binary(machine, statement.op, old, operand, statement)
-    if is_array(old) and not nodes_in(result):
+    extends = is_opaque(old) and type(operand) is Sequence and isinstance(statement.value, ast.List | ast.ListComp)
+    if (is_array(old) or extends) and not nodes_in(result):
         collections.mutate(machine, old, statement)
         result = old
     elif lists and not nodes_in(result):
@@ -184,6 +186,7 @@ def _maybe(machine: Machine, run: Callable[[], Flow]) -> Flow:
 def _try(machine: Machine, statement: ast.Try | ast.TryStar) -> Flow:
     def handle(handler: ast.ExceptHandler) -> Flow:
         machine.interrupt(start)
+        machine.forget_order_of_settings(start)
         if handler.type:
             machine.evaluate(handler.type)
         if handler.name:

@@ -110,6 +110,10 @@ def changed_from_outside(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.
                 changed.add(_root_name(node))
             case ast.Call(ast.Attribute(owner, method)) if method in MUTATING_METHODS:
                 changed.add(_root_name(owner))
+            case ast.Call(ast.Attribute(attr="shuffle"), [shuffled]):
+                changed.add(_root_name(shuffled))
+            case ast.Call(ast.Name("setattr" | "globals" as name), given):
+                changed.add(_root_name(given[0]) if given else name)
     return frozenset(changed - (local - {parameter.arg for parameter in parameters(function.args)}) - {"", "np"})
 
 

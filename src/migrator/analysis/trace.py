@@ -206,6 +206,7 @@ class Feed:
     certain: bool
     key_syntax: ast.expr | None = None
     value_syntax: ast.expr | None = None
+    runs_code: bool = False  # Its value calls a function or reads a property.
 
 
 @dataclass(repr=False, eq=False)

@@ -138,6 +138,7 @@ class Function(Value):
     defaults: dict[str, Value]
     owner: Class | None = None
     binding: str = "instance"
+    attributes: Object = field(default_factory=Object)
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -387,7 +388,8 @@ def join(values: Iterable[Value]) -> Value:
         return members[0]
     sources = [value for value in _followed(given) if type(value) is not Union or _followed(value.members)]
     if len(sources) == 1:
-        return Union(tuple(members), getattr(sources[0], "origin", None))
+        origin = object() if _is_input(sources[0]) else getattr(sources[0], "origin", None)
+        return Union(tuple(members), origin)
     origins = {getattr(source, "origin", None) for source in sources}
     return Union(tuple(members), (len(origins) == 1 and origins.pop()) or (object() if sources else None))
 
@@ -398,9 +400,17 @@ def _join_two(first: Value, second: Value) -> Value:
         return second if _richness(second) > _richness(first) else first
     if first == second:
         return first
-    return Union(
-        (first, second), object() if type(first) is not Const and len(_followed((first, second))) > 1 else None
-    )
+    is_choice = (type(first) is not Const and len(_followed((first, second))) > 1) or _is_input(first)
+    return Union((first, second), object() if is_choice or _is_input(second) else None)
+
+
+def _is_input(value: Value) -> bool:
+    return type(value) is Node and value.kind is Kind.PLACEHOLDER
+
+
+def plain_options(value: Value) -> list[Value]:
+    """What a name may hold in the place of a tensor, as in `keep if training else 1.0`."""
+    return [each for each in options(value) if type(each) is Const or is_opaque(each)] if type(value) is Union else []
 
 
 def _without_excess(members: list[Value]) -> list[Value]:

@@ -1,10 +1,14 @@
 """Finds the constants that a unit makes and other code reads. As they stand, they exist only in that unit's traces."""
 
+import ast
+
+from migrator.analysis.syntax import last_word
 from migrator.analysis.values import MAY_BE_NODES, Kind, Node, ancestors, nodes_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import cannot_split
 
 OF_A_TRACE = (Kind.TENSOR, Kind.DATASET, Kind.DISTRIBUTION)
+CACHES = ("lru_cache", "cache")
 MADE_IN_TRACES = frozenset({*OF_A_TRACE, Kind.OPTIMIZER})
 
 
@@ -26,7 +30,7 @@ def settle_constants(layout: Layout) -> set[Node]:
         if node.syntax not in layout.choices.in_place and layout.is_unit(level := layout.level(node.at))
     }
     held: dict[int, list[Node]] = {}
-    escaping: set[Node] = set()
+    escaping = _cached(layout) & makers.keys()
     for load in layout.trace.reads if makers else ():
         value = load.value
         if type(value) not in MAY_BE_NODES or (type(value) is Node and value not in makers) or layout.bears(value):
@@ -37,6 +41,12 @@ def settle_constants(layout: Layout) -> set[Node]:
             for node in held[id(value)]:
                 if load.time >= makers[node].end:
                     escaping.add(node)
+    for store in layout.trace.writes if makers else ():
+        # Only the build makes such a store, and each replay reads what it left.
+        if type(store.value) is Node and store.value in makers and type(store.syntax) in (ast.Name, ast.Subscript):
+            maker = makers[store.value]
+            if store.frame is not maker.frame and store.cell.born < maker.start and not store.at.speculative:
+                escaping.add(store.value)
     traced = set()
     for constant in escaping:
         parts = [
@@ -47,6 +57,19 @@ def settle_constants(layout: Layout) -> set[Node]:
         else:
             traced.add(constant)
     return traced
+
+
+def _cached(layout: Layout) -> set[Node]:
+    """What is built under `functools.lru_cache` outlives the trace that built it."""
+    found: set[Node] = set()
+    for function, frames in layout.frames_of.items():
+        if any(last_word(each) in CACHES for each in getattr(function, "decorator_list", ())):
+            events = (event for frame in frames for event in layout.trace.events[frame.start : frame.end])
+            found.update(event for event in events if type(event) is Node and not event.at.speculative)
+    if found and (node := next((node for node in layout.computed if node in found), None)):
+        message = "a cache keeps this tensor, which each step has to compute anew"
+        raise cannot_split(node.at, node.syntax, message, "Remove the cache.")
+    return found
 
 
 def _is_always_constant(layout: Layout, node: Node) -> bool:

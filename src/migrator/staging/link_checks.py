@@ -13,6 +13,7 @@ from migrator.analysis.values import (
     Node,
     Object,
     content_cells,
+    has_kind,
     nodes_in,
 )
 from migrator.project.trees import parents_in
@@ -33,6 +34,15 @@ def require_no_later_inputs(links: Promoter, load: Load) -> None:
         request_inputs_first(links.layout, load.at.loops())
         message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
+
+
+def require_no_probed_inputs(load: Load) -> None:
+    """A step names its inputs, so each has to be there, if only as None."""
+    match load.syntax:
+        case ast.Call(ast.Name("hasattr")) | ast.Call(ast.Name("getattr"), [_, ast.Constant(), _]) if load.cell:
+            if has_kind(load.cell.at(load.time), Kind.PLACEHOLDER):
+                message = "graph code asks whether a placeholder was made"
+                raise cannot_split(load.at, load.syntax, message, "Set the attribute to None first, and test for that.")
 
 
 def _is_only_indexed(layout: Layout, load: Load) -> bool:

@@ -30,7 +30,7 @@ from migrator.staging.callbacks import callbacks_of, closure_of
 from migrator.staging.conditional_reads import declaration_for, is_conditional
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
-from migrator.staging.link_checks import require_all_linked, require_no_later_inputs
+from migrator.staging.link_checks import require_all_linked, require_no_later_inputs, require_no_probed_inputs
 from migrator.staging.model import Code, Slot, Unit, is_internal
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import Replan, cannot_split
@@ -52,6 +52,7 @@ class Links(Promoter):
         self.fed = {node.syntax for site in layout.trace.sites for feed in site.feeds for node in nodes_in(feed.key)}
         self.last_reads = layout.trace.last_reads
         self._followed: set[int] = set()
+        self._running: set[ast.expr] = set()
         self._mixed: dict[Table, bool] = {}
 
     def link(self, code: Code) -> None:
@@ -68,6 +69,7 @@ class Links(Promoter):
             ]
         rebound = {node.id for node in own if type(node) is ast.Name and type(node.ctx) is ast.Store}
         written = {slot.cell: key for key, slot in code.outputs.items()}
+        self._find_running_attributes(code, [load for load in loads if load.syntax not in own])
         covered: set[ast.AST] = set()
         by_syntax = defaultdict(list)
         for load in loads:
@@ -77,6 +79,7 @@ class Links(Promoter):
             if direct and load.cell in written and text_of(load.syntax) == written[load.cell]:
                 code.mentions[load.syntax] = written[load.cell]
             require_no_later_inputs(self, load)
+            require_no_probed_inputs(load)
             if load.syntax in covered or isinstance(load.value, Method) or (not direct and _called_from(load, covered)):
                 continue
             if not direct and closure_of(self.layout, code, load):
@@ -116,6 +119,22 @@ class Links(Promoter):
                 self._indirect(code, load, direct)
         self._carry_over(code)
         require_all_linked(self.layout, code, loads)
+
+    def _find_running_attributes(self, code: Code, helper_loads: list[Load]) -> None:
+        """Where helpers read an attribute that the code sets as it goes, that has to stay an attribute."""
+        self._running = set()
+        for load in helper_loads:
+            if load.cell and type(load.cell.owner) is Object and (inner := _writers_in(code, load)):
+                self._running.add(load.syntax)
+                if isinstance(code, Unit) and any(slot.cell is load.cell for slot in code.outputs.values()):
+                    self._reside(code, inner)
+
+    def _input_for_a_helper(self, load: Load) -> Slot | None:
+        """Where Python chooses between a placeholder and a plain value, the helper sees for itself which it has."""
+        slot = self.find(load)
+        if slot and slot.is_choice and len(slot.placeholders) == 1:
+            return self._input(next(iter(slot.placeholders)), load)
+        return slot
 
     def _read_back(self, code: Code, load: Load, *, is_output: bool, direct: bool) -> None:
         """The code reads what it set itself. That matters where the place, or a container in it, is older."""
@@ -245,16 +264,18 @@ class Links(Promoter):
         is_variable, key = isinstance(cell.owner, Frame), f"^{last_word(load.syntax)}"
         if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
             return
-        if (
-            all(writers)
-            and not is_variable
-            and (direct or not any(node.syntax in self.fed for node in nodes_in(load.value)))
-        ):
+        is_running = load.syntax in self._running
+        is_fed = not direct and any(node.syntax in self.fed for node in nodes_in(load.value))
+        if all(writers) and not is_variable and (is_running or not is_fed):
             self._reside(code, outer)
             self._follow_contents(code, load)
-        elif not direct and not is_variable and self._is_kept_for_a_library(load, outer):
+        elif not direct and not is_variable and (is_running or self._is_kept_for_a_library(load, outer)):
             self._promote_writers(code, load)
-        elif not direct and (slot := self.find(load)) and (is_variable or code.inputs.get(key, slot) is slot):
+        elif (
+            not direct
+            and (slot := self._input_for_a_helper(load))
+            and (is_variable or code.inputs.get(key, slot) is slot)
+        ):
             self._add_input(code, key, slot, load)
             self.threads.append(Thread(code, load, key))
         elif all(writers) and not any(
@@ -345,6 +366,10 @@ class Links(Promoter):
                 request_inputs_first(self.layout, store.at.enclosing())
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
+
+
+def _writers_in(code: Code, load: Load) -> list[Store]:
+    return [writer for writer in load.writers if writer.time >= code.start and not writer.at.speculative]
 
 
 def _is_indexed_by_a_literal(load: Load) -> bool:

@@ -24,6 +24,7 @@ class Slot:
     cell: Cell | None = None
     placeholders: frozenset[Node] = frozenset()
     kept: bool = False
+    is_choice: bool = False  # Python picks between the placeholder and a plain value.
 
 
 @dataclass(repr=False, eq=False)

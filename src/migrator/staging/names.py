@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 
-from migrator.analysis.syntax import dotted_name, names_bound_by, names_in, own_nodes
+from migrator.analysis.syntax import dotted_name, names_bound_by, names_in, own_nodes, parameters
 from migrator.analysis.trace import Frame
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of
@@ -67,7 +67,10 @@ class Names:
         owner = frame.function.owner.syntax
         related = {cls for lineage in self._lineages if owner in lineage for cls in lineage} | {owner}
         taken = (self._attributes - self.vacated).union(*(self._given_attributes[cls] for cls in related))
-        name = first_free([wanted, f"_{wanted}"] if isinstance(wanted, str) else wanted, taken)
+        # Settings that are set by their names must not land on the new attribute.
+        is_parameter = any(each.arg == wanted for each in parameters(frame.function.syntax.args))
+        is_exposed = is_parameter and any("setattr(" in module.text for module in self.modules)
+        name = first_free([wanted, f"_{wanted}"][is_exposed:] if isinstance(wanted, str) else wanted, taken)
         self._given_attributes[owner].add(name)
         return name
 

@@ -13,16 +13,22 @@ from migrator.analysis.syntax import last_word, path_root
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     ANY_KEY,
+    NONE,
     Cell,
     Const,
+    Container,
     Kind,
     Node,
     Object,
+    Role,
     Sequence,
     Table,
     Value,
     content_cells,
+    has_role,
+    is_array,
     is_iterator,
+    is_opaque,
     join,
     options,
     walk,
@@ -47,6 +53,7 @@ class Replay:
     once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
     walked: dict[ast.expr, Module] = field(default_factory=dict)
     listed_updates: list[Node] = field(default_factory=list)  # Built in place, because their slots are listed later.
+    unknown: set[ast.AST] = field(default_factory=set)  # Reads of what may have no `copy` method.
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
@@ -213,9 +220,14 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
             continue
         needs_copy = refilled and expression is load.syntax
+        is_augmented = rebound and _may_change_in_place(load, own)
+        if _may_lack_copy(load):
+            replay.unknown.update(filter(None, [load.syntax, path_root(load.syntax)]))
         if needs_copy and parents_in(load.frame.module.tree)[expression] in followed:
             continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
+        if needs_copy and changed_inside and _is_aliased(load):
+            continue  # The unit goes on to change the container itself, and its later reads are protected.
         # What an earlier unit sets on an object exists only once their section is being built.
         setters = (links.unit_of(w.at, w.time) for w in load.writers if isinstance(w.syntax, ast.Attribute))
         changed_inside |= any(setter and setter.frame is unit.frame for setter in setters)
@@ -226,12 +238,32 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             and load.frame is unit.frame
             and _is_outer_path(unit, expression)
         ):
-            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy
+            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy or is_augmented
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
-            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled
+            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_augmented
         else:
             unit.stateful = True
-            replay.once[expression] = (load.frame.module, needs_copy)
+            replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+
+
+def _is_aliased(load: Load) -> bool:
+    statement = load.at.statement
+    return (
+        isinstance(statement, ast.Assign) and statement.value is load.syntax and type(statement.targets[0]) is ast.Name
+    )
+
+
+def _may_lack_copy(load: Load) -> bool:
+    return not all(isinstance(each, Container) or is_array(each) for each in options(load.value))
+
+
+def _may_change_in_place(load: Load, cells: list[Cell]) -> bool:
+    """A value that may be a literal is taken for a number. Any other may be an array."""
+    later = (store.at.statement for cell in cells for store in cell.stores if store.time > load.time)
+    is_unknown = all(is_opaque(each) and not has_role(each, Role.DIMENSION) for each in options(load.value))
+    started = (store.value for cell in cells for store in cell.stores)
+    is_number = any(type(value) is Const and value is not NONE for value in started)
+    return is_unknown and not is_number and any(isinstance(statement, ast.AugAssign) for statement in later)
 
 
 def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load, sites: list[Occurrence]) -> None:

@@ -22,7 +22,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import nodes_under, parents_in
+from migrator.project.trees import parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -246,12 +246,13 @@ def passes_by_position(run: Run) -> bool:
     """Whether the step can be called with plain arguments, and not with the feed dict."""
     if not run.site.literal_feed or (run.selector and run.site.feeds):
         return False
-    given = {feed_for(run, slot) for slot in run.parameters}
+    given = list(filter(None, (feed_for(run, slot) for slot in run.parameters)))
+    if len(set(given)) < len(given):
+        return False
     needed = {node for slot in run.parameters for node in nodes_in(slot.value, ever=True)}
     for feed in run.site.feeds:
         assert feed.value_syntax
-        if feed.value_syntax not in given:
-            calls = any(isinstance(node, ast.Call) for node in nodes_under(feed.value_syntax))
-            if calls and not run.is_eager or any(node in needed or node.whole for node in nodes_in(feed.key)):
-                return False
+        is_needed = any(node in needed or node.whole for node in nodes_in(feed.key))
+        if feed.value_syntax not in given and (is_needed or (feed.runs_code and not run.is_eager)):
+            return False
     return True

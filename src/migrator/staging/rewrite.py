@@ -125,6 +125,13 @@ class Rewrite:
         gap = f"\n{TWO_BLANKS}" if isinstance(statement, ast.FunctionDef | ast.ClassDef) else ""
         self.editor(module).change(statement).before.append(f"{self.piece(module, piece)}(){gap}")
 
+    def put_aside(self, module: Module, read: ast.AST, *, needs_copy: bool) -> str:
+        """A template that keeps the value of a read from later changes."""
+        if not needs_copy or read not in self.plan.replay.unknown:
+            return "{}" + ".copy()" * needs_copy
+        self.needs[module].lines.add("import copy")
+        return "copy.copy({})"
+
     def calls(self, *spellings: str) -> Iterator[tuple[Module, ast.Call, str]]:
         """The calls of these symbols, with the spelling that matched. No other rule will rename them."""
         wanted = {canonical(spelling): spelling for spelling in spellings}

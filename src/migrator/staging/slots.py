@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import LOOPS, Load, Occurrence, Store
 from migrator.analysis.values import (
+    NONE,
     Container,
     Kind,
     Node,
@@ -18,6 +19,7 @@ from migrator.analysis.values import (
     is_undecided,
     nodes_in,
     options,
+    plain_options,
     walk,
 )
 from migrator.project.trees import nodes_under
@@ -133,10 +135,15 @@ class SlotFinder:
         is_one_of_many = is_undecided(value)
         if not containers and load and not is_one_of_many and any(is_repeated(node, load.at) for node in nodes):
             return None
-        key = tuple(containers) or frozenset(nodes), is_one_of_many and getattr(value, "origin", None)
+        time = load.time if load else max(node.time for node in nodes)
+        exists = not containers and not any(self.layout.conditions(node.at, time) for node in nodes)
+        # None stands for a placeholder that was never made. Anything else is a choice, and so another input.
+        is_choice = not containers and any(exists or each is not NONE for each in plain_options(value))
+        key = tuple(containers) or frozenset(nodes), (is_one_of_many or is_choice) and getattr(value, "origin", None)
         if key not in self._inputs:
             name = last_word(load.syntax) if load else "inputs"
-            self._inputs[key] = Slot(self._own_name(value) or name, value, placeholders=frozenset(nodes))
+            name = name if is_choice else self._own_name(value) or name
+            self._inputs[key] = Slot(name, value, placeholders=frozenset(nodes), is_choice=is_choice)
         return self._inputs[key]
 
     def _own_name(self, value: Value) -> str | None:

@@ -4,10 +4,9 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import COMPREHENSIONS
-from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import Node, Union, options
-from migrator.staging.links import Links
+from migrator.analysis.trace import Frame, Load
+from migrator.analysis.values import Node, plain_options
+from migrator.staging.links import Links, Thread
 from migrator.staging.model import Code
 
 
@@ -18,7 +17,7 @@ def varied_reads(links: Links) -> set[ast.expr]:
     for thread in links.threads:
         by_code[thread.code, thread.load.syntax].add(thread.load)
         carrying.update((thread.load.syntax, call) for call in _calls(thread.load, thread.code))
-    varied = {thread.load.syntax for thread in links.threads if _differs_by_pass(thread.load)}
+    varied = {thread.load.syntax for thread in links.threads if _is_choice(thread)}
     for code in dict.fromkeys(code for code, _ in by_code):
         for load in links.layout.trace.events[code.start : code.end]:
             if type(load) is Load and (threaded := by_code.get((code, load.syntax))) and not load.at.speculative:
@@ -35,14 +34,7 @@ def _calls(load: Load, code: Code) -> Iterator[ast.AST]:
         frame = frame.calling_frame or frame.lexical
 
 
-def _differs_by_pass(load: Load) -> bool:
-    """Whether a loop fills the place, with a tensor at some passes and a plain value at others."""
-    is_mixed = type(load.value) is Union and any(type(option) is not Node for option in options(load.value))
-    return is_mixed and any(each.at.loops() - load.at.loops() or _is_in_comprehension(each) for each in load.writers)
-
-
-def _is_in_comprehension(store: Store) -> bool:
-    frame: Frame | None = store.frame
-    while frame and not isinstance(frame.syntax, COMPREHENSIONS):
-        frame = frame.calling_frame
-    return frame is not None
+def _is_choice(thread: Thread) -> bool:
+    """Whether Python decides between the step's input and a plain value."""
+    slot = thread.code.inputs[thread.key]
+    return slot.unit is None and type(slot.value) is Node and bool(plain_options(thread.load.value))

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, parameters
+from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, has_call, parameters
 from migrator.analysis.trace import Blocker, Frame, Site
 from migrator.analysis.truth import truth_of
 from migrator.analysis.values import Const, Kind, Node, options
@@ -35,6 +35,9 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         return
     starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in fetch.nodes)
     if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
+        return
+    if all(map(_does_nothing, runs)):
+        editor.remove(site.at.statement)
         return
     if all(run.is_eager for run in runs):
         editor.replace(site.syntax, lambda: _eager(rewrite, runs))
@@ -92,6 +95,14 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         )
 
 
+def _does_nothing(run: Run) -> bool:
+    """Whether a statement only runs a `no_op` that it names."""
+    site = run.site
+    is_bare = isinstance(site.at.statement, ast.Expr) and site.at.statement.value is site.syntax
+    is_idle = all(node.name == "group" and not node.inputs for node in run.fetched)
+    return is_bare and run.is_eager and is_idle and bool(run.fetched) and not has_call(site.fetch)
+
+
 def _override_variables(rewrite: Rewrite, site: Site, *, is_by_position: bool) -> None:
     """A feed whose key is a variable gave it that value for one run."""
     if not site.overrides:
@@ -113,7 +124,7 @@ def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] 
         return None
     names = {feed_for(run, slot): name for slot, name in zip(run.parameters, step.parameters, strict=True)}
     given = [feed.value_syntax for feed in run.site.feeds if feed.value_syntax and feed.value_syntax in names]
-    if sum(any(isinstance(node, ast.Call) for node in nodes_under(value)) for value in given) < 2:
+    if sum(feed.runs_code for feed in run.site.feeds if feed.value_syntax in given) < 2:
         given.sort(key=lambda value: step.parameters.index(names[value]))
     arguments: list[tuple[str | None, ast.expr]] = []
     for index, value in enumerate(given):

@@ -115,7 +115,8 @@ class CodeWriter:
         return next((f"{self_name(frame)}.{name}" for name in beside), None)
 
     def _snapshot(self, section: Section, unit: Unit, load: Load, text: str, *, copy: bool, word: str = "") -> str:
-        plain = text.isidentifier() and not copy
+        kept = self.rewrite.put_aside(unit.at.module, load.syntax, needs_copy=copy).replace("{}", text)
+        plain = kept.isidentifier()
         key = (
             unit.frame.syntax,
             text,
@@ -135,7 +136,7 @@ class CodeWriter:
             if plain and section.is_method and (target := self._only_for_methods(load)):
                 editor.replace(target, name)
             else:
-                editor.change(unit.statement).before.append(f"{name} = {text}" + ".copy()" * copy)
+                editor.change(unit.statement).before.append(f"{name} = {kept}")
         return self._snapshots[key]
 
     def _only_for_methods(self, load: Load) -> ast.Name | None:

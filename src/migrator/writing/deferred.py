@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from migrator.analysis.values import Kind, Node, nodes_in, options
+from migrator.analysis.values import Kind, nodes_in, options
 from migrator.edits.editor import Editor
 from migrator.project.trees import parents_in
 from migrator.staging.effects import is_deferred
@@ -40,7 +40,7 @@ def call_deferred(rewrite: Rewrite) -> None:
         elif syntax in rewrite.plan.layout.choices.deferred:
             continue
         elif syntax in fetches or user in rewrite.resolved_calls or user in consumers:
-            if all(isinstance(option, Node) for _, value in seen for option in options(value)):
+            if all(option in functions for _, value in seen for option in options(value)):
                 rewrite.editor(module).replace(syntax, rewrite.editor(module).filled("{}()", syntax))
             elif syntax in fetches or not isinstance(syntax, ast.List | ast.Tuple | ast.Starred):
                 piece = rewrite.piece(module, "called")

@@ -20,6 +20,7 @@ from migrator.analysis.values import (
     is_same_choice,
     nodes_in,
     options,
+    plain_options,
 )
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Code, Run, Section, Slot, Unit
@@ -71,6 +72,10 @@ def matches_input(slot: Slot, value: Value) -> bool:
         return True
     if type(value) is not Union and type(slot.value) is not Union:
         return False
+    if slot.is_choice:
+        return getattr(value, "origin", None) is getattr(slot.value, "origin", None) and stands_for(value, slot.value)
+    if plain_options(value) and not slot.unit and not any(node.sides for node in slot.placeholders):
+        return False  # The placeholder is always made, so this name may lack it.
     mine, theirs = options(slot.value), options(value)
     if any(isinstance(option, Container | Object) for option in (*mine, *theirs)):
         alike = [o for o in mine if not isinstance(o, Const)] == [o for o in theirs if not isinstance(o, Const)]
@@ -307,7 +312,8 @@ class HostFinder:
             if model and not is_in_all:
                 return f'getattr({model}, "{path[1:]}", None)' if path[1:].isidentifier() else None
             return model and model + path
-        return self.wiring.path_to(view, lambda value: matches_input(slot, value))
+        exact = self.wiring.path_to(view, lambda value: matches_input(slot, value) and not plain_options(value))
+        return exact or self.wiring.path_to(view, lambda value: matches_input(slot, value))
 
     def _statement_at(self, frame: Frame, time: int) -> Occurrence | None:
         """The statement of a frame that is running at a time, as deep inside compound statements as stays in place."""
