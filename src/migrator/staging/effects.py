@@ -10,13 +10,17 @@ from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_i
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.branch_cuts import split_controls
 from migrator.staging.early_inputs import can_test_again
+from migrator.staging.effect_limits import (
+    require_no_bypassed_effects,
+    require_no_unpicked_members,
+    require_single_updates,
+    require_whole_batches_fed,
+)
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
 from migrator.staging.variation import outermost
 
-# The gradients of these don't need their inputs' values.
-LINEAR = frozenset({"add", "add_n", "identity", "reduce_mean", "reduce_sum"})
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 
 
@@ -37,7 +41,10 @@ def check_effects(links: Links, run: Run) -> None:
     if acting and all(node.pulls for node in acting) and not run.site.stage:
         shape_ops = frozenset(node for node in wanted if node.name in NEED_ONLY_A_SHAPE)
         run.needs_only_shapes = bool(shape_ops) and acting.isdisjoint(ancestors(run.fetched, stop=fed | shape_ops))
-    _require_no_bypassed_effects(run, wanted, acting)
+    require_no_bypassed_effects(run, wanted, acting)
+    require_no_unpicked_members(links, run, wanted, acting)
+    require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})
+    require_whole_batches_fed(run, wanted, [node for feed in run.site.feeds for node in nodes_in(feed.key)])
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     for unit in run.units:
@@ -66,25 +73,6 @@ def _separate_branch_that_uses(links: Links, unit: Unit, run: Run, wanted: set[N
         idle = next((node for node in computed if node not in wanted and not node.at.speculative), None)
         if idle and not wanted.isdisjoint(computed) and take_apart(links, user, idle.time):
             raise Replan
-
-
-def _require_no_bypassed_effects(run: Run, wanted: set[Node], acting: set[Node]) -> None:
-    """The gradient of an identity does not need its value, so training alone never ran the updates tied to a loss."""
-    ties = [node for node in wanted if node.name.endswith(("identity", "with_dependencies")) and len(node.inputs) > 1]
-    for tie in ties if acting else ():
-        passing, users = {tie}, set[str]()
-        for node in sorted(wanted, key=lambda node: node.time):
-            if not passing.isdisjoint(node.inputs):
-                is_linear = node.name in LINEAR or isinstance(getattr(node.syntax, "op", None), ast.Add | ast.Sub)
-                if is_linear:
-                    passing.add(node)
-                else:
-                    users.add(node.name)
-        if passing.isdisjoint(run.fetched) and users and users <= {"minimize", "gradients"}:
-            loss = tie.inputs[0 if tie.name == "identity" else -1]
-            if not acting <= ancestors([*run.fetched, loss], stop=frozenset([tie])):
-                message = "the updates tied to this loss run only where the loss itself is fetched"
-                raise cannot_split(tie.at, tie.syntax, message, "Put `minimize` under the control dependencies.")
 
 
 def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
@@ -251,12 +239,24 @@ def _can_wait(links: Links, update: Node) -> bool:
             is_stored = last_word(callee) in ("append", "add_to_collection")
         case parent:
             is_stored = isinstance(parent, ast.Assign | ast.Return | ast.Expr | ast.ListComp | ast.DictComp)
+    if update.name == "get_collection" and _is_joined_to_a_list(links, update):
+        return False
     parts = nodes_under(update.syntax)
     arguments = set(parts) - {part.value for part in parts if isinstance(part, ast.Subscript)}
     given = [load for load in trace.reads if load.syntax in arguments and not load.at.speculative]
     return is_stored and all(
         store.time < load.time for load in given for cell in cells_of(load)[1] for store in cell.stores
     )
+
+
+def _is_joined_to_a_list(links: Links, updates: Node) -> bool:
+    """A function can be fetched in place of a list of updates, but not be added to another list."""
+    for load in (load for load in links.layout.trace.reads if updates in nodes_in(load.value)):
+        parents = parents_in(load.frame.module.tree)
+        user = parents.get(load.syntax)
+        if isinstance(parents[user] if isinstance(user, ast.IfExp) else user, ast.BinOp | ast.AugAssign | ast.Starred):
+            return True
+    return False
 
 
 def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:

@@ -33,6 +33,7 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     changes = _changes(trace)
     restarts = _restarts(trace, changes, _handed_on(trace, units))
     _require_steady_origins(trace, changes)
+    _require_no_later_variables(trace, restarts)
     made_in_steps = any(
         node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
         for node in trace.nodes
@@ -102,13 +103,26 @@ def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
         later = (site for site in trace.sites if site.time > variable.time and root.covers(site.time))
         starts = ((site, start) for site in later for start in _starts(site) if start.graph is variable.graph)
         own = ((site, start) for site, start in starts if start.name == "global" or variable in start.inputs)
-        if first := next(own, None):
-            site, start = first
+        for index, (site, start) in enumerate(own):
+            if index and start.inputs != (variable,):
+                continue
             # The global initializer also takes the other variable back to its own start.
             since, until = (root.start, variable.time) if start.name == "global" else (variable.time, site.time)
             if any(since < at.start < until and graph in (None, variable.graph) for at, graph, _ in changes):
                 message = "this variable starts from another, which has a different value when it is initialized"
                 raise Blocker("MG205", variable.at.module, variable.syntax, message, "Assign to it instead.")
+
+
+def _require_no_later_variables(trace: Trace, restarts: set[Node]) -> None:
+    """An initializer of all variables now takes those that there are when it runs, not when it is made."""
+    kinds = {"global": Kind.VARIABLE, "local": Kind.METRIC}
+    for site in (site for site in trace.sites if not site.at.speculative):
+        for start in (start for start in _starts(site) if start in restarts and start.name in kinds):
+            made = (node for node in trace.of_kind(kinds[start.name]) if node.name not in ("listed", "by_name"))
+            if any(start.time < node.time < site.time and node.graph is start.graph for node in made):
+                message = "this initializer is run again after variables were made that it does not cover"
+                advice = "List its variables in `tf.variables_initializer`."
+                raise Blocker("MG205", start.at.module, start.syntax, message, advice)
 
 
 def _handed_on(trace: Trace, units: list[Unit]) -> set[Node]:

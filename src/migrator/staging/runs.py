@@ -134,6 +134,8 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             fed |= {each: fed.get(each, False) for each in holders if each}
             continue
         slot = slot or next(filter(None, holders), None)
+        if slot and slot.unit and any(node.time >= slot.unit.end and not node.whole for node in nodes):
+            slot = None  # The container is made empty, and filled by code that would run after the feed.
         if slot is None or slot.unit is None:
             computed = outermost(next(node for node in nodes if node.kind is not Kind.PLACEHOLDER))
             maker = links.unit_of(computed.at, computed.time)
@@ -242,12 +244,22 @@ def _clips_weights(links: Links, unit: Unit) -> bool:
     return names - {"group"} == {"assign", "clip_by_value"}
 
 
+def _precedes_queued_updates(links: Links, unit: Unit) -> bool:
+    """Read any later, the collection of updates would also hold those that were queued after it."""
+    reads = [node for node in links.layout.computed_in(unit.start, unit.end) if node.effect]
+    if not reads or any(node.name != "get_collection" for node in reads) or not reads[0].graph:
+        return False
+    queued = (node for cell in reads[0].graph.cells.get("update_ops", ()) for node in nodes_in(cell.stores[0].value))
+    return any(node.time >= unit.end for node in queued)
+
+
 def _mark_late(links: Links) -> None:
     """Updates go last in a step, with all that needs them: what is fetched beside an update is computed before it."""
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         needs = unit.after | {slot.unit for slot in unit.inputs.values() if slot.unit}
         unit.early = not needs and _clips_weights(links, unit)
-        unit.late = any(other.late for other in needs) or (is_update(links, unit) and not unit.early)
+        waits = is_update(links, unit) and not unit.early and not _precedes_queued_updates(links, unit)
+        unit.late = waits or any(other.late for other in needs)
     late = {unit.statement for unit in links.units.values() if unit.late}
     for unit in links.units.values():
         unit.late = unit.statement in late

@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.syntax import names_in
-from migrator.analysis.values import options
+from migrator.analysis.values import ancestors, options
 from migrator.project.trees import nodes_of, parents_in, remembered
 from migrator.staging.model import Run
 from migrator.writing.code import is_operation
@@ -17,10 +17,17 @@ def dropped_fetches(run: Run) -> set[ast.AST]:
     if site.stage or (run.selector and not isinstance(parent, ast.Expr)):
         return set()
     if isinstance(parent, ast.Expr):
-        return {fetch.syntax for fetch, _ in run.items}
+        return set() if _acts_only_for_results(run, operations) else {fetch.syntax for fetch, _ in run.items}
     targets = None if _reads_underscore(site.frame.module.tree) else unpacking_targets(run)
     pairs = zip(getattr(site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
     return {item for item, target in pairs if item in operations and isinstance(target, ast.Name) and target.id == "_"}
+
+
+def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:
+    """A step leaves out the updates inside a layer, and a read for a shape, unless what it returns needs them."""
+    tensors = [node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes]
+    is_inline = not operations and any("updates_inline" in node.details for node in ancestors(tensors))
+    return run.needs_only_shapes or is_inline
 
 
 @remembered
