@@ -75,7 +75,7 @@ class _Eraser(SignatureWriter):
                         if gone(member) and not self._does_work(member):
                             editor.drop(targets[0], target)
                             editor.drop(value, member)
-            case ast.Return(value=ast.expr() as value) if gone(value) and not self._does_work(value):
+            case ast.Return(value=ast.expr() as value) if self._gives_nothing(value) and not self._does_work(value):
                 function = parents_in(module.tree)[statement]
                 if isinstance(function, FUNCTIONS) and len(function.body) > 1 and not function.decorator_list:
                     editor.remove(statement)
@@ -94,6 +94,12 @@ class _Eraser(SignatureWriter):
             case ast.With(items=items):
                 self._erase_contexts(module, statement, items)
         return False
+
+    def _gives_nothing(self, value: ast.expr) -> bool:
+        match value:
+            case ast.Call(ast.Attribute(owner, "close")) if self.erasure.is_gone(owner):
+                return True
+        return self.erasure.is_gone(value)
 
     def _acts_on_gone(self, statement: ast.stmt, targets: list[ast.expr], value: ast.expr) -> bool:
         """Whether a statement only sets a part, or calls a method, of something that is gone."""

@@ -210,6 +210,8 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             continue
         if replay.once and _within(load, replay):
             continue
+        if load.writers and all(_defines_inside(unit, writer) for writer in load.writers):
+            continue
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if cell.born < unit.start)
@@ -244,6 +246,11 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         else:
             unit.stateful = True
             replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+
+
+def _defines_inside(unit: Unit, store: Store) -> bool:
+    """Each replay has to define such a function anew, since it holds the tensors of its trace."""
+    return unit.start <= store.time < unit.end and isinstance(store.at.statement, ast.FunctionDef)
 
 
 def _is_aliased(load: Load) -> bool:
