@@ -104,6 +104,19 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
                     return False
                 text = _cases(editor, statement, fetch, editor.original(literal), conditions)
                 return _replace(editor, statement, text, [earlier, *(condition for condition, _ in conditions)])
+            case ast.If(
+                test,
+                [ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as one)],
+                [ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as other)],
+            ):
+                mentions = 3 + sum(len(condition.body) for condition, _ in conditions)
+                if not 0 < len(conditions) < MAX_CONDITIONS or passed or has_call(one) or has_call(other):
+                    return False
+                if _mentions(editor, statement, fetch.id) != mentions:
+                    return False
+                sides = (_cases(editor, statement, fetch, editor.original(each), conditions) for each in (one, other))
+                text = _branches(editor, test, *sides)
+                return _replace(editor, statement, text, [earlier, *(condition for condition, _ in conditions)])
             case ast.Assign([ast.Name(id=name)]) if not any(has_call(condition.test) for condition, _ in conditions):
                 passed.add(name)
             case _:
