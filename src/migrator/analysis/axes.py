@@ -12,6 +12,7 @@ ELEMENTWISE = re.compile(
     r"(\w+\.)?(abs|absolute|exp|log|sqrt|square|add|subtract|multiply|identity|cast|round|clip\w*"
     r"|sigmoid|tanh|relu|softmax|softplus|bias_add)"
 )
+FILLED = re.compile(r"ones|zeros|random[._](normal|uniform)|(random\.)?truncated_normal")
 MAX_DEPTH = 6
 
 
@@ -32,7 +33,10 @@ def axes_of(*values: Value) -> int:
 
 def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if isinstance(tensor.syntax, ast.Call) and tensor.name in ("Variable", "get_variable", "placeholder"):
-        return _declared_axes(tensor, tensor.syntax)
+        starts = tensor.inputs[:1] if tensor.name == "Variable" and depth < MAX_DEPTH else ()
+        return max([_declared_axes(tensor, tensor.syntax), *(_tensor_axes(start, depth + 1) for start in starts)])
+    if isinstance(tensor.syntax, ast.Call) and FILLED.fullmatch(tensor.name):
+        return len(getattr(argument(tensor.syntax, 0, "shape"), "elts", ()))
     if MATRICES.fullmatch(tensor.name):
         return 2
     picks = tensor.name.endswith(("argmax", "argmin"))
