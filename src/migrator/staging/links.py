@@ -7,6 +7,7 @@ fails, those statements become units themselves and planning starts again.
 import ast
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 
 from migrator.analysis.syntax import certainly_assigned, last_word, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Occurrence, Store, cells_of
@@ -182,8 +183,8 @@ class Links(Promoter):
             # A variable on an object that a step makes: it needs that object built, not run.
             covered.update(nodes_under(load.syntax))
             root = path_root(load.syntax)
-            events = self.layout.trace.events[max(code.start, load.time - 8) : load.time]
-            code.fixed_reads += [event for event in events if isinstance(event, Load) and event.syntax is root][-1:]
+            events = (self.layout.trace.events[time] for time in reversed(range(code.start, load.time)) if root)
+            code.fixed_reads += islice((event for event in events if type(event) is Load and event.syntax is root), 1)
 
     def _is_added_to(self, load: Load) -> bool:
         """Whether the statement of a read goes on to put a tensor in its place, as `self.penalty += ...` does."""

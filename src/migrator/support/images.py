@@ -48,7 +48,7 @@ def resize_images(
     """Resizes an image or a batch. One that is known to have the size already keeps its dtype."""
     images, size = tf.convert_to_tensor(images), tf.convert_to_tensor(size, tf.int32)
     if images.shape.rank is None:  # TensorFlow 1's flips took such a tensor for one image; today's leave it open.
-        images = tf.ensure_shape(images, [None, None, None])
+        images = tf.ensure_shape(images, [None] * (4 if images.op.type == "ExpandDims" else 3))
     if preserve_aspect_ratio:
         current = tf.cast(tf.shape(images)[-3:-1], tf.float32)
         size = tf.cast(tf.round(current * tf.reduce_min(tf.cast(size, tf.float32) / current)), tf.int32)
