@@ -319,6 +319,7 @@ def summaries(tf):
         with tf.name_scope("stats"):
             tf.summary.scalar("mean value", 1.5), tf.summary.histogram("w:0", x)
         tf.summary.scalar("loss", 2, family="all")
+        tf.summary.image("pixels", tf.reshape(tf.range(4.0), [1, 2, 2, 1]))
     alone = tf.summary.text("note", tf.constant("hi"), collections=[])
     return tf.summary.merge_all(), tf.summary.merge([alone])
 

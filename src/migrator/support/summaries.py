@@ -50,7 +50,13 @@ def image_summary(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Any:
     tag = _tag(name, family)
-    return _collected(tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs), tag, collections)
+
+    def encode() -> Any:
+        return tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
+
+    # This op runs only in a trace.
+    summary = tf.function(encode, autograph=False).get_concrete_function()() if tf.executing_eagerly() else encode()
+    return _collected(summary, tag, collections)
 
 
 def audio_summary(
