@@ -56,6 +56,8 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
         value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
     if isinstance(value, External) and tensorflow.is_module(value):
         tensorflow.mention(machine, value, syntax)
+    if name == "op" and value is owner:
+        return value  # It stands for its tensor, whose read is already on record.
     for cell in cells[:-1]:
         machine.load(cell, syntax, value)
     return machine.load(cells[-1] if cells else None, syntax, value)
