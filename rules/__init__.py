@@ -15,6 +15,7 @@ ORDER = (
     "variables",
     "variable_loaders",
     "racing_updates",
+    "overwritten_reads",
     "tensor_names",
     "dataset_iterators",
     "summary_tags",

@@ -186,8 +186,8 @@ class _Step:
                     arguments[index] = None
             with _entered(inputs=by_spec):
                 result = self._function(*arguments)
-        for variable, value in call.last_assignments:
-            variable.assign(value)
+        for finish in call.at_end:
+            finish()
         return result
 
     def _call_eagerly(self, given: tuple[bool, ...], tensors: list[Any]) -> Any:

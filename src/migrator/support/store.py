@@ -72,7 +72,7 @@ class _StepCall:
     tape: Any = None
     batch_size: int = 1
     values_before: dict[int, Any] = field(default_factory=dict)  # in an eager call, by id(variable)
-    last_assignments: list[tuple[Any, Any]] = field(default_factory=list)
+    at_end: list[Callable[[], Any]] = field(default_factory=list)
 
 
 class _Context(threading.local):

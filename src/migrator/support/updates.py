@@ -18,5 +18,5 @@ def assign_last(variable: Any, value: Any) -> Any:
     """Assigns at the end of the step, so that all its other code reads the value from before."""
     if _context.step is None:
         return variable.assign(value)
-    _context.step.last_assignments.append((variable, value))
+    _context.step.at_end.append(lambda: variable.assign(value))
     return tf.identity(value)
