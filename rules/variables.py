@@ -9,8 +9,9 @@ from migrator.analysis.trace import Site
 from migrator.analysis.values import Kind, Node, Value, nodes_in, options
 from migrator.edits.spans import Text
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.requests import Prepare, RunApart
+from migrator.staging.requests import Prepare, RunApart, cannot_split
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.runs import only_initializes
 
 # What only TensorFlow 1's constructor takes, or acts on.
 OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource", "validate_shape"})
@@ -50,8 +51,18 @@ def _initializers(rewrite: Rewrite) -> None:
         rewrite.replaced.add(syntax)
         rewrite.claimed.update(nodes_under(syntax.func) if isinstance(syntax, ast.Call) else ())
         rewrite.editor(node.at.module).replace(syntax, _restart(rewrite, node, syntax in inline, set(needed)))
+    shared = {site.syntax for site in rewrite.trace.sites if site.syntax in sites and _only_evaluates(site)}
     for site in sites.values():
-        _replace_run(rewrite, site, set(needed), inline)
+        if site.syntax not in shared:
+            _replace_run(rewrite, site, set(needed), inline)
+        elif any(node.syntax in needed for value in rewrite.values(site.fetch) for node in _starts(value)):
+            message = "this run initializes variables at some calls, and fetches other things at others"
+            raise cannot_split(site.at, site.syntax, message, "Use one run for each.")
+
+
+def _only_evaluates(site: Site) -> bool:
+    nodes = [node for fetch in site.fetches for node in fetch.nodes]
+    return bool(nodes) and not site.at.speculative and all(node.kind is not Kind.INITIALIZER for node in nodes)
 
 
 def _starts(value: Value) -> list[Node]:
@@ -85,7 +96,7 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
     module = site.frame.module
     editor, statement = rewrite.editor(module), parents_in(module.tree)[site.syntax]
     others = [fetch for fetch in site.fetches if len(_starts(fetch.value)) < len(fetch.nodes)]
-    if any(rewrite.plan.layout.bears(fetch.value) for fetch in others):
+    if not only_initializes(rewrite.plan.layout, site):
         starts = [fetch for fetch in site.fetches if fetch not in others]
         if not any(node.syntax in needed for fetch in site.fetches for node in _starts(fetch.value)):
             for fetch in starts:

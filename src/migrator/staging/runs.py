@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
+from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
+from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_no_stale_structures
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
@@ -28,6 +30,14 @@ def find_runs(links: Links) -> list[Run]:
     for run in runs:
         check_effects(links, run)
     return runs
+
+
+def only_initializes(layout: Layout, site: Site) -> bool:
+    """Whether a run has initializers, and nothing else that takes a step or that the program looks at."""
+    kinds = {node.kind for fetch in site.fetches for node in fetch.nodes}
+    is_unread = isinstance(parents_in(site.frame.module.tree)[site.syntax], ast.Expr)
+    needs_no_step = not any(layout.bears(fetch.value) for fetch in site.fetches)
+    return Kind.INITIALIZER in kinds and needs_no_step and (is_unread or len(kinds) == 1)
 
 
 def _runs_at(links: Links, site: Site) -> Iterator[Run]:

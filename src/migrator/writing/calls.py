@@ -14,6 +14,7 @@ from migrator.staging.model import Run
 from migrator.staging.requests import Prepare, RunPerFlag, cannot_split
 from migrator.staging.residue import feed_for, passes_by_position
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.runs import only_initializes
 from migrator.staging.wiring import View, call_stack
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import owner_thing
@@ -33,8 +34,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
     if site.stage:
         rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_units(runs[0]) else ""
         return
-    starts = any(node.kind is Kind.INITIALIZER for fetch in site.fetches for node in fetch.nodes)
-    if starts and not any(rewrite.plan.layout.bears(fetch.value) for fetch in site.fetches):
+    if all(only_initializes(rewrite.plan.layout, run.site) for run in runs):
         return
     if all(map(_does_nothing, runs)):
         editor.remove(site.at.statement)
