@@ -21,7 +21,8 @@ from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
-from migrator.staging.normal_form import normalized, with_prepared
+from migrator.staging.forwarders import without_forwarders
+from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plan import make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
@@ -73,6 +74,9 @@ class _Converter:
         if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
             return None
         trace = self._trace(program, Settings())
+        if direct := without_forwarders(program, trace):
+            program = rearranged(direct)
+            trace = self._trace(program, Settings())
         if not trace.events:
             return self._reported(result, [], trace.blockers)
         probing = {module for module in program.modules.values() if "hasattr(" in module.text}

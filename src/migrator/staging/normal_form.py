@@ -55,12 +55,15 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
-    program = without_eager_probes(with_modes_as_text(program))
-    for rearranged in REARRANGEMENTS:
-        program = program.with_modules(map(rearranged, program.active))
+    return NormalForm(rearranged(without_eager_probes(with_modes_as_text(program))), early, keras)
+
+
+def rearranged(program: Program) -> Program:
+    for rearrangement in REARRANGEMENTS:
+        program = program.with_modules(map(rearrangement, program.active))
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))
-    return NormalForm(program, early, keras)
+    return program
 
 
 def with_prepared(program: Program, requests: Iterable[Preparation]) -> Program:
