@@ -108,7 +108,40 @@ def test_standalone_keras(workspace, tf2):
     assert converted_output(workspace, tf2, STANDALONE_KERAS) == "[0.75 0.75] [[]]"
 
 
-@pytest.mark.parametrize("line", ["keras.layers.LSTM(2)", "keras.layers.CuDNNGRU(2)", "Dense(2, init='zero')"])
+KERAS_1_LAYERS = """
+    import numpy as np
+    from keras.layers import Convolution2D, Dense, Dropout, Flatten, MaxPooling2D
+    from keras.models import Sequential
+
+    model = Sequential()
+    model.add(Convolution2D(1, 2, 3, init="one", dim_ordering="tf", input_shape=(5, 6, 1)))
+    model.add(MaxPooling2D((3, 3), border_mode="same"))
+    model.add(Dropout(p=0.5))
+    model.add(Flatten())
+    model.add(Dense(output_dim=1, init="one", bias=False))
+    print(model.predict(np.ones((1, 5, 6, 1)), verbose=0))
+"""
+
+
+def test_layers_written_as_in_keras_1(workspace, tf2):
+    # A kernel of 2 by 3 gives 4 by 4 sixes, of which the pooling leaves four.
+    assert converted_output(workspace, tf2, KERAS_1_LAYERS) == "[[24.]]"
+
+
+def test_a_number_that_may_be_a_kernels_width_or_its_stride_is_left(workspace):
+    workspace.write({"main.py": "from keras.layers.convolutional import Conv2D\n\nConv2D(2, 3, 3)\n"})
+    assert "MG211" in codes()
+    assert fix().changes == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "keras.layers.LSTM(2)",
+        "keras.layers.CuDNNGRU(2)",
+        "keras.layers.Conv2D(2, nb_row=3, nb_col=3)",
+    ],
+)
 @pytest.mark.parametrize("compat", [False, True])
 def test_keras_with_no_equal_is_left(workspace, line, compat):
     workspace.write({"main.py": f"{STANDALONE_KERAS}    {line}\n"})

@@ -12,6 +12,7 @@ from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import imports_in, nodes_of, parents_in
+from migrator.staging import keras_1_layers
 from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 
@@ -48,6 +49,7 @@ class KerasUpgrade:
         for call in nodes_of(self.module.tree, ast.Call):
             self._constructor(call)
             self._method(call)
+        self._keras_1_layers()
         for _, call, method in class_predictions([self.module]):
             self.uses[method.attr] = call  # It needs a support piece, so a rule converts it.
         for call, method in probability_predictions(self.module) if self._paths else ():
@@ -139,8 +141,27 @@ class KerasUpgrade:
             elif kind == "optimizers" and keyword.arg in ("decay", "schedule_decay"):
                 advice = "Give `schedules.InverseTimeDecay(rate, 1, decay)` as the learning rate."
                 self._block(keyword, f"Keras 3 ignores `{keyword.arg}`", advice)
-            elif kind == "layers" and keyword.arg in self._known["keras_1_keywords"]:
-                self._block(keyword, f"`{keyword.arg}` is from Keras 1", "Write the layer as Keras 2 had it.")
+
+    def _keras_1_layers(self) -> None:
+        calls = {
+            call: name
+            for call in nodes_of(self.module.tree, ast.Call)
+            if KERAS.sub("", name := self._paths.get(call.func, ""), 1).startswith("layers.")
+        }
+        standalone = {call: name.rpartition(".")[2] for call, name in calls.items() if name.startswith("keras.")}
+        renames = {call: keras_1_layers.renames_for(call, layer) for call, layer in standalone.items()}
+        for call in calls:
+            for keyword in call.keywords:
+                if keyword.arg in self._known["keras_1_keywords"] and keyword.arg not in renames.get(call, ()):
+                    self._block(keyword, f"`{keyword.arg}` is from Keras 1", "Write the layer as Keras 2 had it.")
+        is_old = any(renames.values()) or "nb_epoch=" in self.uses
+        for call, layer in standalone.items():
+            if is_old:
+                self._rename_keywords(call, renames[call])
+                keras_1_layers.respell_values(self._editor, call, layer)
+            elif self.uses and keras_1_layers.may_list_kernel_sides(call, layer):
+                message = "the third argument was the kernel's width up to Keras 2.3, and is the stride since"
+                self._block(call, message, "Name the arguments.")
 
     def _method(self, call: ast.Call) -> None:
         method = call.func
