@@ -163,7 +163,7 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
         if node.given_name and label.endswith(node.given_name)
         if node.kind is not Kind.SCOPE and node.graph is source_of(machine.graph) and node.label == label
     ]
-    if not found and isinstance(syntax, ast.Call) and _names_a_variable(machine, text, syntax):
+    if not found and isinstance(syntax, ast.Call) and _names_a_variable(machine, name, syntax):
         machine.trace.store_users.append(syntax)
         return machine.node(Kind.VARIABLE, syntax, name="by_name")
     if len(found) != 1:
@@ -176,8 +176,11 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
     return machine.load(None, syntax, found[0])
 
 
-def _names_a_variable(machine: Machine, text: str, lookup: ast.Call) -> bool:
-    """Whether a name, perhaps a computed one, ends in what only variables are called."""
+def _names_a_variable(machine: Machine, name: Value, lookup: ast.Call) -> bool:
+    """Whether a name is a variable's own, or ends in what only variables are called."""
+    if all(isinstance(each, Object) and each.role is Role.VARIABLE_NAME for each in options(name)):
+        return True
+    text = literal_text(name)
     literals = (node.value for node in nodes_under(lookup) if isinstance(node, ast.Constant))
     endings = {found[1] for part in [text, *literals] if isinstance(part, str) and (found := LAST_PART.search(part))}
     kinds = {node.kind for node in machine.trace.nodes if node.given_name in endings}
@@ -234,7 +237,7 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
             site.feeds += [Feed(key, is_whole and not may_be_missing(value)) for key, value in entries]
     # A run with None or a number for a key raised an error, so the program does not get here with these values.
     site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
-    site.feeds = [entry for entry in site.feeds if not (entry.key_syntax and is_never_set(machine, entry.key_syntax))]
+    site.feeds = [entry for entry in site.feeds if not _is_stale(machine, site, entry.key_syntax)]
     for entry in site.feeds:
         if all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
             (site.overrides if entry.key_syntax else site.keyed_overrides).append(entry)
@@ -248,6 +251,13 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
             machine.block(
                 "MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice
             )
+
+
+def _is_stale(machine: Machine, site: Site, key: ast.expr | None) -> bool:
+    """Leaving out a feed under an undefined name would hide the mistake, unless a fetch raises that error too."""
+    if key is None or not is_never_set(machine, key):
+        return False
+    return not isinstance(key, ast.Name) or any(is_never_set(machine, fetch.syntax) for fetch in site.fetches)
 
 
 def _literal_feed(machine: Machine, key: ast.expr, value: ast.expr) -> Feed:
