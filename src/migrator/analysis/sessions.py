@@ -167,12 +167,9 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
         machine.trace.store_users.append(syntax)
         return machine.node(Kind.VARIABLE, syntax, name="by_name")
     if len(found) != 1:
-        return machine.block(
-            "MG203",
-            syntax,
-            "a tensor is looked up by a name that the code does not spell out",
-            "Keep the tensor in a variable, and use that.",
-        )
+        reason = "that no single tensor of this graph is given" if text else "that the code does not spell out"
+        advice = "Keep the tensor in a variable, and use that."
+        return machine.block("MG203", syntax, f"a tensor is looked up by a name {reason}", advice)
     return machine.load(None, syntax, found[0])
 
 
