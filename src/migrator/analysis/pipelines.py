@@ -192,7 +192,10 @@ def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
 
 def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:
     """A dataset depends on the outer tensors that its functions use; what they build belongs to the dataset."""
-    inputs, start = arguments.nodes(), len(machine.trace.nodes)
+    inputs = arguments.nodes()
+    if variables := [node for node in inputs if node.kind is Kind.VARIABLE]:
+        inputs.append(machine.node(Kind.TENSOR, syntax, variables))  # They are read each time that an iterator starts.
+    start = len(machine.trace.nodes)
     machine.dataset_depth += 1
     for value in [] if name.endswith("from_generator") else arguments.all():
         if any(isinstance(option, Function | Partial) for option in options(value)):
