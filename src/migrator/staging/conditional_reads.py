@@ -1,10 +1,12 @@
 """Finds reads of names that only a branch sets, and asks for those names to be declared ahead of it."""
 
 import ast
+import re
 
+from migrator.analysis.attributes import class_cell
 from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Load, Occurrence
-from migrator.analysis.values import MISSING, may_be_missing
+from migrator.analysis.values import MISSING, Object, may_be_missing
 from migrator.project.trees import nodes_under
 from migrator.staging.requests import Declare
 
@@ -34,3 +36,19 @@ def declaration_for(load: Load, reader: Occurrence) -> Declare | None:
             if is_new and not is_probed:
                 return Declare(branch.module, branch.statement, target)
     return None
+
+
+def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | None:
+    """Each execution of a statement is handed an attribute that any of them reads, even the one that sets it."""
+    owner = load.cell.owner if load.cell else None
+    if not (isinstance(load.syntax, ast.Attribute) and isinstance(owner, Object) and owner.cls):
+        return None
+    name, lineage = load.syntax.attr, owner.cls.lineage()
+    cells = ((at, at.frame.receiver.fields.get(name)) for at in executions if at.frame.receiver and not at.speculative)
+    is_early = any(cell and cell.at(at.start) is MISSING for at, cell in cells)
+    if owner is not load.frame.receiver or not is_early or class_cell(lineage, name):
+        return None
+    home = next((cls.syntax for cls in lineage if load.frame.body.syntax in cls.syntax.body), None)
+    if home is None or re.search(rf"attr\(\w+, .{name}\b", load.at.module.text):
+        return None
+    return Declare(load.at.module, home.body[bool(ast.get_docstring(home, clean=False))], name)

@@ -22,7 +22,8 @@ def rearrange_inputs(editor: Editor, request: InputRequest) -> None:
         case SplitBranches():
             _split_branches(editor, request)
         case Declare():
-            editor.change(request.syntax).before.append(f"{request.target} = None")
+            gap = "\n" * isinstance(request.syntax, ast.FunctionDef)
+            editor.change(request.syntax).before.append(f"{request.target} = None{gap}")
         case StartEmpty():
             _start_empty(editor, request)
         case LoadLater():

@@ -28,7 +28,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.callbacks import callbacks_of, closure_of
-from migrator.staging.conditional_reads import declaration_for, is_conditional
+from migrator.staging.conditional_reads import class_default_for, declaration_for, is_conditional
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs, require_no_probed_inputs
@@ -250,6 +250,9 @@ class Links(Promoter):
             self._follow_contents(code, load)
             if is_conditional(load, code.at):
                 code.if_present.add(slot.unit)
+            executions = self.layout.trace.occurrences[code.at.statement] if isinstance(code, Unit) else []
+            if len(executions) > 1 and (default := class_default_for(load, executions)):
+                self._preparations.append(default)
         elif declaration := declaration_for(load, code.at):
             self._preparations.append(declaration)
 
