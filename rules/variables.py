@@ -6,7 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import ATOMS, argument, has_starred, statement_of
 from migrator.analysis.trace import Site
-from migrator.analysis.values import Kind, Node, Value, nodes_in, options
+from migrator.analysis.values import Kind, Node, Value, has_kind, nodes_in, options
 from migrator.edits.spans import Text
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.requests import Prepare, RunApart, cannot_split
@@ -26,7 +26,8 @@ def apply(rewrite: Rewrite) -> None:
         )
     for module, call, name in rewrite.calls("assign", "assign_add", "assign_sub"):
         target, value = argument(call, 0, "ref"), argument(call, 1, "value")
-        if isinstance(target, ATOMS) and value and not has_starred(call) and not argument(call, 2, "validate_shape"):
+        is_plain = isinstance(target, ATOMS) and not has_starred(call) and not argument(call, 2, "validate_shape")
+        if is_plain and target and value and not any(has_kind(each, Kind.TENSOR) for each in rewrite.values(target)):
             rewrite.editor(module).replace(call, rewrite.editor(module).filled(f"{{}}.{name}({{}})", target, value))
         else:
             rewrite.claimed.discard(call.func)

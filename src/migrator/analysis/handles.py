@@ -249,6 +249,12 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         machine.trace.store_users.append(syntax)
         pair = [primitives.gradient(machine, arguments, syntax), machine.node(Kind.VARIABLE, syntax, name="listed")]
         return machine.sequence([machine.sequence(pair, syntax)], syntax, exact=False)
+    if name in ("variables", "get_slot", "get_slot_names"):
+        machine.trace.store_users.append(syntax)
+        slots = machine.node(Kind.VARIABLE, syntax, name="listed")
+        slots.details["slots_of"] = receiver
+        members = Object() if name == "get_slot_names" else slots
+        return slots if name == "get_slot" else machine.sequence([members], syntax, exact=False)
     if name == "minimize":
         primitives.note_gradient(machine, arguments, syntax)
     if name in ("minimize", "apply_gradients"):
@@ -281,7 +287,9 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
         case "average" if has_kind(arguments.get(0, "var") or NONE, Kind.TENSOR):
             # Its build ties the tensor to its average.
             machine.note(Mark.CREATES_STATE, syntax)
-            return machine.node(Kind.VARIABLE, syntax, name="listed")
+            shadow = machine.node(Kind.VARIABLE, syntax, name="listed")
+            shadow.details["needs_build"] = Const(True)
+            return shadow
         case "average":
             shadow = machine.node(Kind.VARIABLE, syntax, name="listed")
             shadow.details["optional"] = Const(True)

@@ -4,6 +4,7 @@ import ast
 
 from migrator.analysis.loaders import loader
 from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.penalties import require_fixed_regularizers
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     NONE,
@@ -44,6 +45,7 @@ def new_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Nod
 
 
 def _plain_variable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    require_fixed_regularizers(machine, arguments, syntax)
     machine.note(Mark.CREATES_STATE, syntax)
     if "collections" in arguments.keywords or len(arguments.positional) > 2:
         machine.trace.store_users.append(syntax)

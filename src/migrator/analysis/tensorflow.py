@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 from functools import cache
 
 from migrator import tfapi
@@ -10,7 +11,7 @@ from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
-from migrator.analysis.penalties import require_fixed_regularizers
+from migrator.analysis.penalties import read_by, require_fixed_regularizers
 from migrator.analysis.primitives import new_scope, new_variable
 from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
@@ -52,6 +53,7 @@ OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
 KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 LOOPING = frozenset({"map_fn", "scan", "foldl", "foldr"})
+READ_IN_STEPS = (Kind.TENSOR, Kind.PLACEHOLDER)
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
@@ -173,7 +175,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if kinds := traits.intersection(OBJECT_KINDS):
         return _new_object(machine, OBJECT_KINDS[min(kinds)], name, traits, arguments, syntax)
     if "scope" in traits:
-        return new_scope(machine, name, arguments, syntax)
+        return new_scope(machine, name, _with_closures_read(machine, arguments, syntax), syntax)
     if name.endswith(".get_global_step"):
         return machine.node(Kind.VARIABLE, syntax, name=name)
     if "variable" in traits:
@@ -229,6 +231,18 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.effect, made.details["deferred"] = True, Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+def _with_closures_read(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Arguments:
+    """The layers under a scope call the functions that it is given, so it depends on the tensors that those read."""
+    given = [found for value in arguments.keywords.values() for found in walk(value) if type(found) is Function]
+    reading = [each for each in given if varies(node for node in read_by(each) if node.kind in READ_IN_STEPS)]
+    results = run_callbacks(machine, Arguments([*reading]), [], syntax) if reading else []
+    return (
+        replace(arguments, keywords={**arguments.keywords, "": machine.sequence(results, syntax)})
+        if results
+        else arguments
+    )
 
 
 def _leaves_traces(callback: Value) -> bool:

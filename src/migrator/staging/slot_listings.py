@@ -60,6 +60,8 @@ def _listing_function(trace: Trace, listed: Node) -> str:
 
 
 def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
+    if "slots_of" in listed.details:
+        return True
     call, name = listed.syntax, _listing_function(trace, listed)
     if not name or not isinstance(call, ast.Call):
         return False

@@ -231,6 +231,12 @@ def slim_smart_cond(pred: Any, fn1: Any, fn2: Any, name: Any = None) -> Any:
     return smart_cond(pred, fn1, fn2)
 
 
+def tuple_after(tensors: Any, name: Any = None, control_inputs: Any = None) -> Any:
+    """`tf.tuple`, which in TensorFlow 2 can't wait for the result of a variable's `assign`."""
+    with tf.control_dependencies(control_inputs or []):
+        return tf.tuple(tensors, name=name)
+
+
 def with_dependencies(dependencies: Any, output_tensor: Any, name: Any = None) -> Any:
     with tf.control_dependencies(dependencies):
         return tf.identity(output_tensor)

@@ -109,6 +109,12 @@ class _Optimizer:
     def variables(self) -> list[Any]:
         return []
 
+    def get_slot(self, var: Any, name: str) -> Any:
+        return None
+
+    def get_slot_names(self) -> list[str]:
+        return []
+
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
         return {key: _setting(value, dtype) for key, value in self._settings.items()}
 

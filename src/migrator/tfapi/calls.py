@@ -179,6 +179,7 @@ _CONDITIONS: dict[str, Callable[[dict[str, str]], bool]] = {
     "fills its shape": _fills_its_shape,
     "several loop variables": _several_loop_variables,
     "no branch is a singleton": _no_branch_is_a_singleton,
+    "no control inputs": lambda given: "control_inputs" not in given,
     "one table": _one_table,
     "only a condition": lambda given: not given.keys() & {"x", "y"},
     "repeats are kept": lambda given: given.get("merge_repeated") == "False",

@@ -63,6 +63,7 @@ def _only_reuses_variables(events: list[Event], start: int) -> bool:
     creating = {event.syntax for event in events if isinstance(event, Note) and event.mark is Mark.CREATES_STATE}
     made = [event for event in events if isinstance(event, Node) and event.syntax in creating]
     is_new = any(node.name == "Variable" or node.kind in (Kind.OPTIMIZER, Kind.EMA, Kind.METRIC) for node in made)
+    is_new |= any("needs_build" in node.details for node in made)
     scopes = {event.scope for event in events if isinstance(event, Node) and event.scope}
     return not made or not (is_new or any(node.effect for node in made) or any(scope.time < start for scope in scopes))
 
