@@ -70,7 +70,7 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
         case Object(cls=Class() as cls):
             cell = owner.fields.get(name)
             if cell and cell.value is not MISSING:
-                if may_be_missing(cell.value) and class_cell(cls.lineage(), name):
+                if may_be_missing(cell.value) and class_cell(cls.lineage(), name) and not _was_set(owner, cell):
                     default = _inherited(machine, cls.lineage(), owner, name, syntax, cells)
                     return join([present(cell.value), default])
                 cells.append(cell)
@@ -132,6 +132,12 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
 
 def _passes_an_input_on(store: Store) -> bool:
     return type(store.value) is Node and store.value.kind is Kind.PLACEHOLDER and store.value.at is not store.at
+
+
+def _was_set(owner: Object, field: Cell) -> bool:
+    """What a constructor certainly sets is missing only on the paths where there is no such object."""
+    value = field.at(owner.born.end - 1) if owner.born and owner.born.end else MISSING
+    return value is not MISSING and not may_be_missing(value)
 
 
 def class_cell(lineage: list[Class], name: str) -> Cell | None:
