@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from migrator.analysis.definitions import defaults_of
 from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred, last_word
 from migrator.analysis.trace import Frame, Load, Occurrence, Store
+from migrator.analysis.values import Object
 from migrator.edits.editor import Editor, indent
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.layout import Layout
@@ -15,13 +16,24 @@ from migrator.staging.requests import CallOnce, Prepare, SplitBranches, SplitCon
 def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -> None:
     """Raises `Prepare` for the innermost candidate that can be made to move whole, or to need no branch."""
     for at in sorted(candidates, key=lambda at: -at.start):
-        statement = at.statement
-        if not isinstance(statement, ast.If) or at.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
-            continue
-        if not can_test_again(layout.trace, at, statement):
-            continue
-        if request := _cut(layout, at, statement) or _one_call(layout, at, statement):
+        branch = _rearrangeable(layout, at)
+        if branch and (request := _cut(layout, at, branch) or _one_call(layout, at, branch)):
             raise Prepare([request])
+
+
+def one_constructor_call(layout: Layout, models: Iterable[Object]) -> CallOnce | None:
+    """Two models that the sides of a branch make from one class become one model, whose arguments are chosen."""
+    for at in dict.fromkeys(model.born.parent for model in models if model.born):
+        if at and (branch := _rearrangeable(layout, at)) and (request := _one_call(layout, at, branch)):
+            return request
+    return None
+
+
+def _rearrangeable(layout: Layout, at: Occurrence) -> ast.If | None:
+    statement = at.statement
+    if not isinstance(statement, ast.If) or at.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+        return None
+    return statement if can_test_again(layout.trace, at, statement) else None
 
 
 def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | SplitControls | None:
@@ -105,4 +117,6 @@ def call_once(editor: Editor, request: CallOnce) -> None:
             f"{name}=" * bool(name) + ast.unparse(taken if is_same else ast.IfExp(branch.test, taken, otherwise))
         )
     targets = "".join(f"{editor.original(target)} = " for target in getattr(kept, "targets", ()))
-    editor.replace(branch, f"{targets}{editor.original(call.func)}({', '.join(texts)})")
+    margin = f"\n{editor.indentation(branch)}{editor.step}" if call.end_lineno > call.lineno else ""
+    listed = margin + f",{margin or ' '}".join(texts)
+    editor.replace(branch, f"{targets}{editor.original(call.func)}({listed})")

@@ -10,6 +10,7 @@ from migrator.analysis.truth import truth_of
 from migrator.analysis.values import Const, Kind, Node, options
 from migrator.edits.editor import Editor
 from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.branch_cuts import one_constructor_call
 from migrator.staging.model import Run
 from migrator.staging.requests import Prepare, RunPerFlag, cannot_split
 from migrator.staging.residue import feed_for, passes_by_position
@@ -176,6 +177,8 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
         # One step that tests the flag itself is better, so the other ways to analyse the program come first.
         if flag := _deciding_flag(runs):
             raise Prepare([RunPerFlag(site.at.module, site.at.statement, flag)], last_resort_for=blocker)
+        if request := one_constructor_call(rewrite.plan.layout, filter(None, (r.site.frame.receiver for r in runs))):
+            raise Prepare([request], last_resort_for=blocker)
         raise blocker
     return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
 
