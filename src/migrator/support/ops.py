@@ -231,6 +231,28 @@ def slim_smart_cond(pred: Any, fn1: Any, fn2: Any, name: Any = None) -> Any:
     return smart_cond(pred, fn1, fn2)
 
 
+def conv2d_transpose_to(
+    value: Any = None,
+    filter: Any = None,
+    output_shape: Any = None,
+    strides: Any = None,
+    padding: Any = "SAME",
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: Any = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Any:
+    """Keeps the batch size of `output_shape` in the static shape, where TensorFlow 2 takes the input's."""
+    value, filter = input if value is None else value, filters if filter is None else filter
+    sizes = tf.convert_to_tensor(output_shape)
+    result = tf.nn.conv2d_transpose(value, filter, sizes, strides, padding, data_format, dilations, name)
+    known = tf.get_static_value(sizes, partial=True)
+    if known is not None and known[0] is not None and known[0] > 0:
+        result.set_shape([known[0], None, None, None])
+    return result
+
+
 def tuple_after(tensors: Any, name: Any = None, control_inputs: Any = None) -> Any:
     """`tf.tuple`, which in TensorFlow 2 can't wait for the result of a variable's `assign`."""
     with tf.control_dependencies(control_inputs or []):

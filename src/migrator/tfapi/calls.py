@@ -174,7 +174,12 @@ def _a_float32_image(given: dict[str, str]) -> bool:
     return False
 
 
+def _a_computed_batch_size(given: dict[str, str]) -> bool:
+    return bool(re.match(r"(\w+\.stack\()?[\[(]?\s*(\w+\.shape\(|-1\b)", given.get("output_shape", "")))
+
+
 _CONDITIONS: dict[str, Callable[[dict[str, str]], bool]] = {
+    "a computed batch size": _a_computed_batch_size,
     "a float32 image": _a_float32_image,
     "fills its shape": _fills_its_shape,
     "several loop variables": _several_loop_variables,
