@@ -9,13 +9,17 @@ from migrator.analysis.values import (
     ANY_KEY,
     NONE,
     Const,
+    Container,
     External,
     Kind,
     Node,
+    Table,
     Value,
     are_opposite,
     literal_text,
     nodes_in,
+    options,
+    walk,
 )
 
 VARIABLE_COLLECTIONS = ("variables", "global_step", "weights", "biases")
@@ -63,13 +67,39 @@ def _collection_key(key: Value | None) -> str:
     return "*"
 
 
+def note_layer_collections(machine: Machine, arguments: Arguments) -> None:
+    """A collection that any layer or argument scope is told to fill is taken to be filled by all later layers."""
+    if any(option is not NONE for option in options(arguments.keywords.get("activity_regularizer", NONE))):
+        machine.layer_collections["regularization_losses"] = False
+    given = list(arguments.keywords.items())
+    tables = (each for each in options(arguments.keywords.get("normalizer_params", NONE)) if isinstance(each, Table))
+    given += [(literal_text(key), cell.value) for table in tables for key, cell in table.entries.items()]
+    for keyword, value in given:
+        for key in _keys_in(value) if keyword in ("updates_collections", "outputs_collections") else ():
+            if key not in ("*", "update_ops"):
+                machine.layer_collections[key] = keyword == "updates_collections"
+
+
+def _keys_in(names: Value) -> list[str]:
+    return [_collection_key(name) for name in walk(names) if not isinstance(name, Container)]
+
+
+def _add_to_collections(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return _add(machine, _keys_in(arguments.get(0, "names") or NONE), arguments, syntax, "add_to_collections")
+
+
 def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return _add(machine, [_collection_key(arguments.get(0, "name"))], arguments, syntax, "add_to_collection")
+
+
+def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AST, function: str) -> Value:
     machine.trace.store_users.append(syntax)
     added = nodes_in(arguments.get(1, "value") or NONE)
     if any(node.kind is not Kind.VARIABLE for node in added):
-        entry = machine.node(Kind.TENSOR, syntax, added, name="add_to_collection")
+        entry = machine.node(Kind.TENSOR, syntax, added, name=function)
         entry.root = True
-        write_collection(machine, _collection_key(arguments.get(0, "name")), entry, syntax)
+        for key in keys:
+            write_collection(machine, key, entry, syntax)
     return NONE
 
 
@@ -83,13 +113,14 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     machine.trace.store_users.append(syntax)
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
     made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
+    made.effect |= machine.layer_collections.get(key, False)
     made.details["key"], made.details["scope"] = Const(key), arguments.get(1, "scope") or NONE
     return machine.sequence([made], syntax, exact=False)
 
 
 def knows_its_name(member: Node) -> bool:
     """Whether the support code keeps the name that TensorFlow 1 gave to this member of a collection."""
-    is_automatic = all(entry.name != "add_to_collection" for entry in member.inputs)
+    is_automatic = all(not entry.name.startswith("add_to_collection") for entry in member.inputs)
     return is_automatic and literal_text(member.details.get("key")) in ("regularization_losses", "summaries")
 
 
@@ -106,6 +137,7 @@ def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
 
 MODELS: dict[str, Model] = {
     "add_to_collection": _add_to_collection,
+    "add_to_collections": _add_to_collections,
     "get_collection get_collection_ref": _get_collection,
     "contrib.slim.utils.convert_collection_to_dict": _end_points,
 }

@@ -421,6 +421,8 @@ HANDLERS: dict[Kind, Handler] = {
 
 
 def call_method(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    if receiver.name == "getter":
+        return receiver.details["gives"]
     _record(machine, receiver, name, syntax)
     result = HANDLERS.get(receiver.kind, _plain)(machine, receiver, name, arguments, syntax)
     if result is None:

@@ -122,6 +122,7 @@ class Machine:
     open_scopes: list[Node] = field(default_factory=list)
     spans: dict[ast.AST, tuple[int, int]] = field(default_factory=dict)
     flag_values: Object = field(default_factory=Object)
+    layer_collections: dict[str, bool] = field(default_factory=dict)  # Keys, and whether they hold updates.
     dataset_depth: int = 0
     subgraph_start: int = 0  # When the running branch of a `cond`, or body of a loop, began.
     repeating: bool = False

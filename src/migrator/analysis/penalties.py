@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.syntax import declared_names, dotted_name
+from migrator.analysis.syntax import changed_from_outside, declared_names, dotted_name, last_word
 from migrator.analysis.values import MISSING, Function, Kind, Node, Object, Value, ancestors, nodes_in, varies, walk
 from migrator.project.trees import nodes_under
 
@@ -21,6 +21,18 @@ def require_fixed_regularizers(machine: Machine, arguments: Arguments, syntax: a
                 machine.block("MG205", syntax, f"this {role} depends on a placeholder", ADVICE[role])
             elif varies(node for node in read if node.kind is Kind.TENSOR):
                 machine.block("MG205", syntax, f"this {role} depends on a tensor that changes", ADVICE[role])
+            elif role == "regularizer" and any(map(acts, walk(value))):  # It is now called when penalties are read.
+                advice = "Do that after the model is built, for each of its variables."
+                machine.block("MG205", syntax, f"this {role} also adds to a collection or a list", advice)
+
+
+def acts(callback: Value) -> bool:
+    """Whether a function plainly hands something on beside its result."""
+    if type(callback) is not Function:
+        return False
+    calls = (node for node in nodes_under(callback.syntax) if isinstance(node, ast.Call))
+    adds = any(last_word(call).startswith(("add_to_collection", "add_loss")) for call in calls)
+    return adds or bool(changed_from_outside(callback.syntax) - declared_names(callback.syntax)[0])
 
 
 def read_by(callback: Value) -> list[Node]:

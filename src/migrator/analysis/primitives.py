@@ -24,6 +24,9 @@ def new_scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST
     machine.note(Mark.USES_NAMES, syntax)
     made = machine.node(Kind.SCOPE, syntax, arguments.nodes(), name=name)
     made.given_name = literal_text(arguments.get(0, "name") or arguments.get(0, "name_or_scope"))
+    inherited = (scope.details.get("getter") for scope in nodes_in(arguments.get(0, "name_or_scope") or NONE))
+    if getter := arguments.keywords.get("custom_getter") or next(inherited, None):
+        made.details["getter"] = getter
     return made
 
 

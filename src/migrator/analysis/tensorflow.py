@@ -8,10 +8,11 @@ from functools import cache
 from migrator import tfapi
 from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, subclasses
 from migrator.analysis.collections import mutate, unlisted_tensors
+from migrator.analysis.getters import built_by_getters, through_getters
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
-from migrator.analysis.penalties import read_by, require_fixed_regularizers
+from migrator.analysis.penalties import acts, read_by, require_fixed_regularizers
 from migrator.analysis.primitives import new_scope, new_variable
 from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
@@ -172,14 +173,17 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.note(Mark.IMPURE, syntax)
     if arguments.keywords:
         require_fixed_regularizers(machine, arguments, syntax)
+        graph_collections.note_layer_collections(machine, arguments)
+    if name.endswith("assign_moving_average") and arguments.get(3, "zero_debias") != Const(False):
+        traits |= {"variables"}
     if kinds := traits.intersection(OBJECT_KINDS):
         return _new_object(machine, OBJECT_KINDS[min(kinds)], name, traits, arguments, syntax)
     if "scope" in traits:
-        return new_scope(machine, name, _with_closures_read(machine, arguments, syntax), syntax)
+        return new_scope(machine, name, _with_callbacks_run(machine, arguments, syntax), syntax)
     if name.endswith(".get_global_step"):
         return machine.node(Kind.VARIABLE, syntax, name=name)
     if "variable" in traits:
-        return new_variable(machine, arguments, syntax)
+        return through_getters(machine, arguments, new_variable(machine, arguments, syntax), syntax)
     if "variable_list" in traits:
         return variable_list(machine, syntax)
     if "regularizer" in traits:
@@ -188,6 +192,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         return Object()
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
     inputs += [node for value in arguments.all() if type(value) is Object for node in unlisted_tensors(value)]
+    if "variables" in traits:
+        inputs += built_by_getters(machine, syntax)
     if name == "constant":
         inputs = []  # It raised an error for a tensor, so what reaches it is a plain value.
     if name == "case":
@@ -224,25 +230,26 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
-    for trait in traits:
-        if trait.startswith("writes:"):
-            write_collection(machine, trait.removeprefix("writes:"), made, syntax)
+    written = [trait.removeprefix("writes:") for trait in traits if trait.startswith("writes:")]
+    if "variables" in traits:
+        written += machine.layer_collections
+    for key in dict.fromkeys(written):
+        write_collection(machine, key, made, syntax)
     if "metric" in traits:
         made.effect, made.details["deferred"] = True, Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
 
 
-def _with_closures_read(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Arguments:
-    """The layers under a scope call the functions that it is given, so it depends on the tensors that those read."""
-    given = [found for value in arguments.keywords.values() for found in walk(value) if type(found) is Function]
-    reading = [each for each in given if varies(node for node in read_by(each) if node.kind in READ_IN_STEPS)]
-    results = run_callbacks(machine, Arguments([*reading]), [], syntax) if reading else []
-    return (
-        replace(arguments, keywords={**arguments.keywords, "": machine.sequence(results, syntax)})
-        if results
-        else arguments
-    )
+def _with_callbacks_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Arguments:
+    """The layers under a scope call the functions that it is given, so it depends on what those read and do."""
+    handed = [value for keyword, value in arguments.keywords.items() if keyword != "custom_getter"]
+    functions = [found for value in handed for found in walk(value) if type(found) is Function]
+    called = [each for each in functions if acts(each) or varies(n for n in read_by(each) if n.kind in READ_IN_STEPS)]
+    if not called:
+        return arguments
+    results = machine.sequence(run_callbacks(machine, Arguments([*called]), [], syntax), syntax)
+    return replace(arguments, keywords={**arguments.keywords, "": results})
 
 
 def _leaves_traces(callback: Value) -> bool:

@@ -99,7 +99,7 @@ def _find_or_create(
     dtype: Any = tf.float32,
     initializer: Any = None,
     regularizer: Any = None,
-    reuse: Any = None,
+    reuse: Any = AUTO_REUSE,  # What a custom getter gets if it doesn't say.
     trainable: bool | None = None,
     collections: Any = None,
     constraint: Any = None,
