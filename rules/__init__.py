@@ -18,6 +18,7 @@ ORDER = (
     "overwritten_reads",
     "tensor_names",
     "dataset_iterators",
+    "read_ahead",
     "summary_tags",
     "library_names",
     "keras_defaults",

@@ -27,6 +27,9 @@ from migrator.analysis.values import (
 
 ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
 BUCKETS = "bucket_by_sequence_length"
+PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
+# These call their function only when an element is asked for.
+LAZY_STAGES = frozenset({"from_generator", "map", "flat_map", "interleave", "filter"})
 
 
 def _source(machine: Machine, name: str, syntax: ast.AST, shape: Value) -> Source | None:
@@ -206,8 +209,12 @@ def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) 
             machine.call(value, Arguments(given, rest=element), syntax)
     machine.dataset_depth -= 1
     built = machine.trace.nodes[start:]
-    inputs += [outer for node in built for outer in node.inputs if not outer.inside_dataset]
-    return machine.node(Kind.DATASET, syntax, inputs, name=name)
+    captured = [outer for node in built for outer in node.inputs if not outer.inside_dataset]
+    made = machine.node(Kind.DATASET, syntax, inputs + captured, name=name)
+    calls_python = any(node.name.endswith(PYTHON_CALLBACKS) for node in [made, *built])
+    if name.rpartition(".")[2] in LAZY_STAGES and (calls_python or any(n.kind is Kind.VARIABLE for n in captured)):
+        made.details["reads_state"] = Const(True)
+    return made
 
 
 def _reducer(name: str, arguments: Arguments) -> Value | None:

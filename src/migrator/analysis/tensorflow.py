@@ -13,6 +13,7 @@ from migrator.analysis.graph_collections import read_collection, variable_list, 
 from migrator.analysis.keras_in_graphs import meant_by
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.penalties import acts, read_by, require_fixed_regularizers
+from migrator.analysis.pipelines import PYTHON_CALLBACKS
 from migrator.analysis.primitives import new_scope, new_variable
 from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
@@ -55,7 +56,6 @@ KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 LOOPING = frozenset({"map_fn", "scan", "foldl", "foldr"})
 READ_IN_STEPS = (Kind.TENSOR, Kind.PLACEHOLDER)
-PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 
 
 def owns(value: External) -> bool:

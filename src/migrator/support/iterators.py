@@ -26,6 +26,14 @@ def output_classes(dataset: Any) -> Any:
     return tf.nest.map_structure(lambda spec: spec.value_type, dataset.element_spec)
 
 
+def no_read_ahead() -> Any:
+    """Options under which a dataset makes each element when it is asked for, and so sees the state of that moment."""
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    options.experimental_optimization.map_parallelization = False
+    return options
+
+
 def _element_spec(types: Any, shapes: Any, classes: Any) -> Any:
     def inner(key: Any) -> Any:
         return _element_spec(types[key], *(None if nest is None else nest[key] for nest in (shapes, classes)))
