@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.syntax import argument
-from migrator.analysis.values import Kind, Node, options
+from migrator.analysis.values import Kind, Node, has_only_kind, options
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -20,8 +20,8 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _gives_datasets(rewrite: Rewrite, call: ast.Call) -> bool:
-    given = [option for value in rewrite.values(call) for option in options(value)]
-    return bool(given) and all(isinstance(option, Node) and option.kind is Kind.DATASET for option in given)
+    given = [value for value in rewrite.values(call) if options(value)]
+    return bool(given) and all(has_only_kind(value, Kind.DATASET) for value in given)
 
 
 def _already_reads_ahead(node: Node, call: ast.Call) -> bool:

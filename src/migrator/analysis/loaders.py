@@ -8,7 +8,7 @@ import ast
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import has_starred, last_word
 from migrator.analysis.trace import Site
-from migrator.analysis.values import NONE, Kind, Node, Object, Value, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Object, Value, has_only_kind, nodes_in, options
 
 UPDATES = ("assign", "assign_add", "assign_sub")
 ADVICE = "Give these variables their values with `load`."
@@ -20,7 +20,7 @@ def loader(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node | No
     target, value = arguments.get(0, "ref") or NONE, arguments.get(1, "value") or arguments.get(1, "delta") or NONE
     if not is_plain or machine.controls or len(arguments.all()) - ("name" in arguments.keywords) != 2:
         return None
-    is_variable = all(type(each) is Node and each.kind is Kind.VARIABLE for each in options(target))
+    is_variable = has_only_kind(target, Kind.VARIABLE)
     if not is_variable or not all(type(each) is Node and each.name == "placeholder" for each in options(value)):
         return None
     machine.trace.assigns_placeholders = True

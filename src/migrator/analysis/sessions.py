@@ -23,6 +23,7 @@ from migrator.analysis.values import (
     Table,
     Value,
     has_kind,
+    has_only_kind,
     is_opaque,
     is_undecided,
     literal_text,
@@ -236,7 +237,7 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
     site.feeds = [feed for feed in site.feeds if not isinstance(feed.key, Const) or isinstance(feed.key.value, str)]
     site.feeds = [entry for entry in site.feeds if not _is_stale(machine, site, entry.key_syntax)]
     for entry in site.feeds:
-        if all(isinstance(o, Node) and o.kind is Kind.VARIABLE for o in options(entry.key)):
+        if has_only_kind(entry.key, Kind.VARIABLE):
             (site.overrides if entry.key_syntax else site.keyed_overrides).append(entry)
     site.feeds = [entry for entry in site.feeds if entry not in site.overrides + site.keyed_overrides]
     for index, entry in enumerate(site.feeds):

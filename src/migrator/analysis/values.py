@@ -514,6 +514,10 @@ def has_kind(value: Value, *kinds: Kind) -> bool:
     return type(value) is Node and value.kind in kinds
 
 
+def has_only_kind(value: Value, kind: Kind) -> bool:
+    return all(type(option) is Node and option.kind is kind for option in options(value))
+
+
 def is_array(value: Value) -> bool:
     if type(value) is Union:
         return any(map(is_array, value.members))
