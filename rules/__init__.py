@@ -20,6 +20,7 @@ ORDER = (
     "dataset_iterators",
     "read_ahead",
     "summary_tags",
+    "annotations",
     "library_names",
     "keras_defaults",
     "session_runs",
