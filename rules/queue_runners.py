@@ -9,6 +9,7 @@ from migrator.analysis.pipelines import BUCKETS
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Node
+from migrator.edits.spans import resolve
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under
 from migrator.staging.rewrite import Rewrite
@@ -68,7 +69,7 @@ def apply(rewrite: Rewrite) -> None:
     for site in {
         site.syntax: site for site in rewrite.trace.sites if site.stage and site.stage.name == "returned"
     }.values():
-        if text := rewrite.inputs[site.syntax]:
+        if text := resolve(rewrite.inputs[site.syntax]):
             statement = site.at.statement
             rewrite.claimed.add(statement)
             rewrite.replaced.add(site.syntax)
@@ -235,11 +236,13 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         if flag in nodes and not isinstance(nodes[flag], ast.Constant):
             raise Blocker("MG206", module, nodes[flag], f"`{flag}` is decided at run time", "Write True or False.")
     joined = _joined(rewrite, source, "{}", tf) if source.members else ""
+    with_shapes = rewrite.piece(module, "with_shapes") if "shapes" in nodes else ""
 
     def text() -> str:
         given = {key: editor.render(node) for key, node in nodes.items() if key != "tensors"}
-        chain = joined.format(given["tensors_list"]) if joined else rewrite.inputs[nodes["tensors"]]
+        chain = joined.format(given["tensors_list"]) if joined else resolve(rewrite.inputs[nodes["tensors"]])
         stages = [".unbatch()"] * (given.get("enqueue_many") == "True")
+        stages += [f".map({with_shapes}({given['shapes']}))"] if with_shapes else []
         if "shuffle" in source.name:
             capacity = (
                 given["capacity"]
@@ -249,9 +252,8 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
             stages.append(f".shuffle({capacity}{', seed=' + given['seed'] if 'seed' in given else ''})")
         smaller = given.get("allow_smaller_final_batch", "False")
         drop = {"False": ", drop_remainder=True", "True": ""}.get(smaller, f", drop_remainder=not ({smaller})")
-        stages.append(
-            f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({given['batch_size']}{drop})"
-        )
+        if size := given.get("batch_size"):  # None stands for a queue that gives single elements.
+            stages.append(f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({size}{drop})")
         return _prefetched(rewrite, source, [chain, *stages], tf)
 
     return text
@@ -268,7 +270,7 @@ def _buckets(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         given = [editor.render(nodes[name]) for name in ("bucket_boundaries", "batch_size")]
         if smaller := nodes.get("allow_smaller_final_batch"):
             given.append(f"allow_smaller_final_batch={editor.render(smaller)}")
-        chain = [rewrite.inputs[nodes["tensors"]], f".apply({piece}({', '.join(given)}))"]
+        chain = [resolve(rewrite.inputs[nodes["tensors"]]), f".apply({piece}({', '.join(given)}))"]
         return _prefetched(rewrite, source, chain, tf)
 
     return text

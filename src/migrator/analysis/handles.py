@@ -368,7 +368,8 @@ def _reader(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
 
 
 def _producer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
-    return pipelines.dequeue(machine, receiver, name, syntax) if name in ("dequeue", "dequeue_many") else None
+    is_taking = name in ("dequeue", "dequeue_many")
+    return pipelines.dequeue(machine, receiver, name, arguments, syntax) if is_taking else None
 
 
 def _supervisor(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:

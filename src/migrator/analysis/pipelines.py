@@ -66,6 +66,11 @@ def _require_fixed(machine: Machine, arguments: Arguments, syntax: ast.AST) -> N
         machine.block("MG206", syntax, "this queue is filled from tensors that change from run to run", ADVICE)
 
 
+def _require_fixed_settings(machine: Machine, settings: list[Value], syntax: ast.AST) -> None:
+    if varies(node for value in settings for node in nodes_in(value) if node.kind is not Kind.PRODUCER):
+        machine.block("MG206", syntax, "a size of this input stage changes from run to run", "Give it a fixed number.")
+
+
 def _producer(name: str) -> Model:
     def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         _require_fixed(machine, arguments, syntax)
@@ -91,6 +96,7 @@ def read(machine: Machine, reader: Node, method: str, arguments: Arguments, synt
     queues = nodes_in(arguments.get(0, "queue") or NONE)
     if not machine.speculating and (not queues or any(queue.kind is not Kind.PRODUCER for queue in queues)):
         return machine.block("MG206", syntax, "this reader is not fed by an input producer", ADVICE)
+    _require_fixed_settings(machine, [arguments.get(1, "num_records") or NONE], syntax)
     source = _source(machine, method, syntax, machine.sequence([NONE, NONE], syntax))
     if source is None:
         return Object()
@@ -98,7 +104,8 @@ def read(machine: Machine, reader: Node, method: str, arguments: Arguments, synt
     return source.element
 
 
-def dequeue(machine: Machine, producer: Node, method: str, syntax: ast.AST) -> Value:
+def dequeue(machine: Machine, producer: Node, method: str, arguments: Arguments, syntax: ast.AST) -> Value:
+    _require_fixed_settings(machine, arguments.all(), syntax)
     source = _source(machine, method, syntax, NONE)
     if source is None:
         return Object()
@@ -113,10 +120,12 @@ def _batch(name: str) -> Model:
         if name == BUCKETS and arguments.get(0, "input_length") != NONE:
             return machine.block("MG206", syntax, "the tensors that go into buckets are not listed in the call", ADVICE)
         fetch = argument(syntax, position, "tensors") if isinstance(syntax, ast.Call) else None
-        if fetch is None or not nodes_in(given):
+        is_plain_data = isinstance(given, Sequence | Table) and not machine.speculating
+        if fetch is None or not (nodes_in(given) or is_plain_data):
             return machine.block(
                 "MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE
             )
+        _require_fixed_settings(machine, [value for value in arguments.all() if value is not given], syntax)
         site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
         source = _source(machine, name, syntax, _split(machine, given, syntax) if position else _unwrapped(given))
         if source is None:
@@ -151,6 +160,7 @@ def _batch_join(name: str) -> Model:
             return machine.block(
                 "MG206", syntax, "each joined list has to be the result of one reading function", ADVICE
             )
+        _require_fixed_settings(machine, [value for value in arguments.all() if value is not given], syntax)
         for whole in wholes:
             assert whole and whole.source
             whole.source.joined, whole.root, whole.pulls = True, False, False

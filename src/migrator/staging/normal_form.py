@@ -18,6 +18,7 @@ from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.grouped_starts import with_starts_apart
+from migrator.staging.hand_made_runners import with_runners_as_stages
 from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
@@ -27,6 +28,7 @@ from migrator.staging.version_probes import without_eager_probes, without_versio
 
 REARRANGEMENTS = (
     with_runners_started_together,
+    with_runners_as_stages,
     with_starts_apart,
     with_switches_as_cases,
     with_lengths_among_tensors,

@@ -13,6 +13,7 @@ from migrator.analysis.trace import MethodUse, Trace
 from migrator.analysis.values import Kind, Value
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
+from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.project.trees import imports_in
 from migrator.staging.names import Names, first_free
@@ -33,7 +34,7 @@ class Rewrite:
         self.claimed: set[ast.AST] = set()
         self.broken_names: set[str] = set()
         self.replaced: set[ast.AST] = set()
-        self.inputs: dict[ast.expr, str] = {}
+        self.inputs: dict[ast.expr, Text] = {}
         self.dataset_names: dict[ast.stmt, tuple[str, bool]] = {}
         self._imported: dict[Module, set[str]] = {}
         self._aliases: dict[Module, str] = {}

@@ -61,6 +61,18 @@ def padded_batch_and_drop_remainder(
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
 
 
+def with_shapes(shapes: Any) -> Callable[..., Any]:
+    """For `Dataset.map`: gives each tensor of an element its shape. Those of a dict go by their sorted keys."""
+    is_one = isinstance(shapes, tf.TensorShape) or all(size is None or isinstance(size, int) for size in shapes)
+
+    def shape(*parts: Any) -> Any:
+        element = parts if len(parts) > 1 else parts[0]
+        pairs = zip(tf.nest.flatten(element), [shapes] if is_one else shapes, strict=True)
+        return tf.nest.pack_sequence_as(element, [tf.ensure_shape(tensor, wanted) for tensor, wanted in pairs])
+
+    return shape
+
+
 def bucketed_batches(boundaries: Any, batch_size: Any, allow_smaller_final_batch: bool = False) -> Callable[[Any], Any]:
     """Turns elements (length, *tensors) into padded batches (lengths, tensors), each from one range of lengths."""
     edges = tf.constant(list(boundaries), tf.int64)

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, has_call, parameters
 from migrator.analysis.trace import Blocker, Frame, Site
 from migrator.analysis.truth import truth_of
-from migrator.analysis.values import Const, Kind, Node, options
+from migrator.analysis.values import Const, Kind, Node, Sequence, options
 from migrator.edits.editor import Editor
+from migrator.edits.spans import Text
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.branch_cuts import one_constructor_call
 from migrator.staging.model import Run
@@ -19,7 +20,7 @@ from migrator.staging.runs import only_initializes
 from migrator.staging.wiring import View, call_stack
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import owner_thing
-from migrator.writing.stages import source_units
+from migrator.writing.stages import is_endless, keeps_order_of_calls, source_units
 from migrator.writing.steps import Step
 
 # These certainly give one dense tensor, so `.numpy()` will do.
@@ -33,7 +34,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
     site = runs[0].site
     editor = rewrite.editor(site.frame.module)
     if site.stage:
-        rewrite.inputs[site.syntax] = _reach(rewrite, runs, steps, "elements") if source_units(runs[0]) else ""
+        rewrite.inputs[site.syntax] = _elements(rewrite, runs, steps)
         return
     if all(only_initializes(rewrite.plan.layout, run.site) for run in runs):
         return
@@ -96,6 +97,33 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         )
 
 
+def _elements(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> Text:
+    """The dataset of what an input stage is given."""
+    site = runs[0].site
+    if len({(is_endless(run), is_endless(run) and run in steps) for run in runs}) > 1:
+        message = "this stage is given different kinds of input at different calls"
+        raise Blocker("MG206", site.frame.module, site.syntax, message, "Use one stage for each.")
+    if source_units(runs[0]) or runs[0] in steps:
+        return _reach(rewrite, runs, steps, "elements")
+    if not is_endless(runs[0]):
+        return ""
+    tf = rewrite.tf(site.frame.module)
+    return lambda: f"{tf}.data.Dataset.from_tensors({_as_element(rewrite, site)}).repeat()"
+
+
+def _as_element(rewrite: Rewrite, site: Site) -> str:
+    """A dataset would stack the members of a list, where a queue kept them apart."""
+    editor = rewrite.editor(site.frame.module)
+    if isinstance(site.fetch, ast.List | ast.Tuple):
+        members = ", ".join(map(editor.render, site.fetch.elts))
+        return members if len(site.fetch.elts) == 1 else f"({members})"
+    given = site.fetches[0].value
+    if not isinstance(given, Sequence):
+        return editor.render(site.fetch)
+    is_single = given.items.exact and len(given.items.values) == 1
+    return f"{editor.render(site.fetch)}[0]" if is_single else f"tuple({editor.render(site.fetch)})"
+
+
 def _does_nothing(run: Run) -> bool:
     """Whether a statement only runs a `no_op` that it names."""
     site = run.site
@@ -147,6 +175,8 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
             view = View(frame, run.site.time, preferred=written)
             step = wiring.direct(steps[run].thing, view) if run in steps else ""
             units = source_units(run) if run.site.stage else []
+            if step and run.site.stage and not units:
+                return f"{rewrite.tf(frame.module)}.data.Dataset.counter().map(lambda _: {step}())"
             if not units or step is None:
                 return step
             first = units[0]
@@ -161,7 +191,8 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
                 return dataset
             tf = rewrite.tf(frame.module)
             dataset = f"{tf}.data.Dataset.zip(({dataset}))" if len(units) > 1 else dataset
-            return f"{dataset}.map({step}, num_parallel_calls={tf}.data.AUTOTUNE)"
+            workers = "" if keeps_order_of_calls(run) else f", num_parallel_calls={tf}.data.AUTOTUNE"
+            return f"{dataset}.map({step}{workers})"
 
         return resolve
 

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Hashable
 
+from migrator.analysis.pipelines import PYTHON_CALLBACKS
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker, Source
-from migrator.analysis.values import Sequence, nodes_in
+from migrator.analysis.values import Sequence, ancestors, nodes_in, varies
 from migrator.staging.model import Run, Unit
 from migrator.staging.plan import Plan
 
@@ -25,18 +27,43 @@ def needs_keys(plan: Plan, source: Source) -> bool:
 def source_units(run: Run) -> list[Unit]:
     """The sources that an input stage maps over, side by side. None where a function returns another stage as it is."""
     sources, stage = [unit for unit in run.units if unit.source], run.site.stage
-    is_other_stage = any(
-        fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
-        for fetch, code in run.items
-    )
     # A reader keeps its place in a file, whichever queue that came from.
     readers = [unit.source.reader for unit in sources if unit.source and unit.source.reader]
     is_shared = any(reader.name != "WholeFile" and readers.count(reader) > 1 for reader in readers)
     # A caller may take one of a function's results and leave the other inputs alone; a batch takes from all.
-    if (len(sources) > 1 and stage and stage.name == "returned") or is_shared or not (sources or is_other_stage):
-        count = "several readers or producers" if sources else "no reader or producer"
-        raise Blocker("MG206", run.site.at.module, run.site.syntax, f"what is batched here comes from {count}", ADVICE)
+    if (len(sources) > 1 and stage and stage.name == "returned") or is_shared:
+        raise _cannot_batch(run, "several readers or producers")
+    if not (sources or is_endless(run) or _is_other_stage(run)):
+        raise _cannot_batch(run, "a queue or an iterator that the program runs itself")
     return sources
+
+
+def _cannot_batch(run: Run, origin: str) -> Blocker:
+    return Blocker("MG206", run.site.at.module, run.site.syntax, f"what is batched here comes from {origin}", ADVICE)
+
+
+def _is_other_stage(run: Run) -> bool:
+    return any(
+        fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
+        for fetch, code in run.items
+    )
+
+
+def is_endless(run: Run) -> bool:
+    """Whether a stage reads no input, so that its runner computed the same tensors again and again."""
+    return not any(node.pulls or node.source for node in ancestors(run.fetched))
+
+
+def keeps_order_of_calls(run: Run) -> bool:
+    """Whether one thread ran Python or updates for a stage. Parallel calls would do them in another order."""
+    stage = run.site.stage
+    assert stage
+    position = {"batch": 2, "shuffle_batch": 4}.get(stage.name, -1)
+    threads = argument(stage.syntax, position, "num_threads") if stage.name != "returned" else None
+    has_several = isinstance(threads, ast.Constant) and threads.value != 1
+    return not has_several and any(
+        node.effect or node.name.endswith(PYTHON_CALLBACKS) for node in ancestors(run.fetched)
+    )
 
 
 def element_parameters(plan: Plan, run: Run, unit: Unit) -> tuple[list[tuple[Hashable, str]], bool]:
@@ -65,7 +92,7 @@ def _spread_parameters(plan: Plan, unit: Unit) -> tuple[list[tuple[Hashable, str
 def is_passed_through(plan: Plan, run: Run) -> bool:
     """Whether a stage takes the source's element just as it is, so that nothing has to be mapped."""
     if not (units := source_units(run)):
-        return True
+        return not (is_endless(run) and (run.units or varies(run.fetched)))
     unit = units[0]
     assert unit.source
     parameters, _ = element_parameters(plan, run, unit)

@@ -31,8 +31,8 @@ def step_name(rewrite: Rewrite, run: Run, host: Host) -> str:
     words = [word for fetch, code in run.items if (word := _subject(run, fetch, code))]
     updates = [(f, code) for f, code in run.items if _is_update(f)]
     if run.site.stage:
-        source = next(unit.source for unit in run.units if unit.source)
-        wanted = ["parse" if source.reader else "prepare", f"prepare_{words[-1] if words else 'element'}"]
+        source = next((unit.source for unit in run.units if unit.source), None)
+        wanted = ["parse" if source and source.reader else "prepare", f"prepare_{words[-1] if words else 'element'}"]
     elif updates:
         word = _subject(run, *updates[0])
         stem = _stem(word, trains=_trains(updates[0][0]))

@@ -182,7 +182,7 @@ class StepWriter:
     def _header(self, run: Run, step: Step, specs: list[str]) -> str:
         view = step.host.view
         if run.site.stage:
-            _, is_spread = element_parameters(self.plan, run, source_units(run)[0])
+            is_spread = any(element_parameters(self.plan, run, unit)[1] for unit in source_units(run)[:1])
             return f"def {step.name}({'*' * is_spread}{', '.join(step.parameters)}):"
         names = [
             name + "=None" * (slot in run.optional) for name, slot in zip(step.parameters, run.parameters, strict=True)
