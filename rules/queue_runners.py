@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from migrator.analysis.pipelines import BUCKETS
+from migrator.analysis.pipelines import BUCKETS, SLIM_DATASET
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Node
@@ -53,6 +53,7 @@ def apply(rewrite: Rewrite) -> None:
         )
     list(rewrite.calls(*(f"train.{name}" for name in BATCHES), *(f"{name}Reader" for name in READERS)))
     list(rewrite.calls(f"contrib.training.{BUCKETS}"))
+    _name_reader_classes(rewrite)
     for source in {source.syntax: source for source in rewrite.trace.sources}.values():
         module = source.frame.module
         editor = rewrite.editor(module)
@@ -74,6 +75,15 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.claimed.add(statement)
             rewrite.replaced.add(site.syntax)
             rewrite.editor(site.frame.module).replace(statement, f"return {text}")
+
+
+def _name_reader_classes(rewrite: Rewrite) -> None:
+    """slim's description of a dataset holds the class of its reader."""
+    is_described = any(resolved.name == SLIM_DATASET for _, resolved in rewrite.resolved_calls.values())
+    for mention in rewrite.mentions if is_described else ():
+        if mention.resolved.name == "TFRecordReader" and mention.syntax not in rewrite.claimed:
+            rewrite.claimed.add(mention.syntax)
+            rewrite.editor(mention.module).replace(mention.syntax, f"{rewrite.tf(mention.module)}.data.TFRecordDataset")
 
 
 def _require_plain(module: Module, call: ast.Call) -> None:

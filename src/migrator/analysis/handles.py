@@ -368,6 +368,8 @@ def _reader(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
 
 
 def _producer(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
+    if receiver.name == pipelines.PROVIDER:
+        return pipelines.provided(machine, receiver, arguments, syntax) if name == "get" else Object()
     is_taking = name in ("dequeue", "dequeue_many")
     return pipelines.dequeue(machine, receiver, name, arguments, syntax) if is_taking else None
 
@@ -393,6 +395,8 @@ def _scope(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 def _plain(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     if receiver.name == "RegisterGradient" and arguments.positional:
         return gradient_overrides.registered(machine, arguments.positional[0], syntax)
+    if receiver.name == pipelines.DECODER and name == "decode":
+        return pipelines.decoded_items(machine, arguments, syntax)
     if receiver.name == "keras":
         made = machine.node(Kind.OTHER, syntax, name="keras")
         if any(node.kind is not Kind.OTHER and node.kind is not Kind.DATASET for node in arguments.nodes()):

@@ -9,6 +9,7 @@ from migrator.analysis.trace import Frame, Mark, Site, Source
 from migrator.analysis.values import (
     NONE,
     Const,
+    External,
     Function,
     Kind,
     Node,
@@ -21,12 +22,16 @@ from migrator.analysis.values import (
     join,
     nodes_in,
     options,
+    options_but_none,
     varies,
     walk,
 )
 
 ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
 BUCKETS = "bucket_by_sequence_length"
+SLIM_DATASET = "contrib.slim.dataset.Dataset"
+PROVIDER = "contrib.slim.dataset_data_provider.DatasetDataProvider"
+DECODER = "contrib.slim.tfexample_decoder.TFExampleDecoder"
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 # These call their function only when an element is asked for.
 LAZY_STAGES = frozenset({"from_generator", "map", "flat_map", "interleave", "filter"})
@@ -82,10 +87,14 @@ def _producer(name: str) -> Model:
 
 def _slices(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     _require_fixed(machine, arguments, syntax)
-    given = arguments.get(0, "tensor_list")
-    count = len(given.items.values) if isinstance(given, Sequence) and given.items.exact else 0
-    source = _source(machine, "slices", syntax, machine.sequence([NONE] * (count or 1), syntax, exact=bool(count)))
+    source = _source(machine, "slices", syntax, _one_for_each(machine, arguments.get(0, "tensor_list"), syntax))
     return source.element if source else Object()
+
+
+def _one_for_each(machine: Machine, given: Value | None, syntax: ast.AST) -> Value:
+    """The shape of an element that has a tensor for each member of a list."""
+    count = len(given.items.values) if isinstance(given, Sequence) and given.items.exact else 0
+    return machine.sequence([NONE] * (count or 1), syntax, exact=bool(count))
 
 
 def _reader(name: str) -> Model:
@@ -110,6 +119,32 @@ def dequeue(machine: Machine, producer: Node, method: str, arguments: Arguments,
     if source is None:
         return Object()
     source.upstream = producer
+    return source.element
+
+
+def _slim_dataset(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    readers = options_but_none(arguments.get(1, "reader") or NONE)
+    if not all(isinstance(reader, External) and reader.name.endswith(".TFRecordReader") for reader in readers):
+        machine.block("MG206", syntax, "the reader of this dataset is not plainly `TFRecordReader`", ADVICE)
+    return Object()
+
+
+def _slim_decoder(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    _require_fixed(machine, arguments, syntax)
+    return machine.node(Kind.OTHER, syntax, name=DECODER)
+
+
+def decoded_items(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="decode")
+    made.structured = True
+    return made
+
+
+def provided(machine: Machine, provider: Node, arguments: Arguments, syntax: ast.AST) -> Value:
+    source = _source(machine, "provided", syntax, _one_for_each(machine, arguments.get(0, "items"), syntax))
+    if source is None:
+        return Object()
+    source.upstream = provider
     return source.element
 
 
@@ -263,6 +298,9 @@ MODELS: dict[str, Model] = {
     **{f"train.{name}": _batch(name) for name in ("batch", "shuffle_batch")},
     **{f"train.{name}": _batch_join(name) for name in ("batch_join", "shuffle_batch_join")},
     f"contrib.training.{BUCKETS}": _batch(BUCKETS),
+    PROVIDER: _producer(PROVIDER),
+    DECODER: _slim_decoder,
+    SLIM_DATASET: _slim_dataset,
     "train.slice_input_producer": _slices,
     "train.match_filenames_once": lambda machine, arguments, syntax: machine.node(Kind.TENSOR, syntax),
     "data.make_one_shot_iterator": _iterator("one_shot"),
