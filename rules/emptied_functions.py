@@ -43,6 +43,7 @@ def _with_namesakes_and_calls(rewrite: Rewrite, name: str) -> Statements:
     if not all(_is_own(layout.frames_of[function][0]) for function in functions):
         return []
     calls: Statements = []
+    dropped: set[ast.stmt] = set()
     for module in modules:
         imported = (alias.name for statement in imports_in(module.tree) for alias in statement.names)
         if name in imported or f'"{name}"' in module.text or f"'{name}'" in module.text:
@@ -51,7 +52,8 @@ def _with_namesakes_and_calls(rewrite: Rewrite, name: str) -> Statements:
         for use in uses + [node for node in nodes_of(module.tree, ast.Attribute) if node.attr == name]:
             statement = statement_of(module.tree, use)
             change = rewrite.editors[module].changes.get(statement) if module in rewrite.editors else None
-            if change and change.removed and not change.moved:
+            if change and not change.moved and (change.removed or (change.unwrapped and not change.before)):
+                dropped.add(statement)
                 continue
             call = statement.value if isinstance(statement, ast.Expr) else None
             if not isinstance(call, ast.Call) or call.func is not use or not dotted_name(use):
@@ -65,8 +67,8 @@ def _with_namesakes_and_calls(rewrite: Rewrite, name: str) -> Statements:
     callers = {
         frame.caller.statement for f in functions for frame in layout.frames_of[f] if frame.caller and frame.call
     }
-    is_used_here = bool(calls) or functions <= layout.builders
-    return [*emptied, *calls] if is_used_here and callers <= {statement for _, statement in calls} else []
+    is_used_here = bool(calls or dropped) or functions <= layout.builders
+    return [*emptied, *calls] if is_used_here and callers - dropped <= {statement for _, statement in calls} else []
 
 
 def _is_abstract(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

@@ -9,9 +9,10 @@ from migrator.analysis.trace import Site
 from migrator.analysis.values import Kind, Node, Value, has_kind, nodes_in, options
 from migrator.edits.spans import Text
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.requests import Prepare, RunApart, cannot_split
+from migrator.staging.requests import GroupOne, Prepare, RunApart, cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import only_initializes
+from migrator.writing.fetches import unpacking_targets
 
 # What only TensorFlow 1's constructor takes, or acts on.
 OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource", "validate_shape"})
@@ -34,9 +35,24 @@ def apply(rewrite: Rewrite) -> None:
     for module, attribute, _ in rewrite.attributes(Kind.VARIABLE, "initialized_value", "load"):
         rewrite.editor(module).rename_attribute(attribute, "assign" if attribute.attr == "load" else "read_value")
     for kind in (Kind.TENSOR, Kind.OPERATION, Kind.LOADER):
-        for module, attribute, _ in rewrite.attributes(kind, "op"):
+        for module, attribute, use in rewrite.attributes(kind, "op"):
+            is_whole = not isinstance(parents_in(module.tree)[attribute], ast.Attribute)
+            if is_whole and kind is Kind.TENSOR and _has_result_read(rewrite, use.receiver):
+                raise Prepare([GroupOne(module, attribute)])
             rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
     _initializers(rewrite)
+
+
+def _has_result_read(rewrite: Rewrite, tensor: Node) -> bool:
+    """Whether the program keeps what some run gives for a tensor."""
+    for run in (run for run in rewrite.plan.runs if tensor in run.fetched):
+        targets = unpacking_targets(run)
+        pairs = zip(getattr(run.site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
+        unread = {item for item, target in pairs if getattr(target, "id", "") == "_"}
+        is_bare = isinstance(parents_in(run.site.frame.module.tree)[run.site.syntax], ast.Expr)
+        if not is_bare and any(tensor in fetch.nodes and fetch.syntax not in unread for fetch, _ in run.items):
+            return True
+    return False
 
 
 def _initializers(rewrite: Rewrite) -> None:

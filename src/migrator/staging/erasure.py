@@ -2,11 +2,14 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
 
+from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Occurrence
 from migrator.analysis.values import (
     MAY_BE_NODES,
     Items,
+    Kind,
     Node,
     Object,
     Sequence,
@@ -14,10 +17,13 @@ from migrator.analysis.values import (
     Union,
     Value,
     content_cells,
+    nodes_in,
     options_but_none,
 )
 from migrator.project.trees import nodes_under
 from migrator.staging.plan import Plan
+
+PLAIN_SESSIONS = ("Session", "InteractiveSession")
 
 
 class Erasure:
@@ -55,6 +61,44 @@ class Erasure:
             if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
                 return self.all_gone(seen, tensors=syntax not in self._keeping)
         return False
+
+    def is_idle(self, call: ast.Call) -> bool:
+        """Whether all that a call of the program's own function does is to make a session or its settings."""
+        functions = {frame.syntax for frame in self.plan.layout.frames_at[call]}
+        kinds = {node.kind for _, value in self.trace.values.get(call, ()) for node in nodes_in(value)}
+        return (
+            kinds <= {Kind.SESSION, Kind.CONFIG}
+            and self.is_gone(call)
+            and all(
+                isinstance(function, ast.FunctionDef) and not function.decorator_list and self._all_go(function.body)
+                for function in functions
+            )
+        )
+
+    def _all_go(self, block: list[ast.stmt]) -> bool:
+        return all(map(self._goes, block))
+
+    def _goes(self, statement: ast.stmt) -> bool:
+        if any(node in self._working for node in nodes_under(statement)):
+            return False
+        match statement:
+            case ast.Expr(ast.Constant()):
+                return True
+            case ast.Assign([ast.Attribute(owner)], value) if not has_call(value):
+                return self.is_gone(owner)
+            case ast.Assign([ast.Name()], value) | ast.Return(ast.expr() as value):
+                return self.is_gone(value) and statement not in self.plan.layout.unit_statements
+            case ast.If(test, body, otherwise):
+                return not has_call(test) and self._all_go(body + otherwise)
+        return False
+
+    @cached_property
+    def _working(self) -> set[ast.AST]:
+        """Runs, calls of the program's functions, and what opens or rewinds an input."""
+        sessions = {node.syntax for node in self.trace.of_kind(Kind.SESSION) if node.name in PLAIN_SESSIONS}
+        sessions -= {node.syntax for node in self.plan.lifetimes.reopenings.sessions}
+        anchors = {syntax for _, syntax in self.trace.anchors} - sessions
+        return {*anchors, *(site.syntax for site in self.trace.sites), *filter(None, self.plan.layout.frames_at)}
 
     def all_gone(self, seen: list[tuple[Occurrence, Value]], *, tensors: bool = True) -> bool:
         """Whether every execution gave a value that is gone, or None. Unused functions have no say."""

@@ -27,6 +27,7 @@ from migrator.staging.requests import (
     CallFunction,
     CallOnce,
     FetchByIndex,
+    GroupOne,
     Hoist,
     InputRequest,
     ListNow,
@@ -103,6 +104,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             open_again(editor, request)
         elif isinstance(request, CallFunction):
             _call_function(editor, request.syntax)
+        elif isinstance(request, GroupOne):
+            _group_one(editor, request.syntax)
         elif isinstance(request, FetchByIndex):
             _fetch_by_index(editor, request)
         elif isinstance(request, Reshape):
@@ -178,6 +181,14 @@ def _call_function(editor: Editor, call: ast.Call) -> None:
         message = "this method of the graph can't be replaced here"
         raise Blocker("MG203", editor.module, call, message, "Call TensorFlow's function of that name.")
     editor.replace(call.func.value, tf)
+
+
+def _group_one(editor: Editor, operation: ast.Attribute) -> None:
+    tf = tensorflow_name(editor.module.tree)
+    if tf is None:
+        message = "the program looks at what a run gives for this operation"
+        raise Blocker("MG204", editor.module, operation, message, "Write `tf.group(...)` in place of `.op`.")
+    editor.replace(operation, f"{tf}.group({editor.original(operation.value)})")
 
 
 def _list_now(editor: Editor, request: ListNow) -> None:

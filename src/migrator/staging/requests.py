@@ -173,9 +173,17 @@ class CallFunction:
     syntax: ast.Call
 
 
+@dataclass(frozen=True)
+class GroupOne:
+    """Turn `x.op` into `tf.group(x)`, which a run also gives None for."""
+
+    module: Module
+    syntax: ast.Attribute
+
+
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-CallRequest = CallOnce | CallFunction | Reshape | ListNow
+CallRequest = CallOnce | CallFunction | GroupOne | Reshape | ListNow
 Preparation = InputRequest | RunRequest | CallRequest | SplitControls | Unchain | AssignApart | Hoist | Separate
 
 

@@ -25,7 +25,8 @@ class SignatureWriter:
         calls = (
             node
             for node in nodes_under(expression)
-            if node in self.runs or (isinstance(node, ast.Call) and node in self.frames_at)
+            if node in self.runs
+            or (isinstance(node, ast.Call) and node in self.frames_at and not self.erasure.is_idle(node))
         )
         return next(calls, None) is not None
 
