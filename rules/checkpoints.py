@@ -23,7 +23,7 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, _ in rewrite.calls("train.global_step"):
         step, editor = [*call.args, *(keyword.value for keyword in call.keywords)][-1], rewrite.editor(module)
         if all(has_kind(value, Kind.VARIABLE) for value in rewrite.values(step)):
-            editor.replace(call, editor.filled("int({})", step))
+            editor.replace(call, editor.filled(rewrite.builtin(module, call, "int") + "({})", step))
         else:
             rewrite.claimed.discard(call.func)
 

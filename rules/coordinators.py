@@ -57,8 +57,7 @@ def apply(rewrite: Rewrite) -> None:
 
 def _until_data_ends(rewrite: Rewrite, module: Module) -> str:
     """A managed or monitored session ended its block quietly when the data ran out."""
-    rewrite.needs[module].lines.add("import contextlib")
-    return f"contextlib.suppress({rewrite.tf(module)}.errors.OutOfRangeError)"
+    return f"{rewrite.standard(module, 'contextlib')}.suppress({rewrite.tf(module)}.errors.OutOfRangeError)"
 
 
 def _assume(rewrite: Rewrite, module: Module, test: ast.expr, value: bool) -> None:

@@ -18,7 +18,9 @@ def apply(rewrite: Rewrite) -> None:
     def iterator(module: Module, call: ast.Call, name: str) -> str:
         if call in rewrite.plan.lifetimes.reopenings.inputs:
             return rewrite.piece(module, "RewindableIterator")
-        return "iter" if is_plain and "one_shot" in name else rewrite.piece(module, "DataIterator")
+        if is_plain and "one_shot" in name:
+            return rewrite.builtin(module, call, "iter")
+        return rewrite.piece(module, "DataIterator")
 
     for module, call, method, use in rewrite.methods(
         Kind.DATASET, "make_one_shot_iterator", "make_initializable_iterator"

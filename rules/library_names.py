@@ -57,8 +57,8 @@ def apply(rewrite: Rewrite) -> None:
             _rename(editor, node, name.split("."), sections["renamed"][name].split("."))
         elif name in sections["calls"]:
             _replace_call(editor, node, sections["calls"][name])
-        elif sections["builtins"][name] not in _rebound(module):
-            editor.replace(node, sections["builtins"][name])
+        else:
+            editor.replace(node, rewrite.builtin(module, node, sections["builtins"][name]))
 
 
 def _rename(editor: Editor, path: ast.Attribute, old: list[str], new: list[str]) -> None:
@@ -105,7 +105,3 @@ def _drop_tflearn(rewrite: Rewrite) -> None:
             for statement in nodes_of(module.tree, ast.Import):
                 if ast.unparse(statement) == "import tflearn" and statement in module.tree.body:
                     rewrite.editor(module).remove(statement)
-
-
-def _rebound(module: Module) -> set[str]:
-    return {node.id for node in nodes_of(module.tree, ast.Name) if isinstance(node.ctx, ast.Store)}

@@ -6,7 +6,7 @@ from functools import cache, partial
 from types import UnionType
 
 from migrator.analysis.symbols import canonical, canonical_set
-from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.syntax import argument, has_starred, last_word, words
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import TENSOR_KINDS, Const, Function, Object, Value, nodes_in, options, walk
 from migrator.project.module import Module
@@ -22,6 +22,7 @@ SHAPE_POSITIONS = {
     "placeholder_with_default": 1,
 }
 ROUNDINGS = ("ceil", "floor", "rint", "sqrt", "float")
+SPARSE_PARAMETERS = words("sp_input sp_inputs sp_a sp_b sp_ids sp_values sp_weights hypothesis truth")
 RUNS_CELLS = canonical_set("nn.dynamic_rnn nn.static_rnn nn.bidirectional_dynamic_rnn nn.static_bidirectional_rnn")
 
 
@@ -117,11 +118,21 @@ def _gives_float(rewrite: Rewrite, operation: ast.BinOp, floats: set[Value]) -> 
 
 
 def _sparse_values(rewrite: Rewrite) -> None:
-    """A SparseTensorValue could stand for a sparse tensor."""
+    """A SparseTensorValue, fetched or made by hand, could stand for a sparse tensor."""
     calls = rewrite.resolved_calls.items()
     made = {v for call, (_, resolved) in calls if resolved.name == "SparseTensorValue" for v in rewrite.values(call)}
-    for call, (module, resolved) in calls if made else ():
-        for given in _arguments(call) if "sparse" in resolved.name.lower() else ():
+    for call, (module, resolved) in calls:
+        sparse = _sparse_arguments(call, resolved.symbol.params if resolved.symbol else ())
+        for given in _arguments(call) if sparse or (made and "sparse" in resolved.name.lower()) else ():
+            seen = [value for at, value in rewrite.trace.values.get(given, ()) if not at.speculative]
+            editor = rewrite.editor(module)
             if (values := rewrite.values(given)) and made.issuperset(values) and not isinstance(given, ast.Starred):
-                editor = rewrite.editor(module)
                 editor.replace(given, editor.filled(rewrite.tf(module) + ".SparseTensor(*{})", given))
+            elif given in sparse and any(type(value) is not Const and not nodes_in(value) for value in seen):
+                editor.replace(given, editor.filled(rewrite.piece(module, "as_sparse") + "({})", given))
+
+
+def _sparse_arguments(call: ast.Call, parameters: tuple[str, ...]) -> list[ast.expr | None]:
+    if SPARSE_PARAMETERS.isdisjoint(parameters) or has_starred(call):
+        return []
+    return [argument(call, position, name) for position, name in enumerate(parameters) if name in SPARSE_PARAMETERS]

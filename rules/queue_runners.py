@@ -107,8 +107,11 @@ def _bind(rewrite: Rewrite, source: Source) -> None:
     name, is_iterated = rewrite.dataset_names[statement]
     rewrite.claimed.add(statement)
     is_rewound = is_iterated and statement in rewrite.plan.lifetimes.reopenings.inputs
-    iterate = rewrite.piece(editor.module, "RewindableIterator") if is_rewound else "iter"
-    template = f"{name} = {iterate}({{}})" if is_iterated else f"{name} = {{}}"
+    template = f"{name} = {{}}"
+    if is_rewound:
+        template = f"{name} = {rewrite.piece(editor.module, 'RewindableIterator')}({{}})"
+    elif is_iterated:
+        template = f"{name} = {rewrite.builtin(editor.module, statement, 'iter')}({{}})"
     editor.replace(statement, lambda: template.format(editor.render(source.syntax)))
     units = [rewrite.plan.links.units[at] for at in rewrite.trace.occurrences[statement]]
     if any(slot.kept for unit in units for slot in unit.outputs.values()):
@@ -123,16 +126,19 @@ def _producer(rewrite: Rewrite, module: Module, call: ast.Call, name: str, tf: s
     editor, nodes = rewrite.editor(module), _given(call, PRODUCERS[name])
     given = {key: editor.render(node) for key, node in nodes.items()}
     first = nodes[PRODUCERS[name][0]]
-    data = editor.render(first)
+    data, builtin = editor.render(first), partial(rewrite.builtin, module, call)
     if "range" in name:
-        limit = data if isinstance(first, ast.Constant) else f"int({data})"
+        limit = data if isinstance(first, ast.Constant) else f"{builtin('int')}({data})"
         text, size = f"{tf}.data.Dataset.range({limit}, output_type={tf}.int32)", limit
     elif "slice" in name:
         columns = [editor.render(item) for item in first.elts] if isinstance(first, ast.List | ast.Tuple) else None
-        text = f"({', '.join(columns)}{',' * (len(columns) == 1)})" if columns else f"tuple({data})"
-        text, size = f"{tf}.data.Dataset.from_tensor_slices({text})", f"len({columns[0] if columns else data + '[0]'})"
+        text = f"({', '.join(columns)}{',' * (len(columns) == 1)})" if columns else f"{builtin('tuple')}({data})"
+        text, size = (
+            f"{tf}.data.Dataset.from_tensor_slices({text})",
+            f"{builtin('len')}({columns[0] if columns else data + '[0]'})",
+        )
     else:
-        text, size = f"{tf}.data.Dataset.from_tensor_slices({data})", f"len({data})"
+        text, size = f"{tf}.data.Dataset.from_tensor_slices({data})", f"{builtin('len')}({data})"
     if (
         any(isinstance(node, ast.Call | ast.ListComp) for node in nodes_under(first))
         or isinstance(first, ast.List)
@@ -257,7 +263,7 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
             capacity = (
                 given["capacity"]
                 if dotted_name(nodes["capacity"]) or given["capacity"].isdigit()
-                else f"int({given['capacity']})"
+                else f"{rewrite.builtin(module, call, 'int')}({given['capacity']})"
             )
             stages.append(f".shuffle({capacity}{', seed=' + given['seed'] if 'seed' in given else ''})")
         smaller = given.get("allow_smaller_final_batch", "False")

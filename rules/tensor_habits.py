@@ -1,15 +1,16 @@
 """Habits that TensorFlow 2's tensors don't share: `==` as identity, `if tensor`, and `+=` on a variable."""
 
 import ast
+import re
 from functools import partial
 
-from migrator.analysis.syntax import has_call, names_bound_by, scope_of
+from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Node, options
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 
@@ -24,29 +25,29 @@ def apply(rewrite: Rewrite) -> None:
             editor = rewrite.editor(module)
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
     for search, module in rewrite.trace.searches.items():
-        rewrite.editor(module).replace(search, _search_by_identity(rewrite.editor(module), search))
+        rewrite.editor(module).replace(search, _search_by_identity(rewrite, module, search))
 
 
-def _hides_builtins(module: Module, place: ast.AST) -> bool:
-    """Whether the program has its own `id`, `list` or `map` there."""
-    names = nodes_of(module.tree, ast.Name, ast.arg)
-    binders = (name for name in names if {"id", "list", "map"}.intersection(names_bound_by(name)))
-    return any(place in nodes_under(scope_of(module.tree, binder)) for binder in binders)
+def _with_builtins(rewrite: Rewrite, module: Module, place: ast.AST, template: str) -> str:
+    return re.sub(r"\b(id|list|map)\b", lambda found: rewrite.builtin(module, place, found[0]), template)
 
 
-def _search_by_identity(editor: Editor, search: ast.AST) -> Text:
+def _search_by_identity(rewrite: Rewrite, module: Module, search: ast.AST) -> Text:
+    editor = rewrite.editor(module)
+
+    def filled(template: str, *parts: ast.expr) -> Text:
+        return editor.filled(_with_builtins(rewrite, module, search, template), *parts)
+
     match search:
-        case _ if _hides_builtins(editor.module, search):
-            pass
         case ast.Compare(left, [operator], [right]):
             sign = "==" if isinstance(operator, ast.Eq) else "!="
-            return editor.filled(f"list(map(id, {{}})) {sign} list(map(id, {{}}))", left, right)
+            return filled(f"list(map(id, {{}})) {sign} list(map(id, {{}}))", left, right)
         case ast.Call(ast.Attribute(members, "index" | "count" as method), [member]):
-            return editor.filled(f"list(map(id, {{}})).{method}(id({{}}))", members, member)
+            return filled(f"list(map(id, {{}})).{method}(id({{}}))", members, member)
         case ast.Call(ast.Attribute(members, "remove"), [member]) if not has_call(members):
             if isinstance(parents_in(editor.module.tree)[search], ast.Expr):  # A deque has no `pop(index)`.
-                return editor.filled("del {}[list(map(id, {})).index(id({}))]", members, members, member)
-            return editor.filled("{}.pop(list(map(id, {})).index(id({})))", members, members, member)
+                return filled("del {}[list(map(id, {})).index(id({}))]", members, members, member)
+            return filled("{}.pop(list(map(id, {})).index(id({})))", members, members, member)
     message = "this compares tensors, which TensorFlow 2 does element by element"
     raise Blocker("MG204", editor.module, search, message, "Compare them with `is`.")
 
@@ -66,9 +67,9 @@ def _by_identity(rewrite: Rewrite, module: Module, comparison: ast.Compare) -> s
     operator, left, right = comparison.ops[0], comparison.left, comparison.comparators[0]
     is_negated = isinstance(operator, ast.NotEq | ast.NotIn)
     if isinstance(operator, ast.In | ast.NotIn):
-        if is_always_a_tensor(left) and not _hides_builtins(module, comparison):
-            return f"id({{}}) {'not in' if is_negated else 'in'} map(id, {{}})"
-        test = f"any({rewrite.piece(module, 'is_same')}({{}}, member) for member in {{}})"
+        if is_always_a_tensor(left):
+            return _with_builtins(rewrite, module, comparison, f"id({{}}) {'not ' * is_negated}in map(id, {{}})")
+        test = rewrite.piece(module, "is_among") + "({}, {})"
     elif ast.unparse(right) == "None" or (is_always_a_tensor(left) and is_always_a_tensor(right)):
         return "({} is not {})" if is_negated else "({} is {})"
     else:

@@ -82,7 +82,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     if operator in ORDERINGS:
         return machine.node(Kind.TENSOR, syntax, nodes_in(left) + nodes_in(right)) if on_tensor else Object()
     if operator is ast.In or operator is ast.NotIn:
-        if _may_be_tensor(left) and not any(isinstance(option, Table) for option in options(right)):
+        meets_variable = left is NONE and any(node.kind is Kind.VARIABLE for node in nodes_in(right))
+        if (_may_be_tensor(left) or meets_variable) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module
         return Object()
     if operator is ast.Eq or operator is ast.NotEq:

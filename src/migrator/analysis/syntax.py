@@ -62,6 +62,12 @@ def names_in(tree: ast.AST) -> frozenset[str]:
     return frozenset([node.id for node in nodes if type(node) is ast.Name]).union(*map(names_bound_by, binders))
 
 
+def binders_of(tree: ast.Module, name: str) -> list[ast.AST]:
+    """The nodes that bind a name, in any scope of a module."""
+    nodes = nodes_of(tree, ast.Name, *BINDER_TYPES) if name in names_in(tree) else []
+    return [node for node in nodes if name in names_bound_by(node)]
+
+
 def names_bound_by(node: ast.AST) -> list[str]:
     if type(node) is ast.Name:
         return [] if type(node.ctx) is ast.Load else [node.id]

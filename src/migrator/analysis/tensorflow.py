@@ -53,6 +53,7 @@ MAKES_DATASETS = re.compile(
 )
 OWN_VARIABLES = re.compile("(non_)?(trainable_)?(variables|weights)")
 KEPT_TENSORS = ("inputs", "sequence_length", "keys", "values", "_keys", "_values")  # By helpers and attentions.
+BACKEND_RUNS = ("backend.eval", "backend.get_value", "backend.batch_get_value")
 CONTROL_FLOW = frozenset({"cond", "case", "while_loop"})
 LOOPING = frozenset({"map_fn", "scan", "foldl", "foldr"})
 READ_IN_STEPS = (Kind.TENSOR, Kind.PLACEHOLDER)
@@ -162,6 +163,9 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
 def _keras(machine: Machine, resolved: Resolved, arguments: Arguments, syntax: ast.AST) -> Value:
     if ".layers." in resolved.name or ".models." in resolved.name or resolved.name.count(".") == 1:
         return machine.node(Kind.OTHER, syntax, name="keras")
+    if resolved.name.endswith(BACKEND_RUNS) and any(node.pulls for node in ancestors(arguments.nodes())):
+        message = "Keras's session takes an element of an input here"
+        return machine.block("MG209", syntax, message, "Fetch it with a session of your own.")
     return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object()
 
 
@@ -304,6 +308,8 @@ def _new_object(
     machine: Machine, kind: Kind, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST
 ) -> Value:
     inputs = [node for node in arguments.nodes() if node.kind not in (Kind.GRAPH, Kind.SESSION)]
+    if kind is Kind.OPTIMIZER:
+        _require_fixed_powers(machine, name, arguments, syntax)
     made = machine.node(kind, syntax, inputs, name=name)
     made.root = kind is Kind.CELL and "variables" in traits
     made.root |= kind is Kind.CELL and any(node.kind is Kind.CELL for node in _kept_by_subclasses(arguments))
@@ -318,6 +324,17 @@ def _new_object(
     if kind in (Kind.SAVER, Kind.EMA):
         machine.trace.store_users.append(syntax)
     return made
+
+
+def _require_fixed_powers(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> None:
+    """Adam and its kin start variables from their betas, so the initializer had to be fed those too."""
+    resolved = resolve(f"tensorflow.{name}")
+    known = resolved.symbol.params if resolved and resolved.symbol else ()
+    betas = [arguments.get(known.index(beta), beta) or NONE for beta in ("beta1", "beta2") if beta in known]
+    if any(node.kind is Kind.PLACEHOLDER for node in ancestors(node for beta in betas for node in nodes_in(beta))):
+        machine.block(
+            "MG205", syntax, "this optimizer's state starts from a placeholder", "Keep its betas in variables."
+        )
 
 
 def _device(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -12,7 +12,7 @@ from migrator.project.module import Module
 from migrator.project.trees import imports_in, nodes_of
 
 SUPPORT_MODULE = "tf2_support"
-STANDARD = ("import contextlib", "import copy", "import functools")
+STANDARD = ("import builtins", "import contextlib", "import copy", "import functools")
 
 
 @dataclass

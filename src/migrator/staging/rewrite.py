@@ -8,14 +8,23 @@ from functools import cached_property
 from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import names_bound_by, names_in, own_statements, path_root, top_statement
+from migrator.analysis.syntax import (
+    binders_of,
+    imported_names,
+    names_bound_by,
+    names_in,
+    own_statements,
+    path_root,
+    scope_of,
+    top_statement,
+)
 from migrator.analysis.trace import MethodUse, Trace
 from migrator.analysis.values import Kind, Value
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
 from migrator.edits.spans import Text
 from migrator.project.module import Module
-from migrator.project.trees import imports_in
+from migrator.project.trees import imports_in, nodes_under
 from migrator.staging.names import Names, first_free
 from migrator.staging.plan import Plan
 from migrator.staging.wiring import Wiring
@@ -72,6 +81,23 @@ class Rewrite:
             return f"{SUPPORT_MODULE}.{name}"
         self.needs[module].pieces.add(name)
         return name
+
+    def builtin(self, module: Module, place: ast.AST, name: str) -> str:
+        """How code at a place refers to a builtin, such as `iter`, whose name the author may have taken."""
+        binders = binders_of(module.tree, name) if name in self.names.everywhere else []
+        is_hidden = any(place in nodes_under(scope_of(module.tree, binder)) for binder in binders)
+        if name in self.names.everywhere and "import *" in module.text:
+            trees = (other.tree for other in self.program.modules.values())
+            is_hidden |= any(scope_of(tree, binder) is tree for tree in trees for binder in binders_of(tree, name))
+        return f"{self.standard(module, 'builtins')}.{name}" if is_hidden else name
+
+    def standard(self, module: Module, name: str) -> str:
+        """How the module refers to a module of the standard library, which is imported if need be."""
+        is_taken = any(type(binder) is not ast.alias for binder in binders_of(module.tree, name))
+        is_taken |= imported_names(module.tree).get(name, name) != name
+        alias = first_free(f"{name}_module", self.names.everywhere) if is_taken else name
+        self.needs[module].lines.add(f"import {name}" + f" as {alias}" * is_taken)
+        return alias
 
     def dotted(self, module: Module, name: str) -> str:
         """How the module refers to a name under `tf` or `absl`."""
@@ -130,8 +156,7 @@ class Rewrite:
         """A template that keeps the value of a read from later changes."""
         if not needs_copy or read not in self.plan.replay.unknown:
             return "{}" + ".copy()" * needs_copy
-        self.needs[module].lines.add("import copy")
-        return "copy.copy({})"
+        return self.standard(module, "copy") + ".copy({})"
 
     def calls(self, *spellings: str) -> Iterator[tuple[Module, ast.Call, str]]:
         """The calls of these symbols, with the spelling that matched. No other rule will rename them."""

@@ -14,3 +14,8 @@ def is_same(left: Any, right: Any) -> Any:
 def make_variables_hashable() -> None:
     """Lets variables be keys of dicts and members of sets, by identity."""
     tf.Variable.__hash__ = object.__hash__
+
+
+def is_among(value: Any, members: Any) -> bool:
+    """`value in members`, by `is_same`."""
+    return any(is_same(value, member) for member in members)

@@ -5,6 +5,14 @@ from typing import Any
 import tensorflow as tf
 
 from .nests import _as_list
+from .results import SparseTensorValue
+
+
+def as_sparse(value: Any) -> Any:
+    """A sparse tensor for the value of one, which TensorFlow 1's ops took in its place. Also for a list of them."""
+    if isinstance(value, SparseTensorValue):
+        return tf.SparseTensor(*value)
+    return [as_sparse(member) for member in value] if isinstance(value, list) else value
 
 
 def split_strings(

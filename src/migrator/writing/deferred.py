@@ -17,8 +17,8 @@ def call_deferred(rewrite: Rewrite) -> None:
         node.syntax: node for node in rewrite.trace.nodes if node.syntax in rewrite.plan.layout.choices.deferred
     }.values():
         editor = rewrite.editor(node.at.module)
-        editor.replace(node.syntax, partial(_postponed, editor, node.syntax))
-        rewrite.needs[node.at.module].lines.add("import functools")
+        functools = rewrite.standard(node.at.module, "functools")
+        editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))
     functions = {node for node in rewrite.trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
     consumers = {node.syntax for node in rewrite.trace.nodes if not functions.isdisjoint(node.inputs)}
     fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
@@ -47,7 +47,7 @@ def call_deferred(rewrite: Rewrite) -> None:
                 rewrite.editor(module).replace(syntax, rewrite.editor(module).filled(piece + "({})", syntax))
 
 
-def _postponed(editor: Editor, call: ast.AST) -> str:
+def _postponed(editor: Editor, call: ast.AST, functools: str) -> str:
     """`f(x)` as `functools.partial(f, x)`: the arguments are still computed where they were."""
     text = editor.render(call)
     openings = (index for index in reversed(range(len(text))) if text[index] == "(")
@@ -55,4 +55,4 @@ def _postponed(editor: Editor, call: ast.AST) -> str:
     if opening is None or not text.endswith(")"):
         return f"lambda: {text}"
     arguments = text[opening + 1 : -1]
-    return f"functools.partial({text[:opening]}{', ' * bool(arguments)}{arguments})"
+    return f"{functools}.partial({text[:opening]}{', ' * bool(arguments)}{arguments})"

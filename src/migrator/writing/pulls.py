@@ -71,7 +71,8 @@ def replace_pull(rewrite: Rewrite, run: Run) -> None:
     is_python_iterator &= (
         not any(rewrite.attributes(Kind.ITERATOR, "string_handle", "output_types", "output_shapes")) or root is None
     )
-    if not (is_python_iterator and _as_for_loop(rewrite, run, f"map({to_numpy}, {iterator})")):
+    elements = f"{rewrite.builtin(editor.module, site.syntax, 'map')}({to_numpy}, {iterator})"
+    if not (is_python_iterator and _as_for_loop(rewrite, run, elements)):
         editor.replace(site.syntax, f"{to_numpy}({iterator}.get_next())")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from migrator.analysis.pipelines import PYTHON_CALLBACKS
 from migrator.analysis.syntax import argument
-from migrator.analysis.trace import Blocker, Source
+from migrator.analysis.trace import Blocker, Site, Source
 from migrator.analysis.values import Sequence, ancestors, nodes_in, varies
 from migrator.staging.model import Run, Unit
 from migrator.staging.plan import Plan
@@ -47,6 +47,13 @@ def _is_other_stage(run: Run) -> bool:
         fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
         for fetch, code in run.items
     )
+
+
+def batches_one_listed(site: Site) -> bool:
+    """Whether a batching stage is given a list of one tensor by name. It then gives a tensor, not a list."""
+    given = site.fetches[0].value if site.fetches and site.fetches[0].syntax is site.fetch else None
+    is_single = isinstance(given, Sequence) and given.items.exact and len(given.items.values) == 1
+    return is_single and site.stage is not None and site.stage.name != "returned"
 
 
 def is_endless(run: Run) -> bool:

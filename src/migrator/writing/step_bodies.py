@@ -18,7 +18,7 @@ from migrator.writing.model_methods import ModelMethods, with_model_in_place
 from migrator.writing.routine_calls import lines_for
 from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter
-from migrator.writing.stages import element_parameters, needs_keys
+from migrator.writing.stages import batches_one_listed, element_parameters, needs_keys
 
 
 class StepBodyWriter:
@@ -87,10 +87,12 @@ class StepBodyWriter:
             and unit.source.name not in ("returned", "read", "read_up_to")
         )
 
+        as_list = self.rewrite.builtin(unit.at.module, unit.statement, "list") if is_list else ""
+
         def write(reads: Variables, writes: Variables) -> str:
             element = f"{iterator}.get_next()" if iterator else reads["element"]
             texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
-            return f"{_targets(target, texts)} = " + (f"list({element})" if is_list else element)
+            return f"{_targets(target, texts)} = " + (f"{as_list}({element})" if is_list else element)
 
         def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
             if isinstance(node, ast.Tuple | ast.List):
@@ -158,7 +160,7 @@ class StepBodyWriter:
                         len(kept) == 1 and not dropped and not (site.stage and site.stage.name != "returned")
                     )
                 else:
-                    result = editor.render(site.fetch)
+                    result = editor.render(site.fetch) + "[0]" * batches_one_listed(site)
             return dedent(
                 "\n".join([*statements, *([f"return {result}"] if result and result != "None" else [])]), prefix
             )
