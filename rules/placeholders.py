@@ -3,9 +3,10 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import argument, has_starred
+from migrator.analysis.syntax import argument, has_starred, text_of
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, options
+from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
@@ -28,8 +29,8 @@ def apply(rewrite: Rewrite) -> None:
             editor.replace(call, partial(_spec, rewrite, module, call, callee, is_key))
         else:
             is_input = all(getattr(node, "kind", None) is Kind.PLACEHOLDER for node in nodes)
-            callee = rewrite.piece(module, "input_spec") if is_input else f"{rewrite.tf(module)}.convert_to_tensor"
-            editor.replace(call, partial(_with_default, rewrite, module, call, callee, is_input))
+            spec = partial(_with_default, rewrite, module, call, rewrite.piece(module, "input_spec"))
+            editor.replace(call, spec if is_input else _computed_default(rewrite, module, call))
     for kind in (Kind.PLACEHOLDER, Kind.TENSOR):
         for module, attribute, use in rewrite.attributes(kind, "name"):
             if any(use.receiver in options(value) for value in rewrite.values(attribute)):
@@ -60,11 +61,19 @@ def _named(rewrite: Rewrite, module: Module, call: ast.Call, name: ast.expr | No
     return f", name={rewrite.editor(module).render(name)}" if name else ""
 
 
-def _with_default(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, is_input: bool) -> str:
+def _computed_default(rewrite: Rewrite, module: Module, call: ast.Call) -> Text:
+    """The tensor can be fed in its own right, and with any shape that the placeholder allowed."""
+    default, shape = argument(call, 0, "input"), argument(call, 1, "shape")
+    assert default and shape
+    own_shapes = ("[]", "()", f"{text_of(default)}.shape", f"{text_of(default)}.get_shape()")
+    if text_of(shape) in own_shapes:
+        return rewrite.editor(module).filled(rewrite.tf(module) + ".convert_to_tensor({})", default)
+    return rewrite.editor(module).filled(rewrite.piece(module, "loosely_shaped") + "({}, {})", default, shape)
+
+
+def _with_default(rewrite: Rewrite, module: Module, call: ast.Call, callee: str) -> str:
     editor = rewrite.editor(module)
     default, shape, name = (argument(call, index, key) for index, key in enumerate(("input", "shape", "name")))
     assert default and shape
-    if not is_input:
-        return f"{callee}({editor.render(default)})"
     named = _named(rewrite, module, call, name)
     return f"{callee}(None, {editor.render(shape)}{named}, default={editor.render(default)})"

@@ -2,13 +2,14 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from functools import partial
 
 from migrator.analysis.pipelines import BUCKETS, SLIM_DATASET
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
-from migrator.analysis.values import Node
+from migrator.analysis.values import Node, ancestors
 from migrator.edits.spans import resolve
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under
@@ -38,6 +39,7 @@ READERS = {
     "FixedLengthRecord": ("record_bytes", "header_bytes", "footer_bytes", "hop_bytes", "name", "encoding"),
     "WholeFile": (),
 }
+MAKES_SPARSE = re.compile(r"VarLenFeature|Sparse(Feature|Tensor)|strings?.split|(to|serialize)_sparse|from_dense")
 KEY_KINDS = {"TFRecord": "tfrecord", "TextLine": "line", "FixedLengthRecord": "fixed"}
 
 
@@ -252,6 +254,8 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         if flag in nodes and not isinstance(nodes[flag], ast.Constant):
             raise Blocker("MG206", module, nodes[flag], f"`{flag}` is decided at run time", "Write True or False.")
     joined = _joined(rewrite, source, "{}", tf) if source.members else ""
+    is_padded = getattr(nodes.get("dynamic_pad"), "value", False)
+    pad_sparse = rewrite.piece(module, "padded_batches") if is_padded and _may_be_sparse(rewrite, source) else ""
     with_shapes = rewrite.piece(module, "with_shapes") if "shapes" in nodes else ""
 
     def text() -> str:
@@ -268,11 +272,24 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
             stages.append(f".shuffle({capacity}{', seed=' + given['seed'] if 'seed' in given else ''})")
         smaller = given.get("allow_smaller_final_batch", "False")
         drop = {"False": ", drop_remainder=True", "True": ""}.get(smaller, f", drop_remainder=not ({smaller})")
-        if size := given.get("batch_size"):  # None stands for a queue that gives single elements.
+        size = given.get("batch_size")  # None stands for a queue that gives single elements.
+        if size and pad_sparse:
+            stages.append(f".apply({pad_sparse}({size}{drop}))")
+        elif size:
             stages.append(f".{'padded_batch' if given.get('dynamic_pad') == 'True' else 'batch'}({size}{drop})")
         return _prefetched(rewrite, source, [chain, *stages], tf)
 
     return text
+
+
+def _may_be_sparse(rewrite: Rewrite, source: Source) -> bool:
+    sites = [site for stage in (source, *source.members) for site in stage.sites]
+    dense = frozenset(node for node in rewrite.trace.nodes if node.name.endswith("to_dense"))
+    made = ancestors([node for site in sites for fetch in site.fetches for node in fetch.nodes], stop=dense) - dense
+    names = {node.name for node in made}
+    if any(name.startswith(("parse_", "io.parse_", "returned")) for name in names):
+        names |= {mention.resolved.name for mention in rewrite.mentions}
+    return any(map(MAKES_SPARSE.search, names))
 
 
 def _buckets(rewrite: Rewrite, source: Source) -> Callable[[], str]:

@@ -161,8 +161,13 @@ def _batch(name: str) -> Model:
                 "MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE
             )
         _require_fixed_settings(machine, [value for value in arguments.all() if value is not given], syntax)
-        site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
-        source = _source(machine, name, syntax, _split(machine, given, syntax) if position else _unwrapped(given))
+        site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch, has_names=False))
+        source = _source(
+            machine,
+            name,
+            syntax,
+            _split(machine, given, syntax) if position else _unwrapped(_stacked(machine, given, syntax)),
+        )
         if source is None:
             return Object()
         site.stage = source
@@ -178,6 +183,13 @@ def _split(machine: Machine, tensors: Value, syntax: ast.AST) -> Value:
     assert isinstance(tensors, Sequence)
     length, *rest = tensors.items.values
     return machine.sequence([length, machine.sequence(rest, syntax, exact=tensors.items.exact)], syntax)
+
+
+def _stacked(machine: Machine, tensors: Value, syntax: ast.AST) -> Value:
+    """Each member of a queue's element is one tensor, even if it went in as a list."""
+    if isinstance(tensors, Sequence):
+        return machine.sequence([NONE] * len(tensors.items.values), syntax, exact=tensors.items.exact)
+    return machine.table([(key, NONE) for key in tensors.entries], syntax) if isinstance(tensors, Table) else tensors
 
 
 def _unwrapped(tensors: Value) -> Value:

@@ -141,15 +141,15 @@ MODELS: dict[str, Model] = {
 }
 
 
-def fetch_items(machine: Machine, expression: ast.expr) -> list[Fetch]:
+def fetch_items(machine: Machine, expression: ast.expr, *, has_names: bool = True) -> list[Fetch]:
     """The members of a literal list, tuple or dict of fetches; any other expression is one fetch."""
     match expression:
         case ast.List(elts=items) | ast.Tuple(elts=items) if not any(isinstance(i, ast.Starred) for i in items):
-            return [fetch for item in items for fetch in fetch_items(machine, item)]
+            return [fetch for item in items for fetch in fetch_items(machine, item, has_names=has_names)]
         case ast.Dict(keys=keys, values=items) if all(isinstance(key, ast.Constant) for key in keys):
-            return [fetch for item in items for fetch in fetch_items(machine, item)]
+            return [fetch for item in items for fetch in fetch_items(machine, item, has_names=has_names)]
     value = machine.value_of(expression)
-    if isinstance(expression, ast.Constant) and isinstance(expression.value, str):
+    if isinstance(expression, ast.Constant) and isinstance(expression.value, str) and has_names:
         start = machine.time
         return [Fetch(expression, by_name(machine, Const(expression.value), expression), start, machine.time)]
     return [Fetch(expression, value, *machine.spans.get(expression, (machine.time, machine.time)))]

@@ -61,6 +61,34 @@ def padded_batch_and_drop_remainder(
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
 
 
+def as_dequeued(tensors: Any) -> Any:
+    """What a batching queue made of its tensors: a list, a dict in the order of its keys, or the only one."""
+    if isinstance(tensors, dict):
+        return dict(sorted(tensors.items()))
+    if not isinstance(tensors, (list, tuple)):
+        return tensors
+    members = [tf.convert_to_tensor(each) if isinstance(each, (list, tuple)) else each for each in tensors]
+    return members if len(members) > 1 else members[0]
+
+
+def padded_batches(batch_size: Any, drop_remainder: bool = False) -> Callable[[Any], Any]:
+    """`padded_batch` for elements that may hold sparse tensors too."""
+
+    def transform(dataset: Any) -> Any:
+        def on_sparse(change: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+            def one(spec: Any, tensor: Any) -> Any:
+                return change(spec, tensor) if isinstance(spec, tf.SparseTensorSpec) else tensor
+
+            specs = dataset.element_spec
+            return lambda *parts: tf.nest.map_structure(one, specs, parts if isinstance(specs, tuple) else parts[0])
+
+        packed = dataset.map(on_sparse(lambda _, sparse: tf.io.serialize_sparse(sparse)))
+        batches = packed.padded_batch(batch_size, drop_remainder=drop_remainder)
+        return batches.map(on_sparse(lambda spec, rows: tf.io.deserialize_many_sparse(rows, spec.dtype)))
+
+    return transform
+
+
 def with_shapes(shapes: Any) -> Callable[..., Any]:
     """For `Dataset.map`: gives each tensor of an element its shape. Those of a dict go by their sorted keys."""
     is_one = isinstance(shapes, tf.TensorShape) or all(size is None or isinstance(size, int) for size in shapes)
@@ -83,7 +111,7 @@ def bucketed_batches(boundaries: Any, batch_size: Any, allow_smaller_final_batch
     def transform(dataset: Any) -> Any:
         return dataset.map(lambda length, *tensors: (tf.cast(length, tf.int32), tensors)).group_by_window(
             lambda length, _: tf.reduce_sum(tf.cast(edges <= tf.cast(length, tf.int64), tf.int64)),
-            lambda bucket, window: window.padded_batch(size_for(bucket), drop_remainder=not allow_smaller_final_batch),
+            lambda bucket, window: window.apply(padded_batches(size_for(bucket), not allow_smaller_final_batch)),
             window_size_func=lambda bucket: tf.cast(size_for(bucket), tf.int64),
         )
 

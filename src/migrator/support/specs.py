@@ -70,6 +70,14 @@ def _marks(tensor: Any) -> dict[Any, Any]:
     return marks
 
 
+def loosely_shaped(tensor: Any, shape: Any) -> Any:
+    """The tensor, for which a step may be given any value of this shape, whatever sizes its own has."""
+    tensor = tf.identity(tensor)
+    if tf.is_symbolic_tensor(tensor):
+        _marks(tensor)["shape"] = tf.TensorShape(shape)
+    return tensor
+
+
 def _spec_of(value: Any) -> Any:
     """The spec of a tensor that is about to outlive its trace. Anything else is returned as it is."""
     if isinstance(value, tf.SparseTensor) and tf.is_symbolic_tensor(value.values):
@@ -78,7 +86,7 @@ def _spec_of(value: Any) -> Any:
         return sparse
     if not tf.is_symbolic_tensor(value):
         return value
-    spec = input_spec(value.dtype, value.shape)
+    spec = input_spec(value.dtype, _marks(value).get("shape", value.shape))
     spec.variables_behind, spec.marks = _variables_behind(value), _marks(value)
     if value.dtype.is_integer and value.shape.rank in (0, 1):
         spec.known_value = tf.get_static_value(value)  # later shapes may be computed from it

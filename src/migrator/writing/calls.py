@@ -18,9 +18,10 @@ from migrator.staging.residue import feed_for, passes_by_position
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import only_initializes
 from migrator.staging.wiring import View, call_stack
+from migrator.writing.elements import is_one_listed
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import owner_thing
-from migrator.writing.stages import batches_one_listed, is_endless, keeps_order_of_calls, source_units
+from migrator.writing.stages import is_endless, keeps_order_of_calls, source_units
 from migrator.writing.steps import Step
 
 # These certainly give one dense tensor, so `.numpy()` will do.
@@ -117,7 +118,7 @@ def _as_element(rewrite: Rewrite, site: Site) -> str:
     if isinstance(site.fetch, ast.List | ast.Tuple):
         members = ", ".join(map(editor.render, site.fetch.elts))
         return members if len(site.fetch.elts) == 1 else f"({members})"
-    if batches_one_listed(site):
+    if is_one_listed(site):
         return f"{editor.render(site.fetch)}[0]"
     if isinstance(site.fetches[0].value, Sequence):
         return f"{rewrite.builtin(editor.module, site.syntax, 'tuple')}({editor.render(site.fetch)})"

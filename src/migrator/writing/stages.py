@@ -5,10 +5,11 @@ from collections.abc import Hashable
 
 from migrator.analysis.pipelines import PYTHON_CALLBACKS
 from migrator.analysis.syntax import argument
-from migrator.analysis.trace import Blocker, Site, Source
+from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Sequence, ancestors, nodes_in, varies
 from migrator.staging.model import Run, Unit
 from migrator.staging.plan import Plan
+from migrator.writing.elements import needs_arranging
 
 ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then converts."
 
@@ -47,13 +48,6 @@ def _is_other_stage(run: Run) -> bool:
         fetch.syntax is run.site.fetch and not code.inputs and isinstance(fetch.syntax, ast.Call)
         for fetch, code in run.items
     )
-
-
-def batches_one_listed(site: Site) -> bool:
-    """Whether a batching stage is given a list of one tensor by name. It then gives a tensor, not a list."""
-    given = site.fetches[0].value if site.fetches and site.fetches[0].syntax is site.fetch else None
-    is_single = isinstance(given, Sequence) and given.items.exact and len(given.items.values) == 1
-    return is_single and site.stage is not None and site.stage.name != "returned"
 
 
 def is_endless(run: Run) -> bool:
@@ -99,14 +93,16 @@ def _spread_parameters(plan: Plan, unit: Unit) -> tuple[list[tuple[Hashable, str
 def is_passed_through(plan: Plan, run: Run) -> bool:
     """Whether a stage takes the source's element just as it is, so that nothing has to be mapped."""
     if not (units := source_units(run)):
-        return not (is_endless(run) and (run.units or varies(run.fetched)))
+        return not (
+            is_endless(run) and (run.units or varies(run.fetched) or needs_arranging(plan.layout.trace, run.site))
+        )
     unit = units[0]
     assert unit.source
     parameters, _ = element_parameters(plan, run, unit)
     fetched = [
         code.inputs[code.mentions[fetch.syntax]] if fetch.syntax in code.mentions else None for fetch, code in run.items
     ]
-    if len(run.units) > 1 or isinstance(run.site.fetch, ast.Dict):
+    if len(run.units) > 1 or isinstance(run.site.fetch, ast.Dict) or needs_arranging(plan.layout.trace, run.site):
         return False
     is_one_tuple = isinstance(unit.source.element, Sequence) and len(nodes_in(unit.source.element)) == 1
     whole = list(unit.outputs.values()) if not parameters and len(unit.outputs) == 1 else None

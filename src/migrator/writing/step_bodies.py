@@ -12,13 +12,14 @@ from migrator.staging.model import Dispatch, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import View
 from migrator.writing.bodies import Body, Line, Variables
+from migrator.writing.elements import is_of_unknown_form, is_one_listed, needs_arranging
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import Host, routine_thing
 from migrator.writing.model_methods import ModelMethods, with_model_in_place
 from migrator.writing.routine_calls import lines_for
 from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter
-from migrator.writing.stages import batches_one_listed, element_parameters, needs_keys
+from migrator.writing.stages import element_parameters, needs_keys
 
 
 class StepBodyWriter:
@@ -88,11 +89,13 @@ class StepBodyWriter:
         )
 
         as_list = self.rewrite.builtin(unit.at.module, unit.statement, "list") if is_list else ""
+        if not isinstance(target, ast.Tuple | ast.List) and any(map(is_of_unknown_form, unit.source.sites)):
+            as_list = self.rewrite.piece(unit.at.module, "as_dequeued")
 
         def write(reads: Variables, writes: Variables) -> str:
             element = f"{iterator}.get_next()" if iterator else reads["element"]
             texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
-            return f"{_targets(target, texts)} = " + (f"{as_list}({element})" if is_list else element)
+            return f"{_targets(target, texts)} = " + (f"{as_list}({element})" if as_list else element)
 
         def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
             if isinstance(node, ast.Tuple | ast.List):
@@ -135,6 +138,8 @@ class StepBodyWriter:
             for key, slot in code.inputs.items()
             if fetch.syntax not in silent
         }
+        is_arranged = needs_arranging(self.rewrite.trace, site)
+        arrange = self.rewrite.piece(site.frame.module, "as_dequeued") if is_arranged else ""
         for node in [*host.renames, *(node for _, code in run.items for node in code.mentions)]:
             self.code.watch(site.frame.module, node)
 
@@ -155,12 +160,14 @@ class StepBodyWriter:
                 kept = [editor.render(item) for item in getattr(site.fetch, "elts", ()) if item not in dropped]
                 if all(fetch.syntax in dropped for fetch, _ in run.items):
                     result = ""
+                elif arrange:
+                    result = f"{arrange}({editor.render(site.fetch)})"
                 elif unpacking_targets(run) or (site.stage and hasattr(site.fetch, "elts")):
                     result = ", ".join(kept) + "," * (
                         len(kept) == 1 and not dropped and not (site.stage and site.stage.name != "returned")
                     )
                 else:
-                    result = editor.render(site.fetch) + "[0]" * batches_one_listed(site)
+                    result = editor.render(site.fetch) + "[0]" * is_one_listed(site)
             return dedent(
                 "\n".join([*statements, *([f"return {result}"] if result and result != "None" else [])]), prefix
             )
