@@ -15,6 +15,7 @@ from migrator.project.module import Module
 from migrator.project.trees import nodes_under
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
+from migrator.writing.elements import joined_form, restoring
 from migrator.writing.stages import ADVICE, needs_keys
 
 PRODUCERS = {
@@ -120,8 +121,10 @@ def _bind(rewrite: Rewrite, source: Source) -> None:
         target = statement.targets[0]
         if source.reader and not needs_keys(rewrite.plan, source) and isinstance(target, ast.Tuple):
             target = target.elts[1]
-        spec = rewrite.piece(editor.module, "specs_of")
-        editor.change(statement).after.append(f"{editor.original(target)} = {spec}({name})")
+        specs, restore = f"{rewrite.piece(editor.module, 'specs_of')}({name})", restoring(rewrite, source, target)
+        editor.change(statement).after.append(
+            f"{editor.original(target)} = {f'{restore}({specs})' if restore else specs}"
+        )
 
 
 def _producer(rewrite: Rewrite, module: Module, call: ast.Call, name: str, tf: str) -> str:
@@ -253,7 +256,7 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
     for flag in ("enqueue_many", "dynamic_pad"):
         if flag in nodes and not isinstance(nodes[flag], ast.Constant):
             raise Blocker("MG206", module, nodes[flag], f"`{flag}` is decided at run time", "Write True or False.")
-    joined = _joined(rewrite, source, "{}", tf) if source.members else ""
+    joined = _joined(rewrite, source, "{}", tf) + joined_form(rewrite, source) if source.members else ""
     is_padded = getattr(nodes.get("dynamic_pad"), "value", False)
     pad_sparse = rewrite.piece(module, "padded_batches") if is_padded and _may_be_sparse(rewrite, source) else ""
     with_shapes = rewrite.piece(module, "with_shapes") if "shapes" in nodes else ""

@@ -211,7 +211,7 @@ def _batch_join(name: str) -> Model:
         for whole in wholes:
             assert whole and whole.source
             whole.source.joined, whole.root, whole.pulls = True, False, False
-        source = _source(machine, name, syntax, _unwrapped(given.items.values[0]))
+        source = _source(machine, name, syntax, _unwrapped(_stacked(machine, given.items.values[0], syntax)))
         if source is None:
             return Object()
         source.members = members
@@ -237,9 +237,11 @@ def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
         if not roots or not all(root.source and root.time >= frame.start for root in roots):
             return None
         assert isinstance(occurrence.statement, ast.Return)
-    source = _source(machine, "returned", frame.call or frame.syntax, join(value for _, value in frame.returns))
+    returned = join(value for _, value in frame.returns)
+    source = _source(machine, "returned", frame.call or frame.syntax, returned)
     if source is None:
         return None
+    source.returned = returned
     for occurrence, _ in frame.returns:
         assert isinstance(occurrence.statement, ast.Return) and occurrence.statement.value
         fetch = occurrence.statement.value

@@ -15,6 +15,7 @@ from operator import attrgetter
 
 from migrator.analysis.values import (
     CONTENT,
+    NONE,
     Cell,
     Function,
     Kind,
@@ -243,6 +244,7 @@ class Source:
     sites: list[Site] = field(default_factory=list)
     members: list[Source] = field(default_factory=list)
     joined: bool = False
+    returned: Value = NONE  # What the function gave, where this source is a call of one.
 
 
 @dataclass(repr=False, eq=False)

@@ -6,9 +6,13 @@ among its tensors. A dataset keeps the structure that its function returns.
 
 import ast
 
-from migrator.analysis.trace import Site, Trace
-from migrator.analysis.values import Const, Node, Sequence, Table, Value, options
+from migrator.analysis.syntax import last_word
+from migrator.analysis.trace import Blocker, Site, Source, Trace
+from migrator.analysis.values import Const, Node, Sequence, Table, Value, options, walk
 from migrator.project.trees import parents_in
+from migrator.staging.rewrite import Rewrite
+
+MAKE_TUPLES = ("tuple", "read", "read_up_to")
 
 
 def needs_arranging(trace: Trace, site: Site) -> bool:
@@ -27,6 +31,48 @@ def is_of_unknown_form(site: Site) -> bool:
     given = _given_whole(site)
     is_counted = isinstance(given, Sequence) and given.items.exact
     return given is not None and _may_be_list(given) and not is_counted
+
+
+def restoring(rewrite: Rewrite, source: Source, target: ast.expr) -> str:
+    """The function that gives a dataset's element its old form, where one name takes it whole."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return ""
+    origin = source
+    while passed_on := next((other for other in rewrite.trace.sources if other.element is origin.returned), None):
+        origin = passed_on
+    if any(map(is_of_unknown_form, origin.sites)):
+        return rewrite.piece(source.at.module, "as_dequeued")
+    if origin.name == "returned":
+        was_list = all(map(_is_list, options(origin.returned)))
+    else:
+        was_list = isinstance(origin.element, Sequence) and not origin.reader
+    return rewrite.builtin(source.at.module, source.at.statement, "list") if was_list else ""
+
+
+def joined_form(rewrite: Rewrite, join: Source) -> str:
+    """The stage that gives what reading functions return the form of the queue that joined them."""
+    member = join.members[0].returned
+    if isinstance(member, Sequence) and member.items.exact and len(member.items.values) == 1:
+        return ".map(lambda only: only)"
+    is_reordered = _is_unsorted(join.element) and _is_walked(rewrite.trace, join.element)
+    return f".map({rewrite.piece(join.frame.module, 'as_dequeued')})" if is_reordered else ""
+
+
+def require_no_inner_lists(trace: Trace) -> None:
+    """A dataset would stack a list inside a function's result. Such a function is taken apart instead."""
+    for source in trace.sources:
+        if source.name == "returned" and not source.joined:
+            outer = options(source.returned)
+            inner = [value for value in walk(source.returned) if value not in outer]
+            if any(map(_is_list, inner)) or any(map(_is_list_result, [*outer, *inner])):
+                message = "this input function returns a list among its tensors"
+                raise Blocker("MG206", source.frame.module, source.syntax, message, "Return a tuple in its place.")
+
+
+def _is_list(value: Value) -> bool:
+    if not isinstance(value, Sequence):
+        return False
+    return not (value.names or isinstance(value.syntax, ast.Tuple) or last_word(value.syntax) in MAKE_TUPLES)
 
 
 def is_one_listed(site: Site) -> bool:

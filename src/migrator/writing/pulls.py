@@ -9,6 +9,7 @@ from migrator.project.trees import parents_in
 from migrator.staging.model import Run
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
+from migrator.writing.elements import restoring
 from migrator.writing.fetches import unpacking_targets
 from migrator.writing.hosts import owner_thing
 from migrator.writing.stages import needs_keys
@@ -32,8 +33,9 @@ def is_plain_pull(rewrite: Rewrite, run: Run) -> bool:
     if given != fetched or None in given or not same_shape:
         return False
     if unit.source:
-        is_list = targets == [target] and not isinstance(
-            parents_in(run.site.frame.module.tree)[run.site.syntax], ast.Assign
+        user = parents_in(run.site.frame.module.tree)[run.site.syntax]
+        is_list = targets == [target] and (
+            not isinstance(user, ast.Assign) or bool(restoring(rewrite, unit.source, user.targets[0]))
         )
         return (
             not is_list

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable
 
 from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark, Note
-from migrator.analysis.values import Sequence, identity
+from migrator.analysis.values import identity
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Dispatch, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import View
 from migrator.writing.bodies import Body, Line, Variables
-from migrator.writing.elements import is_of_unknown_form, is_one_listed, needs_arranging
+from migrator.writing.elements import is_one_listed, needs_arranging, restoring
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import Host, routine_thing
 from migrator.writing.model_methods import ModelMethods, with_model_in_place
@@ -82,20 +82,12 @@ class StepBodyWriter:
         target, editor = unit.statement.targets[0], self.rewrite.editor(unit.at.module)
         keyless = unit.source.reader and not needs_keys(self.plan, unit.source)
         target = target.elts[1] if keyless and isinstance(target, ast.Tuple | ast.List) else target
-        is_list = (
-            isinstance(unit.source.element, Sequence)
-            and not isinstance(target, ast.Tuple | ast.List)
-            and unit.source.name not in ("returned", "read", "read_up_to")
-        )
-
-        as_list = self.rewrite.builtin(unit.at.module, unit.statement, "list") if is_list else ""
-        if not isinstance(target, ast.Tuple | ast.List) and any(map(is_of_unknown_form, unit.source.sites)):
-            as_list = self.rewrite.piece(unit.at.module, "as_dequeued")
+        restore = restoring(self.rewrite, unit.source, target)
 
         def write(reads: Variables, writes: Variables) -> str:
             element = f"{iterator}.get_next()" if iterator else reads["element"]
             texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
-            return f"{_targets(target, texts)} = " + (f"{as_list}({element})" if as_list else element)
+            return f"{_targets(target, texts)} = " + (f"{restore}({element})" if restore else element)
 
         def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
             if isinstance(node, ast.Tuple | ast.List):
