@@ -1,10 +1,12 @@
 """Asks for a branch to be rearranged where a step, which runs its units whatever the test said, needs a part of it."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 
 from migrator.analysis.definitions import defaults_of
-from migrator.analysis.syntax import FUNCTIONS, clauses_of, has_call, has_starred, last_word
+from migrator.analysis.syntax import FUNCTIONS, certainly_assigned, clauses_of, has_call, has_starred, last_word
 from migrator.analysis.trace import Frame, Load, Occurrence, Store
 from migrator.analysis.values import Object
 from migrator.edits.editor import Editor, indent
@@ -18,6 +20,21 @@ def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -
     for at in sorted(candidates, key=lambda at: -at.start):
         branch = _rearrangeable(layout, at)
         if branch and (request := _cut(layout, at, branch) or _one_call(layout, at, branch)):
+            raise Prepare([request])
+
+
+def request_cut_of_chain(layout: Layout, clause: Occurrence) -> None:
+    """Asks for a cut across the whole chain where several `elif`s set one name, and one of them has to come apart."""
+    chain = takewhile(lambda at: isinstance(at.statement, ast.If), clause.enclosing())
+    head = next((at for at in chain if _rearrangeable(layout, at)), None)
+    if head is None or not vars(clause.statement)["orelse"]:
+        return
+    assert isinstance(head.statement, ast.If)
+    if clause.covers(layout.choices.cuts.get(head.statement, -1)) and (request := _cut(layout, head, head.statement)):
+        kept = request.staying if isinstance(request, SplitBranches) else frozenset[ast.stmt]()
+        blocks = clauses_of(head.statement)[1]
+        names = Counter(name for block in blocks for name in certainly_assigned(s for s in block if s in kept))
+        if any(count > 1 for count in names.values()):
             raise Prepare([request])
 
 

@@ -96,8 +96,9 @@ class Promoter(SlotFinder):
         for event in reversed(self.layout.trace.events[: load.time]):
             if isinstance(event, Load) and event.value is load.value and not isinstance(event.syntax, ast.Name):
                 level = self.layout.level(event.at)
-                if level is event.at and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
-                    self._preparations.append(Hoist(level.module, event.syntax, last_word(load.syntax)))
+                picking = event.syntax if level is event.at else _call_under(level, event.at)
+                if picking and (self.layout.is_open(level) or isinstance(level.statement, ast.Return)):
+                    self._preparations.append(Hoist(level.module, picking, last_word(load.syntax)))
                     return True
         stores = (store for store in self.layout.trace.writes if store.value is load.value and store.time < load.time)
         first = next((store for store in stores if not self.unit_of(store.at, store.time)), None)
@@ -105,6 +106,13 @@ class Promoter(SlotFinder):
             self._promote(first.at)
             return True
         return False
+
+
+def _call_under(level: Occurrence, inner: Occurrence) -> ast.Call | None:
+    """The call, among other things in a statement, that leads to `inner`."""
+    call = next((at.frame.call for at in inner.ancestry() if at.parent is level and at.frame is not level.frame), None)
+    is_whole = isinstance(level.statement, ast.Assign | ast.Expr) and level.statement.value is call
+    return call if isinstance(call, ast.Call) and call in nodes_under(level.statement) and not is_whole else None
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -6,6 +6,7 @@ from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
 from migrator.analysis.values import Function, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.branch_cuts import request_cut_of_chain
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, Unchain, cannot_split
@@ -30,6 +31,7 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
                 raise cannot_split(leaf, leaf.statement, "graph code runs while a class or function is being defined")
             statement = leaf.statement
             if isinstance(statement, ast.If) and leaf.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+                request_cut_of_chain(layout, leaf)
                 raise Prepare([Unchain(leaf.module, statement)])
             units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)
     for source in layout.trace.sources:

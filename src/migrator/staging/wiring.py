@@ -25,6 +25,7 @@ from migrator.analysis.values import (
     options,
 )
 from migrator.project.module import Module
+from migrator.project.trees import nodes_of
 from migrator.staging.links import Links
 from migrator.staging.model import Owner, Run
 from migrator.staging.names import Names
@@ -268,6 +269,11 @@ class Wiring:
     ) -> str:
         """Adds a parameter to the function around `frame`, and to its callers, up to one where `resolve` answers."""
         scope = _called_by_name(frame)
+        if scope is None and (unused := self._never_named(frame)):
+            assert isinstance(unused.syntax, FUNCTIONS)
+            self.modules[unused.syntax] = unused.module
+            known = self.parameters[unused.syntax]
+            return known.get(key) or known.setdefault(key, self.names.parameter([unused], name, key))
         if scope is None or scope.calling_frame is None or not isinstance(scope.call, ast.Call):
             raise cannot_split(
                 blame, blame.statement, f"`{name}` can't be handed to this code, which is called indirectly"
@@ -293,6 +299,16 @@ class Wiring:
             )
         self.modules[call] = caller.module
         return parameter
+
+    def _never_named(self, frame: Frame) -> Frame | None:
+        """The plain function around a frame, if nothing mentions it, so that no caller can miss a new parameter."""
+        function = next((scope for scope in reversed(frame.scopes()) if isinstance(scope.syntax, FUNCTIONS)), None)
+        if function is None or function.receiver or getattr(function.syntax, "decorator_list", None):
+            return None
+        trees = [module.tree for module in self.names.modules]
+        uses = (node for tree in trees for node in nodes_of(tree, ast.Name, ast.Attribute, ast.alias, ast.Constant))
+        spelled = (getattr(use, field, None) for use in uses for field in ("id", "attr", "name", "value"))
+        return None if vars(function.syntax)["name"] in spelled else function
 
 
 def _called_by_name(frame: Frame) -> Frame | None:

@@ -209,10 +209,16 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
         # One step that tests the flag itself is better, so the other ways to analyse the program come first.
         if flag := _deciding_flag(runs):
             raise Prepare([RunPerFlag(site.at.module, site.at.statement, flag)], last_resort_for=blocker)
-        if request := one_constructor_call(rewrite.plan.layout, filter(None, (r.site.frame.receiver for r in runs))):
-            raise Prepare([request], last_resort_for=blocker)
-        raise blocker
-    return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
+        raise _with_one_model(rewrite, runs, blocker)
+    try:
+        return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
+    except Blocker as blocker:
+        raise _with_one_model(rewrite, runs, blocker) from None
+
+
+def _with_one_model(rewrite: Rewrite, runs: list[Run], blocker: Blocker) -> Blocker | Prepare:
+    request = one_constructor_call(rewrite.plan.layout, filter(None, (run.site.frame.receiver for run in runs)))
+    return Prepare([request], last_resort_for=blocker) if request else blocker
 
 
 def _deciding_flag(runs: list[Run]) -> str | None:
