@@ -286,6 +286,7 @@ class Links(Promoter):
             isinstance(w.syntax, ast.Name) and w.frame is u.frame for w, u in zip(outer, writers, strict=True) if u
         ):
             self._reside(code, outer)
+            self._follow_contents(code, load)
         else:
             self._promote_writers(code, load)
 
