@@ -13,7 +13,7 @@ from migrator.writing.calls import replace_site
 from migrator.writing.chains import ChainFinder
 from migrator.writing.code import CodeWriter
 from migrator.writing.deferred import call_deferred
-from migrator.writing.elements import require_no_inner_lists
+from migrator.writing.elements import require_plain_results
 from migrator.writing.hosts import Host, HostFinder, is_method
 from migrator.writing.pulls import is_plain_pull, replace_pull
 from migrator.writing.routine_calls import calls_of, define_chain
@@ -31,7 +31,7 @@ LONGEST_REPEATED_CALL = 60
 def apply(rewrite: Rewrite) -> None:
     plan = rewrite.plan
     require_single_consumers(plan)
-    require_no_inner_lists(rewrite.trace)
+    require_plain_results(rewrite.trace)
     for run in plan.runs:
         find_dispatch(rewrite.wiring, run)
         if stray := next((unit for unit in run.own_units if unit in run.if_chosen), None):

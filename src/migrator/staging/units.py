@@ -90,8 +90,18 @@ def _require_own_statements(layout: Layout) -> None:
         elif node.name == "set_shape" and (reshape := _reshaping(node, level)):
             requests.append(reshape)
     requests += [request for source in trace.sources if (request := _misplaced(source, layout))]
-    if requests:
+    if requests := requests or _fetches_that_open_inputs(layout):
         raise Prepare(requests)
+
+
+def _fetches_that_open_inputs(layout: Layout) -> list[Preparation]:
+    """A step can't call a function that opens a pipeline, as each call would start that anew."""
+    fetches = ((site, fetch) for site in layout.trace.sites if not site.stage for fetch in site.fetches)
+    return [
+        Hoist(site.at.module, fetch.syntax, suggest_name(site.at, fetch.syntax))
+        for site, fetch in fetches
+        if any(fetch.start <= source.time < fetch.end for source in layout.trace.sources)
+    ]
 
 
 def _reshaping(node: Node, level: Occurrence) -> Reshape | None:

@@ -5,10 +5,11 @@ among its tensors. A dataset keeps the structure that its function returns.
 """
 
 import ast
+from itertools import permutations
 
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Blocker, Site, Source, Trace
-from migrator.analysis.values import Const, Node, Sequence, Table, Value, options, walk
+from migrator.analysis.values import Const, Node, Sequence, Table, Value, ancestors, nodes_in, options, walk
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -58,15 +59,26 @@ def joined_form(rewrite: Rewrite, join: Source) -> str:
     return f".map({rewrite.piece(join.frame.module, 'as_dequeued')})" if is_reordered else ""
 
 
-def require_no_inner_lists(trace: Trace) -> None:
-    """A dataset would stack a list inside a function's result. Such a function is taken apart instead."""
+def require_plain_results(trace: Trace) -> None:
+    """Where a dataset can't stand for what an input function returns, a simpler plan takes that function apart."""
     for source in trace.sources:
-        if source.name == "returned" and not source.joined:
-            outer = options(source.returned)
-            inner = [value for value in walk(source.returned) if value not in outer]
-            if any(map(_is_list, inner)) or any(map(_is_list_result, [*outer, *inner])):
-                message = "this input function returns a list among its tensors"
-                raise Blocker("MG206", source.frame.module, source.syntax, message, "Return a tuple in its place.")
+        if source.name == "returned" and not source.joined and (fault := _fault_of_result(trace, source)):
+            message = f"this input function returns {fault}"
+            raise Blocker("MG206", source.frame.module, source.syntax, message, "Return the batch alone, as a tuple.")
+
+
+def _fault_of_result(trace: Trace, source: Source) -> str:
+    outer = options(source.returned)
+    inner = [value for value in walk(source.returned) if value not in outer]
+    if any(map(_is_list, inner)) or any(map(_is_list_result, [*outer, *inner])):
+        return "a list among its tensors"
+    results = nodes_in(source.returned)
+    if any(other in ancestors([result]) for result, other in permutations(results, 2)):
+        fed = (node for site in trace.sites for feed in site.feeds for node in nodes_in(feed.key))
+        differentiated = (given for node in trace.nodes if node.name.endswith("gradients") for given in node.inputs)
+        if not set(nodes_in(source.element)).isdisjoint([*fed, *differentiated]):
+            return "a tensor and what is computed from it"
+    return ""
 
 
 def _is_list(value: Value) -> bool:
