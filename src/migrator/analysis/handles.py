@@ -21,6 +21,7 @@ from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import MUTATING_METHODS, last_word, scope_of, words
 from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import (
+    ANY_KEY,
     NONE,
     TENSOR_KINDS,
     Const,
@@ -294,7 +295,9 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             shadow = machine.node(Kind.VARIABLE, syntax, name="listed")
             shadow.details["optional"] = Const(True)
             return shadow
-        case "variables_to_restore" | "average_name":
+        case "variables_to_restore":
+            return machine.table([(ANY_KEY, machine.node(Kind.VARIABLE, syntax, name="listed"))], syntax)
+        case "average_name":
             return Object()
     return None
 
