@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind
+from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -22,7 +23,7 @@ def apply(rewrite: Rewrite) -> None:
         editor = rewrite.editor(module)
         is_managed = use.name == "managed_session"
         if use.receiver not in rewrite.plan.lifetimes.erased:
-            text = f"{editor.original(method.value)}.{'managed' if is_managed else 'start'}()"
+            text: Text = editor.filled(f"{{}}.{'managed' if is_managed else 'start'}()", method.value)
         else:
             text = _until_data_ends(rewrite, module)
         rewrite.claimed.add(call)

@@ -4,13 +4,15 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from migrator.analysis.syntax import dotted_name, imported_names, path_root, scope_of
+from migrator.analysis.syntax import dotted_name, imported_names, last_word, path_root, scope_of, words
 from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
 from migrator.staging.rewrite import Rewrite
 from migrator.tfapi.tables import table
+
+MAKE_SETS = words("set frozenset keys items difference intersection union symmetric_difference")
 
 
 @cache
@@ -44,6 +46,7 @@ def _meaning(trace: Trace, module: Module, path: ast.Attribute) -> str:
 def apply(rewrite: Rewrite) -> None:
     _drop_old_keywords(rewrite)
     _drop_tflearn(rewrite)
+    _sample_sequences(rewrite)
     sections = table("libraries.toml")
     for module, node, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
         editor = rewrite.editor(module)
@@ -95,6 +98,33 @@ def _drop_old_keywords(rewrite: Rewrite) -> None:
         if isinstance(call, ast.Call) and len(call.args) == 1 and call.keywords and call.keywords[0].arg == "newshape":
             editor = rewrite.editor(module)
             editor.replace(call.keywords[0], partial(editor.render, call.keywords[0].value))
+
+
+def _sample_sequences(rewrite: Rewrite) -> None:
+    """`random.sample` used to make a tuple of a set by itself. Since Python 3.11 it refuses one."""
+    for module in [module for module in rewrite.program.modules.values() if "sample(" in module.text]:
+        for call in nodes_of(module.tree, ast.Call):
+            root, dot, rest = (dotted_name(call.func) or "").partition(".")
+            is_sample = imported_names(module.tree).get(root, "") + dot + rest == "random.sample"
+            if is_sample and call.args and _may_be_set(module.tree, call.args[0]):
+                editor = rewrite.editor(module)
+                editor.replace(
+                    call.args[0], editor.filled(rewrite.builtin(module, call, "tuple") + "({})", call.args[0])
+                )
+
+
+def _may_be_set(tree: ast.Module, value: ast.expr, *, follows_names: bool = True) -> bool:
+    match value:
+        case ast.Set() | ast.SetComp():
+            return True
+        case ast.Call():
+            return last_word(value) in MAKE_SETS
+        case ast.BinOp(left, ast.Sub() | ast.BitAnd() | ast.BitOr() | ast.BitXor(), right):
+            return any(_may_be_set(tree, side, follows_names=follows_names) for side in (left, right))
+        case ast.Name() | ast.Attribute() | ast.Subscript() if follows_names:
+            stores = (line for line in nodes_of(tree, ast.Assign) if last_word(line.targets[0]) == last_word(value))
+            return any(_may_be_set(tree, line.value, follows_names=False) for line in stores)
+    return False
 
 
 def _drop_tflearn(rewrite: Rewrite) -> None:

@@ -192,7 +192,7 @@ def enter(
     # Code that had nothing to do with TensorFlow the first time is not followed again.
     first = arguments.positional[0] if arguments.positional else None
     key = (syntax, definition, first if type(first) is Object and first.cls else None)
-    seen = machine.repeating and key in machine.plain_calls
+    seen = machine.repeating and direct and key in machine.plain_calls
     is_inert = module.path in machine.inert and not _may_change_settings(function, arguments)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
@@ -261,7 +261,10 @@ def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:
     else:
         flow = machine.execute(body)
     machine.sides = sides
-    results = [value for _, value in frame.returns] + [NONE] * (flow is not Flow.EXIT)
+    gives_tensor = any(type(value) is Node and not at.speculative for at, value in frame.returns)
+    # What an untaken branch makes of an array, as in a helper for both arrays and tensors, is not among them.
+    results = [value for at, value in frame.returns if not (gives_tensor and at.speculative and is_opaque(value))]
+    results += [NONE] * (flow is not Flow.EXIT)
     for early, _ in frame.returns if len(results) > 1 else ():
         if not early.speculative:
             machine.interrupt(early.end, frame)

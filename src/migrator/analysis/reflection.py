@@ -34,6 +34,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 
+TEXT_OF_TENSORFLOW = re.compile(r"""["'](tf|slim)\.""")
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
 
 
@@ -170,8 +171,22 @@ def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
                     "graph code is built from text at run time",
                     "Write it as plain code, with lists or dicts in place of computed names.",
                 )
+    if named_class := _class_named(machine, syntax):
+        return named_class
     machine.note(Mark.IMPURE, syntax)
     return Object()
+
+
+def _class_named(machine: Machine, evaluation: ast.AST) -> Value | None:
+    """Any of the program's classes that `eval(name)` may give, unless a text might name something of TensorFlow."""
+    if any(TEXT_OF_TENSORFLOW.search(module.text) for module in machine.modules.values()):
+        return None
+    match evaluation:
+        case ast.Call(ast.Name("eval"), [name], []) if _is_called(machine.frame.module.tree, evaluation):
+            found = _matching(machine.frame.scopes()[-1].cells, pattern_of(name, machine.value_of))
+            classes = [value for value in found.values() if isinstance(value, Class)]
+            return join(classes) if classes else None
+    return None
 
 
 MODELS: dict[str, Model] = {

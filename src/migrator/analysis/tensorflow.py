@@ -339,8 +339,7 @@ def _require_fixed_powers(machine: Machine, name: str, arguments: Arguments, syn
 
 def _device(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     """A device function is asked about an op. It never sees a tensor."""
-    # In a loop's later passes the call would count as an effect, and the device would hold only for the build.
-    for chooser in [] if machine.repeating else [found for value in arguments.all() for found in options(value)]:
+    for chooser in [found for value in arguments.all() for found in options(value)]:
         if isinstance(chooser, Function | Partial) or (isinstance(chooser, Object) and chooser.cls):
             machine.call(chooser, Arguments([Object()]), syntax)
     return apply(machine, "device", frozenset(), Arguments(), syntax)

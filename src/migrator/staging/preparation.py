@@ -204,13 +204,17 @@ def _list_now(editor: Editor, request: ListNow) -> None:
 
 def _run_apart(editor: Editor, request: RunApart) -> None:
     run, fetches = request.run, next(map(parents_in(editor.module.tree).get, request.initializers), None)
-    is_plain = isinstance(request.syntax, ast.Expr) and request.syntax.value is run
+    is_bare, tf = isinstance(request.syntax, ast.Expr), tensorflow_name(editor.module.tree)
+    is_plain = (is_bare or (tf and isinstance(request.syntax, ast.Assign))) and vars(request.syntax)["value"] is run
     if not (is_plain and isinstance(run, ast.Call) and isinstance(fetches, ast.List)):
         message = "initializers are run together with other fetches"
         raise Blocker("MG205", editor.module, run, message, "Run them separately.")
     for initializer in request.initializers:
         editor.change(request.syntax).before.append(f"{editor.original(run.func)}({editor.original(initializer)})")
-        editor.drop(fetches, initializer)
+        if is_bare:
+            editor.drop(fetches, initializer)
+        else:
+            editor.replace(initializer, f"{tf}.no_op()")
 
 
 def _parses(text: str) -> bool:

@@ -250,8 +250,12 @@ def passes_by_position(run: Run) -> bool:
     if len(set(given)) < len(given):
         return False
     needed = {node for slot in run.parameters for node in nodes_in(slot.value, ever=True)}
+    # A container of inputs has to get a member that is also a parameter in its own right.
+    left_out = {node for slot in run.parameters if not feed_for(run, slot) for node in nodes_in(slot.value, ever=True)}
     for feed in run.site.feeds:
         assert feed.value_syntax
+        if not left_out.isdisjoint(nodes_in(feed.key)):
+            return False
         is_needed = any(node in needed or node.whole for node in nodes_in(feed.key))
         if feed.value_syntax not in given and (is_needed or (feed.runs_code and not run.is_eager)):
             return False
