@@ -94,7 +94,7 @@ def is_a(machine: Machine, value: Value, classes: Value) -> bool | None:
 
 def _is_tensor(value: Value) -> bool | None:
     if type(value) is Node:
-        is_dense = value.kind is Kind.TENSOR and not (
+        is_dense = value.kind in (Kind.TENSOR, Kind.PLACEHOLDER) and not (
             value.structured or value.whole or MAY_BE_SPARSE.search(value.name)
         )
         return True if is_dense else None

@@ -1,5 +1,6 @@
 """The arithmetic that tf.layers and slim share."""
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -100,6 +101,22 @@ def _drop(inputs: Any, rate: Any, noise_shape: Any, seed: int | None, training: 
     return _choose(training, lambda: tf.nn.dropout(inputs, rate, noise_shape, seed), lambda: inputs)
 
 
+def _update_from_branch(average: Any, change: Any) -> Callable[[], Any]:
+    """A tensor can't leave its branch of a `cond`, so the change waits in a variable. It is zero if not taken."""
+    with tf.init_scope():
+        waiting = copy.deepcopy(average)  # tf.function would refuse a `tf.Variable(...)` at each trace.
+        waiting.assign(tf.zeros_like(waiting))
+    vars(average).setdefault("waiting_changes", []).append(waiting)  # A trace doesn't keep its variables alive.
+    waiting.assign(change)
+
+    def update() -> Any:
+        updated = tf.convert_to_tensor(average.assign_sub(waiting))
+        waiting.assign(tf.zeros_like(waiting))
+        return updated
+
+    return update
+
+
 def _normalize(
     inputs: Any,
     weights: tuple[Any, ...],
@@ -145,6 +162,8 @@ def _normalize(
 
     def updater(average: Any, value: Any) -> Callable[[], Any]:
         rate = tf.cast(1.0 - momentum, average.dtype) * tf.cast(training, average.dtype)
+        if tf.is_symbolic_tensor(value) and value.graph.is_control_flow_graph:
+            return _update_from_branch(average, (average - value) * rate)
         return lambda: tf.convert_to_tensor(average.assign_sub((average - value) * rate))
 
     def update_debiased_mean() -> Any:
