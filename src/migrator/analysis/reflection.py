@@ -185,7 +185,8 @@ def _class_named(machine: Machine, evaluation: ast.AST) -> Value | None:
         case ast.Call(ast.Name("eval"), [name], []) if _is_called(machine.frame.module.tree, evaluation):
             found = _matching(machine.frame.scopes()[-1].cells, pattern_of(name, machine.value_of))
             classes = [value for value in found.values() if isinstance(value, Class)]
-            return join(classes) if classes else None
+            models = [each for each in classes if each.body.module.path not in machine.inert]
+            return join(models) if models else None
     return None
 
 
