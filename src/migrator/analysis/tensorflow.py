@@ -204,10 +204,12 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         tables = [found for value in arguments.all() for found in options(value) if isinstance(found, Table)]
         inputs += [node for table in tables for key in table.entries for node in nodes_in(key)]
     if not name.endswith(PYTHON_CALLBACKS):
-        outer = machine.subgraph_start
+        outer, count = machine.subgraph_start, len(machine.trace.nodes)
         machine.subgraph_start = machine.time if name in CONTROL_FLOW or name in LOOPING else outer
         inputs += run_callbacks(machine, arguments, inputs, syntax, with_tensors=name not in ("cond", "case"))
         machine.subgraph_start = outer
+        for inner in machine.trace.nodes[count:] if name in ("cond", "case") else ():
+            machine.trace.branch_ends.setdefault(inner, machine.time)
     for trait in traits:
         if trait.startswith("reads:"):
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)

@@ -292,6 +292,7 @@ class Trace:
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     searches: dict[ast.AST, Module] = field(default_factory=dict)  # Calls that look for a tensor in a list.
     graph_functions: dict[ast.Call, Module] = field(default_factory=dict)  # Method calls on the default graph.
+    branch_ends: dict[Node, int] = field(default_factory=dict)  # For a tensor made in a branch of a `cond`.
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     folds: int = 0

@@ -74,3 +74,13 @@ def require_whole_batches_fed(run: Run, wanted: set[Node], fed: list[Node]) -> N
         if batch and batch.pulls and users and is_unseen:
             message = "this feeds a member of a batch, which graph code takes from the batch for itself"
             raise cannot_split(run.site.at, node.syntax, message, "Unpack the batch once, and use and feed that name.")
+
+
+def require_whole_containers_fed(run: Run, wanted: set[Node], fed: list[Node]) -> None:
+    """A step takes a list of computed tensors in place of the code that makes it, so it can't make the rest."""
+    for slot in run.parameters:
+        members = nodes_in(slot.value) if slot.unit and isinstance(slot.value, Container) else []
+        unfed = (node for node in members if node.kind is Kind.TENSOR and not node.whole and node not in fed)
+        if slot not in run.optional and not wanted.isdisjoint(unfed):
+            message = f"this feeds one member of `{slot.name}`, and needs others to be computed"
+            raise cannot_split(run.site.at, run.site.syntax, message, "Give the fed tensor a name of its own.")

@@ -15,6 +15,7 @@ from migrator.staging.effect_limits import (
     require_no_unpicked_members,
     require_single_updates,
     require_whole_batches_fed,
+    require_whole_containers_fed,
 )
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
@@ -44,7 +45,9 @@ def check_effects(links: Links, run: Run) -> None:
     require_no_bypassed_effects(run, wanted, acting)
     require_no_unpicked_members(links, run, wanted, acting)
     require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})
-    require_whole_batches_fed(run, wanted, [node for feed in run.site.feeds for node in nodes_in(feed.key)])
+    keys = [node for feed in run.site.feeds for node in nodes_in(feed.key)]
+    require_whole_batches_fed(run, wanted, keys)
+    require_whole_containers_fed(run, wanted, keys)
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     for unit in run.units:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Node
 from migrator.staging.constants import require_fixed_initial_values, settle_constants
+from migrator.staging.escapes import require_none_escaping
 from migrator.staging.layout import Layout
 from migrator.staging.lifetimes import Lifetimes, find_lifetimes
 from migrator.staging.links import Links
@@ -58,6 +59,7 @@ def make_plan(trace: Trace, *, split: bool) -> Plan:
 
 def _attempt(layout: Layout) -> Plan:
     require_fixed_initial_values(layout)
+    require_none_escaping(layout.trace)
     links = Links(layout, find_units(layout))
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         links.link(unit)
