@@ -53,6 +53,8 @@ def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value
     pattern = pattern_of(call.args[1], machine.value_of)
     if isinstance(owner, Namespace) and owner.frame and owner.frame.module.path not in machine.inert:
         found = _matching(owner.frame.cells, pattern)
+    elif isinstance(owner, Object) and owner.cls and pattern == ".*" and (tasks := _tasks(machine, owner, call)):
+        return join(machine.attribute(owner, name, call) for name in tasks)
     elif isinstance(owner, Object) and owner.cls:
         members = {name: cell for cls in owner.cls.lineage() for name, cell in cls.body.cells.items()}
         found = _matching(owner.fields | (members if pattern != ".*" else {}), pattern)
@@ -63,6 +65,23 @@ def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value
         is_plain &= not _is_called(machine.frame.module.tree, call)
         return pick([machine.attribute(owner, name, call) for name in tensors]) if is_plain else None
     return known(join(machine.attribute(owner, name, call) for name in _definitions(found)))
+
+
+def _tasks(machine: Machine, model: Object, lookup: ast.Call) -> list[str]:
+    """The methods that a script's `getattr(model, option)()` may run: those named in a text, or never called."""
+    match machine.at.statement:
+        case ast.Expr(ast.Call(callee, [], [])) if callee is lookup and model.cls and not machine.frame.receiver:
+            trees = [module.tree for module in machine.modules.values()]
+            called = {path.attr for tree in trees for path in nodes_of(tree, ast.Attribute)}
+            called -= {text.value for tree in trees for text in nodes_of(tree, ast.Constant)}
+            members = {name: cell.value for cls in model.cls.lineage() for name, cell in cls.body.cells.items()}
+            return [name for name, value in members.items() if _is_task(name, value) and name not in called]
+    return []
+
+
+def _is_task(name: str, member: Value) -> bool:
+    given = member.syntax.args if isinstance(member, Function) else None
+    return given is not None and not name.startswith("_") and len(given.args) - len(given.defaults) <= 1
 
 
 def _is_called(tree: ast.Module, lookup: ast.Call) -> bool:

@@ -67,11 +67,27 @@ def audio_summary(
     return _collected(summary, tag, collections)
 
 
-def text_summary(name: str, tensor: Any, collections: Any = None) -> Any:
-    metadata = summary_pb2.SummaryMetadata(plugin_data={"plugin_name": "text"}).SerializeToString()
-    tag = _tag(name, None)
-    summary = tf.raw_ops.TensorSummaryV2(tag=tag, tensor=tensor, serialized_summary_metadata=metadata)
+def tensor_summary(
+    name: str,
+    tensor: Any,
+    summary_description: str | None = None,
+    collections: Any = None,
+    summary_metadata: Any = None,
+    family: str | None = None,
+    display_name: str | None = None,
+) -> Any:
+    metadata = summary_metadata or summary_pb2.SummaryMetadata()
+    metadata.MergeFrom(summary_pb2.SummaryMetadata(summary_description=summary_description, display_name=display_name))
+    tag = _tag(name, family)
+    summary = tf.raw_ops.TensorSummaryV2(
+        tag=tag, tensor=tensor, serialized_summary_metadata=metadata.SerializeToString()
+    )
     return _collected(summary, tag, collections)
+
+
+def text_summary(name: str, tensor: Any, collections: Any = None) -> Any:
+    metadata = summary_pb2.SummaryMetadata(plugin_data={"plugin_name": "text"})
+    return tensor_summary(name, tensor, collections=collections, summary_metadata=metadata)
 
 
 def merge_summaries(inputs: Any, collections: Any = None, name: Any = None) -> Any:
