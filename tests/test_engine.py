@@ -158,3 +158,20 @@ def test_python2_is_reported_with_its_lines_and_ported_only_on_request(workspace
     result = fix(python2=True)
     assert [each.line for each in result.diagnostics if each.code == "MG309"] == [3]
     assert tf2.run("main.py", workspace.root, seconds=60).stdout == "go 2.0\n3.5\n"
+
+
+def test_a_hand_made_runner_is_not_reported_as_the_stage_that_replaces_it(workspace):
+    source = """
+import tensorflow as tf
+queue = tf.FIFOQueue(4, [tf.int32], shapes=[[]])
+tf.train.add_queue_runner(tf.train.QueueRunner(queue, [queue.enqueue([1])]))
+pair = queue.dequeue_many(2)
+with tf.Session() as sess:
+    tf.train.start_queue_runners(sess)
+    print(sess.run(pair))
+"""
+    workspace.write({"main.py": source})
+    assert [each.message for each in api.check(".").diagnostics if each.code == "MG103"] == [
+        "this queue runner is TensorFlow 1 only",
+        "`tf.train.start_queue_runners` is TensorFlow 1 only",
+    ]

@@ -81,7 +81,7 @@ class _Converter:
             return self._reported(result, [], trace.blockers)
         probing = {module for module in program.modules.values() if "hasattr(" in module.text}
         found = [mention for mention in mentions(trace) if not (mention.module in probing and is_guarded(mention))]
-        used = [*uses(trace, found), *early_names(form)]
+        used = [*uses(trace, found, self.original), *early_names(form)]
         blockers = [blocker for upgrade in form.keras for blocker in upgrade.blockers]
         if not used and not blockers and not any(map(out_of_scope, found)):
             return None

@@ -7,6 +7,7 @@ from functools import cache
 
 from migrator.analysis.keras_predictions import class_predictions
 from migrator.analysis.mentions import Mention, no_equal, out_of_scope
+from migrator.analysis.programs import Program
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
@@ -45,12 +46,14 @@ KINDS = (
     (r"train\.Saver", "MG108", "Save and restore the variables by name."),
     (r"summary\.|Summary", "MG109", "Write the same tags and values without a session."),
 )
+# The normal form writes these in the place of runners that were made by hand.
+FOR_RUNNERS = ("train.batch", "train.shuffle_batch", "train.start_queue_runners")
 KERAS_OBJECTS = re.compile(r"keras\.(layers\.(?!InputSpec)|models\.|applications\.|[A-Z])")
 
 Use = tuple[Module, ast.AST, str, str, str]
 
 
-def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
+def uses(trace: Trace, found: list[Mention], original: Program) -> Iterator[Use]:
     seen: set[tuple[Module, str]] = set()
     for mention in found:
         name, symbol = mention.resolved.name, mention.resolved.symbol
@@ -62,13 +65,11 @@ def uses(trace: Trace, found: list[Mention]) -> Iterator[Use]:
             )
             code, advice = _kind_of(name) or moved
             prefix = "tf.compat.v1." if mention.resolved.through_v1 else "tf."
-            yield (
-                mention.module,
-                mention.syntax,
-                code,
-                f"`{prefix}{mention.resolved.spelling}` is TensorFlow 1 only",
-                advice,
-            )
+            subject = f"`{prefix}{mention.resolved.spelling}`"
+            if name in FOR_RUNNERS:
+                is_written = re.search(rf"\b{name.rpartition('.')[2]}\b", original.modules[mention.module.path].text)
+                subject = subject if is_written else "this queue runner"
+            yield mention.module, mention.syntax, code, f"{subject} is TensorFlow 1 only", advice
     for syntax, method_uses in trace.methods.items():
         use = method_uses[0]
         if (
