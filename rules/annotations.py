@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from migrator import tfapi
+from migrator.analysis.definitions import defaults_of
 from migrator.analysis.symbols import Resolved, resolve
-from migrator.analysis.syntax import FUNCTIONS, dotted_name, imported_names
+from migrator.analysis.syntax import FUNCTIONS, imported_path, scope_of
 from migrator.analysis.values import Kind, has_kind
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -52,8 +53,7 @@ def _outdated_names(module: Module, annotation: ast.expr) -> Iterator[tuple[ast.
     paths = [node for node in nodes_under(annotation) if isinstance(node, ast.Name | ast.Attribute)]
     inner = {path.value for path in paths if isinstance(path, ast.Attribute)}
     for path in (path for path in paths if path not in inner):
-        root, dot, rest = (dotted_name(path) or "").partition(".")
-        resolved = resolve(imported_names(module.tree).get(root, "") + dot + rest)
+        resolved = resolve(imported_path(module.tree, path))
         if resolved and (resolved.through_v1 or not tfapi.exists_in_tf2(resolved.spelling)):
             yield path, resolved
 
@@ -79,7 +79,9 @@ def _drop(editor: Editor, holder: Annotated, annotation: ast.expr) -> None:
         editor.replace_span(editor.text.rindex(")", 0, arrow) + 1, editor.text.index(":", end), "")
     elif isinstance(holder, ast.arg):
         editor.replace(holder, holder.arg)
-        if default := _default_of(holder, parents_in(tree)[holder]):
+        function = scope_of(tree, holder)
+        assert isinstance(function, FUNCTIONS)
+        if default := dict(defaults_of(function)).get(holder.arg):
             gap = editor.span(holder)[1], editor.span(default)[0]
             if editor.text[slice(*gap)] == " = ":
                 editor.replace_span(*gap, "=")
@@ -87,9 +89,3 @@ def _drop(editor: Editor, holder: Annotated, annotation: ast.expr) -> None:
         editor.replace_span(editor.span(holder.target)[1], editor.text.index("=", end), " ")
     else:
         editor.replace(annotation, "object")  # Without an annotation, a field or a declaration would not be one.
-
-
-def _default_of(parameter: ast.arg, arguments: ast.AST) -> ast.expr | None:
-    assert isinstance(arguments, ast.arguments)
-    by_position = zip(reversed([*arguments.posonlyargs, *arguments.args]), reversed(arguments.defaults), strict=False)
-    return dict([*by_position, *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)]).get(parameter)

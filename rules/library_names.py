@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from migrator.analysis.syntax import dotted_name, imported_names, last_word, path_root, scope_of, words
+from migrator.analysis.syntax import dotted_name, imported_path, last_word, path_root, scope_of, words
 from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -37,10 +37,10 @@ def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module,
 def _meaning(trace: Trace, module: Module, path: ast.Attribute) -> str:
     if path in trace.symbols:
         return trace.symbols[path][1]
-    root, _, rest = (dotted_name(path) or "").partition(".")
+    root = (dotted_name(path) or "").partition(".")[0]
     scope = scope_of(module.tree, path)
     is_shadowed = isinstance(scope, ast.FunctionDef) and root in (parameter.arg for parameter in scope.args.args)
-    return "" if is_shadowed else f"{imported_names(module.tree).get(root)}.{rest}"
+    return "" if is_shadowed else imported_path(module.tree, path)
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -104,8 +104,7 @@ def _sample_sequences(rewrite: Rewrite) -> None:
     """`random.sample` used to make a tuple of a set by itself. Since Python 3.11 it refuses one."""
     for module in [module for module in rewrite.program.modules.values() if "sample(" in module.text]:
         for call in nodes_of(module.tree, ast.Call):
-            root, dot, rest = (dotted_name(call.func) or "").partition(".")
-            is_sample = imported_names(module.tree).get(root, "") + dot + rest == "random.sample"
+            is_sample = imported_path(module.tree, call.func) == "random.sample"
             if is_sample and call.args and _may_be_set(module.tree, call.args[0]):
                 editor = rewrite.editor(module)
                 editor.replace(

@@ -27,10 +27,10 @@ def apply(rewrite: Rewrite) -> None:
             is_key = any(node in rewrite.plan.residue.inspected for node in nodes)
             callee = rewrite.piece(module, "input_spec") if is_key else f"{rewrite.tf(module)}.TensorSpec"
             editor.replace(call, partial(_spec, rewrite, module, call, callee, is_key))
+        elif all(getattr(node, "kind", None) is Kind.PLACEHOLDER for node in nodes):
+            editor.replace(call, partial(_with_default, rewrite, module, call, rewrite.piece(module, "input_spec")))
         else:
-            is_input = all(getattr(node, "kind", None) is Kind.PLACEHOLDER for node in nodes)
-            spec = partial(_with_default, rewrite, module, call, rewrite.piece(module, "input_spec"))
-            editor.replace(call, spec if is_input else _computed_default(rewrite, module, call))
+            editor.replace(call, _computed_default(rewrite, module, call))
     for kind in (Kind.PLACEHOLDER, Kind.TENSOR):
         for module, attribute, use in rewrite.attributes(kind, "name"):
             if any(use.receiver in options(value) for value in rewrite.values(attribute)):

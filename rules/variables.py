@@ -12,7 +12,7 @@ from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.requests import GroupOne, Prepare, RunApart, cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import only_initializes
-from migrator.writing.fetches import unpacking_targets
+from migrator.writing.fetches import underscored_fetches
 
 # What only TensorFlow 1's constructor takes, or acts on.
 OLD_KEYWORDS = frozenset({"collections", "expected_shape", "use_resource", "validate_shape"})
@@ -46,9 +46,7 @@ def apply(rewrite: Rewrite) -> None:
 def _has_result_read(rewrite: Rewrite, tensor: Node) -> bool:
     """Whether the program keeps what some run gives for a tensor."""
     for run in (run for run in rewrite.plan.runs if tensor in run.fetched):
-        targets = unpacking_targets(run)
-        pairs = zip(getattr(run.site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
-        unread = {item for item, target in pairs if getattr(target, "id", "") == "_"}
+        unread = underscored_fetches(run)
         is_bare = isinstance(parents_in(run.site.frame.module.tree)[run.site.syntax], ast.Expr)
         if not is_bare and any(tensor in fetch.nodes and fetch.syntax not in unread for fetch, _ in run.items):
             return True

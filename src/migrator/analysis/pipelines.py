@@ -66,13 +66,17 @@ def _mirror(machine: Machine, shape: Value, whole: Node, syntax: ast.AST) -> Val
     return part
 
 
+def _any_varies(values: list[Value]) -> bool:
+    return varies(node for value in values for node in nodes_in(value) if node.kind is not Kind.PRODUCER)
+
+
 def _require_fixed(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
-    if varies(node for node in arguments.nodes() if node.kind is not Kind.PRODUCER):
+    if _any_varies(arguments.all()):
         machine.block("MG206", syntax, "this queue is filled from tensors that change from run to run", ADVICE)
 
 
 def _require_fixed_settings(machine: Machine, settings: list[Value], syntax: ast.AST) -> None:
-    if varies(node for value in settings for node in nodes_in(value) if node.kind is not Kind.PRODUCER):
+    if _any_varies(settings):
         machine.block("MG206", syntax, "a size of this input stage changes from run to run", "Give it a fixed number.")
 
 
@@ -194,8 +198,11 @@ def _stacked(machine: Machine, tensors: Value, syntax: ast.AST) -> Value:
 
 def _unwrapped(tensors: Value) -> Value:
     """A batch of a list of one tensor is that tensor, not a list."""
-    is_single = isinstance(tensors, Sequence) and tensors.items.exact and len(tensors.items.values) == 1
-    return tensors.items.values[0] if isinstance(tensors, Sequence) and is_single else tensors
+    return tensors.items.values[0] if isinstance(tensors, Sequence) and is_list_of_one(tensors) else tensors
+
+
+def is_list_of_one(tensors: Value | None) -> bool:
+    return isinstance(tensors, Sequence) and tensors.items.exact and len(tensors.items.values) == 1
 
 
 def _batch_join(name: str) -> Model:

@@ -53,10 +53,10 @@ def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value
     pattern = pattern_of(call.args[1], machine.value_of)
     if isinstance(owner, Namespace) and owner.frame and owner.frame.module.path not in machine.inert:
         found = _matching(owner.frame.cells, pattern)
-    elif isinstance(owner, Object) and owner.cls and pattern == ".*" and (tasks := _tasks(machine, owner, call)):
-        return join(machine.attribute(owner, name, call) for name in tasks)
     elif isinstance(owner, Object) and owner.cls:
         members = {name: cell for cls in owner.cls.lineage() for name, cell in cls.body.cells.items()}
+        if pattern == ".*" and (tasks := _tasks(machine, members, call)):
+            return join(machine.attribute(owner, name, call) for name in tasks)
         found = _matching(owner.fields | (members if pattern != ".*" else {}), pattern)
     else:
         return None if _holds_tensorflow(owner) else Object()
@@ -67,15 +67,14 @@ def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value
     return known(join(machine.attribute(owner, name, call) for name in _definitions(found)))
 
 
-def _tasks(machine: Machine, model: Object, lookup: ast.Call) -> list[str]:
+def _tasks(machine: Machine, members: Mapping[str, Cell], lookup: ast.Call) -> list[str]:
     """The methods that a script's `getattr(model, option)()` may run: those named in a text, or never called."""
     match machine.at.statement:
-        case ast.Expr(ast.Call(callee, [], [])) if callee is lookup and model.cls and not machine.frame.receiver:
+        case ast.Expr(ast.Call(callee, [], [])) if callee is lookup and not machine.frame.receiver:
             trees = [module.tree for module in machine.modules.values()]
             called = {path.attr for tree in trees for path in nodes_of(tree, ast.Attribute)}
             called -= {text.value for tree in trees for text in nodes_of(tree, ast.Constant)}
-            members = {name: cell.value for cls in model.cls.lineage() for name, cell in cls.body.cells.items()}
-            return [name for name, value in members.items() if _is_task(name, value) and name not in called]
+            return [name for name, cell in members.items() if _is_task(name, cell.value) and name not in called]
     return []
 
 
@@ -198,10 +197,10 @@ def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 def _class_named(machine: Machine, evaluation: ast.AST) -> Value | None:
     """Any of the program's classes that `eval(name)` may give, unless a text might name something of TensorFlow."""
-    if any(TEXT_OF_TENSORFLOW.search(module.text) for module in machine.modules.values()):
-        return None
     match evaluation:
         case ast.Call(ast.Name("eval"), [name], []) if _is_called(machine.frame.module.tree, evaluation):
+            if any(TEXT_OF_TENSORFLOW.search(module.text) for module in machine.modules.values()):
+                return None
             found = _matching(machine.frame.scopes()[-1].cells, pattern_of(name, machine.value_of))
             classes = [value for value in found.values() if isinstance(value, Class)]
             models = [each for each in classes if each.body.module.path not in machine.inert]

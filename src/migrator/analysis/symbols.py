@@ -55,5 +55,13 @@ def canonical(spelling: str) -> str:
     return resolved.name if resolved else spelling
 
 
+@cache
+def position_of(function: str, parameter: str) -> int:
+    """Where a function of TensorFlow 1 takes a parameter; -1 if not by position."""
+    resolved = resolve(f"tensorflow.{function}")
+    parameters = resolved.symbol.params if resolved and resolved.symbol else ()
+    return parameters.index(parameter) if parameter in parameters else -1
+
+
 def canonical_set(spellings: str) -> frozenset[str]:
     return frozenset(map(canonical, spellings.split()))

@@ -143,6 +143,13 @@ def imported_names(tree: ast.Module) -> dict[str, str]:
     return names
 
 
+def imported_path(tree: ast.Module, path: ast.AST) -> str:
+    """The dotted name of what a path stands for, if it starts with an imported name."""
+    root, dot, rest = (dotted_name(path) or "").partition(".")
+    imported = imported_names(tree).get(root)
+    return imported + dot + rest if imported else ""
+
+
 def tensorflow_name(tree: ast.Module) -> str | None:
     """What a module calls TensorFlow 1."""
     names = imported_names(tree).items()

@@ -15,7 +15,7 @@ from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.penalties import acts, read_by, require_fixed_regularizers
 from migrator.analysis.pipelines import PYTHON_CALLBACKS
 from migrator.analysis.primitives import new_scope, new_variable
-from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, resolve
+from migrator.analysis.symbols import IN_GRAPH, Resolved, canonical, position_of, resolve
 from migrator.analysis.syntax import changed_from_outside, names_in, parameters
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -223,7 +223,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     made.root |= name.endswith("TensorArray") or name in CONTROL_FLOW
     made.root |= bool(traits & {"random", "variables", "metric", "named"})
     default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
-    made.given_name = literal_text(arguments.get(_name_position(name), "name")) or default_name
+    made.given_name = literal_text(arguments.get(position_of(name, "name"), "name")) or default_name
     if traits & {"variables", "metric"}:
         machine.note(Mark.CREATES_STATE, syntax)
         machine.trace.store_users.append(syntax)
@@ -263,13 +263,6 @@ def _leaves_traces(callback: Value) -> bool:
     functions = [found.syntax for found in walk(callback) if isinstance(found, Function)]
     own = {parameter.arg for function in functions for parameter in parameters(function.args)} - {"self"}
     return any(changed_from_outside(function) - own or {"print", "next"} & names_in(function) for function in functions)
-
-
-@cache
-def _name_position(function: str) -> int:
-    resolved = resolve(f"tensorflow.{function}")
-    parameters = resolved.symbol.params if resolved and resolved.symbol else ()
-    return parameters.index("name") if "name" in parameters else -1
 
 
 def run_callbacks(
@@ -330,9 +323,8 @@ def _new_object(
 
 def _require_fixed_powers(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> None:
     """Adam and its kin start variables from their betas, so the initializer had to be fed those too."""
-    resolved = resolve(f"tensorflow.{name}")
-    known = resolved.symbol.params if resolved and resolved.symbol else ()
-    betas = [arguments.get(known.index(beta), beta) or NONE for beta in ("beta1", "beta2") if beta in known]
+    positions = {beta: position_of(name, beta) for beta in ("beta1", "beta2")}
+    betas = [arguments.get(position, beta) or NONE for beta, position in positions.items() if position >= 0]
     if any(node.kind is Kind.PLACEHOLDER for node in ancestors(node for beta in betas for node in nodes_in(beta))):
         machine.block(
             "MG205", syntax, "this optimizer's state starts from a placeholder", "Keep its betas in variables."

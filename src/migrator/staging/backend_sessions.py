@@ -5,7 +5,7 @@ import re
 
 from migrator.analysis.keras_in_graphs import runs_models_in_a_graph
 from migrator.analysis.programs import Program
-from migrator.analysis.syntax import dotted_name, has_call, imported_names
+from migrator.analysis.syntax import dotted_name, has_call, imported_path
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import imports_in, nodes_of
@@ -22,15 +22,14 @@ def without_backend_sessions(program: Program) -> Program:
 
 
 def _without_calls(module: Module) -> Module:
-    editor, imported = Editor(module), imported_names(module.tree)
+    editor = Editor(module)
     reads = [name.id for name in nodes_of(module.tree, ast.Name)]
     for statement in nodes_of(module.tree, ast.Expr):
         call = statement.value
         if not isinstance(call, ast.Call) or len(call.args) != 1 or not editor.owns_lines(statement):
             continue
-        root, dot, rest = (dotted_name(call.func) or "").partition(".")
-        if SET_SESSION.fullmatch(imported.get(root, "") + dot + rest):
-            reads.remove(root)
+        if SET_SESSION.fullmatch(imported_path(module.tree, call.func)):
+            reads.remove((dotted_name(call.func) or "").partition(".")[0])
             if has_call(call.args[0]):
                 editor.replace(call, editor.filled("{}", call.args[0]))
             else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.keras_predictions import class_predictions, probability_predictions
-from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names
+from migrator.analysis.syntax import argument, has_starred, imported_path
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -38,7 +38,7 @@ class KerasUpgrade:
         self._paths = {
             node: name
             for node in nodes_of(self.module.tree, ast.Name, ast.Attribute)
-            if KERAS.match(name := self._full_name(node))
+            if KERAS.match(name := imported_path(self.module.tree, node))
         }
         self._joins_tf_keras = self.in_graph and self._uses_only_common_layers()
         for statement in imports_in(self.module.tree):
@@ -58,11 +58,6 @@ class KerasUpgrade:
             self._keep_metric_keys()
             self._require_stated_defaults()
         self.upgraded = reparsed(self._editor)
-
-    def _full_name(self, node: ast.AST) -> str:
-        root, dot, rest = (dotted_name(node) or "").partition(".")
-        imported = imported_names(self.module.tree).get(root)
-        return imported + dot + rest if imported else ""
 
     def _uses_only_common_layers(self) -> bool:
         inner = {node.value for node in self._paths if isinstance(node, ast.Attribute)}

@@ -246,12 +246,13 @@ def passes_by_position(run: Run) -> bool:
     """Whether the step can be called with plain arguments, and not with the feed dict."""
     if not run.site.literal_feed or (run.selector and run.site.feeds):
         return False
-    given = list(filter(None, (feed_for(run, slot) for slot in run.parameters)))
+    feeds = {slot: feed_for(run, slot) for slot in run.parameters}
+    given = list(filter(None, feeds.values()))
     if len(set(given)) < len(given):
         return False
     needed = {node for slot in run.parameters for node in nodes_in(slot.value, ever=True)}
     # A container of inputs has to get a member that is also a parameter in its own right.
-    left_out = {node for slot in run.parameters if not feed_for(run, slot) for node in nodes_in(slot.value, ever=True)}
+    left_out = {node for slot, fed in feeds.items() if not fed for node in nodes_in(slot.value, ever=True)}
     for feed in run.site.feeds:
         assert feed.value_syntax
         if not left_out.isdisjoint(nodes_in(feed.key)):

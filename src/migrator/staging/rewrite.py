@@ -84,9 +84,11 @@ class Rewrite:
 
     def builtin(self, module: Module, place: ast.AST, name: str) -> str:
         """How code at a place refers to a builtin, such as `iter`, whose name the author may have taken."""
-        binders = binders_of(module.tree, name) if name in self.names.everywhere else []
+        if name not in self.names.everywhere:
+            return name
+        binders = binders_of(module.tree, name)
         is_hidden = any(place in nodes_under(scope_of(module.tree, binder)) for binder in binders)
-        if name in self.names.everywhere and "import *" in module.text:
+        if "import *" in module.text:
             trees = (other.tree for other in self.program.modules.values())
             is_hidden |= any(scope_of(tree, binder) is tree for tree in trees for binder in binders_of(tree, name))
         return f"{self.standard(module, 'builtins')}.{name}" if is_hidden else name

@@ -100,13 +100,13 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
 
 def _elements(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> Text:
     """The dataset of what an input stage is given."""
-    site = runs[0].site
-    if len({(is_endless(run), is_endless(run) and run in steps) for run in runs}) > 1:
+    site, endless = runs[0].site, {run: is_endless(run) for run in runs}
+    if len({(endless[run], endless[run] and run in steps) for run in runs}) > 1:
         message = "this stage is given different kinds of input at different calls"
         raise Blocker("MG206", site.frame.module, site.syntax, message, "Use one stage for each.")
     if source_units(runs[0]) or runs[0] in steps:
         return _reach(rewrite, runs, steps, "elements")
-    if not is_endless(runs[0]):
+    if not endless[runs[0]]:
         return ""
     tf = rewrite.tf(site.frame.module)
     return lambda: f"{tf}.data.Dataset.from_tensors({_as_element(rewrite, site)}).repeat()"

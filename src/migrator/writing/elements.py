@@ -7,6 +7,7 @@ among its tensors. A dataset keeps the structure that its function returns.
 import ast
 from itertools import permutations
 
+from migrator.analysis.pipelines import is_list_of_one
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Blocker, Site, Source, Trace
 from migrator.analysis.values import Const, Node, Sequence, Table, Value, ancestors, nodes_in, options, walk
@@ -24,7 +25,7 @@ def needs_arranging(trace: Trace, site: Site) -> bool:
         case ast.List([member]) | ast.Tuple([member]) if not isinstance(member, ast.Starred):
             return isinstance(member, ast.List | ast.Tuple) or _may_be_list(site.fetches[0].value)
     assert site.stage
-    return is_of_unknown_form(site) or (_is_unsorted(site.stage.element) and _is_walked(trace, site.stage.element))
+    return is_of_unknown_form(site) or _shows_wrong_order(trace, site.stage.element)
 
 
 def is_of_unknown_form(site: Site) -> bool:
@@ -52,10 +53,9 @@ def restoring(rewrite: Rewrite, source: Source, target: ast.expr) -> str:
 
 def joined_form(rewrite: Rewrite, join: Source) -> str:
     """The stage that gives what reading functions return the form of the queue that joined them."""
-    member = join.members[0].returned
-    if isinstance(member, Sequence) and member.items.exact and len(member.items.values) == 1:
+    if is_list_of_one(join.members[0].returned):
         return ".map(lambda only: only)"
-    is_reordered = _is_unsorted(join.element) and _is_walked(rewrite.trace, join.element)
+    is_reordered = _shows_wrong_order(rewrite.trace, join.element)
     return f".map({rewrite.piece(join.frame.module, 'as_dequeued')})" if is_reordered else ""
 
 
@@ -89,8 +89,7 @@ def _is_list(value: Value) -> bool:
 
 def is_one_listed(site: Site) -> bool:
     """Whether a batching stage is given a list of one tensor by name."""
-    given = _given_whole(site)
-    return isinstance(given, Sequence) and given.items.exact and len(given.items.values) == 1
+    return is_list_of_one(_given_whole(site))
 
 
 def _is_batching(site: Site) -> bool:
@@ -111,6 +110,10 @@ def _is_list_result(value: Value) -> bool:
     if not isinstance(value, Node) or not value.structured or "parse_" in value.name:
         return False
     return value.whole is None or isinstance(getattr(value.syntax, "slice", None), ast.Slice)
+
+
+def _shows_wrong_order(trace: Trace, element: Value) -> bool:
+    return _is_unsorted(element) and _is_walked(trace, element)
 
 
 def _is_unsorted(element: Value) -> bool:

@@ -18,9 +18,14 @@ def dropped_fetches(run: Run) -> set[ast.AST]:
         return set()
     if isinstance(parent, ast.Expr):
         return set() if _acts_only_for_results(run, operations) else {fetch.syntax for fetch, _ in run.items}
-    targets = None if _reads_underscore(site.frame.module.tree) else unpacking_targets(run)
-    pairs = zip(getattr(site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
-    return {item for item, target in pairs if item in operations and isinstance(target, ast.Name) and target.id == "_"}
+    return set() if _reads_underscore(site.frame.module.tree) else {*operations & underscored_fetches(run)}
+
+
+def underscored_fetches(run: Run) -> set[ast.expr]:
+    """The members of a fetch whose results are unpacked into `_`."""
+    targets = unpacking_targets(run)
+    pairs = zip(getattr(run.site.fetch, "elts", ()), targets.elts if targets else (), strict=False)
+    return {item for item, target in pairs if isinstance(target, ast.Name) and target.id == "_"}
 
 
 def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Hashable
 
 from migrator.analysis.pipelines import PYTHON_CALLBACKS
+from migrator.analysis.symbols import position_of
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Sequence, ancestors, nodes_in, varies
@@ -59,7 +60,7 @@ def keeps_order_of_calls(run: Run) -> bool:
     """Whether one thread ran Python or updates for a stage. Parallel calls would do them in another order."""
     stage = run.site.stage
     assert stage
-    position = {"batch": 2, "shuffle_batch": 4}.get(stage.name, -1)
+    position = position_of(f"train.{stage.name}", "num_threads")
     threads = argument(stage.syntax, position, "num_threads") if stage.name != "returned" else None
     has_several = isinstance(threads, ast.Constant) and threads.value != 1
     return not has_several and any(
