@@ -197,6 +197,7 @@ class StepBodyWriter:
         if (
             not index
             or not is_simple
+            or _is_bracketed(call, body.lines[index].statement)
             or "tape" in self.rewrite.names.everywhere
             or "#" in code.rpartition("\n")[2]
             or code.rstrip().endswith(",")
@@ -210,6 +211,11 @@ class StepBodyWriter:
             f"{code}, tape=tape{bracket}{comment}",
             *texts[index + 1 :],
         ]
+
+
+def _is_bracketed(value: ast.expr, statement: ast.stmt | None) -> bool:
+    assert statement
+    return (value.end_lineno, value.end_col_offset) != (statement.end_lineno, statement.end_col_offset)
 
 
 def _distinct(outputs: Iterable[Hashable]) -> set[Hashable]:
