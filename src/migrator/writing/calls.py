@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, has_call, parameters
+from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, dotted_name, has_call, parameters
 from migrator.analysis.trace import Blocker, Frame, Site
 from migrator.analysis.truth import truth_of
-from migrator.analysis.values import Const, Kind, Node, Sequence, options
+from migrator.analysis.values import MISSING, Const, Kind, Node, Sequence, Value, options
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
 from migrator.project.trees import nodes_under, parents_in
@@ -17,7 +17,7 @@ from migrator.staging.requests import Prepare, RunPerFlag, cannot_split
 from migrator.staging.residue import feed_for, passes_by_position
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.runs import only_initializes
-from migrator.staging.wiring import View, call_stack
+from migrator.staging.wiring import View, call_stack, self_name
 from migrator.writing.elements import is_one_listed
 from migrator.writing.fetches import dropped_fetches, unpacking_targets
 from migrator.writing.hosts import owner_thing
@@ -222,15 +222,27 @@ def _with_one_model(rewrite: Rewrite, runs: list[Run], blocker: Blocker) -> Bloc
 
 
 def _deciding_flag(runs: list[Run]) -> str | None:
-    """A parameter that is true at some of the calls of a run's function, and false at the others."""
-    function = runs[0].site.frame.syntax
-    if not isinstance(function, FUNCTIONS) or blocks_of(runs[0].site.at.statement):
+    """A parameter or attribute that is true at some of the calls of a run's function, and false at the others."""
+    if not isinstance(runs[0].site.frame.syntax, FUNCTIONS) or blocks_of(runs[0].site.at.statement):
         return None
-    for name in (parameter.arg for parameter in parameters(function.args)):
-        given = [run.site.frame.cells[name].at(run.site.time) for run in runs]
+    flags = [_flags_at(run.site) for run in runs]
+    for name in flags[0]:
+        given = [each.get(name, MISSING) for each in flags]
         if all(isinstance(value, Const) for value in given) and len(set(map(truth_of, given))) == 2:
             return name
     return None
+
+
+def _flags_at(site: Site) -> dict[str, Value]:
+    """The parameters of a run's function, and the attributes of its object that it tests."""
+    frame = site.frame
+    assert isinstance(frame.syntax, FUNCTIONS)
+    cells = {parameter.arg: frame.cells[parameter.arg] for parameter in parameters(frame.syntax.args)}
+    if frame.receiver:
+        tested = {dotted_name(node.test) for node in nodes_under(frame.syntax) if isinstance(node, ast.If)}
+        own = {f"{self_name(frame)}.{name}": cell for name, cell in frame.receiver.fields.items()}
+        cells |= {path: cell for path, cell in own.items() if path in tested}
+    return {name: cell.at(site.time) for name, cell in cells.items()}
 
 
 def _eager(rewrite: Rewrite, runs: list[Run]) -> str:
