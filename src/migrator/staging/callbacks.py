@@ -4,6 +4,7 @@ import ast
 
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import Function, Kind, has_kind
+from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, is_internal
 from migrator.staging.requests import cannot_split
@@ -16,13 +17,14 @@ def callbacks_of(layout: Layout, code: Code, loads: list[Load]) -> list[ast.stmt
         # A computed tensor in an attribute can stay there, but an input is only ever a parameter.
         if load.frame is code.frame or not (type(load.syntax) is ast.Name or has_kind(load.value, Kind.PLACEHOLDER)):
             continue
-        function = _callback_around(load.frame, code)
+        shared = _sharing_outputs(load, code)
+        function = shared or _callback_around(load.frame, code)
         if (
             function
             and function.defined.start < code.start
             and not layout.bears(function)
             and layout.bears(load.value)
-            and not is_internal(code, load)
+            and (shared or not is_internal(code, load))
         ):
             statement = function.defined.statement
             if (
@@ -43,6 +45,18 @@ def closure_of(layout: Layout, code: Code, load: Load) -> Function | None:
     if any(writer.time >= maker.end for writer in load.writers):
         raise cannot_split(load.at, load.syntax, "this is set again after the function that reads it was defined")
     return function
+
+
+def _sharing_outputs(load: Load, code: Code) -> Function | None:
+    """The local function that a read is in, if the code sets that name as it goes and is the function's only user."""
+    function = load.frame.body.function
+    if not function or not isinstance(function.syntax, ast.FunctionDef) or not is_internal(code, load):
+        return None
+    if function.closure is not code.frame or all(slot.cell is not load.cell for slot in code.outputs.values()):
+        return None
+    names = (node for node in nodes_under(code.frame.syntax) if type(node) is ast.Name)
+    uses = {name for name in names if name.id == function.syntax.name}
+    return function if uses <= set(nodes_under(code.syntax)) else None
 
 
 def _callback_around(reader: Frame, code: Code) -> Function | None:
