@@ -320,6 +320,10 @@ def _layer(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
         return made
     if name == "add" and receiver.name.endswith("Sequential"):
         return keras_objects.add_layer(machine, receiver, arguments, syntax)
+    if name == "build" and receiver.name == "layers.Dense":
+        machine.note(Mark.CREATES_STATE, syntax)
+        machine.trace.store_users.append(syntax)
+        return NONE
     if name not in ("__call__", "apply", "call") and not (receiver.kind is Kind.CELL and name in DECODING_METHODS):
         return None
     if receiver.kind is Kind.TEMPLATE:

@@ -1,7 +1,9 @@
 """Layers whose variables live in the store, under the names that tf.layers gave them."""
 
+import contextlib
 import copy
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -47,7 +49,7 @@ class Layer:
 
     # Class attributes, because subclasses written for early releases don't call __init__.
     trainable = True
-    built = False
+    built = _is_called = False
     scope_name = ""
     _name: Any = None
     _dtype: Any = None
@@ -135,9 +137,9 @@ class Layer:
             return False
         return visit is None or visit.recorded is not original._first_use.block
 
-    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
-        if not isinstance(inputs, (list, tuple, dict, tf.SparseTensor)):
-            inputs = tf.convert_to_tensor(inputs)
+    @contextlib.contextmanager
+    def _in_own_scope(self, scope: Any) -> Iterator[bool]:
+        """Tells whether the variables are still to be created."""
         first = needs_build = vars(self).setdefault("_first_use", _FirstUse())()
         if first and self._was_first_called_elsewhere():
             first, self._scope, self.scope_name = False, self._original._scope, self._original.scope_name
@@ -148,8 +150,15 @@ class Layer:
         reuse, getter = self._reuse or not first, self._getter()
         entered = variable_scope(self._scope, reuse=reuse, custom_getter=getter, auxiliary_name_scope=False)
         with entered, name_scope(self._scope.original_name_scope):
+            yield needs_build
+
+    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        if not isinstance(inputs, (list, tuple, dict, tf.SparseTensor)):
+            inputs = tf.convert_to_tensor(inputs)
+        with self._in_own_scope(scope) as needs_build:
             if needs_build:
                 self._dtype = self._dtype or getattr(tf.nest.flatten(inputs)[0], "dtype", None)
+                self._is_called = True
                 self.build(tf.nest.map_structure(lambda value: getattr(value, "shape", None), inputs))
                 self.built = True
             outputs = self.call(inputs, *args, **kwargs)
@@ -224,6 +233,13 @@ class Dense(_Affine):
     ) -> None:
         super().__init__(units, dict(locals()))
         self.units = int(units)
+
+    def build(self, input_shape: Any) -> None:
+        """A program may call this itself, in order to use the kernel before the layer's first call."""
+        with contextlib.nullcontext(True) if self._is_called else self._in_own_scope(None) as needs_build:
+            if needs_build:
+                super().build(tf.TensorShape(input_shape))
+                self.built = True
 
 
 def dense(
