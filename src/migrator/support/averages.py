@@ -23,7 +23,7 @@ def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bo
 
 def _debiasing_state(var: Any) -> tuple[Any, Any]:
     name = variable_name(var)
-    biased = _Slots("biased", {}).slot(var, "biased")
+    biased = _Slots("biased", {}).beside(None, name, "biased", lambda: tf.zeros(tf.shape(var), var.dtype))
     return biased, _Slots("local_step", {}).beside(None, name, "steps", lambda: tf.zeros([], var.dtype))
 
 
@@ -58,7 +58,9 @@ class ExponentialMovingAverage:
         if (var.ref(), "") not in self._slots.made:
             # An eager step may have changed the variable already. When initialized again, it comes first.
             before = [_context.step.values_before.get(id(var), var)] if _context.step else []
-            self._slots.beside(var.ref(), variable_name(var), "", lambda: tf.identity(before.pop() if before else var))
+            self._slots.beside(
+                var.ref(), variable_name(var), "", lambda: tf.identity(before.pop() if before else var), True
+            )
             averaged = self._slots.store.collections.setdefault(GraphKeys.MOVING_AVERAGE_VARIABLES, [])
             averaged.append(_Entry(var.name, var))
         return self._slots.made[var.ref(), ""]

@@ -22,6 +22,10 @@ class _Slots:
         self.restored: dict[str, Any] | None = None  # what a Saver found for the slots that aren't made yet
         self.waiting: dict[str, Any] = {}  # the same from the Savers of single scopes; None for "start afresh"
         self.store.optimizers.append(self)
+        # Slots are numbered afresh each time that their scope is opened, so under reuse they find earlier ones.
+        self.opening = _naming().opened.setdefault(f"{self.prefix}<slots>", len(self.store.optimizers))
+        self.reuses = scope is not None and bool(scope.reuse)
+        self.names: set[str] = set()
 
     def under(self, scope: str) -> dict[str, Any]:
         """The slots that are made, and whose names match `scope`."""
@@ -40,18 +44,26 @@ class _Slots:
 
     def slot(self, var: Any, key: str, fill: float = 0.0) -> Any:
         return self.beside(
-            var.ref(), variable_name(var), key, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype))
+            var.ref(), variable_name(var), key, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype)), True
         )
 
-    def beside(self, owner: Any, owner_name: str, key: str, start: Any) -> Any:
+    def beside(self, owner: Any, owner_name: str, key: str, start: Any, may_share: bool = False) -> Any:
         if (owner, key) not in self.made:
             base = name = f"{self.prefix}{owner_name}/{self.name}"
             count = 0
-            while name in self.store.variables:
+            while name in self.store.variables and not (may_share and self._shares(name)):
                 count += 1
                 name = f"{base}_{count}"
-            self.made[owner, key] = self._make(name, start)
+            self.made[owner, key] = (
+                self.store.variables[name] if name in self.store.variables else self._make(name, start)
+            )
+            self.names.add(name)
         return self.made[owner, key]
+
+    def _shares(self, name: str) -> bool:
+        holders = [other for other in self.store.optimizers if name in other.names]
+        is_free = bool(holders) and all(other.opening != self.opening for other in holders)
+        return is_free and any(each.reuses for each in [self, *holders])
 
     def counter(self, key: str, start: Any) -> Any:
         if (None, key) not in self.made:
