@@ -86,6 +86,7 @@ class Wiring:
         self.imports: dict[ast.ImportFrom, set[str]] = defaultdict(set)
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
         self.lost: set[Object] = set()  # Objects whose graph code outlives them.
+        self.holders: dict[Object, Thing] = {}  # For objects that would be lost, the local that has to be kept.
         self.varying: set[Hashable] = set()
         self.modules: dict[ast.AST, Module] = {}
         self._paths: dict[View, Iterator[tuple[str, Value]]] = {}
@@ -104,7 +105,20 @@ class Wiring:
             views = [View(frame, run.site.time) for frame in call_stack(run.site.frame)]
             for owner in {unit.frame.receiver for unit in run.own_units} - {view.frame.receiver for view in views}:
                 if owner and not any(self.path_to(view, partial(_may_be, owner)) for view in views):
-                    self.lost.add(owner)
+                    if holder := self._holder_of(owner):
+                        self.holders[owner] = holder
+                    else:
+                        self.lost.add(owner)
+
+    def _holder_of(self, made: Object) -> Thing | None:
+        """The local that an object is assigned to as it is made, if its function sets that nowhere else."""
+        at = made.born
+        targets = at.statement.targets if at and isinstance(at.statement, ast.Assign) else []
+        if not at or len(targets) != 1 or not isinstance(targets[0], ast.Name) or not self.layout.is_open(at):
+            return None
+        cell = at.frame.cells.get(targets[0].id)
+        is_steady = cell and [store.value for store in cell.stores] == [made] and not at.frame.is_module
+        return Thing(targets[0].id, at.frame, at) if is_steady else None
 
     def path_to(self, view: View, matches: Callable[[Value], bool]) -> str | None:
         """The shortest expression, in the code that stays in place, that gives a value."""
@@ -198,6 +212,8 @@ class Wiring:
             owner = thing.owner
             if view.as_method and owner is view.frame:
                 return f"{self_name(view.frame)}.{self.on_self(thing).name}"
+            if isinstance(owner, Object) and owner in self.holders:
+                return f"{self.reach(self.holders[owner], view, blame)}.{thing.name}"
             if isinstance(owner, Object) or owner.is_module or owner in stack:
                 key = purpose if shared else (thing.name, thing.at.statement)
                 return self._hand_thing_down(thing, view, key, blame)

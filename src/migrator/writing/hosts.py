@@ -161,6 +161,7 @@ class HostFinder:
             reaches_site = (
                 as_method or last.frame in self.stack or last.frame.is_module or last.frame in self.site.frame.scopes()
             )
+            reaches_site &= last.frame.receiver not in self.wiring.holders
             home = self._own_class(last.frame) if as_method and outside else last.frame
             if reaches_site and (host := self._host(home, as_method=as_method, exporting=False)):
                 return host
