@@ -23,6 +23,7 @@ from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.forwarders import without_forwarders
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
+from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
@@ -32,6 +33,7 @@ MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
+SIMPLIFICATIONS = (with_runs_in_loops, with_models_named)
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
@@ -88,7 +90,7 @@ class _Converter:
         blockers += evident_blockers(trace, found)
         if all(blocker.code in RETRIED for blocker in blockers) and (not blockers or _may_lapse(trace)):
             try:
-                result, blockers = self._first_that_works(program, result), []
+                result, blockers = self._as_written_or_plainer(program, result), []
             except Blocker as blocker:
                 blockers = blockers or [blocker]
         if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
@@ -121,6 +123,17 @@ class _Converter:
         if key not in self._preparations:
             self._preparations[key] = with_prepared(program, requests)
         return self._preparations[key]
+
+    def _as_written_or_plainer(self, program: Program, result: Conversion) -> Conversion:
+        try:
+            return self._first_that_works(program, result)
+        except Blocker as blocker:
+            for simplify in SIMPLIFICATIONS if blocker.code in RETRIED else ():
+                if plainer := simplify(program, self._trace(program, Settings())):
+                    program, self._has_last_resort = plainer, False
+                    with suppress(Blocker):
+                        return self._first_that_works(program, result)
+            raise
 
     def _first_that_works(self, program: Program, result: Conversion) -> Conversion:
         failures: list[Blocker] = []

@@ -58,7 +58,7 @@ def inline_optimizers(module: Module) -> Iterator[Preparation]:
             case ast.Attribute(value=ast.Call(func=callee) as made, attr="minimize" | "apply_gradients" | "apply"):
                 name = dotted_name(callee) or ""
                 statement = statement_of(module.tree, node)
-                if name.endswith(("Optimizer", "MovingAverage")) and _can_hoist(module, made):
+                if name.endswith(("Optimizer", "MovingAverage")) and can_hoist(module, made):
                     targets = getattr(statement, "targets", [])
                     stem = re.sub(
                         r"_?(train_op|train_step|train|op|optim|optimizer|solver|step)$", "", _target_name(targets)
@@ -75,7 +75,7 @@ def _target_name(targets: list[ast.expr]) -> str:
     return (dotted_name(targets[0]) or "").rpartition(".")[2].strip("_") if targets else ""
 
 
-def _can_hoist(module: Module, expression: ast.AST) -> bool:
+def can_hoist(module: Module, expression: ast.AST) -> bool:
     parents = parents_in(module.tree)
     while not isinstance(expression, ast.stmt):
         expression = parents[expression]
@@ -134,7 +134,7 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
 
 def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> None:
     module, expression = editor.module, request.syntax
-    if not _can_hoist(module, expression):
+    if not can_hoist(module, expression):
         raise Blocker("MG205", module, expression, "this expression has to be a statement of its own", SPLIT_ADVICE)
     statement = statement_of(module.tree, expression)
     scope = scope_of(module.tree, statement)
