@@ -309,6 +309,8 @@ def _new_object(
     made.root = kind is Kind.CELL and "variables" in traits
     made.root |= kind is Kind.CELL and any(node.kind is Kind.CELL for node in _kept_by_subclasses(arguments))
     made.root |= kind is Kind.CELL and any(varies(subclasses.decoding_tensors(value)) for value in arguments.all())
+    if name.endswith("DropoutWrapper") and arguments.get(4, "variational_recurrent") not in (None, Const(False)):
+        made.root = made.draws = True  # It draws its masks once a run.
     made.details["wraps"] = machine.sequence(arguments.all(), syntax)
     is_numbered = name.startswith(IN_GRAPH)  # A Keras layer takes its name as it is made.
     if kind in (Kind.OPTIMIZER, Kind.EMA, Kind.LAYER, Kind.TEMPLATE) or "variables" in traits or is_numbered:

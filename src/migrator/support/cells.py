@@ -1,5 +1,6 @@
 """Recurrent cells with TensorFlow 1's gate order, forget bias and GRU formula, which are not Keras's."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -9,6 +10,7 @@ from .layers import Layer, _activation
 from .nests import _map_nest
 from .scopes import variable_scope
 from .shapes import whole_sizes
+from .store import _context
 
 
 class LSTMStateTuple(NamedTuple):
@@ -271,25 +273,38 @@ class DropoutWrapper(_CellWrapper):
         dtype: Any = None,
         seed: int | None = None,
     ) -> None:
-        if variational_recurrent:
-            raise NotImplementedError("variational_recurrent is not supported")
         super().__init__(cell)
         self._input_keep_prob, self._output_keep_prob = input_keep_prob, output_keep_prob
         self._state_keep_prob, self._seed = state_keep_prob, seed
+        self._input_noise = self._output_noise = self._state_noise = None
+        if variational_recurrent:
+            if tf.executing_eagerly() and _context.step is None:
+                raise NotImplementedError("Make a variational wrapper in the step, or its masks would never change")
+            seeds = itertools.repeat(None) if seed is None else itertools.count(seed)
 
-    def _drop(self, values: Any, keep_prob: Any) -> Any:
+            def draw(size: Any) -> Any:
+                """One mask serves every example and every time step."""
+                return tf.random.uniform([1, *tf.TensorShape(whole_sizes(size))], dtype=dtype, seed=next(seeds))
+
+            self._input_noise = None if input_size is None else _map_nest(draw, input_size)
+            self._state_noise, self._output_noise = _map_nest(draw, cell.state_size), _map_nest(draw, cell.output_size)
+
+    def _drop(self, values: Any, keep_prob: Any, noise: Any) -> Any:
         if not tf.is_tensor(keep_prob) and keep_prob == 1:
             return values
         if isinstance(values, LSTMStateTuple):
-            return values._replace(h=self._drop(values.h, keep_prob))
+            return values._replace(h=self._drop(values.h, keep_prob, noise and noise[1]))
         if isinstance(values, (list, tuple)):
-            parts = [self._drop(value, keep_prob) for value in values]
+            parts = [self._drop(value, keep_prob, noise and noise[index]) for index, value in enumerate(values)]
             return type(values)(*parts) if hasattr(values, "_fields") else type(values)(parts)
+        if noise is not None:
+            return values / keep_prob * tf.floor(keep_prob + noise)
         return tf.nn.dropout(values, 1 - keep_prob, seed=self._seed)
 
     def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
-        output, state = self.cell(self._drop(inputs, self._input_keep_prob), state, *args, **kwargs)
-        return self._drop(output, self._output_keep_prob), self._drop(state, self._state_keep_prob)
+        output, state = self.cell(self._drop(inputs, self._input_keep_prob, self._input_noise), state, *args, **kwargs)
+        output = self._drop(output, self._output_keep_prob, self._output_noise)
+        return output, self._drop(state, self._state_keep_prob, self._state_noise)
 
 
 class ResidualWrapper(_CellWrapper):
