@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early, text_of
+from migrator.analysis.trace import Load
 from migrator.analysis.values import Const, Node, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
 from migrator.staging.requests import cannot_split
+from migrator.staging.residue import stands_for
 from migrator.staging.wiring import View, self_name
 from migrator.writing.bodies import Body, Line, call_line
 from migrator.writing.chains import age
@@ -199,18 +201,29 @@ class SectionWriter:
         return self.rewrite.editor(units[0].at.module).original(node)
 
     def _spec_for(self, section: Section, index: int, key: str) -> str:
-        if not key.startswith("^") and key.isidentifier() or key.replace(".", "").isidentifier():
-            return key
         unit = next(u for u in section.all_units if u.statement is section.statements[index] and key in u.inputs)
-        if not key.startswith("^") and "(" not in key:
-            return self._original(section, index, key)
+        if not key.startswith("^") and "(" not in key and not self._is_moved_alias(unit, key):
+            return key if key.replace(".", "").isidentifier() else self._original(section, index, key)
         value = unit.inputs[key].value
-        path = self.rewrite.wiring.path_to(View(unit.frame, unit.start), lambda held: held is value)
+        view = View(unit.frame, unit.start)
+        path = self.rewrite.wiring.path_to(view, lambda held: held is value) or self.rewrite.wiring.path_to(
+            view, lambda held: not key.startswith("^") and stands_for(held, value)
+        )
         if path is None:
             raise cannot_split(
                 unit.at, unit.statement, f"`{key.removeprefix('^')}` is read by a helper, and is out of reach here"
             )
         return path
+
+    def _is_moved_alias(self, unit: Unit, key: str) -> bool:
+        """Whether an input goes by a second name that only moved code gives it, so that the build can't use that."""
+        events = self.plan.layout.trace.events[unit.start : unit.end]
+        read = next((each for each in events if type(each) is Load and unit.mentions.get(each.syntax) == key), None)
+        writers = [writer for writer in read.writers if writer.time < unit.start] if read else []
+        maker = self.plan.links.unit_of(writers[-1].at, writers[-1].time) if writers else None
+        if not read or not maker or maker is unit.inputs[key].unit:
+            return False
+        return any(slot.cell is read.cell and not slot.kept for slot in maker.outputs.values())
 
     def call_line(self, units: list[Unit], callee: str, view: View) -> Line:
         """The line of a step that calls a section, for one activation of it."""
