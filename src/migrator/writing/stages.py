@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable
+from itertools import combinations
 
 from migrator.analysis.pipelines import PYTHON_CALLBACKS
 from migrator.analysis.symbols import position_of
@@ -112,7 +113,7 @@ def is_passed_through(plan: Plan, run: Run) -> bool:
 
 def require_single_consumers(plan: Plan) -> None:
     """Each element of a queue went to one consumer; a dataset would give it to all."""
-    consumers: dict[object, set[object]] = {}
+    consumers: dict[object, set[Unit | Source | None]] = {}
     for run in plan.runs:
         stage = run.site.stage
         downstream = plan.links.units.get(stage.at) if stage else None
@@ -122,7 +123,7 @@ def require_single_consumers(plan: Plan) -> None:
                 consumers.setdefault(unit, set()).add(taker)
                 if unit.source.upstream:
                     consumers.setdefault(unit.source.upstream, set()).add(_joined_call(plan, unit) or unit)
-                if len(consumers[unit]) > 1 or len(consumers.get(unit.source.upstream, ())) > 1:
+                if _compete(consumers[unit]) or _compete(consumers.get(unit.source.upstream, set())):
                     raise Blocker(
                         "MG206",
                         unit.at.module,
@@ -130,6 +131,11 @@ def require_single_consumers(plan: Plan) -> None:
                         "several consumers share the elements of this queue",
                         "Give each consumer a producer and a reader of its own.",
                     )
+
+
+def _compete(consumers: set[Unit | Source | None]) -> bool:
+    """Those in opposite branches don't: a real run makes only one of them."""
+    return any(not (one and other and one.at.excludes(other.at)) for one, other in combinations(consumers, 2))
 
 
 def _joined_call(plan: Plan, unit: Unit) -> Source | None:
