@@ -215,6 +215,8 @@ def enter(
     machine.leave(outer)
     machine.active.pop()
     machine.failed_call = syntax if direct and not (results or frame.yields or machine.speculating) else None
+    if len(results) > 1 and direct and _is_unpacked(machine.at.statement, syntax):
+        results = [result for result in results if result is not NONE] or results  # Unpacking None is an error.
     if len(results) > 1 and frame.returns:
         machine.choice(results, frame.returns[0][0].start)
     if machine.is_untouched and all(isinstance(result, Const) or is_opaque(result) for result in results):
@@ -223,6 +225,10 @@ def enter(
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False, lazy=True)
     return pipelines.returned_dataset(machine, frame) or join(results)
+
+
+def _is_unpacked(statement: ast.stmt, call: ast.AST) -> bool:
+    return type(statement) is ast.Assign and statement.value is call and type(statement.targets[0]) is ast.Tuple
 
 
 def _may_change_settings(function: Function, arguments: Arguments) -> bool:
