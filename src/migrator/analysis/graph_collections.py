@@ -50,6 +50,8 @@ def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "
     cells = [
         cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
     ]
+    if machine.of_other_processes:
+        cells = [cell for cell in cells if cell not in machine.of_other_processes]
     if machine.sides:
         cells = [cell for cell in cells if not any(are_opposite(n.sides, machine.sides) for n in nodes_in(cell.value))]
     if machine.speculating:  # What one unused function adds is not there for another.

@@ -68,7 +68,7 @@ PURE = re.compile(
 PURE_METHODS = words(
     "format split rsplit join get keys values items startswith endswith lower upper strip lstrip rstrip replace find "
     "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
-    "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo"
+    "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo __contains__"
 )
 CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
 # Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
@@ -458,13 +458,27 @@ def _super(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Object()
 
 
-@models("threading.Thread", "multiprocessing.Process")
-def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+def _for_target(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Arguments:
     given = items_of(machine, arguments.keywords.get("args", NONE), syntax)
-    passed = (
-        Arguments(list(given.values)) if given.exact else Arguments(rest=join(given.values) if given.values else None)
-    )
-    machine.call_repeatedly(arguments.keywords.get("target", NONE), passed, syntax)
+    if given.exact:
+        return Arguments(list(given.values))
+    return Arguments(rest=join(given.values) if given.values else None)
+
+
+@models("threading.Thread")
+def _thread(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.call_repeatedly(arguments.keywords.get("target", NONE), _for_target(machine, arguments, syntax), syntax)
+    machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
+@models("multiprocessing.Process")
+def _process(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """What a child process adds to the graph's collections, no other process has."""
+    graph, start = machine.graph, machine.time
+    machine.call(arguments.keywords.get("target", NONE), _for_target(machine, arguments, syntax), syntax)
+    machine.graph = graph
+    machine.of_other_processes.update(cell for cells in graph.cells.values() for cell in cells if cell.born >= start)
     machine.note(Mark.IMPURE, syntax)
     return Object()
 

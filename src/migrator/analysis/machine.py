@@ -123,6 +123,7 @@ class Machine:
     spans: dict[ast.AST, tuple[int, int]] = field(default_factory=dict)
     flag_values: Object = field(default_factory=Object)
     layer_collections: dict[str, bool] = field(default_factory=dict)  # Keys, and whether they hold updates.
+    of_other_processes: set[Cell] = field(default_factory=set)  # Entries of collections.
     dataset_depth: int = 0
     subgraph_start: int = 0  # When the running branch of a `cond`, or body of a loop, began.
     repeating: bool = False
