@@ -13,6 +13,7 @@ ELEMENTWISE = re.compile(
     r"|sigmoid|tanh|relu|softmax|softplus|bias_add)"
 )
 FILLED = re.compile(r"ones|zeros|random[._](normal|uniform)|(random\.)?truncated_normal")
+REDUCTIONS = re.compile(r"(\w+\.)?(reduce_)?(argmax|argmin|sum|mean|max|min)")
 MAX_DEPTH = 6
 
 
@@ -31,6 +32,14 @@ def axes_of(*values: Value) -> int:
     return max((value.axes for value in values if type(value) is Object), default=0)
 
 
+def axes_before(function: str, call: ast.AST) -> int:
+    """A reduction along an axis leaves the axes before it."""
+    match argument(call, 1, "axis") if isinstance(call, ast.Call) and REDUCTIONS.fullmatch(function) else None:
+        case ast.Constant(int(axis)):
+            return axis
+    return 0
+
+
 def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if isinstance(tensor.syntax, ast.Call) and tensor.name in ("Variable", "get_variable", "placeholder"):
         starts = tensor.inputs[:1] if tensor.name == "Variable" and depth < MAX_DEPTH else ()
@@ -39,6 +48,8 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
         return len(getattr(argument(tensor.syntax, 0, "shape"), "elts", ()))
     if MATRICES.fullmatch(tensor.name):
         return 2
+    if left := axes_before(tensor.name, tensor.syntax):
+        return left
     picks = tensor.name.endswith(("argmax", "argmin"))
     keeps = isinstance(tensor.syntax, ast.BinOp) or ELEMENTWISE.fullmatch(tensor.name)
     if tensor.kind is not Kind.TENSOR or depth == MAX_DEPTH or not (picks or keeps):
