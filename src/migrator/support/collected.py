@@ -50,6 +50,11 @@ class _AllVariables(list[Any]):
         super().__init__(variables)
         self.scope, self.optimizers = scope, list(current_store().optimizers)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Their fetched values are pickled and copied as a plain list."""
+        has_variables = any(isinstance(member, tf.Variable) for member in self)
+        return super().__reduce_ex__(protocol) if has_variables else (list, (list(self),))
+
 
 def _collect(key: Any, entry: _Entry) -> None:
     if _context.step is not None:
