@@ -5,6 +5,8 @@ ORDER = (
     "indirect_calls",
     "missing_members",
     "listed_slots",
+    "penalized_slots",
+    "child_processes",
     "loose_arguments",
     "checkpoints",
     "meta_graphs",

@@ -27,6 +27,8 @@ def new_scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST
     inherited = (scope.details.get("getter") for scope in nodes_in(arguments.get(0, "name_or_scope") or NONE))
     if getter := arguments.keywords.get("custom_getter") or next(inherited, None):
         made.details["getter"] = getter
+    if name == "variable_scope" and arguments.get(4, "regularizer") not in (None, NONE):
+        made.details["regularizes"] = Const(True)
     return made
 
 
