@@ -156,6 +156,9 @@ class Interpreter(Machine):
             if owner and _name(function) == "__init__":
                 self._start_afresh()
                 self.call(owner, arguments, syntax)
+            elif owner and _name(function) == "__setstate__":  # Unpickling fills in a new object.
+                self._start_afresh()
+                self.call(Partial(function, (Object(owner, self.at),)), arguments, syntax)
             elif owner and parameters(syntax.args):
                 made = self.instances.setdefault(owner.syntax, [(Object(owner, self.at), self.graph)])
                 instance, self.graph = max(
