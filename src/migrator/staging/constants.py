@@ -66,7 +66,9 @@ def _cached(layout: Layout) -> set[Node]:
         if any(last_word(each) in CACHES for each in getattr(function, "decorator_list", ())):
             events = (event for frame in frames for event in layout.trace.events[frame.start : frame.end])
             found.update(event for event in events if type(event) is Node and not event.at.speculative)
-    if found and (node := next((node for node in layout.computed if node in found), None)):
+    # A step that finds a variable in the cache would give its name to the next one that it asks for.
+    named = (node for node in found if node.name == "Variable" and layout.is_unit(layout.level(node.at)))
+    if found and (node := next((node for node in layout.computed if node in found), None) or next(named, None)):
         message = "a cache keeps this tensor, which each step has to compute anew"
         raise cannot_split(node.at, node.syntax, message, "Remove the cache.")
     return found

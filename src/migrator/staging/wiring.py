@@ -95,6 +95,8 @@ class Wiring:
         """Whether what a frame defines can live on its `self`: it must not run twice for the same object."""
         if frame.receiver is None or frame.receiver in self.lost or self.layout.runs_twice(frame) or not frame.caller:
             return False
+        if frame.receiver.cls and all("__slots__" in each.body.cells for each in frame.receiver.cls.lineage()):
+            return False
         born = frame.receiver.born
         # A guard such as `if not self.built` has kept the second pass of any loop from coming here.
         is_guarded = any(at in self.layout.trace.decided for at in frame.caller.ancestry())
