@@ -4,18 +4,24 @@ import ast
 
 from migrator.analysis.syntax import FUNCTIONS, blocks_of
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import NONE, Node, options
+from migrator.analysis.values import NONE, Kind, Node, has_kind, options
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.session_flags import SessionsTested
 from migrator.writing.signatures import SignatureWriter
 
 NEVER_ERASED = frozenset({ast.Constant, ast.Tuple, ast.List, ast.Dict})
+TESTS = ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert
 ERASABLE_PARTS = (ast.expr, ast.arguments)
 
 
 def apply(rewrite: Rewrite) -> None:
     eraser = _Eraser(rewrite)
+    for session, home in eraser.erasure.flags.marks.items():
+        rewrite.editor(home).replace(session, "True")
+        rewrite.claimed.update(nodes_under(session))
+        rewrite.replaced.add(session)
     eraser.drop_parameters()
     eraser.drop_results()
     for module in rewrite.program.modules.values():
@@ -175,13 +181,13 @@ class _Eraser(SignatureWriter):
                 isinstance(parent, ast.Compare) and ast.unparse(parent).endswith(" None") and self._is_never_none(node)
             ):
                 editor.replace(parent, str(isinstance(parent.ops[0], ast.IsNot | ast.NotEq)))
-            elif isinstance(
-                parent, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.If | ast.While | ast.Assert | ast.Attribute
-            ):
+            elif isinstance(parent, TESTS | ast.Attribute) or getattr(parent, "test", None) is node:
                 self.tests.append((module, statement, node))
             editor.replace(node, "None")
             self.rewrite.claimed.update(nodes_under(node))
             return
+        if self.erasure.flags.is_set_later(node) and isinstance(parents_in(module.tree)[node], TESTS):
+            self.tests.append((module, statement, node))
         for child in children(node) if node not in self.rewrite.replaced else ():
             if type(child) is not ast.Constant:
                 self._erase_expression(module, child, statement)
@@ -190,16 +196,26 @@ class _Eraser(SignatureWriter):
         return all(NONE not in options(value) for value in self.rewrite.values(node))
 
     def require_no_tests(self) -> None:
+        needed: list[tuple[Module, ast.AST]] = []
         for module, statement, node in self.tests:
             editor = self.rewrite.editor(module)
             inner = [inner for block in blocks_of(statement) for inner in block]
             if inner and all(map(editor.is_void, inner)):
                 editor.remove(statement)
             elif not editor.is_void(statement):
-                raise Blocker(
-                    "MG205",
-                    module,
-                    node,
-                    f"`{ast.unparse(node)}` is looked at here, and has no counterpart in TensorFlow 2",
-                    "Remove this use of it.",
-                )
+                needed.append((module, node))
+        if sessions := {node for module, node in needed if self._is_session_test(module, node)}:
+            raise SessionsTested(sessions)
+        for module, node in needed:
+            message = f"`{ast.unparse(node)}` is looked at here, and has no counterpart in TensorFlow 2"
+            raise Blocker("MG205", module, node, message, "Remove this use of it.")
+
+    def _is_session_test(self, module: Module, node: ast.AST) -> bool:
+        """Whether the code only asks if there is a session, and has not been left to do so before."""
+        match parents_in(module.tree)[node]:
+            case ast.Attribute():
+                return False
+            case ast.Compare() as test if ast.unparse(test.comparators[-1]) != "None":
+                return False
+        is_session = any(has_kind(value, Kind.SESSION) for value in self.rewrite.values(node))
+        return (is_session or self.erasure.flags.is_set_later(node)) and node not in self.rewrite.tested_sessions

@@ -1,5 +1,6 @@
 """Converts programs: analyse, plan, apply the rules, check the result."""
 
+import ast
 import importlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.session_flags import SessionsTested
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 24
@@ -202,12 +204,15 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
         yield from (replace(settings, direct_loads=True) for settings in [Settings(), *alike])
 
 
-def _rewritten(program: Program, trace: Trace, *, split: bool) -> Rewrite:
+def _rewritten(program: Program, trace: Trace, *, split: bool, tested: frozenset[ast.AST] = frozenset()) -> Rewrite:
     if trace.blockers:
         raise trace.blockers[0]
-    rewrite = Rewrite(program, trace, make_plan(trace, split=split))
-    for rule in _rules():
-        rule.apply(rewrite)
+    rewrite = Rewrite(program, trace, make_plan(trace, split=split), tested)
+    try:
+        for rule in _rules():
+            rule.apply(rewrite)
+    except SessionsTested as more:
+        return _rewritten(program, trace, split=split, tested=tested | more.reads)
     editors = rewrite.editors.items()
     if cramped := [Separate(module, statement) for module, editor in editors for statement in editor.cramped()]:
         raise Prepare([*cramped])

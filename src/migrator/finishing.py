@@ -13,6 +13,7 @@ from migrator.edits.lost_imports import without_lost_imports
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of
+from migrator.staging.acting_calls import require_none_lost
 from migrator.staging.rewrite import Rewrite
 
 TAKES_TENSORFLOW = re.compile(r"import \*|^\s*from \S+ import .*\btf\b", re.MULTILINE)
@@ -32,6 +33,7 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         exports = any(TAKES_TENSORFLOW.search(original.modules[path].text) for path in importers)
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
         untidy = _parsed(before, text)
+        require_none_lost(rewrite.plan.layout.acting_calls, module, untidy)
         text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
         if text != before.text:
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())

@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     options,
 )
 from migrator.project.module import Module
+from migrator.project.trees import parents_in
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
@@ -149,6 +150,10 @@ class Load:
     cell: Cell | None
     value: Value
     writers: tuple[Store, ...]
+
+    @property
+    def user(self) -> ast.AST | None:
+        return parents_in(self.frame.module.tree).get(self.syntax)
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -345,6 +350,16 @@ class Trace:
     @cached_property
     def creations(self) -> list[Note]:
         return [event for event in self.events if type(event) is Note and event.mark is Mark.CREATES_STATE]
+
+
+def asks_for_presence(load: Load) -> bool:
+    """Whether a read would tell that its name is not set."""
+    match load.syntax, load.user:
+        case ast.Call(ast.Name("hasattr")) | ast.Call(ast.Name("getattr"), [_, _, _]), _:
+            return True
+        case _, ast.Expr() as statement:
+            return isinstance(parents_in(load.frame.module.tree)[statement], ast.Try)
+    return False
 
 
 def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:

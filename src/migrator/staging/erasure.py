@@ -22,13 +22,15 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_under
 from migrator.staging.plan import Plan
+from migrator.staging.session_flags import SessionFlags
 
 PLAIN_SESSIONS = ("Session", "InteractiveSession")
 
 
 class Erasure:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, tested_sessions: frozenset[ast.AST]) -> None:
         self.plan, self.trace = plan, plan.layout.trace
+        self.flags = SessionFlags(plan, tested_sessions)
         self.moved = {node for run in plan.runs if not run.is_eager for node in nodes_under(run.site.fetch)}
         self.moved |= {source.syntax for source in self.trace.sources}
         self.moved |= {
@@ -55,8 +57,10 @@ class Erasure:
 
     def is_gone(self, syntax: ast.AST) -> bool:
         seen = self.trace.values.get(syntax) or self.trace.targets.get(syntax)
-        if not seen:
+        if not seen or syntax in self.flags.kept:
             return False
+        if self.flags.kept and self.flags.is_only_a_session(syntax):
+            return True
         for _, value in seen:
             if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
                 return self.all_gone(seen, tensors=syntax not in self._keeping)

@@ -9,11 +9,13 @@ import ast
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from migrator.analysis.syntax import FUNCTIONS, declared_names, is_main_guard, leaves_early, names_in
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
 from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Value, walk
 from migrator.project.trees import nodes_under
+from migrator.staging.acting_calls import acting_calls
 from migrator.staging.requests import Choices
 
 
@@ -40,6 +42,10 @@ class Layout:
         self._runs_twice: dict[Frame, bool] = {}
         self._bearing: dict[int, bool] = {}
         self._find_open_statements()
+
+    @cached_property
+    def acting_calls(self) -> dict[ast.AST, Frame]:
+        return acting_calls(self.trace)
 
     def runs_twice(self, frame: Frame) -> bool:
         """Whether a method is called more than once on the same object."""

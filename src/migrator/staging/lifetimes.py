@@ -3,7 +3,6 @@
 import ast
 from dataclasses import dataclass
 
-from migrator.analysis.syntax import dotted_name
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
@@ -207,7 +206,7 @@ def _require_separate_variables(trace: Trace, *, is_ever_reset: bool) -> None:
         if (
             shares
             and not session.excludes(used[-1])
-            and not _replaces(used[-1], session)
+            and not _replaces(trace, used[-1], session)
             and _overlap(trace, site, used[-1])
         ):
             raise Blocker(
@@ -236,12 +235,12 @@ def _keep_apart(trace: Trace, one: Node, other: Node) -> bool:
     return ours.isdisjoint(theirs) and are_own and not reuses
 
 
-def _replaces(one: Node, other: Node) -> bool:
+def _replaces(trace: Trace, one: Node, other: Node) -> bool:
     """Whether a branch may put one session in the other's place. A run then has a site for each, and uses one."""
     first, second = sorted([one, other], key=lambda session: session.time)
-    names = [list(map(dotted_name, getattr(session.at.statement, "targets", ()))) for session in (first, second)]
     is_in_branch = any(isinstance(at.statement, ast.If) and not at.covers(first.time) for at in second.at.enclosing())
-    return is_in_branch and first.at.frame is second.at.frame and any(names[0]) and names[0] == names[1]
+    places = [{store.cell for store in trace.writes if store.at is session.at} for session in (first, second)]
+    return is_in_branch and bool(places[0]) and places[0] == places[1]
 
 
 def _overlap(trace: Trace, site: Site, other: Node) -> bool:

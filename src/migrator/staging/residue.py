@@ -6,7 +6,7 @@ from the code that stays.
 
 import ast
 
-from migrator.analysis.trace import Load
+from migrator.analysis.trace import Load, asks_for_presence
 from migrator.analysis.values import (
     Container,
     Kind,
@@ -82,6 +82,8 @@ class Residue:
         """False where the value is only handed on: assigned, returned, collected or passed to a function."""
         parents, values = parents_in(load.frame.module.tree), self.layout.trace.values
         node: ast.AST = load.syntax
+        if asks_for_presence(load):
+            return True
         while node not in self._consumed:
             parent = parents[node]
             held = [value for _, value in values.get(parent, ())]

@@ -33,8 +33,8 @@ TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
 
 
 class Rewrite:
-    def __init__(self, program: Program, trace: Trace, plan: Plan) -> None:
-        self.program, self.trace, self.plan = program, trace, plan
+    def __init__(self, program: Program, trace: Trace, plan: Plan, tested_sessions: frozenset[ast.AST]) -> None:
+        self.program, self.trace, self.plan, self.tested_sessions = program, trace, plan, tested_sessions
         self.names = Names(program.modules.values(), trace.frames)
         self.wiring = Wiring(plan.links, plan.residue.kept, self.names)
         self.editors: dict[Module, Editor] = {}

@@ -6,6 +6,7 @@ from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
 from migrator.analysis.values import Function, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
@@ -90,7 +91,8 @@ def _require_own_statements(layout: Layout) -> None:
         elif node.name == "set_shape" and (reshape := _reshaping(node, level)):
             requests.append(reshape)
     requests += [request for source in trace.sources if (request := _misplaced(source, layout))]
-    if requests := requests or _fetches_that_open_inputs(layout):
+    requests = requests or _fetches_that_open_inputs(layout)
+    if requests := requests or [*session_getters(trace, layout.acting_calls, layout.followed_calls)]:
         raise Prepare(requests)
 
 

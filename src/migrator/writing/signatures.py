@@ -6,6 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import FUNCTIONS, has_starred, own_nodes, parameters
 from migrator.analysis.trace import Frame, Store
+from migrator.analysis.values import Kind, has_kind
 from migrator.edits.docstrings import forget_parameters
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
@@ -17,7 +18,8 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 class SignatureWriter:
     def __init__(self, rewrite: Rewrite) -> None:
-        self.rewrite, self.erasure, self.trace = rewrite, Erasure(rewrite.plan), rewrite.trace
+        self.rewrite, self.trace = rewrite, rewrite.trace
+        self.erasure = Erasure(rewrite.plan, rewrite.tested_sessions)
         self.frames_at = rewrite.plan.layout.frames_at
         self.runs = {site.syntax: site for site in [*self.trace.sites, *self.trace.loader_runs] if not site.stage}
 
@@ -26,9 +28,15 @@ class SignatureWriter:
             node
             for node in nodes_under(expression)
             if node in self.runs
+            or (isinstance(node, ast.Attribute) and self._opens_session(node))
             or (isinstance(node, ast.Call) and node in self.frames_at and not self.erasure.is_idle(node))
         )
         return next(calls, None) is not None
+
+    def _opens_session(self, read: ast.Attribute) -> bool:
+        """Whether a property does more than hand out a session."""
+        is_acting = read in self.rewrite.plan.layout.acting_calls
+        return is_acting and any(has_kind(value, Kind.SESSION) for value in self.rewrite.values(read))
 
     def _argument(self, frame: Frame, parameter: ast.arg) -> ast.AST | None:
         assert isinstance(frame.call, ast.Call) and isinstance(frame.syntax, FUNCTIONS)
