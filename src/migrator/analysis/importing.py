@@ -93,6 +93,10 @@ def _import_all(machine: Machine, origin: Value, alias: ast.alias) -> None:
         machine.frame.star_imports.append(origin.name)
     elif isinstance(origin, Namespace) and origin.frame:
         machine.frame.star_imports.extend(origin.frame.star_imports)
+        package, guesses = origin.frame.module.path, machine.imports.guesses(machine.frame.module.path)
+        for path in sorted(guesses) if "__all__" in origin.frame.cells else ():
+            if path.parent == package.parent and path.stem not in origin.frame.cells:
+                _bind(machine, path.stem, submodule(machine, origin, path.stem), alias)
         for name, cell in list(origin.frame.cells.items()):
             if not name.startswith("_") and options(cell.value):
                 _bind(machine, name, present(cell.value), alias)

@@ -16,6 +16,7 @@ WELL_KNOWN = sys.stdlib_module_names | frozenset(
     {"numpy", "scipy", "pandas", "sklearn", "skimage", "matplotlib", "keras", "torch", "cv2", "PIL", "gym", "six"}
     | {"absl", "tqdm", "yaml", "h5py", "nltk", "gensim", "requests", "google", "tensorboard", "tf_slim", "tflearn"}
 )
+STAR_IMPORT = re.compile(r"^\s*from (\.*)([\w.]*) import \*", re.MULTILINE)
 COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
 
@@ -78,7 +79,22 @@ class Locator:
         return frozenset(Path(self._links.get(file, file)) for file in files & self._files) - {importer}
 
     def guesses(self, importer: Path, text: str) -> frozenset[Path]:
-        """What an import by a computed name may mean: the nearby modules and folders that the file's strings name."""
+        """The modules that a file may import without spelling them out."""
+        return self._by_computed_name(importer, text) | self._by_star(importer, text)
+
+    def _by_star(self, importer: Path, text: str) -> frozenset[Path]:
+        """`from package import *` also imports the submodules in its `__all__`, which may be computed."""
+        found: set[str] = set()
+        for dots, dotted in STAR_IMPORT.findall(text) if "import *" in text else ():
+            _, package = self._find(importer, dotted, len(dots)) or ("", "")
+            if package.endswith("__init__.py") and b"__all__" in Path(package).read_bytes():
+                members = {file for file in self._files if os.path.dirname(file) == os.path.dirname(package)}
+                is_computed = "eval(" in text or "globals()" in text
+                found |= {file for file in members - {package} if is_computed or f"{Path(file).stem}." in text}
+        return frozenset(Path(self._links.get(file, file)) for file in found if file.endswith(".py")) - {importer}
+
+    def _by_computed_name(self, importer: Path, text: str) -> frozenset[Path]:
+        """The nearby modules and folders that the file's strings name."""
         if "import_" not in text or not COMPUTED_IMPORT.search(text):
             return frozenset()
         words = {
