@@ -33,7 +33,16 @@ class _Distinct:
 
 
 class _InputSpec(_Distinct, tf.TensorSpec):  # type: ignore[misc]
-    pass
+    __iter__ = None
+
+    def __getitem__(self, key: Any) -> Any:
+        """The spec of a slice, for code that looks at its shape."""
+        whole = tf.TensorSpec(self.shape, self.dtype)
+        part = tf.function(lambda tensor: tensor[key], autograph=False).get_concrete_function(whole).outputs[0]
+        return _InputSpec(part.shape, part.dtype)
+
+    def __repr__(self) -> str:
+        return repr(tf.TensorSpec(self.shape, self.dtype, self.name))
 
 
 class _SparseInputSpec(_Distinct, tf.SparseTensorSpec):  # type: ignore[misc]
