@@ -31,7 +31,9 @@ def apply(rewrite: Rewrite) -> None:
     for site in rewrite.trace.sites:
         child = next(filter(_is_child, call_stack(site.frame)), None)
         made = child and (child.receiver.born if child.receiver and _is_run_method(child) else child.caller)
-        if made and any(made.ancestry()[-1].start <= node.time < made.end for node in started):
+        # The parent's own session was of no use in a child on TensorFlow 1 either.
+        is_own = child and site.session and site.session.time > child.start
+        if made and is_own and any(made.ancestry()[-1].start <= node.time < made.end for node in started):
             message = "this process would hang: it is forked after TensorFlow 2 has started to compute"
             raise Blocker("MG208", made.module, made.statement, message, ADVICE)
 
