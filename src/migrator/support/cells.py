@@ -1,5 +1,6 @@
 """Recurrent cells with TensorFlow 1's gate order, forget bias and GRU formula, which are not Keras's."""
 
+import contextlib
 import itertools
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import tensorflow as tf
 from .initializers import constant_initializer, zeros_initializer
 from .layers import Layer, _activation
 from .nests import _map_nest
-from .scopes import variable_scope
+from .scopes import get_variable_scope, variable_scope
 from .shapes import whole_sizes
 from .store import _context
 
@@ -31,9 +32,12 @@ class RNNCell(Layer):
 
     state_size: Any
     output_size: Any
+    _is_numbered = False  # Whether the next cell of its kind in the same scope gets another name.
 
     def __call__(self, inputs: Any, state: Any = None, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
-        return super().__call__(inputs, state, scope=args[0] if args else scope, **kwargs)
+        scope = args[0] if args else scope
+        with contextlib.nullcontext() if scope or self._is_numbered else variable_scope(get_variable_scope()):
+            return super().__call__(inputs, state, scope=scope, **kwargs)
 
     def _getter(self) -> Any:
         """A cell's variables include those that its `call` takes from get_variable."""
@@ -53,11 +57,15 @@ class RNNCell(Layer):
         return self.zero_state(batch_size, dtype)
 
 
+class LayerRNNCell(RNNCell):
+    _is_numbered = True
+
+
 def _affine(parts: list[Any], kernel: Any, bias: Any) -> Any:
     return tf.nn.bias_add(tf.matmul(tf.concat(parts, 1), kernel), bias)
 
 
-class BasicRNNCell(RNNCell):
+class BasicRNNCell(LayerRNNCell):
     def __init__(
         self,
         num_units: int,
@@ -80,7 +88,7 @@ class BasicRNNCell(RNNCell):
         return output, output
 
 
-class GRUCell(RNNCell):
+class GRUCell(LayerRNNCell):
     def __init__(
         self,
         num_units: int,
@@ -112,7 +120,7 @@ class GRUCell(RNNCell):
         return output, output
 
 
-class LSTMCell(RNNCell):
+class LSTMCell(LayerRNNCell):
     _peephole_order = "fio"
 
     def __init__(
@@ -194,7 +202,7 @@ class BasicLSTMCell(LSTMCell):
         super().__init__(num_units, forget_bias=forget_bias, state_is_tuple=state_is_tuple, **kwargs)
 
 
-class NASCell(RNNCell):
+class NASCell(LayerRNNCell):
     """The cell of Zoph and Le, "Neural Architecture Search with Reinforcement Learning"."""
 
     def __init__(

@@ -34,6 +34,7 @@ class _KerasLayer(Layer):
     Its penalties and updates joined no collection, so a session that didn't ask the layer for them ignored them.
     """
 
+    _is_called = True  # Only a call builds it.
     _kind = ""  # The name of the first such layer in a graph, if it is not the class's.
     _keeps_mask = False
     _batch_input_shape: Any = None

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .cells import BasicRNNCell, GRUCell, LSTMBlockCell, LSTMCell, LSTMStateTuple, RNNCell, _affine
+from .cells import BasicRNNCell, GRUCell, LayerRNNCell, LSTMBlockCell, LSTMCell, LSTMStateTuple, RNNCell, _affine
 from .initializers import constant_initializer, random_uniform_initializer, zeros_initializer
 from .layers import Layer
 from .recurrence import _backwards, _size_of, dynamic_rnn
@@ -137,6 +137,8 @@ class Conv3DLSTMCell(ConvLSTMCell):
 class CoupledInputForgetGateLSTMCell(LSTMCell):
     """Admits as much as it forgets. As in the original, `initializer` has no effect."""
 
+    _is_numbered = False
+
     def __init__(
         self,
         num_units: int,
@@ -179,6 +181,8 @@ class CoupledInputForgetGateLSTMCell(LSTMCell):
 
 class UGRNNCell(BasicRNNCell):
     """A plain cell with one update gate."""
+
+    _is_numbered = False
 
     def __init__(
         self,
@@ -230,7 +234,7 @@ class IndRNNCell(BasicRNNCell):
         return output, output
 
 
-class CudnnCompatibleGRUCell(RNNCell):
+class CudnnCompatibleGRUCell(LayerRNNCell):
     """Resets the state after projecting it, where GRUCell does so before."""
 
     def __init__(self, num_units: int, reuse: Any = None, kernel_initializer: Any = None) -> None:
