@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Const, Kind, Value, has_kind
+from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -36,9 +37,22 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, _, _ in rewrite.methods(Kind.GRAPH, "finalize"):
         if isinstance(statement := parents_in(module.tree)[call], ast.Expr):
             rewrite.editor(module).remove(statement)
+    for target, module in rewrite.trace.graph_seeds.items():
+        _set_seed(rewrite, module, target)
     if keeps:
         _enter_graphs_of_sessions(rewrite)
     _keep_settings(rewrite)
+
+
+def _set_seed(rewrite: Rewrite, module: Module, target: ast.Attribute) -> None:
+    match statement := parents_in(module.tree)[target]:
+        case ast.Assign([_], seed):
+            editor = rewrite.editor(module)
+            rewrite.claimed.add(statement)
+            rewrite.replaced.add(target)
+            editor.replace(statement, editor.filled(rewrite.tf(module) + ".random.set_seed({})", seed))
+        case _:
+            raise Blocker("MG203", module, target, "a graph's seed is set here", "Call `tf.set_random_seed`.")
 
 
 def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from migrator import last_check
 from migrator.analysis.programs import Program
 from migrator.analysis.syntax import has_call
-from migrator.analysis.trace import Blocker
+from migrator.analysis.trace import Blocker, Frame
 from migrator.edits.imports import tidy_imports
 from migrator.edits.lost_imports import without_lost_imports
 from migrator.project.imports import Imports
@@ -27,13 +27,14 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         editor.seal()
     edited = {module: editor.result() for module, editor in list(rewrite.editors.items())}
     texts: dict[Path, str] = {}
+    acting = {call: frame for call, frame in rewrite.plan.layout.acting_calls.items() if not _is_gone(rewrite, frame)}
     for module, text in edited.items():
         before = original.modules[module.path]
         importers = imports.imported_by(module.path) & original.modules.keys()
         exports = any(TAKES_TENSORFLOW.search(original.modules[path].text) for path in importers)
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
         untidy = _parsed(before, text)
-        require_none_lost(rewrite.plan.layout.acting_calls, module, untidy)
+        require_none_lost(acting, module, untidy)
         text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
         if text != before.text:
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
@@ -43,6 +44,12 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
                 raise _failed(Module(module.path, text, untidy.tree), line, f"after conversion, {fault}")
             texts[module.path] = text
     return without_lost_imports(original.modules, texts, imports)
+
+
+def _is_gone(rewrite: Rewrite, called: Frame) -> bool:
+    """Whether a function had nothing left to do, and was removed."""
+    editor = rewrite.editors.get(called.module)
+    return editor is not None and isinstance(called.syntax, ast.stmt) and editor.is_void(called.syntax)
 
 
 def _parsed(earlier: Module, text: str) -> Module:

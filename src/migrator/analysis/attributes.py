@@ -209,6 +209,9 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
             case Node(kind=Kind.CONFIG):
                 option.details[name] = value
                 continue
+            case Node(kind=Kind.GRAPH) if name == "seed" and isinstance(syntax, ast.Attribute):
+                machine.trace.graph_seeds[syntax] = machine.frame.module
+                continue
             case Node(kind=Kind.TENSOR) if isinstance(syntax, ast.Attribute):
                 structures.change(machine, syntax.value, [option], [value], syntax)
                 continue

@@ -89,7 +89,9 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "op" and (kind in TENSOR_KINDS or kind is Kind.LOADER):
         return owner
     if name == "initializer" and kind is Kind.VARIABLE:
-        return machine.node(Kind.INITIALIZER, syntax, [owner], name="one")
+        start = machine.node(Kind.INITIALIZER, syntax, [owner], name="one")
+        start.graph = owner.graph
+        return start
     if name in ("init", "initializer") and kind is Kind.TABLE:
         return machine.node(Kind.INITIALIZER, syntax, name="tables")
     if name == "initializer" and kind is Kind.ITERATOR:
@@ -219,6 +221,12 @@ def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
     if name in GRAPH_FUNCTIONS and receiver is machine.graph and isinstance(syntax, ast.Call):
         machine.trace.graph_functions[syntax] = machine.frame.module
         return tensorflow.call(machine, External(f"tensorflow.{name}"), arguments, syntax, direct=False)
+    if name == "get_collection" and isinstance(syntax, ast.Call):
+        machine.trace.other_graph_reads[syntax] = machine.frame.module
+        outer, machine.graph = machine.graph, receiver
+        members = tensorflow.call(machine, External(f"tensorflow.{name}"), arguments, syntax, direct=False)
+        machine.graph = outer
+        return members
     if name == "finalize":
         return NONE
     if name in ("get_tensor_by_name", "get_operation_by_name") and isinstance(syntax, ast.expr):

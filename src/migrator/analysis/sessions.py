@@ -89,7 +89,12 @@ def _config(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 
 def _initializer(name: str) -> Model:
-    return lambda machine, arguments, syntax: machine.node(Kind.INITIALIZER, syntax, arguments.nodes(), name=name)
+    def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+        made = machine.node(Kind.INITIALIZER, syntax, arguments.nodes(), name=name)
+        made.graph = made.inputs[0].graph if made.inputs else made.graph
+        return made
+
+    return model
 
 
 def _supervisor(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -163,6 +163,8 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
 def _keras(machine: Machine, resolved: Resolved, arguments: Arguments, syntax: ast.AST) -> Value:
     if ".layers." in resolved.name or ".models." in resolved.name or resolved.name.count(".") == 1:
         return machine.node(Kind.OTHER, syntax, name="keras")
+    if resolved.name.endswith((".backend.ndim", ".backend.int_shape", ".backend.dtype")):
+        return Object()
     if resolved.name.endswith(BACKEND_RUNS) and any(node.pulls for node in ancestors(arguments.nodes())):
         message = "Keras's session takes an element of an input here"
         return machine.block("MG209", syntax, message, "Fetch it with a session of your own.")

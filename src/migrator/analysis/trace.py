@@ -297,6 +297,8 @@ class Trace:
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     searches: dict[ast.AST, Module] = field(default_factory=dict)  # Calls that look for a tensor in a list.
     graph_functions: dict[ast.Call, Module] = field(default_factory=dict)  # Method calls on the default graph.
+    other_graph_reads: dict[ast.Call, Module] = field(default_factory=dict)  # Of another graph's collections.
+    graph_seeds: dict[ast.Attribute, Module] = field(default_factory=dict)  # Targets such as `graph.seed`.
     branch_ends: dict[Node, int] = field(default_factory=dict)  # For a tensor made in a branch of a `cond`.
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))

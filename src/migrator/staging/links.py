@@ -118,8 +118,16 @@ class Links(Promoter):
                 )
             else:
                 self._indirect(code, load, direct)
+                if direct and load.cell in written and written[load.cell] not in code.inputs:
+                    self._keep_on_object(code, load, written[load.cell])
         self._carry_over(code)
         require_all_linked(self.layout, code, loads)
+
+    def _keep_on_object(self, code: Code, load: Load, key: str) -> None:
+        """The code updates an attribute that it gets through its object, so it has to put the result there too."""
+        if isinstance(load.syntax, ast.Attribute) and all(self.unit_of(each.at, each.time) for each in load.writers):
+            self.layout.choices.resident.update(node for node, text in code.mentions.items() if text == key)
+            self._changed = True
 
     def _find_running_attributes(self, code: Code, helper_loads: list[Load]) -> None:
         """Where helpers read an attribute that the code sets as it goes, that has to stay an attribute."""

@@ -11,7 +11,7 @@ from migrator.staging.lifetimes import Lifetimes, find_lifetimes
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Section
 from migrator.staging.replay import Replay, find_replay
-from migrator.staging.requests import CallFunction, Choices, Prepare, Replan
+from migrator.staging.requests import CallFunction, Choices, Prepare, ReadInGraph, Replan
 from migrator.staging.residue import Residue
 from migrator.staging.runs import find_runs
 from migrator.staging.sections import Grouping, Users, close_scopes, find_users
@@ -35,6 +35,8 @@ class Plan:
 
 def make_plan(trace: Trace, *, split: bool) -> Plan:
     """Raises `Blocker`, or `Prepare` when the source has to be rearranged first."""
+    if trace.other_graph_reads:
+        raise Prepare([ReadInGraph(module, call) for call, module in trace.other_graph_reads.items()])
     if trace.graph_functions:
         raise Prepare([CallFunction(module, call) for call, module in trace.graph_functions.items()])
     choices = Choices(split)

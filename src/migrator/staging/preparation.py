@@ -32,6 +32,7 @@ from migrator.staging.requests import (
     InputRequest,
     ListNow,
     Preparation,
+    ReadInGraph,
     Reshape,
     RunApart,
     RunPerFlag,
@@ -104,6 +105,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             open_again(editor, request)
         elif isinstance(request, CallFunction):
             _call_function(editor, request.syntax)
+        elif isinstance(request, ReadInGraph):
+            _read_in_graph(editor, request.syntax, taken)
         elif isinstance(request, GroupOne):
             _group_one(editor, request.syntax)
         elif isinstance(request, FetchByIndex):
@@ -181,6 +184,23 @@ def _call_function(editor: Editor, call: ast.Call) -> None:
         message = "this method of the graph can't be replaced here"
         raise Blocker("MG203", editor.module, call, message, "Call TensorFlow's function of that name.")
     editor.replace(call.func.value, tf)
+
+
+def _read_in_graph(editor: Editor, call: ast.Call, taken: dict[ast.AST, set[str]]) -> None:
+    module, graph = editor.module, getattr(call.func, "value", call)
+    tf, statement = tensorflow_name(module.tree), statement_of(module.tree, call)
+    is_named = any(each.arg == "name" for each in call.keywords)
+    if tf is None or is_named or not dotted_name(graph) or not can_hoist(module, call):
+        message = "`get_collection` looks into the graph"
+        raise Blocker("MG203", module, call, message, "Call `tf.get_collection` under `graph.as_default()`.")
+    scope = scope_of(module.tree, statement)
+    names = taken.setdefault(scope, set(names_in(scope)))
+    names.add(name := first_free("collection", names))
+    given = ", ".join(map(ast.unparse, [*call.args, *call.keywords]))
+    read = f"with {editor.original(graph)}.as_default():\n{editor.step}{name} = {tf}.get_collection({given})"
+    editor.change(statement).before.append(read)
+    editor.change(statement).keeps_comments_above = True
+    editor.replace(call, name)
 
 
 def _group_one(editor: Editor, operation: ast.Attribute) -> None:

@@ -174,6 +174,14 @@ class CallFunction:
 
 
 @dataclass(frozen=True)
+class ReadInGraph:
+    """Read another graph's collection ahead of the statement, with that graph as the default."""
+
+    module: Module
+    syntax: ast.Call
+
+
+@dataclass(frozen=True)
 class GroupOne:
     """Turn `x.op` into `tf.group(x)`, which a run also gives None for."""
 
@@ -183,7 +191,7 @@ class GroupOne:
 
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-CallRequest = CallOnce | CallFunction | GroupOne | Reshape | ListNow
+CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow
 Preparation = InputRequest | RunRequest | CallRequest | SplitControls | Unchain | AssignApart | Hoist | Separate
 
 

@@ -10,7 +10,7 @@ from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
-from migrator.staging.requests import Hoist, Preparation, Prepare, Reshape, Unchain, cannot_split
+from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, Reshape, Unchain, cannot_split
 
 
 def contains(outer: ast.AST, inner: ast.AST, tree: ast.Module) -> bool:
@@ -87,6 +87,7 @@ def _require_own_statements(layout: Layout) -> None:
     for node in layout.computed:
         level = layout.level(node.at)
         if layout.is_open(level) and node not in fetched and level.parent:
+            _open_overrides(layout, level, node)
             requests.append(_hoist(level, _expression_in(level, node), anchored))
         elif node.name == "set_shape" and (reshape := _reshaping(node, level)):
             requests.append(reshape)
@@ -94,6 +95,16 @@ def _require_own_statements(layout: Layout) -> None:
     requests = requests or _fetches_that_open_inputs(layout)
     if requests := requests or [*session_getters(trace, layout.acting_calls, layout.followed_calls)]:
         raise Prepare(requests)
+
+
+def _open_overrides(layout: Layout, level: Occurrence, node: Node) -> None:
+    """A call that makes placeholders for one class stays in place, so every class's method has to be taken apart."""
+    call = level.statement.value if isinstance(level.statement, ast.Expr | ast.Assign) else None
+    frames = (frame for frame in layout.called_by[level] if frame.call is call and frame.start <= node.time < frame.end)
+    methods = {frame.syntax for frame in frames if frame.direct and frame.receiver} - layout.choices.opened
+    if methods and any(other.syntax in layout.builders for other in layout.frames_at[call]):
+        layout.choices.opened |= methods
+        raise Replan
 
 
 def _fetches_that_open_inputs(layout: Layout) -> list[Preparation]:

@@ -64,6 +64,9 @@ def without_version_probes(module: Module) -> Module:
 
 def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
     match node:
+        case ast.Try([ast.Import([ast.alias("tensorflow.compat.v1")]), *rest] as body, [handler], [], []):
+            is_fallback = any(isinstance(line, ast.Import) for line in handler.body)
+            return body if is_fallback and all(map(_is_switch, rest)) else None
         case ast.Try([ast.ImportFrom(), *_] as body, [handler], [], []) if tried := _imported(body):
             if all(each.symbol for each in tried):
                 return body if not all(tfapi.exists_in_tf2(each.spelling) for each in tried) else None
@@ -81,6 +84,10 @@ def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
             with contextlib.suppress(TypeError, ValueError, LookupError):
                 return body if _on_tf1(test) else orelse
     return None
+
+
+def _is_switch(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and last_word(statement.value).startswith("disable_")
 
 
 def _imported(block: list[ast.stmt]) -> list[Resolved]:

@@ -10,7 +10,8 @@ class _LazyFlags:
     """absl's FLAGS, which parses the command line when first read, and ignores the flags that it doesn't know."""
 
     def __getattr__(self, name: str) -> Any:
-        self._parse_flags()
+        if not hasattr(flags.FlagValues, name):  # A method, such as flag_values_dict, parsed nothing.
+            self._parse_flags()
         return getattr(flags.FLAGS, name)
 
     def _parse_flags(self) -> None:

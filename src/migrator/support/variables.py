@@ -79,7 +79,7 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
         initializer = initializer()
     initializer = _without_keras_seed(initializer)
     parameters = inspect.signature(initializer).parameters
-    if not parameters:
+    if not parameters or (shape.rank is None and all(each.default is not each.empty for each in parameters.values())):
         return initializer
     if not shape.is_fully_defined():
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
