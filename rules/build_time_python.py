@@ -24,9 +24,6 @@ def apply(rewrite: Rewrite) -> None:
         )
         header = "" if continues else f"if {rewrite.piece(module, 'first_call')}():\n{editor.indentation(statement)}"
         editor.replace(statement, partial(_guarded, editor, statement, header))
-    for iterator, module in replay.walked.items():
-        editor = rewrite.editor(module)
-        editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
     constants = {node.syntax for node in rewrite.plan.layout.made_once}
     for expression, (module, needs_copy) in replay.once.items():
         parents = parents_in(module.tree)
@@ -39,6 +36,9 @@ def apply(rewrite: Rewrite) -> None:
             piece = rewrite.piece(module, "entered_once" if isinstance(parents[expression], ast.withitem) else "once")
             kept = rewrite.put_aside(module, expression, needs_copy=needs_copy)
             editor.replace(expression, editor.filled(f"{piece}(lambda: {kept})", expression))
+    for iterator, module in replay.walked.items():
+        editor = rewrite.editor(module)
+        editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
 
 
 def _guarded(editor: Editor, statement: ast.stmt, header: str) -> str:

@@ -16,7 +16,7 @@ from migrator.analysis import (
 from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import FUNCTIONS, changed_from_outside, declared_names, last_word, names_in
+from migrator.analysis.syntax import FUNCTIONS, changed_from_outside, declared_names, last_word, names_in, own_nodes
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -34,6 +34,7 @@ from migrator.analysis.values import (
     Partial,
     Property,
     RecordType,
+    Role,
     Sequence,
     Table,
     Union,
@@ -196,7 +197,7 @@ def enter(
     is_inert = module.path in machine.inert and not _may_change_settings(function, arguments)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
         machine.note(Mark.IMPURE, syntax)
-        return Object()
+        return Object(role=Role.ITERATOR) if _is_generator(definition) else Object()
     if function.syntax in machine.called and _is_deep(machine.active, function):
         return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object()
     machine.called.add(definition)
@@ -225,6 +226,12 @@ def enter(
     if frame.yields:
         return machine.sequence(frame.yields, syntax, exact=False, lazy=True)
     return pipelines.returned_dataset(machine, frame) or join(results)
+
+
+@remembered
+def _is_generator(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+    body = own_nodes(function.body) if isinstance(function, FUNCTIONS) and not function.decorator_list else []
+    return any(type(node) in (ast.Yield, ast.YieldFrom) for node in body)
 
 
 def _is_unpacked(statement: ast.stmt, call: ast.AST) -> bool:

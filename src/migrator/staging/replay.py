@@ -129,6 +129,9 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
     elif isinstance(event.syntax, ast.expr):
         if not any(links.layout.bears(value) for _, value in links.layout.trace.values.get(event.syntax, ())):
             replay.once[event.syntax] = (module, False)
+            results = links.layout.trace.values.get(event.syntax, ())
+            if any(is_iterator(value) for _, value in results) and _is_walked(links, module, event.syntax):
+                replay.walked[event.syntax] = module
         elif not event.at.speculative:
             raise cannot_split(event.at, event.syntax, "this call builds graph code, and may also change Python state")
 
@@ -212,6 +215,8 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             continue
         if load.writers and all(_defines_inside(unit, writer) for writer in load.writers):
             continue
+        if type(load.value) is Node and load.writers and all(_is_repeated(replay, unit, each) for each in load.writers):
+            continue
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if cell.born < unit.start)
@@ -253,6 +258,12 @@ def _defines_inside(unit: Unit, store: Store) -> bool:
     return unit.start <= store.time < unit.end and isinstance(store.at.statement, ast.FunctionDef)
 
 
+def _is_repeated(replay: Replay, unit: Unit, store: Store) -> bool:
+    """Whether each replay makes the store again, and so reads a tensor of its own trace."""
+    is_guarded = any(above.statement in replay.guarded for above in store.at.ancestry())
+    return unit.start <= store.time < unit.end and not is_guarded
+
+
 def _is_aliased(load: Load) -> bool:
     statement = load.at.statement
     return (
@@ -291,15 +302,15 @@ def _protect_iterators(links: Links, replay: Replay, unit: Unit) -> None:
             continue
         made = [option.born for option in options(load.value) if isinstance(option, Sequence | Object)]
         is_older = any(born is None or born.start < unit.start for born in made)
-        if is_older and _is_walked(links, load) and not _within(load, replay):
+        if is_older and _is_walked(links, load.frame.module, load.syntax) and not _within(load, replay):
             unit.stateful = True
             replay.walked[load.syntax] = load.frame.module
 
 
-def _is_walked(links: Links, load: Load) -> bool:
-    match parents_in(load.frame.module.tree)[load.syntax]:
+def _is_walked(links: Links, module: Module, iterator: ast.expr) -> bool:
+    match parents_in(module.tree)[iterator]:
         case ast.For() | ast.comprehension() | ast.Starred() | ast.keyword() | ast.AugAssign():
-            return isinstance(getattr(load.syntax, "ctx", None), ast.Load)
+            return not isinstance(getattr(iterator, "ctx", None), ast.Store)
         case ast.Assign(targets=[ast.Tuple() | ast.List()]):
             return True
         case ast.Call() as call:
