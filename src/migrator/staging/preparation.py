@@ -137,9 +137,9 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
 
 def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> None:
     module, expression = editor.module, request.syntax
-    if not can_hoist(module, expression):
-        raise Blocker("MG205", module, expression, "this expression has to be a statement of its own", SPLIT_ADVICE)
     statement = statement_of(module.tree, expression)
+    if not can_hoist(module, expression):
+        return _as_branches(editor, statement, expression)
     scope = scope_of(module.tree, statement)
     names = taken.setdefault(scope, set(names_in(scope)))
     # `return tf.reshape(labels, ...)` can go on calling its result `labels`.
@@ -166,6 +166,18 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
         editor.replace(parent, f"{name}.{parent.attr}")
     else:
         editor.replace(parent if request.members else expression, name)
+
+
+def _as_branches(editor: Editor, statement: ast.stmt, needed: ast.expr) -> None:
+    """Writes `x = a if test else b` as an `if` statement, so that a part of either side can go before it."""
+    choice = statement.value if isinstance(statement, ast.Assign | ast.Return) else None
+    if not isinstance(choice, ast.IfExp):
+        message = "this expression has to be a statement of its own"
+        raise Blocker("MG205", editor.module, needed, message, SPLIT_ADVICE)
+    start = "".join(f"{editor.original(target)} = " for target in getattr(statement, "targets", ())) or "return "
+    taken, otherwise = (f"{editor.step}{start}{ast.unparse(side)}" for side in (choice.body, choice.orelse))
+    lines = [f"if {ast.unparse(choice.test)}:", taken, "else:", otherwise]
+    editor.replace(statement, f"\n{editor.indentation(statement)}".join(lines))
 
 
 def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
