@@ -17,7 +17,7 @@ def apply(rewrite: Rewrite) -> None:
         method = scope_of(module.tree, statement)
         assert isinstance(method, FUNCTIONS)
         own = method.args.args[0].arg
-        rewrite.editor(module).change(statement).after.extend(
+        rewrite.editor(module).change(wiring.moved_down.get(statement, statement)).after.extend(
             f"{own}.{attribute} = {name}" for name, attribute in kept.items()
         )
     for statement, names in wiring.imports.items():

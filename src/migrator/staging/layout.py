@@ -51,7 +51,9 @@ class Layout:
         """Whether a method is called more than once on the same object."""
         if frame not in self._runs_twice:
             alike = (other for other in self.frames_of[frame.syntax] if other.receiver is frame.receiver)
-            callers = (other.caller for other in alike if other is not frame)
+            # An unused function is another way to use the object, and not a later use of it.
+            root = frame.caller.ancestry()[-1] if frame.caller and frame.caller.speculative else None
+            callers = (other.caller for other in alike if other is not frame and (not root or root.covers(other.start)))
             self._runs_twice[frame] = any(
                 at and frame.caller and not at.speculative and not at.excludes(frame.caller) for at in callers
             )

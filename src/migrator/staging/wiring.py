@@ -85,6 +85,7 @@ class Wiring:
         self.attributes: dict[ast.stmt, dict[str, str]] = defaultdict(dict)
         self.imports: dict[ast.ImportFrom, set[str]] = defaultdict(set)
         self.defined_at: dict[tuple[ast.AST, str], set[ast.stmt]] = defaultdict(set)
+        self.moved_down: dict[ast.stmt, ast.stmt] = {}  # The block after which a statement's function is defined.
         self.lost: set[Object] = set()  # Objects whose graph code outlives them.
         self.holders: dict[Object, Thing] = {}  # For objects that would be lost, the local that has to be kept.
         self.varying: set[Hashable] = set()

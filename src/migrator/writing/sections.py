@@ -121,6 +121,8 @@ class SectionWriter:
         body.reserved.update(own)
         anchor = last.frame.syntax if own else last.statement if section.built else self._outside_scopes(last)
         assert isinstance(anchor, ast.stmt)
+        if not own:
+            self.rewrite.wiring.moved_down[last.statement] = anchor
         header = self.headers[routine] = Header(anchor, body.parameters(wanted))
         block = f"@{self.rewrite.piece(last.at.module, 'block')}\n" if routine is section and section.built else ""
 
