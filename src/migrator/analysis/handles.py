@@ -19,7 +19,7 @@ from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.labels import is_only_a_label
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import MUTATING_METHODS, last_word, scope_of, words
-from migrator.analysis.trace import Mark, MethodUse
+from migrator.analysis.trace import Mark, MethodUse, Transfer
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -169,6 +169,11 @@ def _effect(machine: Machine, inputs: list[Node], syntax: ast.AST, name: str) ->
     return made
 
 
+def _transfer(machine: Machine, method: str, variables: list[Node], session: Value | None) -> None:
+    given = nodes_in(session or NONE) or machine.sessions[-1:]
+    machine.trace.transfers.append(Transfer(machine.at, machine.time, given[0] if given else None, variables, method))
+
+
 def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     if name in ("eval", "run"):
         return sessions.evaluate_call(machine, arguments, syntax, takes_feeds=receiver.kind is not Kind.VARIABLE)
@@ -178,6 +183,8 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
         return primitives.assignment(machine, replace(arguments, positional=[receiver, *arguments.positional]), syntax)
     if name in ("load", "numpy"):
         machine.trace.loads.append(machine.at)
+        if name == "load":
+            _transfer(machine, "restore", [receiver], arguments.get(1, "session"))
         return Object()
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
         return machine.part(receiver, syntax)
@@ -317,6 +324,9 @@ def _output(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
         )
     if name == "restore":
         machine.trace.loads.append(machine.at)
+    if name in ("save", "restore") and receiver.kind is Kind.SAVER:
+        variables = [node for node in receiver.inputs if node.kind is Kind.VARIABLE]
+        _transfer(machine, name, variables, arguments.get(0, "sess"))
     machine.note(Mark.IMPURE, syntax)
     return Object() if name in OUTPUT_METHODS else None
 

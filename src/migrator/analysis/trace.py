@@ -263,6 +263,17 @@ class MethodUse:
     name: str
 
 
+@dataclass(repr=False, eq=False)
+class Transfer:
+    """Values go into a session ("restore") or out of it ("save"). A saver that is given no variables has none."""
+
+    at: Occurrence
+    time: int
+    session: Node | None
+    variables: list[Node]
+    method: str
+
+
 @dataclass(frozen=True)
 class Choice:
     """Python decides at `time` which of these groups of objects goes on. Those older than `since` exist either way."""
@@ -286,6 +297,7 @@ class Trace:
     anchors: list[tuple[Occurrence, ast.AST]] = field(default_factory=list)
     blockers: list[Blocker] = field(default_factory=list)
     loads: list[Occurrence] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Occurrence, Value]]] = field(default_factory=lambda: defaultdict(list))
     occurrences: dict[ast.stmt, list[Occurrence]] = field(default_factory=lambda: defaultdict(list))
     targets: dict[ast.AST, list[tuple[Occurrence, Value]]] = field(default_factory=lambda: defaultdict(list))

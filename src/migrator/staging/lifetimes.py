@@ -3,11 +3,11 @@
 import ast
 from dataclasses import dataclass
 
-from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
+from migrator.analysis.trace import Blocker, Occurrence, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
+from migrator.staging.own_sessions import OwnSessions, initializers_at
 from migrator.staging.reopened_inputs import Reopenings, find_reopenings
-from migrator.staging.variation import outermost
 
 MANAGED = ("managed_session", "prepare_or_wait_for_session", "MonitoredTrainingSession", "MonitoredSession")
 COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
@@ -26,11 +26,13 @@ class Lifetimes:
     erased: frozenset[Node]
     reopenings: Reopenings
     managed_restarts: list[Node]  # Sessions that initialize by themselves, after the variables have changed.
+    side_sessions: list[Node]  # Opened and closed while another session on their graph goes on.
 
 
 def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetimes:
     changes = _changes(trace)
-    restarts = _restarts(trace, changes, _handed_on(trace, units))
+    sessions = OwnSessions(trace)
+    restarts = _restarts(trace, changes, _handed_on(trace, units), sessions.idle_starts())
     _require_steady_origins(trace, changes)
     _require_no_later_variables(trace, restarts)
     made_in_steps = any(
@@ -41,12 +43,12 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     uses_store = bool(trace.store_users or restarts or made_in_steps or managed)
     keeps_graphs = uses_store and _has_several_graphs(trace)
     reopenings = find_reopenings(trace, runs)
-    _require_separate_variables(trace, is_ever_reset=bool(restarts or trace.loads))
+    beside = sessions.side_sessions(restarts)
     kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
     erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
     erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
     erased |= {node for node in trace.of_kind(Kind.COORDINATOR, Kind.SUPERVISOR) if _only_does_chores(trace, node)}
-    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings, managed)
+    return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings, managed, beside)
 
 
 def _only_does_chores(trace: Trace, node: Node) -> bool:
@@ -74,13 +76,6 @@ def _has_several_graphs(trace: Trace) -> bool:
     ) < len(roots)
 
 
-def _starts(site: Site) -> list[Node]:
-    fetched = [node for fetch in site.fetches for node in fetch.nodes if node.kind is Kind.INITIALIZER]
-    return [
-        node for node in ancestors(fetched) if node.kind is Kind.INITIALIZER and node.name not in ("group", "tables")
-    ]
-
-
 def _changes(trace: Trace) -> list[Change]:
     changes: list[Change] = [(at, None, False) for at in trace.loads]
     for site in trace.sites:
@@ -100,7 +95,7 @@ def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
             continue
         root = variable.at.ancestry()[-1]
         later = (site for site in trace.sites if site.time > variable.time and root.covers(site.time))
-        starts = ((site, start) for site in later for start in _starts(site) if start.graph is variable.graph)
+        starts = ((site, start) for site in later for start in initializers_at(site) if start.graph is variable.graph)
         own = ((site, start) for site, start in starts if start.name == "global" or variable in start.inputs)
         for index, (site, start) in enumerate(own):
             if index and start.inputs != (variable,):
@@ -116,7 +111,7 @@ def _require_no_later_variables(trace: Trace, restarts: set[Node]) -> None:
     """An initializer of all variables now takes those that there are when it runs, not when it is made."""
     kinds = {"global": Kind.VARIABLE, "local": Kind.METRIC}
     for site in (site for site in trace.sites if not site.at.speculative):
-        for start in (start for start in _starts(site) if start in restarts and start.name in kinds):
+        for start in (start for start in initializers_at(site) if start in restarts and start.name in kinds):
             made = (node for node in trace.of_kind(kinds[start.name]) if node.name not in ("listed", "by_name"))
             if any(start.time < node.time < site.time and node.graph is start.graph for node in made):
                 message = "this initializer is run again after variables were made that it does not cover"
@@ -134,12 +129,12 @@ def _handed_on(trace: Trace, units: list[Unit]) -> set[Node]:
     return {node for node in starts if node in held or node.at in moved}
 
 
-def _restarts(trace: Trace, changes: list[Change], kept: set[Node]) -> set[Node]:
+def _restarts(trace: Trace, changes: list[Change], kept: set[Node], idle: set[Node]) -> set[Node]:
     """Variables start initialized, so only an initializer that can run after a change has anything to do."""
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
     needed = set(kept)
     for site in trace.sites:
-        for start in _starts(site):
+        for start in [start for start in initializers_at(site) if site.at.speculative or start not in idle]:
             root, loops = site.at.ancestry()[-1], site.at.loops()
             is_named = start.inputs and all(node.name not in ("listed", "by_name") for node in start.inputs)
             subjects = [node for node in (start.inputs if is_named else variables) if node.graph is start.graph]
@@ -179,78 +174,3 @@ def _managed_restarts(trace: Trace, changes: list[Change]) -> list[Node]:
             message = "this session starts the variables of a graph again, from outside it"
             raise Blocker("MG205", session.at.module, session.syntax, message, "Use `with graph.as_default()`.")
     return found
-
-
-def _require_separate_variables(trace: Trace, *, is_ever_reset: bool) -> None:
-    """Two sessions that are open on one graph each have their own copy of its variables."""
-    order: dict[Node | None, list[Node]] = {}
-    for site in trace.sites:
-        if (
-            site.session is None
-            or site.at.speculative
-            or not any(_starts(site))
-            and not any(
-                node.kind is Kind.VARIABLE
-                or node.root
-                and node.kind is not Kind.PLACEHOLDER
-                and not node.draws
-                and not node.pulls
-                for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
-            )
-        ):
-            continue
-        session = outermost(site.session)
-        used = order.setdefault(session.graph, [])
-        shares = session in used[:-1] and used[-1] is not session
-        shares = shares and (is_ever_reset or not _keep_apart(trace, session, used[-1]))
-        if (
-            shares
-            and not session.excludes(used[-1])
-            and not _replaces(trace, used[-1], session)
-            and _overlap(trace, site, used[-1])
-        ):
-            raise Blocker(
-                "MG205",
-                session.at.module,
-                session.syntax,
-                "two open sessions keep separate copies of the same variables",
-                "Give each session a graph of its own.",
-            )
-        if session not in used[-1:]:
-            used.append(session)
-
-
-def _keep_apart(trace: Trace, one: Node, other: Node) -> bool:
-    """Whether each session runs only a model of its own, so that its copies of the other's variables lie idle."""
-
-    def state(session: Node) -> set[Node]:
-        sites = (site for site in trace.sites if site.session and outermost(site.session) is session)
-        fetched = (node for site in sites for fetch in site.fetches for node in fetch.nodes)
-        return {node for node in ancestors(fetched) if node.kind is Kind.VARIABLE or node.root}
-
-    ours, theirs = state(one), state(other)
-    # Variables that are found by name may be the same ones under different nodes.
-    are_own = all(node.name == "Variable" for node in ours | theirs if node.kind is Kind.VARIABLE)
-    reuses = any("reuse" in node.at.module.text for node in ours | theirs)
-    return ours.isdisjoint(theirs) and are_own and not reuses
-
-
-def _replaces(trace: Trace, one: Node, other: Node) -> bool:
-    """Whether a branch may put one session in the other's place. A run then has a site for each, and uses one."""
-    first, second = sorted([one, other], key=lambda session: session.time)
-    is_in_branch = any(isinstance(at.statement, ast.If) and not at.covers(first.time) for at in second.at.enclosing())
-    places = [{store.cell for store in trace.writes if store.at is session.at} for session in (first, second)]
-    return is_in_branch and bool(places[0]) and places[0] == places[1]
-
-
-def _overlap(trace: Trace, site: Site, other: Node) -> bool:
-    """Whether the other session also started or changed the variables that this run uses."""
-    used = {
-        node
-        for node in ancestors(n for fetch in site.fetches for n in fetch.nodes)
-        if node.kind is Kind.VARIABLE or node.root
-    }
-    theirs = [s for s in trace.sites if s.session and outermost(s.session) is other and s.time < site.time]
-    return any(
-        start.time > min((node.time for node in used), default=start.time) for s in theirs for start in _starts(s)
-    )

@@ -1,10 +1,13 @@
-"""Calls a step with other values in the place of some variables'."""
+"""Gives variables other values for a while."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+
+from .store import current_store
 
 _overriding = threading.RLock()
 
@@ -20,3 +23,19 @@ def with_values(pairs: list[tuple[Any, Any]], step: Callable[[], Any]) -> Any:
         finally:
             for variable, value in before:
                 variable.assign(value)
+
+
+@contextlib.contextmanager
+def variables_put_back() -> Iterator[None]:
+    """Undoes what the block does to the variables, such as restoring a checkpoint in order to evaluate it."""
+    store = current_store()
+    before = {name: variable.numpy() for name, variable in store.variables.items()}
+    pending = [(slots, slots.restored, dict(slots.waiting)) for slots in store.optimizers]
+    try:
+        yield
+    finally:
+        for slots, restored, waiting in pending:
+            slots.restored, slots.waiting = restored, waiting
+            before = slots.pending("") | before  # The block may have made a slot that was still to be filled.
+        for name, variable in store.variables.items():
+            variable.assign(before[name] if name in before else store.initializers[id(variable)]())
