@@ -95,7 +95,8 @@ class _Eraser(SignatureWriter):
                 editor.remove(statement)
                 return True
             case ast.For(iter=iterable) if gone(iterable):
-                editor.remove(statement)
+                self.tests.append((module, statement, iterable))
+                self.erase_block(module, statement.body + statement.orelse)
                 return True
             case ast.With(items=items):
                 self._erase_contexts(module, statement, items)
@@ -197,13 +198,13 @@ class _Eraser(SignatureWriter):
 
     def require_no_tests(self) -> None:
         needed: list[tuple[Module, ast.AST]] = []
-        for module, statement, node in self.tests:
+        for module, statement, node in reversed(self.tests):  # A block is empty once the tests in it have gone.
             editor = self.rewrite.editor(module)
             inner = [inner for block in blocks_of(statement) for inner in block]
             if inner and all(map(editor.is_void, inner)):
                 editor.remove(statement)
             elif not editor.is_void(statement):
-                needed.append((module, node))
+                needed.insert(0, (module, node))
         if sessions := {node for module, node in needed if self._is_session_test(module, node)}:
             raise SessionsTested(sessions)
         for module, node in needed:
@@ -213,7 +214,7 @@ class _Eraser(SignatureWriter):
     def _is_session_test(self, module: Module, node: ast.AST) -> bool:
         """Whether the code only asks if there is a session, and has not been left to do so before."""
         match parents_in(module.tree)[node]:
-            case ast.Attribute():
+            case ast.Attribute() | ast.For():
                 return False
             case ast.Compare() as test if ast.unparse(test.comparators[-1]) != "None":
                 return False

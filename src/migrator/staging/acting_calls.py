@@ -44,6 +44,7 @@ def session_getters(trace: Trace, acting: dict[ast.AST, Frame], followed: set[as
 def require_none_lost(acting: dict[ast.AST, Frame], before: Module, after: Module) -> None:
     """A net under the rules: the result has to name each of these functions as often as it was called."""
     own = [call for call, frame in acting.items() if frame.calling_frame and frame.calling_frame.module is before]
+    own = [call for call in own if isinstance(getattr(call, "func", call), ast.Name | ast.Attribute)]
     left = Counter(map(last_word, nodes_of(after.tree, ast.Name, ast.Attribute))) if own else Counter[str]()
     for name, count in Counter(map(last_word, own)).items():
         if left[name] < count:
