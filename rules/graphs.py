@@ -1,13 +1,15 @@
 """Graphs, devices and session settings. A graph is left only where it keeps two sets of variables apart."""
 
 import ast
+from functools import partial
 
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Const, Kind, Value, has_kind
+from migrator.analysis.values import Const, Kind, Node, Value, has_kind, options_but_none
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.wiring import View
 
 MODE_SWITCHES = (
     "disable_v2_behavior",
@@ -87,18 +89,26 @@ def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
                 "this session changes the default graph",
                 "Use `with graph.as_default()`.",
             )
-    for module, attribute, use in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
+    for module, attribute, _ in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
         rewrite.claimed.add(attribute)
         rewrite.replaced.add(attribute)
-        user = parents_in(module.tree)[attribute]
-        is_entered = isinstance(user, ast.Attribute) and user.attr == "as_default"
-        if is_entered and use.receiver.graph and use.receiver.graph.name == "Graph":
-            raise Blocker(
-                "MG205", module, attribute, "the graph is reached through its session", "Keep the graph in a variable."
-            )
-        rewrite.editor(module).replace(
-            attribute, f"{rewrite.piece(module, 'current_store')}()" if is_entered else "None"
-        )
+        is_entered = getattr(parents_in(module.tree)[attribute], "attr", "") == "as_default"
+        rewrite.editor(module).replace(attribute, _own_name(rewrite, module, attribute) if is_entered else "None")
+
+
+def _own_name(rewrite: Rewrite, module: Module, graph: ast.Attribute) -> str:
+    """What the code can call the graph of a session, once the session is gone."""
+    uses = rewrite.trace.methods[graph]
+    if all(not use.receiver.graph or use.receiver.graph.name != "Graph" for use in uses):
+        return f"{rewrite.piece(module, 'current_store')}()"
+    paths = {rewrite.wiring.path_to(View(use.frame, use.time), partial(_is_only, use.receiver.graph)) for use in uses}
+    if len(paths) == 1 and (path := paths.pop()):
+        return path
+    raise Blocker("MG205", module, graph, "the graph is reached through its session", "Keep the graph in a variable.")
+
+
+def _is_only(graph: Node | None, held: Value) -> bool:
+    return options_but_none(held) == [graph]
 
 
 def _keep_settings(rewrite: Rewrite) -> None:

@@ -210,7 +210,13 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) 
             pairs = {source: store.variables[target] if isinstance(target, str) else target}
         else:
             old, new = source.lstrip("/"), target.lstrip("/")
-            pairs = {old + name.removeprefix(new): var for name, var in store.shared.items() if name.startswith(new)}
+            slots = {variable_name(var): var for each in store.optimizers for var in each.made.values()}
+            held = store.shared | {name: var for name, var in slots.items() if "/" in name}
+            pairs = {old + name.removeprefix(new): var for name, var in held.items() if name.startswith(new)}
+            # The scope also held the slots of today's optimizers, which may not be made yet.
+            others = [name for name in reader.get_variable_to_shape_map() if name.startswith(old) and name not in pairs]
+            for each in store.optimizers:
+                each.waiting |= {new + name.removeprefix(old): reader.get_tensor(name) for name in others}
         for name, var in pairs.items():
             value = _read_checked(reader, name, var, ckpt_dir_or_file)
             store.initializers[id(var)] = value.copy
