@@ -22,6 +22,7 @@ from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
+from migrator.staging.acting_calls import in_order
 from migrator.staging.forwarders import without_forwarders
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
@@ -169,7 +170,7 @@ class _Converter:
                 if request.last_resort_for and not is_last:
                     self._has_last_resort = True
                     raise request.last_resort_for from None
-                last, program = request.requests[0], self._prepared(program, request.requests)
+                last, program = request.requests[0], self._prepared(program, in_order(request.requests, trace))
                 continue
             texts = converted_texts(rewrite, self.original, self.imports)
             pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))

@@ -4,12 +4,12 @@ import ast
 from bisect import bisect_left
 from collections import Counter
 
-from migrator.analysis.syntax import last_word
+from migrator.analysis.syntax import last_word, statement_of
 from migrator.analysis.trace import Blocker, Frame, Mark, Note, Trace
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, parents_in
-from migrator.staging.requests import Hoist
+from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.staging.requests import Hoist, Preparation
 
 WHOLE_STATEMENTS = (ast.Assign, ast.Expr, ast.Return, ast.withitem)
 
@@ -39,6 +39,27 @@ def session_getters(trace: Trace, acting: dict[ast.AST, Frame], followed: set[as
             if not isinstance(user, WHOLE_STATEMENTS) and user not in followed:
                 found.append(Hoist(module, call, "sess"))
     return found
+
+
+def in_order(requests: list[Preparation], trace: Trace) -> list[Preparation]:
+    """Where a call that acts or builds is to go before its statement, so do the acting calls to its left."""
+    hoists = [each for each in requests if isinstance(each, Hoist)]
+    if not hoists:
+        return requests
+    acting = {*acting_calls(trace), *(site.syntax for site in trace.sites if not site.stage)}
+    working = acting | {at.frame.call for anchor, _ in trace.anchors for at in anchor.ancestry()}
+    moving = {node for hoist in hoists for node in nodes_under(hoist.syntax)}
+    earlier = []
+    for hoist in [each for each in hoists if not working.isdisjoint(nodes_under(each.syntax))]:
+        for call in nodes_under(statement_of(hoist.module.tree, hoist.syntax)):  # Outer calls come first.
+            if isinstance(call, ast.Call) and call in acting and call not in moving and _precedes(call, hoist.syntax):
+                moving.update(nodes_under(call))
+                earlier.append(Hoist(hoist.module, call, f"{last_word(call).strip('_')}_result"))
+    return [*requests, *earlier]
+
+
+def _precedes(first: ast.expr, second: ast.expr) -> bool:
+    return (first.end_lineno or 0, first.end_col_offset or 0) <= (second.lineno, second.col_offset)
 
 
 def require_none_lost(acting: dict[ast.AST, Frame], before: Module, after: Module) -> None:
