@@ -40,6 +40,8 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
             for line, fault in last_check.faults_in_code(before, untidy, text, excused):
                 raise _failed(untidy, line, f"after conversion, {fault}")
+            for line, fault in last_check.hidden_pieces(untidy, rewrite.needs[module].pieces):
+                raise _failed(untidy, line, f"after conversion, {fault}")
             for line, fault in last_check.faults_in_text(module.path, text):
                 raise _failed(Module(module.path, text, untidy.tree), line, f"after conversion, {fault}")
             texts[module.path] = text

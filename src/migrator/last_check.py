@@ -62,6 +62,14 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
                 yield node.lineno, problem
 
 
+def hidden_pieces(after: Module, imported: set[str]) -> Iterator[tuple[int, str]]:
+    """Where the code gives a variable the name of a piece that it imports."""
+    assigned = [(node.lineno, node.id) for node in nodes_of(after.tree, ast.Name) if type(node.ctx) is ast.Store]
+    for line, name in [*assigned, *((node.lineno, node.arg) for node in nodes_of(after.tree, ast.arg))]:
+        if name in imported:
+            yield line, f"`{name}` would hide the support function of that name"
+
+
 def _uses_of_none(module: Module) -> list[ast.expr]:
     operands = [
         *(side for node in nodes_of(module.tree, ast.BinOp) for side in (node.left, node.right)),

@@ -52,6 +52,13 @@ class Rewrite:
     def mentions(self) -> list[Mention]:
         return mentions(self.trace)
 
+    @cached_property
+    def _new_locals(self) -> set[str]:
+        """In a step, `self.dropout` is a variable called `dropout`."""
+        codes = [*self.plan.links.units.values(), *(code for run in self.plan.runs for _, code in run.items)]
+        ports = [port for code in codes for port in [*code.inputs.items(), *code.outputs.items()]]
+        return {name for key, slot in ports for name in (slot.name, key.rpartition(".")[2].removeprefix("^"))}
+
     def editor(self, module: Module) -> Editor:
         if module not in self.editors:
             self.editors[module] = Editor(module)
@@ -76,7 +83,7 @@ class Rewrite:
     def piece(self, module: Module, name: str) -> str:
         """How the module refers to a piece of tf2_support.py."""
         self.pieces.add(name)
-        if name in self.names.everywhere:
+        if name in self.names.everywhere or name in self._new_locals:
             self.needs[module].lines.add(f"import {SUPPORT_MODULE}")
             return f"{SUPPORT_MODULE}.{name}"
         self.needs[module].pieces.add(name)
