@@ -11,6 +11,7 @@ from .collected import GraphKeys, _AllVariables, _collect_penalty, _Entry, local
 from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
+from .seeds import _seed_trace
 from .shapes import whole_sizes
 from .store import _context, _naming, current_store, first_call
 
@@ -87,10 +88,22 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
     is_own = not type(initializer).__module__.startswith(("keras.", "tensorflow."))
     extra = {"partition_info": None} if "partition_info" in parameters or (takes_any and is_own) else {}
     draw = functools.partial(initializer, shape.as_list(), dtype=dtype, **extra)
-    if getattr(initializer, "seed", None) is None:
-        return draw
-    # Eager ops with one seed share a stream. In a function of its own, each variable starts that stream afresh.
-    return tf.function(lambda: draw(), autograph=False)
+    if getattr(initializer, "seed", None) is not None:
+        # Eager ops with one seed share a stream. In a function of its own, each variable starts that stream afresh.
+        return tf.function(lambda: draw(), autograph=False)
+    home = getattr(initializer, "__module__", None) or ""
+    return draw if home.startswith(("keras.", "tensorflow.", __package__ or __name__)) else _python_once(draw)
+
+
+def _python_once(draw: Callable[[], Any]) -> Callable[[], Any]:
+    """When a program's own initializer runs again, its random ops draw anew, and what NumPy drew stays."""
+
+    def traced() -> Any:
+        _seed_trace()
+        return draw()
+
+    function: Callable[[], Any] = tf.function(traced, autograph=False)
+    return function
 
 
 def _find_or_create(
