@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
 from migrator.analysis.syntax import ATOMS, FUNCTIONS, blocks_of, dotted_name, has_call, parameters
@@ -210,10 +211,26 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
         if flag := _deciding_flag(runs):
             raise Prepare([RunPerFlag(site.at.module, site.at.statement, flag)], last_resort_for=blocker)
         raise _with_one_model(rewrite, runs, blocker)
+    passing = _passing_on(rewrite, runs, steps)
+
+    def further_up(run: Run) -> Callable[[Frame], str | None]:
+        return lambda frame: None if frame.syntax in passing else resolver(run)(frame)
+
     try:
-        return [wiring.hand_down(run.site.frame, site.syntax, name, resolver(run), run.site.at) for run in runs][0]
+        return [wiring.hand_down(run.site.frame, site.syntax, name, further_up(run), run.site.at) for run in runs][0]
     except Blocker as blocker:
         raise _with_one_model(rewrite, runs, blocker) from None
+
+
+def _passing_on(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> set[ast.AST]:
+    """The functions on the way to a run that would have to name another step at different calls, as the run would."""
+    names: dict[tuple[ast.AST, ast.AST | None], set[str | None]] = defaultdict(set)
+    for run in [run for run in runs if run in steps and not run.site.stage]:
+        for frame in call_stack(run.site.frame):
+            if (caller := frame.calling_frame) and caller.function:
+                view = View(caller, run.site.time)
+                names[caller.syntax, frame.call].add(rewrite.wiring.direct(steps[run].thing, view, dry_run=True))
+    return {function for (function, _), found in names.items() if len(found) > 1}
 
 
 def _with_one_model(rewrite: Rewrite, runs: list[Run], blocker: Blocker) -> Blocker | Prepare:
