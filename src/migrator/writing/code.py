@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from migrator.analysis import tensorflow
 from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
 from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import Kind, Node, has_kind, nodes_in
+from migrator.analysis.values import External, Kind, Node, has_kind, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
@@ -93,6 +94,7 @@ class CodeWriter:
             and is_local
             and isinstance(expression, ast.Name)
             and expression.id != self_name(unit.frame)
+            and not (type(load.value) is External and tensorflow.is_module(load.value))  # Its uses are spelled out.
         )
         if (changes or needs_self) and expression not in self.fixed:
             stored = None if changes else _stored_on_self(unit.frame, load) or self._assigned_beside(unit.frame, load)
