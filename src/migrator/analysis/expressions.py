@@ -224,7 +224,8 @@ def _dict(machine: Machine, syntax: ast.Dict) -> Table:
 def _unary(machine: Machine, syntax: ast.UnaryOp) -> Value:
     operand = machine.evaluate(syntax.operand)
     if type(syntax.op) is ast.Not:
-        known = truth.truth_of(operand)
+        count = truth.count_of_extras(machine, operand)
+        known = truth.truth_of(operand) if count is None else bool(count)
         return Object() if known is None else Const(not known)
     if type(operand) is Const and type(syntax.op) is ast.USub and isinstance(operand.value, (int, float)):
         return Const(-operand.value)

@@ -30,7 +30,7 @@ from migrator.analysis.syntax import (
     words,
 )
 from migrator.analysis.trace import Load, Mark
-from migrator.analysis.truth import is_a
+from migrator.analysis.truth import count_of_extras, is_a
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -418,7 +418,18 @@ def _is_instance(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     return Object() if answer is None else Const(answer)
 
 
-@models("callable", "len", "str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
+@models("callable")
+def _is_callable(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return Const(True) if isinstance(first_argument(arguments), Function | Class | Partial) else Object()
+
+
+@models("len")
+def _length(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    count = count_of_extras(machine, first_argument(arguments))
+    return Object() if count is None else Const(count)
+
+
+@models("str", "repr", "contextlib.contextmanager", "abc.abstractmethod")
 def _looks_only(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Object()
 

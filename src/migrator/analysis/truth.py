@@ -18,6 +18,7 @@ from migrator.analysis.values import (
     Object,
     Partial,
     Sequence,
+    Table,
     Union,
     Value,
     has_kind,
@@ -77,6 +78,13 @@ def truth_of(value: Value) -> bool | None:
     if type(value) is Const:
         return bool(value.value)
     return True if type(value) in (Function, Class, Partial) else None
+
+
+def count_of_extras(machine: Machine, value: Value) -> int | None:
+    """The length of `*args` or of an empty `**kwargs`, by which a decorator tells whether it was given the function."""
+    if type(value) is Sequence and value.syntax is machine.frame.call and value.items.exact:
+        return len(value.items.values)
+    return 0 if type(value) is Table and value.syntax is machine.frame.call and not value.entries else None
 
 
 def is_a(machine: Machine, value: Value, classes: Value) -> bool | None:
