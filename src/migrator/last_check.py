@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from migrator import tfapi
-from migrator.analysis.syntax import dotted_name
+from migrator.analysis.syntax import blocks_of, declared_names, dotted_name, names_bound_by, own_nodes, parameters
 from migrator.project.module import Module
-from migrator.project.trees import imports_in, nodes_of, parents_in
+from migrator.project.trees import functions_in, imports_in, nodes_of, parents_in
 from migrator.staging.names import BUILTINS
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
@@ -42,6 +42,11 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
     for name in nodes_of(after.tree, ast.Name) if unbound else ():
         if name.id in unbound and isinstance(name.ctx, ast.Load):
             yield name.lineno, f"`{name.id}` would be undefined"
+    if early := _read_before_set(after):
+        known = {name.id for name in _read_before_set(before)}
+        yield from (
+            (name.lineno, f"`{name.id}` would be read before it is set") for name in early if name.id not in known
+        )
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
@@ -60,6 +65,23 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         for problem in _problems(path, calls.get(node)):
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem
+
+
+def _read_before_set(module: Module) -> list[ast.Name]:
+    """The reads of a function's variable that stand above all that sets it, and in no loop."""
+    found = []
+    for function in functions_in(module.tree):
+        pending = set(declared_names(function)[0]) - {parameter.arg for parameter in parameters(function.args)}
+        for statement in function.body if pending else ():
+            own = own_nodes([statement])
+            is_compound = bool(blocks_of(statement)) or any(type(node) is ast.NamedExpr for node in own)
+            bound = {name for node in own for name in names_bound_by(node)}
+            unset = pending - bound if is_compound else pending
+            updated = statement.target if isinstance(statement, ast.AugAssign) else None
+            names = (node for node in own if type(node) is ast.Name and node.id in unset)
+            found += [name for name in names if type(name.ctx) is ast.Load or name is updated]
+            pending -= bound
+    return found
 
 
 def hidden_pieces(after: Module, imported: set[str]) -> Iterator[tuple[int, str]]:
