@@ -11,6 +11,7 @@ from functools import cached_property
 
 from migrator.analysis.syntax import dotted_name, names_bound_by, names_in, own_nodes, parameters
 from migrator.analysis.trace import Frame
+from migrator.analysis.values import CONTENT
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of
 
@@ -70,6 +71,9 @@ class Names:
         # Settings that are set by their names must not land on the new attribute.
         is_parameter = any(each.arg == wanted for each in parameters(frame.function.syntax.args))
         is_exposed = is_parameter and any("setattr(" in module.text for module in self.modules)
+        fields = frame.receiver.fields if frame.receiver else {}
+        is_exposed |= CONTENT in fields
+        taken |= {name for name, cell in fields.items() if any(type(each.syntax) is ast.Call for each in cell.stores)}
         name = first_free([wanted, f"_{wanted}"][is_exposed:] if isinstance(wanted, str) else wanted, taken)
         self._given_attributes[owner].add(name)
         return name
