@@ -194,7 +194,9 @@ class _Eraser(SignatureWriter):
                 self._erase_expression(module, child, statement)
 
     def _is_never_none(self, node: ast.AST) -> bool:
-        return all(NONE not in options(value) for value in self.rewrite.values(node))
+        # Outside a `with`, the default session is None unless an interactive one is open.
+        found = [option for value in self.rewrite.values(node) for option in options(value)]
+        return not any(each == NONE or (isinstance(each, Node) and each.name == "unknown") for each in found)
 
     def require_no_tests(self) -> None:
         needed: list[tuple[Module, ast.AST]] = []
