@@ -101,9 +101,11 @@ def flags(monkeypatch):
 
 
 def test_flags_parse_when_first_read(flags):
+    assert support.LAZY_FLAGS.flag_values_dict() == {"size": 3}  # As in TensorFlow 1, a method parses nothing.
+    assert support.LAZY_FLAGS.size == 5
     assert support.LAZY_FLAGS.flag_values_dict() == {"size": 5}
     support.LAZY_FLAGS._parse_flags()
-    assert support.LAZY_FLAGS.__flags["size"].value == support.LAZY_FLAGS.size == 5
+    assert support.LAZY_FLAGS.__flags["size"].value == 5
 
 
 def test_run_app_passes_unknown_flags_to_the_scripts_main(flags, monkeypatch):
