@@ -102,8 +102,8 @@ def _python_once(draw: Callable[[], Any]) -> Callable[[], Any]:
         _seed_trace()
         return draw()
 
-    function: Callable[[], Any] = tf.function(traced, autograph=False)
-    return function
+    function = tf.function(traced, autograph=False)
+    return lambda: function.get_concrete_function()()  # A plain call is not traced when functions run eagerly.
 
 
 def _find_or_create(
