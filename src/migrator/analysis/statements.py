@@ -15,6 +15,7 @@ from migrator.analysis.trace import LOOPS, Load, Store
 from migrator.analysis.values import (
     MISSING,
     NONE,
+    TENSOR_KINDS,
     Const,
     Items,
     Kind,
@@ -23,8 +24,10 @@ from migrator.analysis.values import (
     has_kind,
     is_array,
     is_opaque,
+    join,
     nodes_in,
     options,
+    options_but_none,
 )
 from migrator.project.trees import children, remembered
 
@@ -100,14 +103,19 @@ def _unbind(machine: Machine, path: ast.expr) -> None:
 def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     old, operand = machine.evaluate(statement.target), machine.evaluate(statement.value)
     lists = [option for option in options(old) if type(option) is Sequence]
+    if has_kind(old, Kind.VARIABLE) and not (lists and type(operand) is Sequence):
+        machine.trace.variable_sums[statement] = machine.frame.module
     if lists and isinstance(statement.op, ast.Add):
         for grown in lists:
             added = collections.items_of(machine, operand, statement)
             items = Items(grown.items.values + added.values, grown.items.exact and added.exact)
             machine.store(grown.content, items, statement, repeatable=False, weak=len(lists) > 1)
+        # Where a branch chose a tensor or a number and not the list, the sum is a new value.
+        others = [option for option in options_but_none(old) if type(option) is not Sequence]
+        if others and any(has_kind(side, *TENSOR_KINDS) for side in [*others, operand]):
+            total = binary(machine, statement.op, join(others), operand, statement)
+            machine.assign(statement.target, join([*lists, total]))
         return
-    if has_kind(old, Kind.VARIABLE):
-        machine.trace.variable_sums[statement] = machine.frame.module
     result = binary(machine, statement.op, old, operand, statement)
     extends = is_opaque(old) and type(operand) is Sequence and isinstance(statement.value, ast.List | ast.ListComp)
     if (is_array(old) or extends) and not nodes_in(result):
