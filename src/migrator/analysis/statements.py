@@ -21,6 +21,7 @@ from migrator.analysis.values import (
     Kind,
     Object,
     Sequence,
+    Value,
     has_kind,
     is_array,
     is_opaque,
@@ -105,16 +106,9 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     lists = [option for option in options(old) if type(option) is Sequence]
     if has_kind(old, Kind.VARIABLE) and not (lists and type(operand) is Sequence):
         machine.trace.variable_sums[statement] = machine.frame.module
-    if lists and isinstance(statement.op, ast.Add):
-        for grown in lists:
-            added = collections.items_of(machine, operand, statement)
-            items = Items(grown.items.values + added.values, grown.items.exact and added.exact)
-            machine.store(grown.content, items, statement, repeatable=False, weak=len(lists) > 1)
-        # Where a branch chose a tensor or a number and not the list, the sum is a new value.
-        others = [option for option in options_but_none(old) if type(option) is not Sequence]
-        if others and any(has_kind(side, *TENSOR_KINDS) for side in [*others, operand]):
-            total = binary(machine, statement.op, join(others), operand, statement)
-            machine.assign(statement.target, join([*lists, total]))
+    is_new = all(map(_is_tuple, lists)) and bool(nodes_in(old) or nodes_in(operand))
+    if lists and isinstance(statement.op, ast.Add) and not is_new:
+        _grow(machine, statement, old, operand)
         return
     result = binary(machine, statement.op, old, operand, statement)
     extends = is_opaque(old) and type(operand) is Sequence and isinstance(statement.value, ast.List | ast.ListComp)
@@ -127,6 +121,24 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     machine.assign(statement.target, result)
     if not nodes_in(result):
         collections.mark_cumulative(machine, start)
+
+
+def _is_tuple(value: Sequence) -> bool:
+    """A literal one, or what `+=` has made of it."""
+    return type(value.syntax) is ast.Tuple or (type(value.syntax) is ast.AugAssign and type(value.syntax.op) is ast.Add)
+
+
+def _grow(machine: Machine, statement: ast.AugAssign, old: Value, operand: Value) -> None:
+    """`+=` changes a list in place. Where a branch chose a tensor or a number instead, the sum is a new value."""
+    lists = [option for option in options(old) if type(option) is Sequence]
+    for grown in lists:
+        added = collections.items_of(machine, operand, statement)
+        items = Items(grown.items.values + added.values, grown.items.exact and added.exact)
+        machine.store(grown.content, items, statement, repeatable=False, weak=len(lists) > 1)
+    others = [option for option in options_but_none(old) if type(option) is not Sequence]
+    if others and any(has_kind(side, *TENSOR_KINDS) for side in [*others, operand]):
+        total = binary(machine, statement.op, join(others), operand, statement)
+        machine.assign(statement.target, join([*lists, total]))
 
 
 def _branch(machine: Machine, statement: ast.If) -> Flow:
