@@ -106,10 +106,11 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     lists = [option for option in options(old) if type(option) is Sequence]
     if has_kind(old, Kind.VARIABLE) and not (lists and type(operand) is Sequence):
         machine.trace.variable_sums[statement] = machine.frame.module
-    is_new = all(map(_is_tuple, lists)) and bool(nodes_in(old) or nodes_in(operand))
-    if lists and isinstance(statement.op, ast.Add) and not is_new:
-        _grow(machine, statement, old, operand)
-        return
+    if lists and isinstance(statement.op, ast.Add):
+        is_new = all(map(_is_tuple, lists)) and (nodes_in(old) or nodes_in(operand))
+        if not is_new:
+            _grow(machine, statement, old, lists, operand)
+            return
     result = binary(machine, statement.op, old, operand, statement)
     extends = is_opaque(old) and type(operand) is Sequence and isinstance(statement.value, ast.List | ast.ListComp)
     if (is_array(old) or extends) and not nodes_in(result):
@@ -128,9 +129,8 @@ def _is_tuple(value: Sequence) -> bool:
     return type(value.syntax) is ast.Tuple or (type(value.syntax) is ast.AugAssign and type(value.syntax.op) is ast.Add)
 
 
-def _grow(machine: Machine, statement: ast.AugAssign, old: Value, operand: Value) -> None:
+def _grow(machine: Machine, statement: ast.AugAssign, old: Value, lists: list[Sequence], operand: Value) -> None:
     """`+=` changes a list in place. Where a branch chose a tensor or a number instead, the sum is a new value."""
-    lists = [option for option in options(old) if type(option) is Sequence]
     for grown in lists:
         added = collections.items_of(machine, operand, statement)
         items = Items(grown.items.values + added.values, grown.items.exact and added.exact)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from migrator.analysis.trace import Blocker, Occurrence, Trace
 from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
-from migrator.staging.own_sessions import OwnSessions, initializers_at
+from migrator.staging.own_sessions import ANY_VARIABLES, OwnSessions, initializers_at
 from migrator.staging.reopened_inputs import Reopenings, find_reopenings
 
 MANAGED = ("managed_session", "prepare_or_wait_for_session", "MonitoredTrainingSession", "MonitoredSession")
@@ -112,7 +112,7 @@ def _require_no_later_variables(trace: Trace, restarts: set[Node]) -> None:
     kinds = {"global": Kind.VARIABLE, "local": Kind.METRIC}
     for site in (site for site in trace.sites if not site.at.speculative):
         for start in (start for start in initializers_at(site) if start in restarts and start.name in kinds):
-            made = (node for node in trace.of_kind(kinds[start.name]) if node.name not in ("listed", "by_name"))
+            made = (node for node in trace.of_kind(kinds[start.name]) if node.name not in ANY_VARIABLES)
             if any(start.time < node.time < site.time and node.graph is start.graph for node in made):
                 message = "this initializer is run again after variables were made that it does not cover"
                 advice = "List its variables in `tf.variables_initializer`."
@@ -136,7 +136,7 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node], idle: set[No
     for site in trace.sites:
         for start in [start for start in initializers_at(site) if site.at.speculative or start not in idle]:
             root, loops = site.at.ancestry()[-1], site.at.loops()
-            is_named = start.inputs and all(node.name not in ("listed", "by_name") for node in start.inputs)
+            is_named = start.inputs and all(node.name not in ANY_VARIABLES for node in start.inputs)
             subjects = [node for node in (start.inputs if is_named else variables) if node.graph is start.graph]
             for at, graph, is_local in changes:
                 if graph not in (None, start.graph) or (

@@ -27,8 +27,7 @@ from migrator.analysis.values import Object, options
 from migrator.edits.editor import Editor, dedent
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.inlining import RUNNING
-from migrator.staging.names import first_free
-from migrator.staging.preparation import can_hoist, reparsed
+from migrator.staging.preparation import can_hoist, fresh_name, put_before, reparsed
 
 Comprehension = ast.ListComp | ast.DictComp | ast.GeneratorExp
 USING_UP = words("sum list tuple max min sorted")
@@ -53,8 +52,10 @@ def with_models_named(program: Program, trace: Trace) -> Program | None:
         picks = [node for node in nodes_under(run) if isinstance(node, ast.Subscript) and _is_a_model(trace, node)]
         editor = editors.get(module)
         if editor and len(set(map(ast.unparse, picks))) == 1 and all(_can_go_first(editor, each) for each in picks):
-            name = _fresh(editor, picks[0], [last_word(picks[0].value).strip("_").removesuffix("s"), "model"], taken)
-            _put_before(editor, picks[0], f"{name} = {editor.original(picks[0])}")
+            name = fresh_name(
+                editor, picks[0], [last_word(picks[0].value).strip("_").removesuffix("s"), "model"], taken
+            )
+            put_before(editor, picks[0], f"{name} = {editor.original(picks[0])}")
             for pick in picks:
                 editor.replace(pick, name)
     return program.with_modules(map(reparsed, editors.values())) if taken else None
@@ -101,7 +102,7 @@ def _write_loop(editor: Editor, made: Comprehension, taken: dict[ast.AST, set[st
         case ast.Assign([ast.Name(target)], value) if value is made and _can_fill(editor, target, made):
             name = target
         case _:
-            name = _fresh(editor, made, ["results"], taken)
+            name = fresh_name(editor, made, ["results"], taken)
 
     def text(part: ast.expr) -> str:
         written = dedent(editor.render(part), editor.indentation(statement))
@@ -121,7 +122,7 @@ def _write_loop(editor: Editor, made: Comprehension, taken: dict[ast.AST, set[st
         editor.change(statement)
         editor.replace(statement, loop.replace("\n", "\n" + editor.indentation(statement)))
     else:
-        _put_before(editor, made, loop)
+        put_before(editor, made, loop)
         user = parents_in(editor.module.tree)[made]
         has_brackets_of_call = editor.span(made)[1] == editor.span(user)[1] and isinstance(user, ast.Call)
         editor.replace(made, f"({name})" if has_brackets_of_call else name)
@@ -146,7 +147,7 @@ def _rename_apart(editor: Editor, made: Comprehension, taken: dict[ast.AST, set[
     for node in own:
         by_name[node.id].append(node)
     for old, nodes in by_name.items():
-        new = _fresh(editor, made, [old], taken) if old in others else old
+        new = fresh_name(editor, made, [old], taken) if old in others else old
         for node in nodes if new != old else ():
             editor.replace(node, new)
 
@@ -156,16 +157,3 @@ def _bound_reads(made: Comprehension | ast.SetComp) -> list[ast.Name]:
     bound = {name for clause in made.generators for name in names_in(clause.target)}
     outside = set(nodes_under(made.generators[0].iter))
     return [node for node in nodes_under(made) if type(node) is ast.Name and node.id in bound and node not in outside]
-
-
-def _fresh(editor: Editor, near: ast.expr, wanted: list[str], taken: dict[ast.AST, set[str]]) -> str:
-    scope = scope_of(editor.module.tree, statement_of(editor.module.tree, near))
-    names = taken.setdefault(scope, set(names_in(scope)))
-    names.add(name := first_free([each for each in wanted if each], names))
-    return name
-
-
-def _put_before(editor: Editor, expression: ast.expr, text: str) -> None:
-    change = editor.change(statement_of(editor.module.tree, expression))
-    change.before.append(text)
-    change.keeps_comments_above = True

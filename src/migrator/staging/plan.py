@@ -9,7 +9,7 @@ from migrator.staging.escapes import require_none_escaping
 from migrator.staging.layout import Layout
 from migrator.staging.lifetimes import Lifetimes, find_lifetimes
 from migrator.staging.links import Links
-from migrator.staging.model import Run, Section
+from migrator.staging.model import Code, Run, Section
 from migrator.staging.replay import Replay, find_replay
 from migrator.staging.requests import CallFunction, Choices, Prepare, ReadInGraph, Replan
 from migrator.staging.residue import Residue
@@ -31,6 +31,11 @@ class Plan:
     residue: Residue
     replay: Replay
     lifetimes: Lifetimes
+
+    @property
+    def codes(self) -> list[Code]:
+        """All that moves into steps: the units, then the fetches."""
+        return [*self.links.units.values(), *(code for run in self.runs for _, code in run.items)]
 
 
 def make_plan(trace: Trace, *, split: bool) -> Plan:

@@ -200,19 +200,29 @@ def _call_function(editor: Editor, call: ast.Call) -> None:
 
 def _read_in_graph(editor: Editor, call: ast.Call, taken: dict[ast.AST, set[str]]) -> None:
     module, graph = editor.module, getattr(call.func, "value", call)
-    tf, statement = tensorflow_name(module.tree), statement_of(module.tree, call)
+    tf = tensorflow_name(module.tree)
     is_named = any(each.arg == "name" for each in call.keywords)
     if tf is None or is_named or not dotted_name(graph) or not can_hoist(module, call):
         message = "`get_collection` looks into the graph"
         raise Blocker("MG203", module, call, message, "Call `tf.get_collection` under `graph.as_default()`.")
-    scope = scope_of(module.tree, statement)
-    names = taken.setdefault(scope, set(names_in(scope)))
-    names.add(name := first_free("collection", names))
+    name = fresh_name(editor, call, ["collection"], taken)
     given = ", ".join(map(ast.unparse, [*call.args, *call.keywords]))
     read = f"with {editor.original(graph)}.as_default():\n{editor.step}{name} = {tf}.get_collection({given})"
-    editor.change(statement).before.append(read)
-    editor.change(statement).keeps_comments_above = True
+    put_before(editor, call, read)
     editor.replace(call, name)
+
+
+def fresh_name(editor: Editor, near: ast.expr, wanted: list[str], taken: dict[ast.AST, set[str]]) -> str:
+    scope = scope_of(editor.module.tree, statement_of(editor.module.tree, near))
+    names = taken.setdefault(scope, set(names_in(scope)))
+    names.add(name := first_free([each for each in wanted if each], names))
+    return name
+
+
+def put_before(editor: Editor, expression: ast.expr, text: str) -> None:
+    change = editor.change(statement_of(editor.module.tree, expression))
+    change.before.append(text)
+    change.keeps_comments_above = True
 
 
 def _group_one(editor: Editor, operation: ast.Attribute) -> None:

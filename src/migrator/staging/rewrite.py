@@ -55,8 +55,7 @@ class Rewrite:
     @cached_property
     def _new_locals(self) -> set[str]:
         """In a step, `self.dropout` is a variable called `dropout`."""
-        codes = [*self.plan.links.units.values(), *(code for run in self.plan.runs for _, code in run.items)]
-        ports = [port for code in codes for port in [*code.inputs.items(), *code.outputs.items()]]
+        ports = [port for code in self.plan.codes for port in [*code.inputs.items(), *code.outputs.items()]]
         return {name for key, slot in ports for name in (slot.name, key.rpartition(".")[2].removeprefix("^"))}
 
     def editor(self, module: Module) -> Editor:

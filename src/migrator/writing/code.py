@@ -241,8 +241,7 @@ class CodeWriter:
 
     @cached_property
     def _read_slots(self) -> set[Slot]:
-        codes = [*self.plan.links.units.values(), *(code for run in self.plan.runs for _, code in run.items)]
-        return {slot for code in codes for slot in code.inputs.values()}
+        return {slot for code in self.plan.codes for slot in code.inputs.values()}
 
     def _require_plain_targets(self, unit: Unit, mentions: dict[ast.AST, str]) -> None:
         """A function or import inside a moved statement can't be used by the code that stays."""
