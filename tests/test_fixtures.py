@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from fixture_case import all_fixtures, code_in, own_code
+from fixture_case import FIXTURES, Fixture, all_fixtures, code_in, own_code
 
 from migrator import api
 
@@ -46,3 +46,12 @@ def test_is_declined_with_a_reason(fixture, tmp_path):
     assert left, "it converts now; see scripts/fixtures.py refresh"
     assert all(blocker.code.startswith("MG2") and blocker.message for program in left for blocker in program.blockers)
     assert api.fix(copy).changes == []
+
+
+def test_a_switch_can_be_changed_after_conversion(tmp_path, tf2):
+    fixture = Fixture(FIXTURES / "switches_given_to_a_model")
+    script = fixture.copy(tmp_path) / "main.py"
+    script.write_text(script.read_text().replace("switch=True", "switch=False"))
+    api.write(api.fix(script))
+    script.write_text(script.read_text().replace("switch=False", "switch=True"))
+    assert fixture.fault(fixture.run(tf2, script.parent)) is None

@@ -30,6 +30,7 @@ from migrator.staging.plan import make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
+from migrator.staging.switches import bypassed_switches
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 24
@@ -172,6 +173,10 @@ class _Converter:
                     raise request.last_resort_for from None
                 last, program = request.requests[0], self._prepared(program, in_order(request.requests, trace))
                 continue
+            if switches := bypassed_switches(rewrite.plan.layout) - settings.switches:
+                with suppress(Blocker):
+                    unfolded = replace(settings, switches=settings.switches | switches)
+                    return self._attempt(program, result, unfolded, split=split, is_last=is_last)
             texts = converted_texts(rewrite, self.original, self.imports)
             pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))
             folders = support_folders(program) if pieces else ()

@@ -100,7 +100,7 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             return MISSING  # A container can't be called, so the program does not get here with this value.
         case RecordType(names):
             given = [arguments.get(index, name) or arguments.rest or Object() for index, name in enumerate(names)]
-            record = machine.sequence(given, syntax)
+            record = machine.sequence(given, syntax, fixed=True)
             record.names = names
             return record
     return library.call_unknown(machine, arguments, syntax)
@@ -300,7 +300,7 @@ def _bind_parameters(machine: Machine, function: Function, arguments: Arguments,
     rest = [arguments.rest] if arguments.rest else []
     if signature.vararg:
         extra = arguments.positional[len(named) :]
-        bound.append((signature.vararg, machine.sequence(extra + rest, syntax, exact=not rest)))
+        bound.append((signature.vararg, machine.sequence(extra + rest, syntax, exact=not rest, fixed=True)))
     if signature.kwarg:
         pairs: list[tuple[Value, Value]] = [(Const(name), value) for name, value in keywords.items()]
         bound.append((signature.kwarg, machine.table(pairs + [(ANY_KEY, value) for value in rest], syntax)))

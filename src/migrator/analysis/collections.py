@@ -157,7 +157,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
                 bounds = _bounds(syntax.slice) if exact else None
                 if not bounds and (getattr(syntax.slice, "lower", None) or getattr(syntax.slice, "upper", None)):
                     machine.choice([owner, NONE], machine.time)
-                return machine.sequence(values[bounds] if bounds else values, syntax, exact=bool(bounds)), None
+                part = values[bounds] if bounds else values
+                return machine.sequence(part, syntax, exact=bool(bounds), fixed=owner.is_tuple), None
             if exact and isinstance(index, Const) and isinstance(index.value, int):
                 return join(_fields(owner)[index.value :][:1]), owner.content
             return _told_apart(machine, owner, pick(values), syntax) if type(index) is Const else pick(values), None

@@ -115,7 +115,9 @@ def models(*names: str) -> Callable[[Model], Model]:
 
 def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Value:
     name = name.replace("six.moves.", "builtins.")
-    if name in MODELS and (arguments.all() or name.endswith(("super", "dict", "list", "Dict", "deque", "set"))):
+    if name in MODELS and (
+        arguments.all() or name.endswith(("super", "dict", "list", "builtins.tuple", "Dict", "deque", "set"))
+    ):
         result = MODELS[name](machine, arguments, syntax)
         if type(result) is Sequence and LAZY.match(name):
             result.is_lazy = True
@@ -249,10 +251,8 @@ def first_argument(arguments: Arguments) -> Value:
 
 @models("list", "tuple", "iter")
 def _copy(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    if not arguments.all():
-        return machine.sequence([], syntax)
-    items = items_of(machine, first_argument(arguments), syntax)
-    return machine.sequence(items.values, syntax, exact=items.exact)
+    items = items_of(machine, first_argument(arguments), syntax) if arguments.all() else Items((), True)
+    return machine.sequence(items.values, syntax, exact=items.exact, fixed=last_word(syntax) == "tuple")
 
 
 @models("set", "frozenset", "reversed", "sorted", "collections.deque")

@@ -244,9 +244,11 @@ class Machine:
         cell.value, cell.writers = entry
         cell.history.append((len(self.events), cell.value))
 
-    def sequence(self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True, lazy: bool = False) -> Sequence:
+    def sequence(
+        self, values: Iterable[Value], syntax: ast.AST, *, exact: bool = True, lazy: bool = False, fixed: bool = False
+    ) -> Sequence:
         content = self.cell(None, CONTENT)
-        made = content.owner = Sequence(self.at, syntax, content, (), lazy)
+        made = content.owner = Sequence(self.at, syntax, content, (), lazy, fixed or type(syntax) is ast.Tuple)
         self.preset(content, Items(tuple(values), exact))
         return made
 

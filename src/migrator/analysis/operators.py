@@ -63,7 +63,7 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         held = [value for side in lists for value in side.items.values]
         if isinstance(operator, ast.Add) and len(lists) < len(sides):
             held.append(Object())
-        return machine.sequence(held, syntax, exact=exact)
+        return machine.sequence(held, syntax, exact=exact, fixed=all(side.is_tuple for side in lists))
     if has_dimension:
         return Object(role=Role.DIMENSION)
     if has_table:

@@ -3,6 +3,10 @@
 import ast
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from pathlib import Path
+
+# A test by its file, function and text, which outlast a rearrangement of the source.
+Switch = tuple[Path, str, str]
 
 
 class Folds(IntEnum):
@@ -17,7 +21,7 @@ class Folds(IntEnum):
 class Settings:
     """`explored` holds the tests with a branch that is never taken, and has to be looked at all the same.
 
-    `unfolded` holds the tests that `Folds.SHARED` leaves open.
+    `unfolded` holds the tests that `Folds.SHARED` leaves open, and `switches` those that a user may want to change.
     With `direct_loads`, an assignment of a placeholder to a variable needs no step.
     With `iterators_in_steps`, a loop that makes iterators can move into steps, as one that builds towers has to.
     With `run_per_model`, a run is followed once for each model that a name in it may hold.
@@ -30,4 +34,5 @@ class Settings:
     folds: Folds = Folds.ALL
     max_events: int = 1_500_000
     unfolded: frozenset[ast.AST] = frozenset()
+    switches: frozenset[Switch] = frozenset()
     explored: frozenset[ast.AST] = frozenset()

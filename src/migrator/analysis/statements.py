@@ -107,7 +107,7 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     if has_kind(old, Kind.VARIABLE) and not (lists and type(operand) is Sequence):
         machine.trace.variable_sums[statement] = machine.frame.module
     if lists and isinstance(statement.op, ast.Add):
-        is_new = all(map(_is_tuple, lists)) and (nodes_in(old) or nodes_in(operand))
+        is_new = all(each.is_tuple for each in lists) and (nodes_in(old) or nodes_in(operand))
         if not is_new:
             _grow(machine, statement, old, lists, operand)
             return
@@ -122,11 +122,6 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     machine.assign(statement.target, result)
     if not nodes_in(result):
         collections.mark_cumulative(machine, start)
-
-
-def _is_tuple(value: Sequence) -> bool:
-    """A literal one, or what `+=` has made of it."""
-    return type(value.syntax) is ast.Tuple or (type(value.syntax) is ast.AugAssign and type(value.syntax.op) is ast.Add)
 
 
 def _grow(machine: Machine, statement: ast.AugAssign, old: Value, lists: list[Sequence], operand: Value) -> None:

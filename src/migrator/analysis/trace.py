@@ -314,6 +314,7 @@ class Trace:
     branch_ends: dict[Node, int] = field(default_factory=dict)  # For a tensor made in a branch of a `cond`.
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    taken: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))  # By code that is reached.
     folds: int = 0
     explored: frozenset[ast.AST] = frozenset()
     outcomes: dict[ast.AST, dict[Object, set[bool]]] = field(default_factory=lambda: defaultdict(dict))

@@ -4,7 +4,8 @@ import ast
 import re
 
 from migrator.analysis.machine import Machine
-from migrator.analysis.settings import Folds
+from migrator.analysis.settings import Folds, Switch
+from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     CONTENT,
@@ -42,12 +43,16 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         known is None
         or machine.settings.folds is Folds.NONE
         or choice in machine.settings.unfolded
+        or (machine.settings.switches and switch_at(machine.at.frame, choice) in machine.settings.switches)
         or _has_read_global(machine, start)
     ):
         machine.trace.folded[choice] |= {True, False}
+        machine.trace.taken[choice] |= set() if machine.speculating else {True, False}
         return None
     machine.trace.folded[choice].add(known)
     machine.trace.folds += 1
+    if not machine.speculating:
+        machine.trace.taken[choice].add(known)
     if machine.frame.receiver and not machine.speculating:
         machine.trace.outcomes[choice].setdefault(machine.frame.receiver, set()).add(known)
     if isinstance(choice, ast.If):
@@ -59,6 +64,10 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         machine.speculate(lambda: machine.execute(other) if isinstance(other, list) else machine.evaluate(other))
         machine.trace.folded[choice].add(not known)
     return known
+
+
+def switch_at(frame: Frame, choice: ast.If | ast.IfExp) -> Switch:
+    return frame.module.path, getattr(frame.syntax, "name", ""), text_of(choice.test)
 
 
 def _has_read_global(machine: Machine, since: int) -> bool:

@@ -107,6 +107,7 @@ class Sequence(Container):
     content: Cell
     names: tuple[str, ...] = ()
     is_lazy: bool = False  # Walking through it uses it up.
+    is_tuple: bool = False
 
     @property
     def items(self) -> Items:
