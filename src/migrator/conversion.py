@@ -24,9 +24,10 @@ from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
 from migrator.staging.forwarders import without_forwarders
+from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
-from migrator.staging.plan import make_plan
+from migrator.staging.plan import Plan, make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
@@ -37,7 +38,7 @@ MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
-SIMPLIFICATIONS = (with_runs_in_loops, with_models_named)
+SIMPLIFICATIONS = (with_properties_read_early, with_runs_in_loops, with_models_named)
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
@@ -162,21 +163,24 @@ class _Converter:
     def _attempt(
         self, program: Program, result: Conversion, settings: Settings, *, split: bool, is_last: bool = False
     ) -> Conversion:
+        tried = settings.switches
         for _ in range(MAX_PREPARATIONS):
             trace = self._trace(program, settings)
             self._events_planned += len(trace.events)
             try:
-                rewrite = _rewritten(program, trace, split=split)
+                plan = make_plan(trace, split=split)
+                if switches := bypassed_switches(plan.layout) - tried:
+                    tried |= switches
+                    with suppress(Blocker):
+                        opened = replace(settings, switches=settings.switches | switches)
+                        return self._attempt(program, result, opened, split=split, is_last=is_last)
+                rewrite = _rewritten(program, plan)
             except Prepare as request:
                 if request.last_resort_for and not is_last:
                     self._has_last_resort = True
                     raise request.last_resort_for from None
                 last, program = request.requests[0], self._prepared(program, in_order(request.requests, trace))
                 continue
-            if switches := bypassed_switches(rewrite.plan.layout) - settings.switches:
-                with suppress(Blocker):
-                    unfolded = replace(settings, switches=settings.switches | switches)
-                    return self._attempt(program, result, unfolded, split=split, is_last=is_last)
             texts = converted_texts(rewrite, self.original, self.imports)
             pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))
             folders = support_folders(program) if pieces else ()
@@ -210,15 +214,14 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
         yield from (replace(settings, direct_loads=True) for settings in [Settings(), *alike])
 
 
-def _rewritten(program: Program, trace: Trace, *, split: bool, tested: frozenset[ast.AST] = frozenset()) -> Rewrite:
-    if trace.blockers:
-        raise trace.blockers[0]
-    rewrite = Rewrite(program, trace, make_plan(trace, split=split), tested)
+def _rewritten(program: Program, plan: Plan, tested: frozenset[ast.AST] = frozenset()) -> Rewrite:
+    trace = plan.layout.trace
+    rewrite = Rewrite(program, trace, plan, tested)
     try:
         for rule in _rules():
             rule.apply(rewrite)
     except SessionsTested as more:
-        return _rewritten(program, trace, split=split, tested=tested | more.reads)
+        return _rewritten(program, make_plan(trace, split=plan.layout.choices.split), tested | more.reads)
     editors = rewrite.editors.items()
     if cramped := [Separate(module, statement) for module, editor in editors for statement in editor.cramped()]:
         raise Prepare([*cramped])

@@ -8,6 +8,7 @@ from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Store
+from migrator.analysis.unset_attributes import role_if_unset
 from migrator.analysis.values import (
     MISSING,
     NONE,
@@ -29,6 +30,7 @@ from migrator.analysis.values import (
     Table,
     Value,
     has_kind,
+    is_absent,
     is_opaque,
     join,
     may_be_missing,
@@ -54,6 +56,7 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     else:
         machine.trace.chooses_models |= sum(type(each) is Object and each.cls is not None for each in owners) > 1
         value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
+        value = _without_absent(value)
     if isinstance(value, External) and tensorflow.is_module(value):
         tensorflow.mention(machine, value, syntax)
     if name == "op" and value is owner:
@@ -61,6 +64,13 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     for cell in cells[:-1]:
         machine.load(cell, syntax, value)
     return machine.load(cells[-1] if cells else None, syntax, value)
+
+
+def _without_absent(value: Value) -> Value:
+    """With a model that lacks a tensor, the program gets no further than this read."""
+    others = [option for option in options(value) if not is_absent(option)]
+    is_part_of_a_model = any(nodes_in(option) or (type(option) is Object and option.cls) for option in others)
+    return join(others) if is_part_of_a_model and len(others) < len(options(value)) else value
 
 
 def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: list[Cell]) -> Value:
@@ -123,7 +133,7 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
         return Object(role=Role.SHAPE) if name == "shape" else machine.sequence([Object()], syntax, exact=False)
     cell = machine.field(owner, name)
     if cell.value is MISSING:
-        machine.preset(cell, Object())
+        machine.preset(cell, Object(role=owner.role if is_absent(owner) else Role.PLAIN))
     cells.append(cell)
     if may_be_missing(cell.value) and any(map(_passes_an_input_on, cell.writers)):
         return join([present(cell.value), Object()])  # It may have had a setting there all along.
@@ -155,7 +165,8 @@ def _inherited(
         if isinstance(receiver, Object):
             # Set by code that was not followed, or later: a store to this cell has to count as a change.
             cells.append(machine.field(receiver, name))
-            return join([Object(), *unlisted_tensors(receiver)])
+            unknown = Object(role=role_if_unset(receiver.cls, name) if receiver.cls else Role.PLAIN)
+            return join([unknown, *unlisted_tensors(receiver)])
         return Object()
     if isinstance(receiver, Object) and not isinstance(cell.value, Function | Property):
         cells.append(machine.field(receiver, name))

@@ -48,7 +48,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import functions_in, nodes_of, remembered
 
 MAX_RECURSION = 2
-MAX_NESTED_WRAPPERS = 8
+MAX_NESTED_WRAPPERS = 32
 MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 
 
@@ -258,9 +258,8 @@ def _changing_functions(tree: ast.Module) -> set[ast.AST]:
 def _is_deep(active: list[Function], function: Function) -> bool:
     """A decorator makes one function for each that it wraps, and those may call each other without any recursion."""
     alike = [other for other in active if other.syntax is function.syntax]
-    is_wrapper = function.closure.call in getattr(
-        function.closure.caller and function.closure.caller.statement, "decorator_list", ()
-    )
+    makers = function.closure.caller.ancestry() if alike and function.closure.caller else []
+    is_wrapper = any(getattr(at.statement, "decorator_list", None) for at in makers)
     return len(alike) >= MAX_NESTED_WRAPPERS or (alike.count(function) if is_wrapper else len(alike)) >= MAX_RECURSION
 
 

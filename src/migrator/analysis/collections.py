@@ -30,6 +30,7 @@ from migrator.analysis.values import (
     Union,
     Value,
     has_kind,
+    has_role,
     is_any_listed,
     join,
     may_be_missing,
@@ -47,6 +48,8 @@ def keys_for(key: Value) -> list[Value]:
     """The dict entries that a key may mean. A name that a loop or branch rebinds is still one key."""
     if isinstance(key, Union) and all(isinstance(o, Node) and o.kind is Kind.TENSOR for o in key.members):
         return [key]
+    if type(key) is Object and has_role(key, Role.UNSET):
+        return [NONE]  # No run gets this far, as none does with None for a key.
     return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
 
 

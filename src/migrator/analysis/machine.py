@@ -407,10 +407,12 @@ class Machine:
             changed |= written
         for cell in changed:
             entries = []
+            # Objects and calls that are made in one alternative don't exist in the others.
+            is_older = cell.born < start or (cell.born == start and not (type(cell.owner) is Frame and cell.owner.end))
             for written in going_on if cell.owner is self.frame else everywhere:
                 if cell in written:
                     entries.append(written[cell])
-                elif cell.born <= start:  # Objects made in one alternative don't exist in the others.
+                elif is_older:
                     entries.append((cell.value, cell.writers))
             if len(entries) > 1 and not is_loop:
                 self._choice_of_entries(cell, entries, start)

@@ -21,9 +21,11 @@ from migrator.analysis.values import (
     Object,
     Role,
     Table,
+    Union,
     Value,
     has_kind,
     has_only_kind,
+    has_role,
     is_opaque,
     is_undecided,
     literal_text,
@@ -199,14 +201,13 @@ def run(
     site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
     keys = feed.keys if isinstance(feed, ast.Dict) else []
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
-    if not machine.speculating and any(
-        class_if_unset(machine, part) and not is_never_set(machine, part) for part in parts
-    ):
+    if not machine.speculating and any(_is_premature(machine, part) for part in parts):
         # The run would raise an error, so the program comes here only once the model is built.
         machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, FETCH_ADVICE))
         return Object()
     for item in site.fetches:
         held = [found for found in walk(item.value) if not isinstance(found, Container) and found is not NONE]
+        held = [found for found in held if not (item.nodes and has_role(found, Role.UNSET))]
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
         names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
@@ -222,6 +223,14 @@ def run(
         _read_feeds(machine, site, feed)
     machine.trace.sites.append(site)
     return result_of(machine, fetch)
+
+
+def _is_premature(machine: Machine, part: ast.expr) -> bool:
+    """Whether a fetch, or a key of a feed, needs an attribute that its object does not have yet."""
+    if class_if_unset(machine, part):
+        return not is_never_set(machine, part)
+    held = (found for found in walk(machine.value_of(part)) if type(found) is Object)
+    return type(machine.value_of(part)) is not Union and any(found.role is Role.UNBUILT for found in held)
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:

@@ -5,12 +5,13 @@ import builtins
 import re
 
 from migrator.analysis.machine import Machine
-from migrator.analysis.syntax import last_word, names_bound_by
+from migrator.analysis.syntax import last_word, names_bound_by, words
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Class, External, Object, is_opaque
+from migrator.analysis.values import Class, External, Object, Role, is_opaque
 from migrator.project.trees import nodes_under, remembered
 
 UNSEEN_BINDINGS = re.compile(r"import\s*\*|\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
+REFLECTION = words("__dict__ vars setattr __setattr__ __getattr__ __getattribute__")
 
 
 def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
@@ -19,9 +20,7 @@ def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
     if not isinstance(load, Load) or not load.cell or load.writers or not is_opaque(load.value):
         return None
     cls = load.cell.owner.cls if isinstance(load.cell.owner, Object) else None
-    if not cls or any(base != External("builtins.object") for base in cls.external_bases()):
-        return None
-    return None if _in_source(cls, "__dict__|setattr|__getattr") else cls
+    return cls if cls and _sets_only_by_name(cls) else None
 
 
 def is_never_set(machine: Machine, path: ast.expr) -> bool:
@@ -29,10 +28,19 @@ def is_never_set(machine: Machine, path: ast.expr) -> bool:
     if isinstance(path, ast.Name):
         return _is_undefined(machine, path.id)
     cls = class_if_unset(machine, path)
-    stored = (node for each in cls.lineage() for node in nodes_under(each.syntax)) if cls else ()
-    return cls is not None and not any(
-        type(node) is ast.Attribute and type(node.ctx) is ast.Store and node.attr == last_word(path) for node in stored
-    )
+    return cls is not None and role_if_unset(cls, last_word(path)) is Role.UNSET
+
+
+def role_if_unset(cls: Class, name: str) -> Role:
+    """What a read gives of an attribute that an object of this class is not seen to have."""
+    if not _sets_only_by_name(cls):
+        return Role.PLAIN
+    return Role.UNBUILT if any(name in _stored_names(each.syntax) for each in cls.lineage()) else Role.UNSET
+
+
+def _sets_only_by_name(cls: Class) -> bool:
+    is_plain = all(base == External("builtins.object") for base in cls.external_bases())
+    return is_plain and not any(_uses_reflection(each.syntax) for each in cls.lineage())
 
 
 def _is_undefined(machine: Machine, name: str) -> bool:
@@ -44,10 +52,12 @@ def _is_undefined(machine: Machine, name: str) -> bool:
     return not (is_bound or is_set_from_outside or UNSEEN_BINDINGS.search(module.text))
 
 
-def _in_source(cls: Class, pattern: str) -> bool:
-    return any(re.search(pattern, _source_of_class(ancestor.syntax)) for ancestor in cls.lineage())
+@remembered
+def _stored_names(cls: ast.ClassDef) -> set[str]:
+    return {node.attr for node in nodes_under(cls) if type(node) is ast.Attribute and type(node.ctx) is ast.Store}
 
 
 @remembered
-def _source_of_class(syntax: ast.ClassDef) -> str:
-    return ast.unparse(syntax)
+def _uses_reflection(cls: ast.ClassDef) -> bool:
+    named = (getattr(node, field, None) for node in nodes_under(cls) for field in ("id", "attr", "name"))
+    return not REFLECTION.isdisjoint(named)

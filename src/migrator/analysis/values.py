@@ -73,6 +73,11 @@ class Role(IntEnum):
     VARIABLE_NAME = auto()
     ARRAY = auto()
     ITERATOR = auto()
+    UNSET = auto()  # Read from an attribute that nothing sets, which raises an error.
+    UNBUILT = auto()  # The same, where some method sets it but has not yet.
+
+
+ABSENT = (Role.UNSET, Role.UNBUILT)
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -425,8 +430,8 @@ def _without_excess(members: list[Value]) -> list[Value]:
     return [member for member in members if member is richest or not is_opaque(member)]
 
 
-def _richness(opaque: Object) -> tuple[bool, int, int]:
-    return opaque.role is not Role.PLAIN, len(opaque.fields), opaque.axes
+def _richness(opaque: Object) -> tuple[bool, bool, int, int]:
+    return opaque.role not in ABSENT, opaque.role is not Role.PLAIN, len(opaque.fields), opaque.axes
 
 
 def present(value: Value) -> Value:
@@ -517,6 +522,10 @@ def has_kind(value: Value, *kinds: Kind) -> bool:
 
 def has_only_kind(value: Value, kind: Kind) -> bool:
     return all(type(option) is Node and option.kind is kind for option in options(value))
+
+
+def is_absent(value: Value) -> bool:
+    return type(value) is Object and value.role in ABSENT
 
 
 def is_array(value: Value) -> bool:

@@ -118,7 +118,7 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
         is_read_in_its_pass = _is_read_only_as_the_last if is_appended else _is_read_only_by_its_key
         if is_member and not is_read_in_its_pass(trace, compound, stores[0]):
             return False
-        return choosing == [compound] and _can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
+        return choosing == [compound] and can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
     cell = stores[0].cell
     rivals = (store for store in cell.stores if compound.covers(store.time))
     earlier_reads = (e for e in trace.events[compound.start : at.start] if isinstance(e, Load) and e.cell is cell)
@@ -185,7 +185,7 @@ def _can_ask_twice(trace: Trace, branch: Occurrence) -> bool:
     return all(isinstance(event, Load) for event in own) and all(frame.caller is not branch for frame in trace.frames)
 
 
-def _can_walk_twice(trace: Trace, loop: Occurrence) -> bool:
+def can_walk_twice(trace: Trace, loop: Occurrence) -> bool:
     assert isinstance(loop.statement, ast.For)
     return _gives_the_same_again(trace, loop.statement.iter) and _reads_older(trace, loop, loop)
 

@@ -18,9 +18,10 @@ from migrator.staging.effect_limits import (
     require_whole_containers_fed,
 )
 from migrator.staging.links import Links
+from migrator.staging.loop_cuts import split_loop
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
-from migrator.staging.variation import outermost
+from migrator.staging.variation import of_rival_models, outermost
 
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 
@@ -112,6 +113,9 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
             uncertain = set.union(*reached) - set.intersection(*reached)
             for node in uncertain - _absent_if_skipped(links, choice) if uncertain else ():
+                others = (nodes for nodes, found in zip(choice.alternatives, reached, strict=True) if node not in found)
+                if all(nodes and all(of_rival_models(node, each) for each in nodes) for nodes in others):
+                    continue  # Where it is left out, its model was never made.
                 if node.time < choice.since and node.at.speculative == choice.at.speculative:
                     doubtful[node].update(*choice.alternatives)
     for node in sorted(doubtful, key=lambda node: node.time):
@@ -276,7 +280,8 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     calls = (user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr))
     if any(take_apart(links, user, user.start) for user in calls):
         raise Replan
-    if request := split_controls(links.layout, unit.statement, node.at):
+    layout = links.layout
+    if request := split_controls(layout, unit.statement, node.at) or split_loop(layout.trace, unit.at, node.at):
         raise Prepare([request])
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(

@@ -8,21 +8,30 @@ out = sess.run(fetches)                out = sess.run([loss])
 
 import ast
 import re
+from dataclasses import dataclass
 
 from migrator.analysis.syntax import (
+    MUTATING_METHODS,
+    SCOPES,
     argument,
+    blocks_of,
+    dotted_name,
     has_call,
+    leaves_early,
     names_in,
     scope_of,
     statements_above,
+    text_of,
+    words,
 )
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.inlining import first_run, statements_with_runs
 from migrator.staging.preparation import reparsed
 
 MAX_CONDITIONS = 2
+ONLY_LOOKING = words("len int float str range min max print")
 NO_OP = re.compile(r"(\w+\.)+no_op\(\)")
 
 
@@ -66,6 +75,25 @@ def _replace(editor: Editor, statement: ast.stmt, text: str, absorbed: list[ast.
     return True
 
 
+@dataclass(frozen=True)
+class _Growth:
+    """A statement that adds fetches: `taken` if its test holds or it has none, and `otherwise` if not."""
+
+    statement: ast.stmt
+    test: ast.expr | None
+    taken: dict[ast.stmt, list[str]]
+    otherwise: dict[ast.stmt, list[str]]
+
+    @property
+    def adding(self) -> list[ast.stmt]:
+        return [*self.taken, *self.otherwise]
+
+    @property
+    def rest(self) -> list[ast.stmt]:
+        """What else it does, which stays where it is."""
+        return [each for block in blocks_of(self.statement) for each in block if each not in self.adding]
+
+
 def _added(editor: Editor, statement: ast.stmt, name: str) -> list[str] | None:
     """The members that a statement adds to the list or dict `name`."""
     match statement:
@@ -82,46 +110,75 @@ def _added(editor: Editor, statement: ast.stmt, name: str) -> list[str] | None:
     return texts if target == name and all(_is_inert(editor, member) for member in added) else None
 
 
+def _growth(editor: Editor, statement: ast.stmt, name: str) -> _Growth | None:
+    test, blocks = (statement.test, [statement.body, statement.orelse]) if type(statement) is ast.If else (None, [])
+    taken, otherwise = (
+        {each: added for each in block if (added := _added(editor, each, name))}
+        for block in blocks or [[statement], []]
+    )
+    return _Growth(statement, test, taken, otherwise) if taken or otherwise else None
+
+
+def _starts(statement: ast.stmt, name: str) -> tuple[ast.expr | None, list[ast.expr]]:
+    """The literal that a statement gives to `name`, or a test and the literal on each side of it."""
+    match statement:
+        case ast.Assign([ast.Name(id=target)], (ast.List() | ast.Dict()) as literal) if target == name:
+            return None, [literal] * (not has_call(literal))
+        case ast.If(test, [ast.Assign() as one], [ast.Assign() as other]):
+            literals = _starts(one, name)[1] + _starts(other, name)[1]
+            return test, literals * (len(literals) == 2)
+    return None, []
+
+
 def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool:
     if not isinstance(fetch, ast.Name):
         return False
-    conditions: list[tuple[ast.If, list[str]]] = []
-    passed: set[str] = set()
+    growths: list[_Growth] = []
+    passed: list[ast.stmt] = []
     for earlier in statements_above(editor.module.tree, statement):
-        match earlier:
-            case ast.If(body=body, orelse=[]) if all(added := [_added(editor, each, fetch.id) for each in body]):
-                if passed & names_in(earlier) or (passed and _may_change(editor.module, earlier.test)):
-                    return False
-                conditions.insert(0, (earlier, [text for texts in added for text in texts or ()]))
-            case ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as literal):
-                mentions = 2 + sum(len(condition.body) for condition, _ in conditions)
-                if (
-                    not 0 < len(conditions) <= MAX_CONDITIONS
-                    or has_call(literal)
-                    or passed & names_in(literal)
-                    or _mentions(editor, statement, fetch.id) != mentions
-                ):
-                    return False
-                text = _cases(editor, statement, fetch, editor.original(literal), conditions)
-                return _replace(editor, statement, text, [earlier, *(condition for condition, _ in conditions)])
-            case ast.If(
-                test,
-                [ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as one)],
-                [ast.Assign([ast.Name(id=fetch.id)], (ast.List() | ast.Dict()) as other)],
-            ):
-                mentions = 3 + sum(len(condition.body) for condition, _ in conditions)
-                if not 0 < len(conditions) < MAX_CONDITIONS or passed or has_call(one) or has_call(other):
-                    return False
-                if _mentions(editor, statement, fetch.id) != mentions:
-                    return False
-                sides = (_cases(editor, statement, fetch, editor.original(each), conditions) for each in (one, other))
-                text = _branches(editor, test, *sides)
-                return _replace(editor, statement, text, [earlier, *(condition for condition, _ in conditions)])
-            case ast.Assign([ast.Name(id=name)]) if not any(has_call(condition.test) for condition, _ in conditions):
-                passed.add(name)
-            case _:
-                return False
-    return False
+        test, literals = _starts(earlier, fetch.id)
+        if literals:
+            break
+        growth = _growth(editor, earlier, fetch.id)
+        passed += growth.rest if growth else [earlier]
+        if growth and not _can_wait(editor, [*filter(None, [growth.test]), *_values(growth.adding)], passed):
+            return False
+        growths[:0] = filter(None, [growth])
+    else:
+        return False
+    conditions = sum(growth.test is not None for growth in growths)
+    adding = [each for growth in growths for each in growth.adding]
+    if (
+        not 0 < conditions <= MAX_CONDITIONS - bool(test)
+        or _mentions(editor, statement, fetch.id) != 1 + len(literals) + len(adding)
+        or not _can_wait(editor, [*filter(None, [test]), *literals], passed)
+        or not all(map(editor.owns_lines, adding))
+    ):
+        return False
+    sides = [_cases(editor, statement, fetch, editor.original(literal), growths) for literal in literals]
+    absorbed = [each for growth in growths for each in (growth.adding if growth.rest else [growth.statement])]
+    return _replace(editor, statement, _branches(editor, test, *sides) if test else sides[0], [earlier, *absorbed])
+
+
+def _values(adding: list[ast.stmt]) -> list[ast.expr]:
+    values = (vars(statement)["value"] for statement in adding)
+    return [member for value in values for member in (value.args if type(value) is ast.Call else [value])]
+
+
+def _can_wait(editor: Editor, parts: list[ast.expr], passed: list[ast.stmt]) -> bool:
+    """Whether tests and fetches give the same after these statements as before them."""
+    if not passed:
+        return True
+    if any(leaves_early(each) or isinstance(each, (*SCOPES, ast.Import, ast.ImportFrom)) for each in passed):
+        return False
+    nodes = [node for statement in passed for node in nodes_under(statement)]
+    stored = [node for node in nodes if type(getattr(node, "ctx", None)) in (ast.Store, ast.Del)]
+    changed = {text_of(node.value if type(node) is ast.Subscript else node) for node in stored}
+    changed |= {text_of(node.value) for node in nodes if type(node) is ast.Attribute and node.attr in MUTATING_METHODS}
+    read = {dotted_name(node) for part in parts for node in nodes_under(part)}
+    calls = any(type(node) is ast.Call and dotted_name(node.func) not in ONLY_LOOKING for node in nodes)
+    tests = [part for part in parts if getattr(parents_in(editor.module.tree)[part], "test", None) is part]
+    return changed.isdisjoint(read) and not any(has_call(t) or (calls and _may_change(editor.module, t)) for t in tests)
 
 
 def _may_change(module: Module, test: ast.expr) -> bool:
@@ -132,30 +189,40 @@ def _may_change(module: Module, test: ast.expr) -> bool:
     return looks_inside or not shared.isdisjoint(names_in(test))
 
 
-def _cases(
-    editor: Editor, statement: ast.stmt, fetch: ast.expr, literal: str, conditions: list[tuple[ast.If, list[str]]]
-) -> str:
-    if not conditions:
+def _cases(editor: Editor, statement: ast.stmt, fetch: ast.expr, literal: str, growths: list[_Growth]) -> str:
+    if not growths:
         return _with(editor, statement, fetch, literal)
-    (condition, added), *rest = conditions
-    grown = literal[0] + ", ".join(filter(None, [literal[1:-1].rstrip().removesuffix(","), *added])) + literal[-1]
-    taken, otherwise = (_cases(editor, statement, fetch, each, rest) for each in (grown, literal))
-    return _branches(editor, condition.test, taken, otherwise)
+    growth, *rest = growths
+
+    def grown(added: dict[ast.stmt, list[str]]) -> str:
+        members = [literal[1:-1].rstrip().removesuffix(","), *(text for texts in added.values() for text in texts)]
+        whole = literal[0] + ", ".join(filter(None, members)) + literal[-1] if added else literal
+        return _cases(editor, statement, fetch, whole, rest)
+
+    taken = grown(growth.taken)
+    return _branches(editor, growth.test, taken, grown(growth.otherwise)) if growth.test else taken
 
 
 def _split_conditional(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> None:
-    """`train_op if training else tf.no_op()`, among the fetches or assigned just above them."""
-    members = getattr(fetch, "elts", [fetch])
-    for member in members:
-        choice, absorbed = member, list[ast.stmt]()
-        match member, statements_above(editor.module.tree, statement)[:1]:
-            case ast.Name(id=name), [ast.Assign([ast.Name(id=target)], ast.IfExp() as value) as above] if (
-                name == target and _mentions(editor, statement, name) == 2
-            ):
-                choice, absorbed = value, [above]
+    """`train_op if training else tf.no_op()`, among the fetches or assigned above them."""
+    for member in getattr(fetch, "elts", [fetch]):
+        choice, absorbed = _choice_named(editor, statement, member)
         if isinstance(choice, ast.IfExp) and not has_call(choice.test):
             sides = [choice.body, choice.orelse]
             if all(_is_inert(editor, side) for side in sides):
                 taken, otherwise = (_with(editor, statement, member, editor.original(side)) for side in sides)
                 _replace(editor, statement, _branches(editor, choice.test, taken, otherwise), absorbed)
                 return
+
+
+def _choice_named(editor: Editor, statement: ast.stmt, member: ast.expr) -> tuple[ast.expr, list[ast.stmt]]:
+    """The choice that only this fetch has a name for, with the statement that makes it; or else the fetch itself."""
+    above = statements_above(editor.module.tree, statement) if isinstance(member, ast.Name) else []
+    for index, earlier in enumerate(above):
+        match earlier:
+            case ast.Assign([ast.Name(id=name)], ast.IfExp(test, body, orelse) as choice) if name == text_of(member):
+                is_free = _mentions(editor, statement, name) == 2 and _can_wait(
+                    editor, [test, body, orelse], above[:index]
+                )
+                return (choice, [earlier]) if is_free else (member, [])
+    return member, []

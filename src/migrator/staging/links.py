@@ -254,6 +254,7 @@ class Links(Promoter):
         if code.inputs.setdefault(key, slot) is not slot and key not in code.outputs:
             raise cannot_split(load.at, load.syntax, f"`{text_of(load.syntax)}` stands for different tensors here")
         code.inputs[key] = slot
+        code.input_reads.append(load)
         if slot.unit:
             self._follow_contents(code, load)
             if is_conditional(load, code.at):

@@ -47,6 +47,7 @@ class Code:
     mentions: dict[ast.AST, str] = field(default_factory=dict)
     after: set[Unit] = field(default_factory=set)
     if_present: set[Unit] = field(default_factory=set)
+    input_reads: list[Load] = field(default_factory=list)
     fixed_reads: list[Load] = field(default_factory=list)
     helper_reads: list[Load] = field(default_factory=list)
     seeds: dict[str, Load] = field(default_factory=dict)

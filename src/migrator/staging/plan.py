@@ -40,6 +40,8 @@ class Plan:
 
 def make_plan(trace: Trace, *, split: bool) -> Plan:
     """Raises `Blocker`, or `Prepare` when the source has to be rearranged first."""
+    if trace.blockers:
+        raise trace.blockers[0]
     if trace.other_graph_reads:
         raise Prepare([ReadInGraph(module, call) for call, module in trace.other_graph_reads.items()])
     if trace.graph_functions:

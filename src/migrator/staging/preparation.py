@@ -38,6 +38,7 @@ from migrator.staging.requests import (
     RunPerFlag,
     RunTogether,
     SplitControls,
+    SplitLoop,
     Unchain,
 )
 
@@ -103,6 +104,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             call_once(editor, request)
         elif isinstance(request, SplitControls):
             open_again(editor, request)
+        elif isinstance(request, SplitLoop):
+            _split_loop(editor, request, taken)
         elif isinstance(request, CallFunction):
             _call_function(editor, request.syntax)
         elif isinstance(request, ReadInGraph):
@@ -178,6 +181,18 @@ def _as_branches(editor: Editor, statement: ast.stmt, needed: ast.expr) -> None:
     taken, otherwise = (f"{editor.step}{start}{ast.unparse(side)}" for side in (choice.body, choice.orelse))
     lines = [f"if {ast.unparse(choice.test)}:", taken, "else:", otherwise]
     editor.replace(statement, f"\n{editor.indentation(statement)}".join(lines))
+
+
+def _split_loop(editor: Editor, request: SplitLoop, taken: dict[ast.AST, set[str]]) -> None:
+    loop = request.syntax
+    walked = dedent(editor.original(loop.iter), editor.indentation(loop))
+    if request.listed:
+        name = fresh_name(editor, loop.iter, [request.listed], taken)
+        put_before(editor, loop.iter, f"{name} = list({walked})")
+        editor.replace(loop.iter, walked := name)
+    body = indent(editor.moved_text(request.member), editor.step)
+    editor.change(loop).after.append(f"for {editor.original(loop.target)} in {walked}:\n{body}")
+    editor.remove(request.member, moved=True)
 
 
 def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:

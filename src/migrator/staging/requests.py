@@ -111,6 +111,16 @@ class SplitControls:
 
 
 @dataclass(frozen=True)
+class SplitLoop:
+    """Loop twice, the second time for `member` alone. An iterable that may not last is `listed` under this name."""
+
+    module: Module
+    syntax: ast.For
+    member: ast.stmt
+    listed: str
+
+
+@dataclass(frozen=True)
 class CallOnce:
     """Turn two branches that make the same call with different arguments into one call that chooses them."""
 
@@ -192,7 +202,8 @@ class GroupOne:
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow
-Preparation = InputRequest | RunRequest | CallRequest | SplitControls | Unchain | AssignApart | Hoist | Separate
+StatementRequest = SplitControls | SplitLoop | Unchain | AssignApart | Hoist | Separate
+Preparation = InputRequest | RunRequest | CallRequest | StatementRequest
 
 
 class Prepare(Exception):

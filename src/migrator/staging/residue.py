@@ -192,6 +192,9 @@ class Residue:
                 )
             if slot.unit not in within:
                 self.keep(slot)
+        for load in unit.input_reads:  # An attribute that only steps set is not there unless it is built.
+            if any(writer.syntax in self.layout.choices.resident for writer in load.writers):
+                self._keep_writers(load, within)
         for earlier in unit.after:
             earlier.built = True
 

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterator
+from itertools import combinations
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
@@ -17,7 +18,7 @@ from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
 from migrator.staging.slots import has_other_owners, is_repeated
-from migrator.staging.variation import outermost
+from migrator.staging.variation import of_rival_models, outermost
 
 
 def find_runs(links: Links) -> list[Run]:
@@ -124,7 +125,9 @@ def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
         return []
     slots = [links.find_value(option) for option in options(fetch.value) if option is not NONE]
     found = [slot for slot in slots if slot and slot.unit and not slot.unit.source]
-    return found if len(found) == len(slots) > 1 else []
+    # Each of several models gets a method for its part, whichever of its tensors are asked for.
+    is_dispatched = all(of_rival_models(*pair) for pair in combinations(fetch.nodes, 2))
+    return found if len(found) == len(slots) > 1 and not is_dispatched else []
 
 
 def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from migrator.analysis.trace import Blocker, Trace
-from migrator.analysis.values import STATE_KINDS, Kind, Node, ancestors, nodes_in
+from migrator.analysis.values import STATE_KINDS, Kind, Node, ancestors, are_opposite, nodes_in
 from migrator.staging.fed_variables import loads_for
 from migrator.staging.requests import Prepare
 
@@ -57,3 +57,9 @@ def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
         if not excluded and all(user.kind is Kind.VARIABLE or user in initial for user in consumers[node]):
             initial.add(node)
     return initial
+
+
+def of_rival_models(one: Node, other: Node) -> bool:
+    """Whether the two belong to models of which a real run makes only one."""
+    mine, theirs = ({at.frame.receiver for at in node.at.ancestry()} for node in (one, other))
+    return any(first and second and are_opposite(first.sides, second.sides) for first in mine for second in theirs)

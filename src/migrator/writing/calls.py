@@ -47,7 +47,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         editor.replace(site.syntax, lambda: _eager(rewrite, runs))
         _override_variables(rewrite, site, is_by_position=True)
         return
-    if any(run.is_eager for run in runs) or len({frozenset(dropped_fetches(run)) for run in runs}) > 1:
+    if any(run.is_eager for run in runs):
         raise cannot_split(
             site.at,
             site.syntax,
@@ -86,7 +86,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
 
     editor.replace(site.syntax, call)
     _override_variables(rewrite, site, is_by_position=arguments is not None)
-    dropped, targets = dropped_fetches(runs[0]), unpacking_targets(runs[0])
+    dropped, targets = dropped_fetches(runs[0], runs), unpacking_targets(runs[0])
     if targets and dropped:
         kept = [
             target

@@ -70,7 +70,8 @@ def require_plain_results(trace: Trace) -> None:
 def _fault_of_result(trace: Trace, source: Source) -> str:
     outer = options(source.returned)
     inner = [value for value in walk(source.returned) if value not in outer]
-    if any(map(_is_list, inner)) or any(map(_is_list_result, [*outer, *inner])):
+    is_unpacked = isinstance(getattr(source.at.statement, "targets", [None])[0], ast.Tuple)
+    if any(map(_is_list, inner)) or any(map(_is_list_result, inner if is_unpacked else [*outer, *inner])):
         return "a list among its tensors"
     results = nodes_in(source.returned)
     if any(other in ancestors([result]) for result, other in permutations(results, 2)):

@@ -9,8 +9,17 @@ from migrator.staging.model import Run
 from migrator.writing.code import is_operation
 
 
-def dropped_fetches(run: Run) -> set[ast.AST]:
-    """The operations in a fetch whose result, None, nobody looks at."""
+def dropped_fetches(run: Run, runs: list[Run]) -> set[ast.AST]:
+    """The operations in a fetch whose result, None, nobody looks at, whichever of its site's `runs` is meant."""
+    alike = (
+        other
+        for other in runs
+        if other.site.syntax is run.site.syntax and (other is run or not other.site.at.speculative)
+    )
+    return set.intersection(*map(_unwanted, alike))
+
+
+def _unwanted(run: Run) -> set[ast.AST]:
     site = run.site
     parent = parents_in(site.frame.module.tree)[site.syntax]
     operations = {fetch.syntax for fetch, _ in run.items if all(map(is_operation, options(fetch.value)))}

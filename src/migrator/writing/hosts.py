@@ -270,9 +270,12 @@ class HostFinder:
         view = View(frame, self.site.time, as_method)
         renames = self._renames(view)
         things = [owner_thing(unit) for unit in self.run.own_units]
+        # A function that is still running has not returned its names yet.
+        running = self.stack[: self.stack.index(frame)] if frame in self.stack and not as_method else []
         if (
             renames is None
             or not self._sees_model(view)
+            or any(thing.owner in running and not self._sees(thing, view) for thing in things)
             or not (exporting or all(self._sees(thing, view) for thing in things))
         ):
             return None

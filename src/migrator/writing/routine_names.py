@@ -4,8 +4,9 @@ import ast
 import re
 
 from migrator.analysis.syntax import last_word
+from migrator.analysis.trace import Store
 from migrator.staging.effects import is_update
-from migrator.staging.model import Section, Slot
+from migrator.staging.model import Section, Slot, Unit
 from migrator.writing.routines import Chain
 from migrator.writing.sections import SectionWriter
 
@@ -53,6 +54,7 @@ def _for_section(sections: SectionWriter, section: Section, chain: Chain | None)
     is_updating = is_update(sections.plan.links, last)
     telling = [] if is_updating or section.is_source else list(filter(TELLING.search, used))
     subjects = [*telling[::-1], *used[::-1], *_subjects([s for unit in units for s in unit.outputs.values()])[::-1]]
+    subjects = subjects or _kept_attributes(sections, units)
     if last.source:
         word = DATASETS.get(last.source.name) or ("batches" if "batch" in last.source.name else "samples")
         return [word, *(f"{name}_{word}" for name in subjects[-1:])]
@@ -71,6 +73,14 @@ def _for_section(sections: SectionWriter, section: Section, chain: Chain | None)
     if word in SUMMARIES:
         return ["record_summaries", *(f"record_{name}_summaries" for name in read)]
     return [f"{'run' if called else 'compute'}_{word}"]
+
+
+def _kept_attributes(sections: SectionWriter, units: list[Unit]) -> list[str]:
+    """What the code leaves on its object, the most telling first."""
+    events = (event for unit in units for event in sections.rewrite.trace.events[unit.start : unit.end])
+    targets = [event.syntax for event in events if type(event) is Store and event.frame is units[0].frame]
+    names = [subject(target.attr) for target in reversed(targets) if type(target) is ast.Attribute]
+    return names if is_update(sections.plan.links, units[-1]) else [*filter(TELLING.search, names), *names]
 
 
 def _for_chain(chain: Chain) -> list[str]:

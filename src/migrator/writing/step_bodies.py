@@ -109,7 +109,7 @@ class StepBodyWriter:
         )
 
     def _result_line(self, run: Run, host: Host) -> Line:
-        site, dropped = run.site, dropped_fetches(run)
+        site, dropped = run.site, dropped_fetches(run, self.plan.runs)
         editor = self.rewrite.editor(site.frame.module)
         prefix = (
             editor.indentation(next(iter(site.at.enclosing())).statement) if site.at.module is site.frame.module else ""
