@@ -29,9 +29,10 @@ from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
 from migrator.staging.requests import Preparation, Prepare, Separate
+from migrator.staging.returned_iterators import with_iterators_returned
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
-from migrator.staging.switches import bypassed_switches
+from migrator.staging.switches import tests_to_open
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 24
@@ -81,9 +82,10 @@ class _Converter:
         if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
             return None
         trace = self._trace(program, Settings())
-        if direct := without_forwarders(program, trace):
-            program = rearranged(direct)
-            trace = self._trace(program, Settings())
+        for improve in (without_forwarders, with_iterators_returned):
+            if direct := improve(program, trace):
+                program = rearranged(direct)
+                trace = self._trace(program, Settings())
         if not trace.events:
             return self._reported(result, [], trace.blockers)
         probing = {module for module in program.modules.values() if "hasattr(" in module.text}
@@ -163,17 +165,18 @@ class _Converter:
     def _attempt(
         self, program: Program, result: Conversion, settings: Settings, *, split: bool, is_last: bool = False
     ) -> Conversion:
-        tried = settings.switches
+        tried = {settings.switches}
         for _ in range(MAX_PREPARATIONS):
             trace = self._trace(program, settings)
             self._events_planned += len(trace.events)
             try:
                 plan = make_plan(trace, split=split)
-                if switches := bypassed_switches(plan.layout) - tried:
-                    tried |= switches
-                    with suppress(Blocker):
-                        opened = replace(settings, switches=settings.switches | switches)
-                        return self._attempt(program, result, opened, split=split, is_last=is_last)
+                for switches in (settings.switches | more for more in tests_to_open(plan.layout)):
+                    if switches not in tried:
+                        tried.add(switches)
+                        with suppress(Blocker):
+                            opened = replace(settings, switches=switches)
+                            return self._attempt(program, result, opened, split=split, is_last=is_last)
                 rewrite = _rewritten(program, plan)
             except Prepare as request:
                 if request.last_resort_for and not is_last:

@@ -3,8 +3,9 @@
 import ast
 from functools import cached_property
 
-from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Object, options
+from migrator.analysis.syntax import has_call
+from migrator.analysis.trace import Blocker, Load, Occurrence, Trace, cells_of
+from migrator.analysis.values import Cell, Object, options
 from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import take_apart
@@ -56,7 +57,8 @@ class Certainty:
         if not any(code.if_present for code in self.run.codes):
             return
         for unit in sorted(set(self.run.units) - self._certain, key=lambda unit: unit.start):
-            if not (undecided := self._conditions(unit.at) - self._taken):
+            undecided = {each for each in self._conditions(unit.at) - self._taken if not self._is_implied(*each)}
+            if not undecided:
                 continue
             if _makes_a_model(self.layout, unit) and take_apart(links, unit, unit.start):
                 raise Replan
@@ -68,10 +70,32 @@ class Certainty:
             request_inputs_first(self.layout, branches)
             raise _undecided(branches)
 
+    def _is_implied(self, branch: Occurrence, side: bool) -> bool:
+        """Whether another branch that was taken asks the same question, and must have got the same answer."""
+        asked = _question(self.layout.trace, branch)
+        others = (other for other, taken in self._taken if taken == side)
+        return asked is not None and any(_question(self.layout.trace, other) == asked for other in others)
+
     def _is_part_of_any_model(self, unit: Unit, undecided: Conditions) -> bool:
         """Whether the unit has run if its object exists. A dispatch then runs it for that object alone."""
         born = unit.frame.receiver.born if unit.frame.receiver else None
         return self.layout.trace.chooses_models and born is not None and undecided <= self._conditions(born)
+
+
+def _question(trace: Trace, branch: Occurrence) -> tuple[str, tuple[Cell, ...]] | None:
+    """The text of a test and the places that it reads, if each is set once and for all."""
+    if not isinstance(branch.statement, ast.If) or has_call(branch.statement.test):
+        return None
+    reads = [event for event in trace.events[branch.start : branch.end] if type(event) is Load and event.at is branch]
+    cells = tuple(cell for load in reads for found in cells_of(load) for cell in found)
+    stores = [store for cell in cells for store in cell.stores]
+    is_steady = all(store.time < branch.start and not store.at.loops() & branch.loops() for store in stores)
+    is_plain = all(load.cell for load in reads) and all(at.frame is branch.frame for at in branch.children)
+    return (
+        (ast.dump(branch.statement.test), cells)
+        if is_steady and is_plain and all(len(cell.stores) < 2 for cell in cells)
+        else None
+    )
 
 
 def _undecided(branches: list[Occurrence]) -> Blocker:

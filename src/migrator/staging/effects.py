@@ -5,10 +5,10 @@ from collections import defaultdict
 from itertools import permutations
 
 from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above
-from migrator.analysis.trace import LOOPS, Blocker, Choice, Load, Occurrence, cells_of
+from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
-from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.branch_cuts import split_controls
+from migrator.staging.deferral import can_wait, groups_that_can_wait
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -97,7 +97,7 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting
         effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
         for chosen, other in permutations(effects, 2):
             if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
-                if all(_can_wait(links, node) for node in chosen ^ other):
+                if all(can_wait(links, node) for node in chosen ^ other):
                     links.layout.choices.deferred.update(node.syntax for node in chosen ^ other)
                     raise Replan
                 message = "this picks one of several updates, and a step that builds them would perform them all"
@@ -230,50 +230,19 @@ def _users_of(unit: Unit, run: Run) -> list[Unit]:
     return [each for each in found if each is not unit]
 
 
-def _can_wait(links: Links, update: Node) -> bool:
-    """Whether an update can be a function: it is only stored, and nothing changes its arguments afterwards."""
-    trace = links.layout.trace
-    users = [other for other in trace.nodes if update in other.inputs]
-    if not update.effect or any(user.name != "add_to_collection" for user in users):
-        return False
-    if not isinstance(update.syntax, ast.Call) and any(isinstance(at.statement, LOOPS) for at in update.at.enclosing()):
-        return False  # It would be a lambda, which reads the loop's names too late.
-    parents = parents_in(update.at.module.tree)
-    holder = parents.get(update.syntax)
-    # An assignment beside its placeholder reads better as a loader.
-    match parents[holder] if isinstance(holder, ast.Tuple) and update.name != "assign" else holder:
-        case ast.Call(func=callee):
-            is_stored = last_word(callee) in ("append", "add_to_collection")
-        case parent:
-            is_stored = isinstance(parent, ast.Assign | ast.Return | ast.Expr | ast.ListComp | ast.DictComp)
-    if update.name == "get_collection" and _is_joined_to_a_list(links, update):
-        return False
-    parts = nodes_under(update.syntax)
-    arguments = set(parts) - {part.value for part in parts if isinstance(part, ast.Subscript)}
-    given = [load for load in trace.reads if load.syntax in arguments and not load.at.speculative]
-    return is_stored and all(
-        store.time < load.time for load in given for cell in cells_of(load)[1] for store in cell.stores
-    )
-
-
-def _is_joined_to_a_list(links: Links, updates: Node) -> bool:
-    """A function can be fetched in place of a list of updates, but not be added to another list."""
-    for load in (load for load in links.layout.trace.reads if updates in nodes_in(load.value)):
-        parents = parents_in(load.frame.module.tree)
-        user = parents.get(load.syntax)
-        if isinstance(parents[user] if isinstance(user, ast.IfExp) else user, ast.BinOp | ast.AugAssign | ast.Starred):
-            return True
-    return False
-
-
 def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
+    # Taken apart, a helper with such a loop would hand back a function for each of its lines.
+    is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
+    if is_in_helper and (groups := groups_that_can_wait(links, node)):
+        links.layout.choices.deferred.update(each.syntax for each in [node, *groups])
+        raise Replan
     if take_apart(links, unit, node.time):
         raise Replan
     statement = node.at.statement
     if node.at is unit.at and isinstance(statement, ast.Assign) and independent_pairs(statement):
         raise Prepare([AssignApart(node.at.module, statement)])
-    if _can_wait(links, node):
+    if can_wait(links, node):
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
     # The run may come to the unit only through a call that builds more than it needs.

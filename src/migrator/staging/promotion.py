@@ -6,6 +6,7 @@ from migrator.analysis.syntax import independent_pairs, last_word, text_of
 from migrator.analysis.trace import Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
+    nodes_in,
     options,
 )
 from migrator.project.trees import nodes_under
@@ -80,7 +81,7 @@ class Promoter(SlotFinder):
         elif plain and all(self._can_promote(writer) for writer in plain):
             for writer in plain:
                 self._promote(writer.at)
-        elif request := by_position(self.layout, code, load):
+        elif request := by_position(self.layout, code, load) or self._named_before_unpacking(plain):
             self._preparations.append(request)
         elif not self._promote_origin(load):
             request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
@@ -90,6 +91,15 @@ class Promoter(SlotFinder):
             raise cannot_split(
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
             )
+
+    def _named_before_unpacking(self, writers: list[Store]) -> Hoist | None:
+        """`x, y = inputs()` stays in place, but only a step can take apart a structure that TensorFlow returns."""
+        for writer in writers:
+            match writer.at.statement:
+                case ast.Assign([ast.Tuple() | ast.List()], ast.Call() as call) if self.layout.is_open(writer.at):
+                    if any(node.whole and node.at is writer.at for node in nodes_in(writer.value)):
+                        return Hoist(writer.at.module, call, "element")
+        return None
 
     def _promote_origin(self, load: Load) -> bool:
         """A member picked from a structure, then passed on as an argument or result: the picking has to move."""

@@ -25,7 +25,9 @@ def signature(run: Run) -> Hashable:
         else tuple((slot.name, slot.unit and slot.unit.statement) for slot in code.inputs.values())
         for fetch, code in run.items
     )
-    return tuple(unit.statement for unit in run.units), inputs, fetches, run.site.stage and run.site.syntax
+    # Stages that map the same elements in the same way stand on the two sides of a branch.
+    stage = run.site.stage and (ast.dump(run.site.fetch) if any(unit.source for unit in run.units) else run.site.syntax)
+    return tuple(unit.statement for unit in run.units), inputs, fetches, stage
 
 
 def find_users(runs: list[Run]) -> Users:

@@ -9,14 +9,27 @@ With the test taken as it is set, later code gets the first loss and no step run
 import ast
 
 from migrator.analysis.settings import Switch
-from migrator.analysis.trace import Occurrence, Store
+from migrator.analysis.trace import Occurrence, Store, Trace
 from migrator.analysis.truth import switch_at
 from migrator.analysis.values import CONTENT, Cell, Node, nodes_in
 from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 
 
-def bypassed_switches(layout: Layout) -> frozenset[Switch]:
+def tests_to_open(layout: Layout) -> list[frozenset[Switch]]:
+    """What to analyse both ways, most first."""
+    pipelines = _choices_of_pipeline(layout.trace)
+    return [pipelines | _bypassed_switches(layout), pipelines]
+
+
+def _choices_of_pipeline(trace: Trace) -> frozenset[Switch]:
+    """In `if shuffle: ... else: ...`, both sides have to give their datasets one name, whichever a call takes."""
+    around = (at for source in trace.sources for at in source.at.enclosing() if at in trace.decided)
+    choices = ((at.frame, at.statement) for at in around if not at.speculative)
+    return frozenset(switch_at(frame, test) for frame, test in choices if isinstance(test, ast.If) and test.orelse)
+
+
+def _bypassed_switches(layout: Layout) -> frozenset[Switch]:
     """The tests in builders that always go one way, and whose other way no step would follow."""
     trace = layout.trace
     # A test that goes both ways is no switch: it tells one model of a class from another.

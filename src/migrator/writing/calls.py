@@ -203,7 +203,7 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
         return text
     site = runs[0].site
     if not any(isinstance(scope.syntax, FUNCTIONS) for scope in site.frame.scopes()) or any(
-        run in steps and steps[run].thing.owner is run.site.frame.body for run in runs
+        _is_made_in_the_call(run, steps) for run in runs
     ):
         message = "this run fetches different things at different times"
         blocker = Blocker("MG204", site.frame.module, site.syntax, message, "Use one run for each.")
@@ -220,6 +220,13 @@ def _reach(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step], name: str)
         return [wiring.hand_down(run.site.frame, site.syntax, name, further_up(run), run.site.at) for run in runs][0]
     except Blocker as blocker:
         raise _with_one_model(rewrite, runs, blocker) from None
+
+
+def _is_made_in_the_call(run: Run, steps: dict[Run, Step]) -> bool:
+    """Whether the run's own function defines its step or dataset, so that no caller can pass that in."""
+    frame = run.site.frame.body
+    has_own_input = run.site.stage and any(unit.start >= frame.start for unit in source_units(run))
+    return bool(has_own_input) or (run in steps and steps[run].thing.owner is frame)
 
 
 def _passing_on(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> set[ast.AST]:

@@ -17,8 +17,11 @@ def call_deferred(rewrite: Rewrite) -> None:
         node.syntax: node for node in rewrite.trace.nodes if node.syntax in rewrite.plan.layout.choices.deferred
     }.values():
         editor = rewrite.editor(node.at.module)
-        functools = rewrite.standard(node.at.module, "functools")
-        editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))
+        if node.name == "group":  # Its members are functions too, and must not be called yet.
+            editor.replace(node.syntax, editor.filled("lambda: {}", node.syntax))
+        else:
+            functools = rewrite.standard(node.at.module, "functools")
+            editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))
     functions = {node for node in rewrite.trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
     consumers = {node.syntax for node in rewrite.trace.nodes if not functions.isdisjoint(node.inputs)}
     fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}

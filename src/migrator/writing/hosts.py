@@ -27,6 +27,7 @@ from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import stands_for
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.sections import signature
 from migrator.staging.slots import is_repeated
 from migrator.staging.wiring import Thing, View, call_stack
 from migrator.writing.code import is_operation
@@ -344,7 +345,8 @@ class HostFinder:
             return [(chain[0].statement, True, chain[0].start)]
         usable = [at for at in chain if at.start >= ready and not self._is_elif(at)]
         if self.site.stage and usable and self.site.frame is frame:
-            usable = usable[:1]
+            alike = [run.site for run in self.rewrite.plan.runs if run.site.frame is frame and self._is_alike(run)]
+            usable = [at for at in usable if all(at.covers(site.time) for site in alike)][:1] or usable[:1]
         places = [(at.statement, True, at.start) for at in reversed(usable)]
         if usable and (earlier := self._after_graph_code(usable[-1], ready)):
             places.insert(0, (earlier.statement, False, earlier.end))
@@ -362,6 +364,9 @@ class HostFinder:
             if not isinstance(after.statement, ast.Return) and not (places and self._in_branch(after)):
                 places.insert(0, (after.statement, False, after.end))
         return places
+
+    def _is_alike(self, other: Run) -> bool:
+        return other.units == self.run.units and signature(other) == signature(self.run)
 
     def _only_lists(self, unit: Unit) -> bool:
         """Whether a loop only collects the same fetches at each pass, so that their step can be defined before it."""

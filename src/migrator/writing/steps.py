@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from migrator.analysis.trace import LOOPS, Frame, Store, Trace, cells_of
-from migrator.analysis.values import Kind, Node, may_be_missing, nodes_in
+from migrator.analysis.values import NONE, Kind, Node, may_be_missing, nodes_in, options_but_none
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.requests import cannot_split
@@ -223,8 +223,10 @@ class StepWriter:
             if (
                 isinstance(event, Store)
                 and isinstance(event.syntax, ast.Name)
-                and event.value is slot.value
-                and len(event.cell.stores) == 1
+                and (event.value is slot.value or [event.value] == options_but_none(slot.value))
+                and all(
+                    store is event or (store.value is NONE and store.time < event.time) for store in event.cell.stores
+                )
             ):
                 is_visible = event.frame is event.at.frame and (
                     not host.view.as_method or event.frame is host.view.frame
