@@ -1,5 +1,6 @@
 """The command line: it parses arguments and prints."""
 
+import gc
 import io
 import os
 import sys
@@ -9,6 +10,7 @@ import typer
 
 from migrator import __version__
 from migrator.cli import check, fix, rules, verify
+from migrator.engine.deep_stack import OBJECTS_PER_COLLECTION
 from migrator.errors import UsageError
 
 app = typer.Typer(
@@ -42,6 +44,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(OBJECTS_PER_COLLECTION)  # Loading the converter makes many objects, and no garbage.
     try:
         app(prog_name="migrator")
     except Exception as error:
@@ -53,3 +56,5 @@ def main() -> None:
         message = f"internal error: {error!r}; set MIGRATOR_DEBUG=1 for details" if ours else f"error: {error}"
         print(f"migrator: {printable(message)}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # The closing collection would take longer than checking a file does.

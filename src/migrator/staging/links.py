@@ -15,9 +15,12 @@ from migrator.analysis.values import (
     ANY_KEY,
     CONTENT,
     NONE,
+    Const,
     Container,
+    External,
     Kind,
     Method,
+    Node,
     Object,
     Table,
     content_cells,
@@ -59,13 +62,14 @@ class Links(Promoter):
     def link(self, code: Code) -> None:
         tree = code.at.module.tree
         self._followed.clear()
-        loads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
+        reads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
+        loads = [load for load in reads if not _stays_in_helper(load, code)]
         code.callbacks = callbacks_of(self.layout, code, loads) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
         if code.callbacks:
-            loads = [
+            loads = reads = [
                 load
-                for load in loads
+                for load in reads
                 if not any(writer.at.statement in code.callbacks for writer in load.writers if writer.time < code.start)
             ]
         rebound = {node.id for node in own if type(node) is ast.Name and type(node.ctx) is ast.Store}
@@ -121,7 +125,7 @@ class Links(Promoter):
                 if direct and load.cell in written and written[load.cell] not in code.inputs:
                     self._keep_on_object(code, load, written[load.cell])
         self._carry_over(code)
-        require_all_linked(self.layout, code, loads)
+        require_all_linked(self.layout, code, reads)
 
     def _keep_on_object(self, code: Code, load: Load, key: str) -> None:
         """The code updates an attribute that it gets through its object, so it has to put the result there too."""
@@ -380,6 +384,16 @@ class Links(Promoter):
                 request_inputs_first(self.layout, store.at.enclosing())
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
+
+
+def _stays_in_helper(load: Load, code: Code) -> bool:
+    """Most reads are a helper's of its own plain locals, or of an import. They have nothing to be linked to."""
+    frame, cell, kind = load.frame, load.cell, type(load.value)
+    if cell is None or frame.start < code.start or frame is code.frame or type(frame.syntax) is not ast.FunctionDef:
+        return False
+    if cell.owner is frame:
+        return kind is Node or kind is Const or (type(load.value) is Object and CONTENT not in load.value.fields)
+    return kind is External and len(cell.stores) == 1 and type(cell.stores[0].syntax) is ast.alias
 
 
 def _writers_in(code: Code, load: Load) -> list[Store]:

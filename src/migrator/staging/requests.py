@@ -1,4 +1,4 @@
-"""Ways in which planning asks to start again."""
+"""Ways in which planning asks to start again. Requests never change; freezing so many would slow every start."""
 
 import ast
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from migrator.project.module import Module
 SPLIT_ADVICE = "Build this part of the graph in a function that takes its tensors as arguments and returns its results."
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class Hoist:
     """Give an expression a statement and a name of its own."""
 
@@ -19,7 +19,7 @@ class Hoist:
     members: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class Separate:
     """Give a statement lines of its own."""
 
@@ -27,7 +27,7 @@ class Separate:
     syntax: ast.stmt
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class Reshape:
     """Turn `x.set_shape(s)` into an assignment, so that the shape travels with the value."""
 
@@ -36,7 +36,7 @@ class Reshape:
     members: ast.expr | None = None  # The list, where a loop does this to each `x` in it.
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class RunTogether:
     """Turn a loop that runs each of a list of updates into one run of the list."""
 
@@ -44,7 +44,7 @@ class RunTogether:
     syntax: ast.For
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class RunApart:
     """Run the initializers among a run's fetches in a statement of their own, first."""
 
@@ -54,7 +54,7 @@ class RunApart:
     initializers: tuple[ast.expr, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class RunPerFlag:
     """Write a statement twice, under `if flag:` and `else:`, so that each of its runs can have a step of its own."""
 
@@ -63,7 +63,7 @@ class RunPerFlag:
     flag: str
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class AssignApart:
     """Turn `a, b = x, y` into a statement for each name."""
 
@@ -71,7 +71,7 @@ class AssignApart:
     syntax: ast.Assign
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class Unchain:
     """Turn an `elif` into an `if` under an `else`, so that it can move without the test before it."""
 
@@ -79,7 +79,7 @@ class Unchain:
     syntax: ast.If
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class InputsFirst:
     """Make the placeholders of a branch or loop in statements before it."""
 
@@ -88,7 +88,7 @@ class InputsFirst:
     inputs: tuple[ast.Assign | ast.Expr, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class SplitBranches:
     """Test twice: the branches run as far as `staying` under the first `if`, and go on under the second.
 
@@ -101,7 +101,7 @@ class SplitBranches:
     renamed: frozenset[ast.stmt]
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class SplitControls:
     """End a block of control dependencies before its statement at `index`, and start it again."""
 
@@ -110,7 +110,7 @@ class SplitControls:
     index: int
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class SplitLoop:
     """Loop twice, the second time for `member` alone. An iterable that may not last is `listed` under this name."""
 
@@ -120,7 +120,7 @@ class SplitLoop:
     listed: str
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class CallOnce:
     """Turn two branches that make the same call with different arguments into one call that chooses them."""
 
@@ -129,7 +129,7 @@ class CallOnce:
     arguments: tuple[tuple[str, ast.expr, ast.expr], ...]  # A keyword or "", and what each branch gives.
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class FetchByIndex:
     """Fetch a loop's members by their position, or by `key`, and not by the loop's names for them."""
 
@@ -139,7 +139,7 @@ class FetchByIndex:
     key: str
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class Declare:
     """Set a name to None before the branch that may give it a value."""
 
@@ -148,7 +148,7 @@ class Declare:
     target: str
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class StartEmpty:
     """Start a variable from zeros, and name the update that gives it the placeholder's value."""
 
@@ -157,7 +157,7 @@ class StartEmpty:
     placeholder: ast.expr
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class LoadLater:
     """Move a feed from the run of an initializer to a run of that update."""
 
@@ -166,7 +166,7 @@ class LoadLater:
     key: ast.expr
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class ListNow:
     """Make a plain list of the global variables, or hand one to a saver, so that it stands for no later slots."""
 
@@ -175,7 +175,7 @@ class ListNow:
     is_saver: bool
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class CallFunction:
     """Call TensorFlow's function in place of the default graph's method of that name."""
 
@@ -183,7 +183,7 @@ class CallFunction:
     syntax: ast.Call
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class ReadInGraph:
     """Read another graph's collection ahead of the statement, with that graph as the default."""
 
@@ -191,7 +191,7 @@ class ReadInGraph:
     syntax: ast.Call
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, unsafe_hash=True)
 class GroupOne:
     """Turn `x.op` into `tf.group(x)`, which a run also gives None for."""
 

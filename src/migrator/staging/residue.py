@@ -47,8 +47,9 @@ class Residue:
             if not run.is_eager and not _is_pipeline(links, fetch.syntax)
         ]
         self._spans = sorted(span for span in spans if span[0] < span[1])
-        self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds if passes_by_position(run)}
-        self._consumed -= {feed.key_syntax for run in runs for feed in run.site.feeds if not passes_by_position(run)}
+        keyed = {run for run in runs if not passes_by_position(run)}
+        self._consumed = {feed.key_syntax for run in runs for feed in run.site.feeds}
+        self._consumed -= {feed.key_syntax for run in keyed for feed in run.site.feeds}
         methods = {run.site.syntax.func for run in runs if isinstance(run.site.syntax, ast.Call) and not run.site.stage}
         self.static_loads = [load for load in self._staying_reads() if load.syntax not in methods]
         self._passed_on: list[Load] = []
@@ -67,7 +68,7 @@ class Residue:
         for run in runs:
             for slot in run.parameters:
                 self.keep(slot)
-            if not passes_by_position(run):
+            if run in keyed:
                 self.inspected.update(node for feed in run.site.feeds for node in nodes_in(feed.key))
                 self.inspected.update(node for slot in run.parameters for node in slot.placeholders)
 

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from functools import partial
 
-from migrator.analysis.syntax import FUNCTIONS, has_starred, own_nodes, parameters
+from migrator.analysis.syntax import FUNCTIONS, has_call, has_starred, own_nodes, parameters, text_of
 from migrator.analysis.trace import Frame, Store
 from migrator.analysis.values import Kind, has_kind
 from migrator.edits.docstrings import forget_parameters
@@ -163,7 +163,8 @@ class SignatureWriter:
                 for node in [*returns, None][: len(returns) or 1]
             )
         ]
-        for name in unbound:
+        declared = {text_of(line) for line in function.body if isinstance(line, ast.Assign) and not has_call(line)}
+        for name in [name for name in unbound if f"{name} = None" not in declared]:
             editor.change(function.body[ast.get_docstring(function) is not None]).before.append(f"{name} = None")
         padding = [] if is_void else ["None"]
 
