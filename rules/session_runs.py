@@ -121,6 +121,8 @@ def _has_one_input(run: Run, runs: list[Run]) -> bool:
 
 def _is_inline(rewrite: Rewrite, section: Section, hosts: dict[Run, Host]) -> bool:
     """A section becomes part of its steps if they are defined in the same place, and it has one step or one call."""
+    if section.is_empty_start and not section.built and rewrite.plan.users[section.statements[0]]:
+        return True
     units = set(section.all_units)
     needing = [(unit.frame, host.view) for run, host in hosts.items() for unit in run.units if unit in units]
     together = all(

@@ -278,6 +278,16 @@ def jumps(statement: ast.stmt) -> bool:
     return any(jumps(inner) for block in blocks_of(statement) for inner in block)
 
 
+def always_leaves(block: list[ast.stmt]) -> bool:
+    """Whether a block ends in `return` or `raise` on every path."""
+    match block[-1:]:
+        case [ast.If(body=body, orelse=orelse)]:
+            return always_leaves(body) and always_leaves(orelse)
+        case [ast.With(body=body)]:
+            return always_leaves(body)
+    return any(isinstance(last, ast.Return | ast.Raise) for last in block[-1:])
+
+
 def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
     """The targets, as text, that are assigned on every path through the statements."""
     assigned: set[str] = set()

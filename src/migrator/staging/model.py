@@ -108,6 +108,13 @@ class Section:
         return all(len({(*unit.inputs, "", *unit.outputs) for unit in column}) == 1 for column in self.columns)
 
     @property
+    def is_empty_start(self) -> bool:
+        """Whether it only gives names of its own to empty lists or dicts, which later code fills."""
+        values = (ast.unparse(each.value) if type(each) is ast.Assign else "" for each in self.statements)
+        is_local = all(len(unit.outputs) == len(getattr(unit.statement, "targets", ())) for unit in self.all_units)
+        return is_local and all(value in ("[]", "{}") for value in values)
+
+    @property
     def is_source(self) -> bool:
         return self.all_units[0].source is not None
 

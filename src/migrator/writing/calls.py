@@ -143,10 +143,13 @@ def _override_variables(rewrite: Rewrite, site: Site, *, is_by_position: bool) -
         message = "a variable is fed together with inputs that can't be passed as arguments"
         raise Blocker("MG204", module, site.syntax, message, "Feed a placeholder instead.")
     parts = [part for feed in site.overrides for part in (feed.key_syntax, feed.value_syntax) if part]
-    template = (
-        f"{rewrite.piece(module, 'with_values')}([{', '.join(['({}, {})'] * len(site.overrides))}], lambda: {{}})"
-    )
-    rewrite.editor(module).replace(site.syntax, rewrite.editor(module).filled(template, *parts, site.syntax))
+    editor, piece = rewrite.editor(module), rewrite.piece(module, "with_values")
+    pairs = editor.filled(", ".join(["({}, {})"] * len(site.overrides)), *parts)
+    editor.replace(site.syntax, lambda: f"{piece}([{pairs()}], {_as_function(editor.render(site.syntax))})")
+
+
+def _as_function(call: str) -> str:
+    return call[:-2] if re.fullmatch(r"\w+\(\)", call) else f"lambda: {call}"
 
 
 def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] | None:

@@ -58,6 +58,8 @@ def _for_section(sections: SectionWriter, section: Section, chain: Chain | None)
     if last.source:
         word = DATASETS.get(last.source.name) or ("batches" if "batch" in last.source.name else "samples")
         return [word, *(f"{name}_{word}" for name in subjects[-1:])]
+    if section.is_empty_start:
+        return [f"empty_{subjects[0] if len(set(subjects)) == 1 else 'containers'}"]
     inputs = [slot for unit in units for slot in unit.inputs.values() if slot.unit not in units]
     read = _subjects(chain.arguments if chain else inputs)
     if subjects:

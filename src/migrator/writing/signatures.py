@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from functools import partial
 
-from migrator.analysis.syntax import FUNCTIONS, has_call, has_starred, own_nodes, parameters, text_of
+from migrator.analysis.syntax import FUNCTIONS, always_leaves, has_call, has_starred, own_nodes, parameters, text_of
 from migrator.analysis.trace import Frame, Store
 from migrator.analysis.values import Kind, has_kind
 from migrator.edits.docstrings import forget_parameters
@@ -177,7 +177,7 @@ class SignatureWriter:
         for node in returns:
             self.rewrite.claimed.add(node)
             editor.replace(node, partial(returning, node))
-        if added and not isinstance(function.body[-1], ast.Return):
+        if added and not always_leaves(function.body):
             editor.change(function.body[-1]).after.append(lambda: "return " + ", ".join(padding + added))
         for statement, frame in callers.items():
             assert isinstance(statement, ast.Assign | ast.Expr) and frame.caller

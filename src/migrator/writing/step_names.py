@@ -37,7 +37,9 @@ def step_name(rewrite: Rewrite, run: Run, host: Host) -> str:
         word = _subject(run, *updates[0])
         stem = _stem(word, trains=_trains(updates[0][0]))
         others = [f"{stem}_step_with_{other}" for other in words[::-1] if other != word]
-        wanted = [f"{stem}_step", *short(others), f"run_{stem}_step"]
+        # What the update is called where it is run may tell it from its namesakes.
+        here = _stem(last_word(updates[0][0].syntax), trains=_trains(updates[0][0]))
+        wanted = [f"{stem}_step", *short([f"{here}_step", *others]), f"run_{stem}_step"]
         vacate(rewrite, wanted[0])
     else:
         wanted = _for_values(run, words or ["result"])
