@@ -1,11 +1,16 @@
 """Names of tensors: as labels for summaries and messages, and as the way to a variable."""
 
 import ast
+import operator
+from functools import partial
 
 from migrator.analysis.graph_collections import knows_its_name
-from migrator.analysis.values import Kind, Role, has_role
+from migrator.analysis.trace import Blocker, Load
+from migrator.analysis.values import Kind, Role, has_kind, has_role
 from migrator.project.trees import parents_in
+from migrator.staging.residue import passes_by_position
 from migrator.staging.rewrite import Rewrite
+from migrator.staging.wiring import View
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -29,8 +34,37 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.replaced.add(call)
             editor = rewrite.editor(module)
             editor.replace(call, editor.filled(rewrite.piece(module, "variable_named") + "({})", call.args[0]))
+    for lookups in rewrite.trace.lookups.values():
+        _replace_lookup(rewrite, lookups)
     fetches = {fetch.syntax: (site.frame.module, fetch) for site in rewrite.trace.sites for fetch in site.fetches}
     for syntax, (module, fetch) in fetches.items():
         if has_role(fetch.value, Role.VARIABLE_NAME):
             editor = rewrite.editor(module)
             editor.replace(syntax, editor.filled(rewrite.piece(module, "variable_named") + "({})", syntax))
+
+
+def _replace_lookup(rewrite: Rewrite, lookups: list[Load]) -> None:
+    """A step gets the tensors that vary from its sections. Anything else has to be found where it is."""
+    module, syntax = lookups[0].frame.module, lookups[0].syntax
+    if any(rewrite.plan.layout.bears(load.value) for load in lookups):
+        if any(syntax in code.mentions for code in rewrite.plan.codes):
+            rewrite.replaced.add(syntax)
+            return
+        is_gone = all(rewrite.plan.residue.is_gone(load.value) for load in lookups)
+        if not isinstance(syntax, ast.Call) or is_gone or _is_dropped_key(rewrite, syntax):
+            return
+    editor, name = rewrite.editor(module), syntax.args[0] if isinstance(syntax, ast.Call) and syntax.args else syntax
+    views = ((View(load.frame, load.time), partial(operator.is_, load.value)) for load in lookups)
+    rewrite.replaced.add(syntax)
+    if all(has_kind(load.value, Kind.VARIABLE) for load in lookups):
+        editor.replace(syntax, editor.filled(rewrite.piece(module, "variable_named") + "({})", name))
+    elif len(paths := {rewrite.wiring.path_to(*view) for view in views}) == 1 and (path := paths.pop()):
+        editor.replace(syntax, path)
+    else:
+        message = "the tensor that has this name is out of sight here"
+        raise Blocker("MG203", module, syntax, message, "Keep it in a variable, and use that.")
+
+
+def _is_dropped_key(rewrite: Rewrite, syntax: ast.expr) -> bool:
+    runs = [run for run in rewrite.plan.runs if any(feed.key_syntax is syntax for feed in run.site.feeds)]
+    return bool(runs) and all(map(passes_by_position, runs))

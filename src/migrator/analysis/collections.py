@@ -42,6 +42,7 @@ from migrator.analysis.values import (
 )
 
 MEMBER = "[*]"
+PAIR: list[ast.expr] = [ast.Name("first"), ast.Name("second")]
 
 
 def keys_for(key: Value) -> list[Value]:
@@ -304,6 +305,6 @@ def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Val
             pairs += [(key, join([value, MISSING]) if key in lacking else value) for key, value in held]
         elif option is not NONE:
             for item in items_of(machine, option, syntax).values:
-                key, value = unpack(machine, item, [ast.Name("key"), ast.Name("value")], syntax)
+                key, value = unpack(machine, item, PAIR, syntax)
                 pairs += [(entry, value) for entry in keys_for(key)]
     return pairs

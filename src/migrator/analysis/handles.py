@@ -212,6 +212,8 @@ def _session(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             return NONE
         case "should_stop":
             return Object()
+        case "request_stop" if receiver.name == "MonitoredTrainingSession":  # By one of the program's own hooks.
+            return NONE
     return machine.block(
         "MG204",
         syntax,

@@ -119,7 +119,9 @@ class Interpreter(Machine):
     def _likely_arguments(self, function: Function) -> dict[str, Value]:
         """An unused function's `sess` or `model` is taken to be what the rest of the program calls by that name."""
         names = {parameter.arg for parameter in function.syntax.args.args[function.owner is not None :]}
-        if not names or _words_in(function.syntax).isdisjoint({"run", "eval"}):
+        # A constructor keeps its arguments for the methods.
+        users = function.owner.syntax if function.owner and _name(function) == "__init__" else function.syntax
+        if not names or _words_in(users).isdisjoint({"run", "eval"}):
             return {}
         stores = sorted((store for name in names for store in self._real_stores(name)), key=lambda store: store.time)
         useful = [

@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.collections import PAIR, pairs_of, unpack
 from migrator.analysis.loaders import loader
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.penalties import require_fixed_regularizers
@@ -65,6 +66,7 @@ def assignment(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
         return pair
     made = machine.node(Kind.TENSOR, syntax, arguments.nodes(), name="assign")
     made.root = made.effect = True
+    made.given_name = literal_text(arguments.keywords.get("name"))
     return made
 
 
@@ -151,6 +153,19 @@ def clustering_graph(machine: Machine, kmeans: Node, syntax: ast.AST) -> Value:
     return machine.sequence([*by_shard, machine.node(Kind.VARIABLE, syntax, name="listed"), *tensors[3:]], syntax)
 
 
+def _metric_lists(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    pairs = [unpack(machine, pair, PAIR, syntax) for pair in arguments.all()]
+    columns = ([pair[index] for pair in pairs] for index in range(2))
+    return machine.sequence([machine.sequence(each, syntax, exact=not arguments.rest) for each in columns], syntax)
+
+
+def _metric_maps(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    given = pairs_of(machine, arguments.get(0, "names_to_tuples") or NONE, syntax)
+    pairs = [(key, unpack(machine, pair, PAIR, syntax)) for key, pair in given]
+    tables = (machine.table([(key, pair[index]) for key, pair in pairs], syntax) for index in range(2))
+    return machine.sequence(tables, syntax)
+
+
 def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Object(role=Role.SHAPE)
 
@@ -164,6 +179,8 @@ MODELS: dict[str, Model] = {
     "app.run": _app_run,
     "nn.rnn_cell.LSTMStateTuple": _state_tuple,
     "contrib.factorization.KMeans": _clustering,
+    "contrib.metrics.aggregate_metrics": _metric_lists,
+    "contrib.metrics.aggregate_metric_map": _metric_maps,
     "TensorShape": _shape,
     "get_variable_scope": _variable_scope_now,
     **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},

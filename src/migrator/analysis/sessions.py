@@ -10,7 +10,7 @@ from migrator.analysis.loaders import run_loaders
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import import_meta_graph, source_of
 from migrator.analysis.syntax import argument, has_call, has_starred, last_word, words
-from migrator.analysis.trace import Feed, Fetch, Site
+from migrator.analysis.trace import Feed, Fetch, Load, Site
 from migrator.analysis.unset_attributes import class_if_unset, is_never_set
 from migrator.analysis.values import (
     NONE,
@@ -178,7 +178,25 @@ def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
         reason = "that no single tensor of this graph is given" if text else "that the code does not spell out"
         advice = "Keep the tensor in a variable, and use that."
         return machine.block("MG203", syntax, f"a tensor is looked up by a name {reason}", advice)
-    return machine.load(None, syntax, found[0])
+    if (found[0].kind is Kind.OPERATION) != (label == text) and not _is_only_run(machine, syntax):
+        message = "this name is that of a tensor's operation, or of an operation's tensor"
+        return machine.block("MG203", syntax, message, "Keep what you need in a variable, and use that.")
+    machine.load(None, syntax, found[0])
+    assert isinstance(read := machine.events[-1], Load)
+    machine.trace.lookups.setdefault(syntax, []).append(read)
+    if found[0].kind is Kind.VARIABLE:
+        machine.trace.store_users.append(syntax)
+    return found[0]
+
+
+def _is_only_run(machine: Machine, fetch: ast.expr) -> bool:
+    """Whether the running statement fetches this, and throws its value away."""
+    match machine.at.statement:
+        case ast.Expr(ast.Call(ast.Attribute(attr="run"), [given, *_])):
+            return fetch in (given, *getattr(given, "elts", ()))
+        case ast.Assign([ast.Tuple(targets)], ast.Call(ast.Attribute(attr="run"), [ast.List(given), *_])):
+            return any(one is fetch and last_word(target) == "_" for one, target in zip(given, targets, strict=False))
+    return False
 
 
 def _names_a_variable(machine: Machine, name: Value, lookup: ast.Call) -> bool:

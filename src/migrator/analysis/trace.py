@@ -308,6 +308,7 @@ class Trace:
     labels: dict[ast.Attribute, Module] = field(default_factory=dict)
     comparisons: dict[ast.Compare, Module] = field(default_factory=dict)
     searches: dict[ast.AST, Module] = field(default_factory=dict)  # Calls that look for a tensor in a list.
+    lookups: dict[ast.expr, list[Load]] = field(default_factory=dict)  # Of a tensor by its name.
     graph_functions: dict[ast.Call, Module] = field(default_factory=dict)  # Method calls on the default graph.
     other_graph_reads: dict[ast.Call, Module] = field(default_factory=dict)  # Of another graph's collections.
     graph_seeds: dict[ast.Attribute, Module] = field(default_factory=dict)  # Targets such as `graph.seed`.

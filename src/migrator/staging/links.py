@@ -273,6 +273,8 @@ class Links(Promoter):
         """A read that can't become a local variable of the step."""
         cell = load.cell
         if cell is None:
+            if load.syntax in self.layout.trace.lookups:
+                self._give_a_name(load)
             return
         if isinstance(load.syntax, ast.Subscript) and not (self._held_by_output(load) or self._is_mixed(cell.owner)):
             return

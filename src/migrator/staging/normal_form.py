@@ -20,6 +20,7 @@ from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.grouped_starts import with_starts_apart
 from migrator.staging.hand_made_runners import with_runners_as_stages
 from migrator.staging.inlining import with_literals_in_runs
+from migrator.staging.own_hooks import with_hooks_spelled_out
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.supervisor_summaries import with_summary_in_sight
@@ -27,6 +28,7 @@ from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
+    with_hooks_spelled_out,
     with_runners_started_together,
     with_runners_as_stages,
     with_starts_apart,

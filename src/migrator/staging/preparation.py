@@ -40,6 +40,7 @@ from migrator.staging.requests import (
     SplitControls,
     SplitLoop,
     Unchain,
+    UnpackLater,
 )
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
@@ -125,6 +126,11 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             pairs = independent_pairs(request.syntax)
             lines = (f"{editor.original(target)} = {editor.original(value)}" for target, value in pairs)
             editor.replace(request.syntax, f"\n{editor.indentation(request.syntax)}".join(lines))
+        elif isinstance(request, UnpackLater):
+            name = fresh_name(editor, request.syntax, ["element"], taken)
+            members = ast.unparse(ast.Assign([request.syntax], ast.Name(name), lineno=1))
+            editor.change(statement_of(module.tree, request.syntax)).after.append(members)
+            editor.replace(request.syntax, name)
         elif isinstance(request, RunApart):
             _run_apart(editor, request)
         elif isinstance(request, RunPerFlag):

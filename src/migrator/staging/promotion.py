@@ -1,21 +1,25 @@
 """Makes units of statements that only pass tensors on, where a read can't be linked without them."""
 
 import ast
+import builtins
+import keyword
+import re
 
 from migrator.analysis.syntax import independent_pairs, last_word, text_of
-from migrator.analysis.trace import Load, Occurrence, Store
+from migrator.analysis.trace import LOOPS, Blocker, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
+    Node,
     nodes_in,
     options,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.loop_members import by_position
 from migrator.staging.model import Code, Unit
-from migrator.staging.requests import AssignApart, Hoist, Preparation, Prepare, Replan, cannot_split
+from migrator.staging.requests import AssignApart, Hoist, Preparation, Prepare, Replan, UnpackLater, cannot_split
 from migrator.staging.slots import SlotFinder
 
 
@@ -92,13 +96,35 @@ class Promoter(SlotFinder):
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
             )
 
-    def _named_before_unpacking(self, writers: list[Store]) -> Hoist | None:
+    def _give_a_name(self, lookup: Load) -> None:
+        """A tensor that only its name in the graph leads to needs a variable, in a statement that a step can run."""
+        node = lookup.value
+        assert isinstance(node, Node) and isinstance(node.syntax, ast.expr)
+        level, choices = self.layout.level(node.at), self.layout.choices
+        inner = next((at for at in node.at.ancestry() if at.parent is level), None)
+        around = inner and (level.statement if inner.frame is level.frame else inner.frame.syntax)
+        is_named = isinstance(node.at.statement, ast.Assign) and node.at.statement.value is node.syntax
+        if around and around not in choices.opened and not isinstance(around, LOOPS):
+            choices.opened.add(around)
+            raise Replan
+        if around or is_named:
+            message = "the tensor that has this name is built where a step can't get at it"
+            raise Blocker("MG203", lookup.at.module, lookup.syntax, message, "Keep it in a variable, and use that.")
+        word = re.sub(r"\W", "_", node.given_name.rpartition("/")[2])
+        is_usable = word.isidentifier() and not keyword.iskeyword(word) and not hasattr(builtins, word)
+        self._preparations.append(Hoist(node.at.module, node.syntax, word if is_usable else "named"))
+
+    def _named_before_unpacking(self, writers: list[Store]) -> Hoist | UnpackLater | None:
         """`x, y = inputs()` stays in place, but only a step can take apart a structure that TensorFlow returns."""
         for writer in writers:
             match writer.at.statement:
-                case ast.Assign([ast.Tuple() | ast.List()], ast.Call() as call) if self.layout.is_open(writer.at):
-                    if any(node.whole and node.at is writer.at for node in nodes_in(writer.value)):
-                        return Hoist(writer.at.module, call, "element")
+                case ast.Assign([ast.Tuple() | ast.List() as whole], ast.Call() as call):
+                    is_part = any(node.whole and node.at is writer.at for node in nodes_in(writer.value))
+                    module = writer.at.module
+                    if is_part and self.layout.is_open(writer.at):
+                        inner = parents_in(module.tree)[writer.syntax]
+                        assert isinstance(inner, ast.expr)
+                        return Hoist(module, call, "element") if inner is whole else UnpackLater(module, inner)
         return None
 
     def _promote_origin(self, load: Load) -> bool:

@@ -72,6 +72,14 @@ class AssignApart:
 
 
 @dataclass(repr=False, unsafe_hash=True)
+class UnpackLater:
+    """Give a tuple inside an assignment's target a name, and unpack that in the next statement."""
+
+    module: Module
+    syntax: ast.expr
+
+
+@dataclass(repr=False, unsafe_hash=True)
 class Unchain:
     """Turn an `elif` into an `if` under an `else`, so that it can move without the test before it."""
 
@@ -202,7 +210,7 @@ class GroupOne:
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow
-StatementRequest = SplitControls | SplitLoop | Unchain | AssignApart | Hoist | Separate
+StatementRequest = SplitControls | SplitLoop | Unchain | UnpackLater | AssignApart | Hoist | Separate
 Preparation = InputRequest | RunRequest | CallRequest | StatementRequest
 
 

@@ -123,3 +123,12 @@ def streaming_pearson_correlation(
     return _streaming(
         name, "pearson_r", {key: tf.reduce_sum(weights * term) for key, term in terms.items()}, correlation
     )
+
+
+def aggregate_metrics(*value_update_tuples: _Metric) -> tuple[list[Any], list[Any]]:
+    return [value for value, _ in value_update_tuples], [update for _, update in value_update_tuples]
+
+
+def aggregate_metric_map(names_to_tuples: dict[Any, _Metric]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    values, updates = aggregate_metrics(*names_to_tuples.values())
+    return dict(zip(names_to_tuples, values, strict=True)), dict(zip(names_to_tuples, updates, strict=True))

@@ -9,6 +9,8 @@ from migrator.project.trees import parents_in
 from migrator.staging.effects import is_deferred
 from migrator.staging.rewrite import Rewrite
 
+SORTS_METRICS = "contrib.metrics.aggregate_"
+
 
 def call_deferred(rewrite: Rewrite) -> None:
     """An update that not every step wants, and a metric, are functions: they are called where they are used."""
@@ -33,14 +35,15 @@ def call_deferred(rewrite: Rewrite) -> None:
         user = parents.get(syntax)
         while isinstance(user, ast.List | ast.Tuple | ast.keyword | ast.Starred):
             user = parents[user]
-        if (
-            isinstance(user, ast.Call)
-            and user in rewrite.resolved_calls
-            and rewrite.resolved_calls[user][1].name == "add_to_collection"
-        ):
+        callee = (
+            rewrite.resolved_calls[user][1].name
+            if isinstance(user, ast.Call) and user in rewrite.resolved_calls
+            else ""
+        )
+        if isinstance(user, ast.Call) and callee == "add_to_collection":
             rewrite.claimed.add(user.func)
             rewrite.editor(module).replace(user.func, rewrite.piece(module, "add_update"))
-        elif syntax in rewrite.plan.layout.choices.deferred:
+        elif syntax in rewrite.plan.layout.choices.deferred or callee.startswith(SORTS_METRICS):
             continue
         elif syntax in fetches or user in rewrite.resolved_calls or user in consumers:
             if all(option in functions for _, value in seen for option in options(value)):
