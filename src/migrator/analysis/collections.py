@@ -115,6 +115,8 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
     starred = any(isinstance(target, ast.Starred) for target in targets)
     rows: list[list[Value]] = []
     for option in options(value):
+        if type(option) is Sequence and len(targets) > 1 and acts_together(option):
+            refuse_picking(machine, syntax)
         if isinstance(option, Sequence) and option.items.exact and not starred:
             if len(option.items.values) == len(targets):
                 rows.append(_fields(option))
@@ -125,6 +127,17 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
         machine.sequence([column], syntax, exact=False) if isinstance(target, ast.Starred) else column
         for target, column in zip(targets, columns, strict=True)
     ]
+
+
+def acts_together(members: Sequence) -> bool:
+    """Whether this is a collection whose members don't all update, or read, the same things."""
+    held = members.items.values
+    return len(held) == 1 and type(held[0]) is Node and "acts_together" in held[0].details and not members.items.exact
+
+
+def refuse_picking(machine: Machine, syntax: ast.AST) -> Value:
+    message = "this picks some of a collection's updates, which are performed together when it is read"
+    return machine.block("MG205", syntax, message, "Keep them in variables, or ask for the updates of a scope.")
 
 
 def _told_apart(machine: Machine, members: Value, member: Value, syntax: ast.AST) -> Value:
@@ -153,9 +166,8 @@ def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
 def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscript) -> tuple[Value, Cell | None]:
     sliced = isinstance(syntax.slice, ast.Slice)
     match owner:
-        case Sequence(items=Items([Node(name="get_collection", effect=True)], False)):
-            message = "this picks some of a collection's updates, which are performed together when it is read"
-            return machine.block("MG205", syntax, message, "Ask the collection for the updates of a scope."), None
+        case Sequence() if acts_together(owner):
+            return refuse_picking(machine, syntax), None
         case Sequence(items=Items(values, exact)):
             if sliced:
                 bounds = _bounds(syntax.slice) if exact else None

@@ -2,7 +2,17 @@
 
 import ast
 
-from migrator.analysis.collections import cells_for, is_set, items_of, known, pairs_of, remove_entries, store_item
+from migrator.analysis.collections import (
+    acts_together,
+    cells_for,
+    is_set,
+    items_of,
+    known,
+    pairs_of,
+    refuse_picking,
+    remove_entries,
+    store_item,
+)
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import words
 from migrator.analysis.values import (
@@ -51,6 +61,8 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
             changed = Items((*values, *given[-1:]), False)
         case "pop" | "popleft" | "remove" | "discard" | "reverse" | "sort" | "rotate" | "clear":
             changed = Items(values, False)
+            if name in ("pop", "popleft") and acts_together(receiver):
+                return refuse_picking(machine, syntax)
             if name not in ("reverse", "sort", "rotate"):
                 machine.choice([changed, NONE], machine.time)
         case "copy":

@@ -15,6 +15,7 @@ from migrator.analysis.values import (
     Node,
     Table,
     Value,
+    ancestors,
     are_opposite,
     literal_text,
     nodes_in,
@@ -116,6 +117,8 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
     made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
     made.effect |= machine.layer_collections.get(key, False)
+    if made.effect or len({frozenset(n for n in ancestors([entry]) if n.pulls or n.effect) for entry in held}) > 1:
+        made.details["acts_together"] = Const(True)
     made.details["key"], made.details["scope"] = Const(key), arguments.get(1, "scope") or NONE
     return machine.sequence([made], syntax, exact=False)
 

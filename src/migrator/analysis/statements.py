@@ -10,6 +10,7 @@ from migrator.analysis import collections, contexts, definitions, importing, tru
 from migrator.analysis.assumptions import Assumption, tested_option
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
+from migrator.analysis.steady_tests import skip_again
 from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
 from migrator.analysis.trace import LOOPS, Load, Store
 from migrator.analysis.values import (
@@ -149,6 +150,8 @@ def _branch(machine: Machine, statement: ast.If) -> Flow:
     if assumed := _assumption(machine, statement.test):
         pairs = zip([assumed, assumed.negated()], sides, strict=True)
         sides = [partial(machine.assuming, (assumption,), side) for assumption, side in pairs]
+    if machine.repeating and not statement.orelse:
+        sides[1] = partial(skip_again, machine)
     return machine.branch(sides)
 
 

@@ -45,7 +45,7 @@ def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | Non
         return None
     name, lineage = load.syntax.attr, owner.cls.lineage()
     cells = ((at, at.frame.receiver.fields.get(name)) for at in executions if at.frame.receiver and not at.speculative)
-    is_early = any(cell and cell.at(at.start) is MISSING for at, cell in cells)
+    is_early = any(cell is None or cell.at(at.start) is MISSING for at, cell in cells)
     if owner is not load.frame.receiver or not is_early or class_cell(lineage, name):
         return None
     home = next((cls.syntax for cls in lineage if load.frame.body.syntax in cls.syntax.body), None)

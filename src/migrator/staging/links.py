@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     Method,
     Node,
     Object,
+    Sequence,
     Table,
     content_cells,
     has_kind,
@@ -111,7 +112,7 @@ class Links(Promoter):
             # An item is looked up where the code does so, as that may be under a test of its container.
             owners = by_syntax.get(load.syntax.value, ()) if type(load.syntax) is ast.Subscript else ()
             stable = stable and not any(NONE in options(owner.value) for owner in owners)
-            if not self.layout.bears(load.value):
+            if not self.layout.bears(load.value) or (stable and self._takes_only_variables(code, load)):
                 self._fixed(code, load, direct, stable, covered)
             elif stable and (slot := self.find(load)):
                 self._add_input(code, text_of(load.syntax), slot, load)
@@ -126,6 +127,20 @@ class Links(Promoter):
                     self._keep_on_object(code, load, written[load.cell])
         self._carry_over(code)
         require_all_linked(self.layout, code, reads)
+
+    def _takes_only_variables(self, code: Code, load: Load) -> bool:
+        """Of pairs of gradients and variables, an update from accumulators needs no more than their build gives."""
+        if type(load.value) is not Sequence or not isinstance(code, Unit):
+            return False
+        held = {node for node in nodes_in(load.value, ever=True) if node.kind is not Kind.VARIABLE}
+        if {node.name for node in held} != {"gradients"} or not any(
+            n.effect for n in self.layout.computed_in(code.start, code.end)
+        ):
+            return False
+        events = self.layout.trace.events[code.start : code.end]
+        used = [given for event in events if type(event) is Node for given in event.inputs]
+        lasting = (event.value for event in events if type(event) is Store and event.cell.born < code.start)
+        return held.isdisjoint([*used, *(node for value in lasting for node in nodes_in(value, ever=True))])
 
     def _keep_on_object(self, code: Code, load: Load, key: str) -> None:
         """The code updates an attribute that it gets through its object, so it has to put the result there too."""

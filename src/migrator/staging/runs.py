@@ -154,6 +154,7 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             maker = links.unit_of(computed.at, computed.time)
             if maker and take_apart(links, maker, computed.time):
                 raise Replan
+            request_inputs_first(links.layout, computed.at.enclosing())
             message = "the tensor fed here is built inside a function, where a step can't replace it"
             raise Blocker(
                 "MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead."

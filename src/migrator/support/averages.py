@@ -1,5 +1,6 @@
 """Exponential moving averages."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -46,11 +47,21 @@ class ExponentialMovingAverage:
         updates = []
         for source in trainable_variables() if var_list is None else var_list:
             debias = self._zero_debias and not isinstance(source, tf.Variable)
-            updates.append(assign_moving_average(self.average(source), source, decay, debias))
+            updates.append(assign_moving_average(self._shadow(source), source, decay, debias))
         return tf.group(updates)
 
+    def apply_later(self, var_list: Any = None) -> Callable[[], Any]:
+        """Creates the shadows, and returns a function that moves them."""
+        sources = trainable_variables() if var_list is None else list(var_list)
+        for source in sources:
+            self._shadow(source)
+        return lambda: self.apply(sources)
+
     def average(self, var: Any) -> Any:
-        """The shadow of a variable or tensor. Steps are traced in any order, so this may be what creates it."""
+        """The shadow of a variable or tensor. It is None for a variable that this was not applied to."""
+        return self._slots.made.get((var.ref(), "")) if isinstance(var, tf.Variable) else self._shadow(var)
+
+    def _shadow(self, var: Any) -> Any:
         if not isinstance(var, tf.Variable):
             shape, dtype = var.shape, var.dtype
             name = _naming().prefix + "average"

@@ -21,6 +21,8 @@ def call_deferred(rewrite: Rewrite) -> None:
         editor = rewrite.editor(node.at.module)
         if node.name == "group":  # Its members are functions too, and must not be called yet.
             editor.replace(node.syntax, editor.filled("lambda: {}", node.syntax))
+        elif node.name == "apply" and isinstance(method := getattr(node.syntax, "func", None), ast.Attribute):
+            editor.rename_attribute(method, "apply_later")
         else:
             functools = rewrite.standard(node.at.module, "functools")
             editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))
