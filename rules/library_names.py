@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from migrator.analysis.syntax import dotted_name, imported_path, last_word, path_root, scope_of, words
+from migrator.analysis.syntax import dotted_name, has_starred, imported_path, last_word, path_root, scope_of, words
 from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -60,6 +60,8 @@ def apply(rewrite: Rewrite) -> None:
             _rename(editor, node, name.split("."), sections["renamed"][name].split("."))
         elif name in sections["calls"]:
             _replace_call(editor, node, sections["calls"][name])
+        elif name in sections["modules"]:
+            editor.replace(node, rewrite.standard(module, sections["modules"][name]))
         else:
             editor.replace(node, rewrite.builtin(module, node, sections["builtins"][name]))
 
@@ -76,9 +78,15 @@ def _rename(editor: Editor, path: ast.Attribute, old: list[str], new: list[str])
 
 
 def _replace_call(editor: Editor, function: ast.Attribute, template: str) -> None:
-    match call := parents_in(editor.module.tree)[function]:
-        case ast.Call(callee, [given], []) if callee is function and not isinstance(given, ast.Starred):
-            editor.replace(call, lambda: template.format(editor.render(function.value), editor.render(given)))
+    parents = parents_in(editor.module.tree)
+    callee = entry if isinstance(entry := parents[function], ast.Subscript) and entry.value is function else function
+    call = parents[callee]
+    if isinstance(call, ast.Call) and call.func is callee and call.args and not has_starred(call):
+        keys = [callee.slice] if isinstance(callee, ast.Subscript) else []
+        first, others = call.args[0], [*call.args[1:], *call.keywords, *keys]
+        if bool(others) == ("{2}" in template):
+            module, render = function.value, editor.render
+            editor.replace(call, lambda: template.format(render(module), render(first), ", ".join(map(render, others))))
 
 
 def _imports(editor: Editor, statement: ast.ImportFrom) -> str:

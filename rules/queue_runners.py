@@ -115,9 +115,11 @@ def _bind(rewrite: Rewrite, source: Source) -> None:
         template = f"{name} = {rewrite.piece(editor.module, 'RewindableIterator')}({{}})"
     elif is_iterated:
         template = f"{name} = {rewrite.builtin(editor.module, statement, 'iter')}({{}})"
+    elif any(unit.statement is statement for run in rewrite.plan.runs if not run.site.stage for unit in run.units):
+        template = f"{name} = {rewrite.piece(editor.module, 'with_get_next')}({{}})"
     editor.replace(statement, lambda: template.format(editor.render(source.syntax)))
     units = [rewrite.plan.links.units[at] for at in rewrite.trace.occurrences[statement]]
-    if any(slot.kept for unit in units for slot in unit.outputs.values()):
+    if any(slot.kept for unit in units for slot in (unit.merged_into or unit).outputs.values()):
         target = statement.targets[0]
         if source.reader and not needs_keys(rewrite.plan, source) and isinstance(target, ast.Tuple):
             target = target.elts[1]

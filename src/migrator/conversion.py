@@ -33,13 +33,14 @@ from migrator.staging.returned_iterators import with_iterators_returned
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
 from migrator.staging.switches import tests_to_open
+from migrator.staging.unrolling import with_loops_unrolled
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
-SIMPLIFICATIONS = (with_properties_read_early, with_runs_in_loops, with_models_named)
+SIMPLIFICATIONS = (with_properties_read_early, with_runs_in_loops, with_models_named, with_loops_unrolled)
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:

@@ -102,6 +102,7 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             given = [arguments.get(index, name) or arguments.rest or Object() for index, name in enumerate(names)]
             record = machine.sequence(given, syntax, fixed=True)
             record.names = names
+            machine.record_fields.update(names)
             return record
     return library.call_unknown(machine, arguments, syntax)
 

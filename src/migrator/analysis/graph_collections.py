@@ -38,19 +38,22 @@ def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -
     machine.store(cell, value, syntax)
 
 
-def _may_be_under(node: Node, prefix: str) -> bool:
+def _top_scope(node: Node) -> str:
     scope = node.scope
     while scope and scope.scope:
         scope = scope.scope
-    top = scope.given_name if scope else ""
+    return scope.given_name if scope else ""
+
+
+def _may_be_under(node: Node, prefix: str) -> bool:
+    top = _top_scope(node)
     return not (top and re.fullmatch(r"[\w/]+", prefix)) or top.startswith(prefix) or prefix.startswith(top)
 
 
-def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "") -> list[Node]:
+def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "", since: int = 0) -> list[Node]:
     assert isinstance(syntax, ast.expr)
-    cells = [
-        cell for cell in machine.graph.cells.get(key, []) if all(_may_be_under(n, prefix) for n in nodes_in(cell.value))
-    ]
+    cells = [cell for cell in machine.graph.cells.get(key, []) if cell.born >= since]
+    cells = [cell for cell in cells if all(_may_be_under(node, prefix) for node in nodes_in(cell.value))]
     if machine.of_other_processes:
         cells = [cell for cell in cells if cell not in machine.of_other_processes]
     if machine.sides:
@@ -106,11 +109,54 @@ def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AS
     return NONE
 
 
+def keys_of_summary(collections: Value | None) -> list[str]:
+    given = options(collections or NONE)
+    return ["summaries"] * (NONE in given) + [key for each in given if each is not NONE for key in _keys_in(each)]
+
+
+def merged_summaries(machine: Machine, arguments: Arguments, syntax: ast.AST) -> list[Node]:
+    key = _collection_key(arguments.get(0, "key") or Const("summaries"))
+    return _members(machine, key, arguments.get(1, "scope") or NONE, syntax)[1]
+
+
+def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple[list[str], list[Node]]:
+    """The keys that a read may mean, and what it may give. A step computes all of that, and then picks."""
+    keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
+    # A name scope gets a name that nothing older has.
+    since = scope.time if type(scope) is Node and _is_new_name_scope(scope) else 0
+    by_key = {name: read_collection(machine, name, syntax, literal_text(scope), since) for name in keys}
+    held = [node for nodes in by_key.values() for node in nodes]
+    named = by_key.get(key, []) if key != "*" else []
+    certain = [node for node in named if scope is NONE or _is_under(node, scope)]
+    if len(held) > len(certain) and not key.endswith(VARIABLE_COLLECTIONS) and not machine.speculating:
+        needed = _inputs_read_by(certain)
+        read = {each for node in held if (each := _inputs_read_by([node]) - needed)}
+        if len(read) > (not needed):
+            message = "the members of this collection read different inputs, and which of them are meant can't be told"
+            machine.block("MG205", syntax, message, "Keep them in a list, or give the key and the scope as literals.")
+    return keys, held
+
+
+def _is_new_name_scope(scope: Node) -> bool:
+    return scope.name == "name_scope" and not scope.given_name.endswith("/") and not scope.inputs
+
+
+def _is_under(node: Node, scope: Value) -> bool:
+    if prefix := literal_text(scope):
+        return _top_scope(node).startswith(prefix.rstrip("/"))
+    return node.scope is not None and (node.scope is scope or _is_under(node.scope, scope))
+
+
+def _inputs_read_by(members: list[Node]) -> frozenset[object]:
+    """Their iterators and queues. Those that a loop makes count as one."""
+    reads = (node for node in ancestors(members) if node.pulls)
+    made = ((read.inputs[0] if read.inputs else read).at for read in reads)
+    return frozenset(tuple(above.statement for above in at.ancestry()) for at in made)
+
+
 def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     key = _collection_key(arguments.get(0, "key"))
-    keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
-    prefix = literal_text(arguments.get(1, "scope"))
-    held = [node for name in keys for node in read_collection(machine, name, syntax, prefix)]
+    keys, held = _members(machine, key, arguments.get(1, "scope") or NONE, syntax)
     if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
         return variable_list(machine, syntax)
     machine.trace.store_users.append(syntax)

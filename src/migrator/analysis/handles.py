@@ -97,7 +97,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     if name == "initializer" and kind is Kind.ITERATOR:
         bound = [node for cell in owner.cells.get("dataset", []) for node in nodes_in(machine.load(cell, syntax))]
         return _effect(machine, [owner, *bound], syntax, "restart")
-    if kind in TENSOR_KINDS and (name in TENSOR_PARTS or _is_decoded_field(machine, owner, syntax)):
+    if kind in TENSOR_KINDS and (name in TENSOR_PARTS or _is_field(machine, owner, name, syntax)):
         return machine.part(owner, syntax)
     if kind in (Kind.LAYER, Kind.CELL, Kind.TEMPLATE) and name in VARIABLE_LISTS:
         return graph_collections.variable_list(machine, syntax)
@@ -111,11 +111,11 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
     return Method(owner, name)
 
 
-def _is_decoded_field(machine: Machine, owner: Node, syntax: ast.expr) -> bool:
-    """A decoder's outputs and states are named tuples, whose fields the program may have chosen."""
+def _is_field(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> bool:
+    """A dataset, a loop or a decoder gives back the named tuples that it was given."""
     while owner.whole:
         owner = owner.whole
-    if not owner.name.endswith("dynamic_decode"):
+    if not (owner.name.endswith("dynamic_decode") or owner.pulls or name in machine.record_fields):
         return False
     return getattr(parents_in(machine.frame.module.tree).get(syntax), "func", None) is not syntax
 
@@ -187,7 +187,8 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
             _transfer(machine, "restore", [receiver], arguments.get(1, "session"))
         return Object()
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
-        return machine.part(receiver, syntax)
+        entry = machine.sequence([Object(), machine.part(receiver, syntax)], syntax) if name == "items" else Object()
+        return machine.sequence([entry], syntax, exact=False)
     is_object = receiver.name.rpartition(".")[2][:1].isupper() and receiver.kind is Kind.TENSOR
     callee = getattr(syntax, "func", None)
     if name in MUTATING_METHODS and not is_object and isinstance(callee, ast.Attribute):

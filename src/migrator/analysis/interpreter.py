@@ -71,11 +71,15 @@ class Interpreter(Machine):
         for entry in entries:
             self.run_entry(entry)
         started = {entry.path for entry in entries} | self.inert
-        # A module that was only imported can be run too, if it has a `__main__` block.
-        while self.scripts:
-            if (script := self.scripts.pop(0)).path not in started:
-                started |= {script.path}
-                self.run_entry(script)
+        # A module that was only imported can be run too, if it has a `__main__` block. Unused code may import more.
+        while True:
+            while self.scripts:
+                if (script := self.scripts.pop(0)).path not in started:
+                    started |= {script.path}
+                    self.run_entry(script)
+            self.run_unused()
+            if not self.scripts:
+                return
 
     def run_entry(self, module: Module) -> None:
         self.loaded, self.flags_parsed = {}, False
@@ -90,7 +94,7 @@ class Interpreter(Machine):
 
     def run_unused(self) -> None:
         """Calls each function that no entry reached, with unknown arguments, so that all code is converted."""
-        self.speculating = True
+        self.speculating, self._stores = True, None
         while unused := [
             f for s, f in self.functions.items() if s not in self.called and f.closure.module.path not in self.inert
         ]:
@@ -99,6 +103,7 @@ class Interpreter(Machine):
             for function in sorted(unused, key=lambda f: (_name(f) in mentioned, _name(f) != "__init__")):
                 if function.syntax not in self.called:
                     self._run_unused(function)
+        self.speculating = False
 
     def settle_blockers(self) -> None:
         trace = self.trace
@@ -209,7 +214,6 @@ def interpret(
     while True:
         machine = Interpreter(modules, imports, inert, settings)
         machine.run_all(entries)
-        machine.run_unused()
         machine.settle_blockers()
         unreached = {rest[0] for rest in machine.passed_over.values() if _is_unreached(machine.trace, rest)}
         skipped = (_skipped_branches(machine.trace) | unreached) - settings.explored

@@ -115,6 +115,7 @@ class Machine:
     scripts: list[Module] = field(default_factory=list)
     functions: dict[ast.AST, Function] = field(default_factory=dict)
     instances: dict[ast.ClassDef, list[tuple[Object, Node]]] = field(default_factory=dict)
+    record_fields: set[str] = field(default_factory=set)  # Of the program's named tuples.
     called: set[ast.AST] = field(default_factory=set)
     active: list[Function] = field(default_factory=list)
     sessions: list[Node] = field(default_factory=list)

@@ -5,7 +5,7 @@ import ast
 from migrator.analysis.axes import axes_of
 from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.truth import is_a, is_none
+from migrator.analysis.truth import is_a, is_none, keep_identity
 from migrator.analysis.values import (
     MAY_BE_NODES,
     NONE,
@@ -78,6 +78,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     for further in syntax.comparators[1:]:
         machine.evaluate(further)
     operator = type(syntax.ops[0])
+    if operator not in ORDERINGS and (type(left) in MAY_BE_NODES or right is NONE):
+        keep_identity(left, right)
     on_tensor = _may_be_tensor(left) or _may_be_tensor(right)
     if operator in ORDERINGS:
         return machine.node(Kind.TENSOR, syntax, nodes_in(left) + nodes_in(right)) if on_tensor else Object()

@@ -53,10 +53,11 @@ def _source(machine: Machine, name: str, syntax: ast.AST, shape: Value) -> Sourc
 
 def _mirror(machine: Machine, shape: Value, whole: Node, syntax: ast.AST) -> Value:
     match options(shape):
-        case (Sequence(items=items), *_):
-            return machine.sequence(
-                [_mirror(machine, item, whole, syntax) for item in items.values], syntax, exact=items.exact
-            )
+        case (Sequence(items=items, names=names), *_):
+            members = [_mirror(machine, item, whole, syntax) for item in items.values]
+            made = machine.sequence(members, syntax, exact=items.exact)
+            made.names = names
+            return made
         case (Table(entries=entries), *_):
             return machine.table(
                 [(key, _mirror(machine, cell.value, whole, syntax)) for key, cell in entries.items()], syntax

@@ -213,7 +213,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         for inner in machine.trace.nodes[count:] if name in ("cond", "case") else ():
             machine.trace.branch_ends.setdefault(inner, machine.time)
     for trait in traits:
-        if trait.startswith("reads:"):
+        if trait == "reads:summaries":
+            inputs += graph_collections.merged_summaries(machine, arguments, syntax)
+        elif trait.startswith("reads:"):
             inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
     made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
     made.draws, made.structured = "random" in traits, bool(STRUCTURED.search(name))
@@ -239,6 +241,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
     written = [trait.removeprefix("writes:") for trait in traits if trait.startswith("writes:")]
+    if "summaries" in written:
+        written = graph_collections.keys_of_summary(arguments.get(position_of(name, "collections"), "collections"))
     if "variables" in traits:
         written += machine.layer_collections
     for key in dict.fromkeys(written):

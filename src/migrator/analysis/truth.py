@@ -37,6 +37,8 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
     tested = choice.test.operand if type(choice.test) is ast.UnaryOp else choice.test
+    if has_kind(machine.value_of(tested), Kind.OPERATION):
+        keep_identity(machine.value_of(tested))
     if has_kind(machine.value_of(tested), Kind.VARIABLE):
         machine.trace.truth_tests[tested] = machine.frame.module
     if (
@@ -64,6 +66,12 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         machine.speculate(lambda: machine.execute(other) if isinstance(other, list) else machine.evaluate(other))
         machine.trace.folded[choice].add(not known)
     return known
+
+
+def keep_identity(*compared: Value) -> None:
+    """Outside a trace `tf.no_op()` is None, so one that the program looks at has to be built."""
+    for node in (node for value in compared for node in nodes_in(value)):
+        node.root |= node.kind is Kind.OPERATION
 
 
 def switch_at(frame: Frame, choice: ast.If | ast.IfExp) -> Switch:

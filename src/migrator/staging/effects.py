@@ -51,23 +51,34 @@ def check_effects(links: Links, run: Run) -> None:
     require_whole_containers_fed(run, wanted, keys)
     _require_no_picked_effects(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
+    # An input that is not wanted is often read only for an update that is not either.
+    _separate_unwanted(links, run, wanted, pulls=False)
     for unit in run.units:
         if unit.source and not any(
             node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
         ):
             _separate_source(links, run, unit)
+    _separate_unwanted(links, run, wanted, pulls=True)
+
+
+def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool) -> None:
+    for unit in run.units:
         nodes = links.layout.computed_in(unit.start, unit.end)
-        reached = {node.syntax for node in nodes if node in wanted}
-        for node in nodes:
+        acting = [node for node in nodes if (node.pulls if pulls else _acts(node))]
+        reached = {node.syntax for node in nodes if node in wanted} if acting else set()
+        for node in acting:
             if (
-                (node.effect or node.pulls or "updates_inline" in node.details or "acts" in node.details)
-                and node.at.speculative == unit.at.speculative
+                node.at.speculative == unit.at.speculative
                 and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
                 and not is_deferred(links, node)
             ):
                 if wanted.isdisjoint(nodes):
                     _separate_branch_that_uses(links, unit, run, wanted)
                 _separate(links, unit, node, run)
+
+
+def _acts(node: Node) -> bool:
+    return node.effect or "updates_inline" in node.details or "acts" in node.details
 
 
 def _separate_branch_that_uses(links: Links, unit: Unit, run: Run, wanted: set[Node]) -> None:
@@ -197,6 +208,9 @@ def _separate_source(links: Links, run: Run, source: Unit) -> None:
     for unit in run.units:
         if any(slot.unit is source for slot in unit.inputs.values()) and take_apart(links, unit, unit.start):
             raise Replan
+    for unit in run.units:
+        if isinstance(unit.statement, ast.Assign) and not unit.source and independent_pairs(unit.statement):
+            raise Prepare([AssignApart(unit.at.module, unit.statement)])
     raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
 
 
@@ -242,6 +256,8 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     statement = node.at.statement
     if node.at is unit.at and isinstance(statement, ast.Assign) and independent_pairs(statement):
         raise Prepare([AssignApart(node.at.module, statement)])
+    if request := split_controls(links.layout, unit.statement, node.at):
+        raise Prepare([request])
     if can_wait(links, node):
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
@@ -249,9 +265,8 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     calls = (user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr))
     if any(take_apart(links, user, user.start) for user in calls):
         raise Replan
-    layout = links.layout
-    if request := split_controls(layout, unit.statement, node.at) or split_loop(layout.trace, unit.at, node.at):
-        raise Prepare([request])
+    if loops := split_loop(links.layout.trace, unit.at, node.at):
+        raise Prepare([loops])
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(
         node.at,

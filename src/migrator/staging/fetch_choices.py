@@ -105,6 +105,11 @@ def _added(editor: Editor, statement: ast.stmt, name: str) -> list[str] | None:
             texts = list(map(editor.original, added))
         case ast.Assign([ast.Subscript(ast.Name(id=target), ast.Constant() as key)], member):
             added, texts = [member], [f"{editor.original(key)}: {editor.original(member)}"]
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(id=target), "update"), [ast.Dict(keys, added)], [])) if all(
+            isinstance(key, ast.Constant) for key in keys
+        ):
+            pairs = zip(filter(None, keys), added, strict=True)
+            texts = [f"{editor.original(key)}: {editor.original(member)}" for key, member in pairs]
         case _:
             return None
     return texts if target == name and all(_is_inert(editor, member) for member in added) else None

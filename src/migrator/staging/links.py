@@ -278,11 +278,12 @@ class Links(Promoter):
             self._follow_contents(code, load)
             if is_conditional(load, code.at):
                 code.if_present.add(slot.unit)
-            executions = self.layout.trace.occurrences[code.at.statement] if isinstance(code, Unit) else []
-            if len(executions) > 1 and (default := class_default_for(load, executions)):
-                self._preparations.append(default)
         elif declaration := declaration_for(load, code.at):
             self._preparations.append(declaration)
+            return
+        executions = self.layout.trace.occurrences[code.at.statement] if isinstance(code, Unit) else []
+        if len(executions) > 1 and (default := class_default_for(load, executions)):
+            self._preparations.append(default)
 
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""

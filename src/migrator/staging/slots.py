@@ -39,8 +39,9 @@ class SlotFinder:
         self._no_inputs: dict[int, Value] = {}  # A network's dict of layers is read again for each layer.
         for unit in sorted(units.values(), key=lambda unit: unit.start):
             for slot in unit.outputs.values():
-                made = (node.time for node in nodes_in(slot.value))
-                if layout.bears(slot.value) and (not isinstance(slot.value, Node) or next(made) >= unit.start):
+                # A member of a structure may have no other name.
+                is_own = not isinstance(slot.value, Node) or slot.value.time >= unit.start or slot.value.whole
+                if layout.bears(slot.value) and is_own:
                     self.by_value.setdefault(identity(slot.value), slot)
 
     def unit_of(self, occurrence: Occurrence, time: int) -> Unit | None:

@@ -152,7 +152,7 @@ def _hoist(level: Occurrence, syntax: ast.AST, anchored: set[ast.AST]) -> Hoist:
     inner = holds_anchor(syntax)
     if inner is None and syntax not in anchored:
         while isinstance(parent := parents[syntax], ast.expr) and parent not in anchored and not holds_anchor(parent):
-            if isinstance(parent, ast.Tuple | ast.Dict | ast.List):
+            if isinstance(parent, ast.Tuple | ast.Dict | ast.List | ast.Starred):
                 break
             syntax = parent
     chosen = inner or syntax
@@ -184,7 +184,7 @@ def _misplaced(source: Source, layout: Layout) -> Hoist | None:
     ):
         return None
     passed_on = any(site.fetch is source.syntax and site.at is source.at and site.stage for site in layout.trace.sites)
-    if passed_on and isinstance(statement, ast.Return):
+    if passed_on and isinstance(statement, ast.Return) and statement.value is source.syntax:
         return None
     if (
         source.frame is not source.at.frame

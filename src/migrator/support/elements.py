@@ -15,3 +15,9 @@ def specs_of(elements: Any) -> Any:
         return sparse_input_spec(spec.dtype) if is_sparse else input_spec(spec.dtype, spec.shape)
 
     return tf.nest.map_structure(describe, elements.element_spec)
+
+
+def with_get_next(dataset: Any) -> Any:
+    """For a dataset that is batched in one mode, and that steps take single elements from in another."""
+    dataset.get_next = iter(dataset).get_next
+    return dataset

@@ -191,10 +191,11 @@ class SignatureWriter:
         homes = self.rewrite.wiring.defined_at[frame.syntax, name]
         parents = parents_in(frame.module.tree)
 
-        def branches(node: ast.AST) -> set[ast.AST]:
-            found: set[ast.AST] = set()
-            while (node := parents[node]) is not frame.syntax:
-                found |= {node} if isinstance(node, ast.If) else set()
+        def branches(node: ast.AST) -> set[tuple[ast.If, bool]]:
+            found: set[tuple[ast.If, bool]] = set()
+            while (parent := parents[node]) is not frame.syntax:
+                found |= {(parent, node in parent.body)} if isinstance(parent, ast.If) else set()
+                node = parent
             return found
 
         return all(
