@@ -89,6 +89,9 @@ def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
                 "this session changes the default graph",
                 "Use `with graph.as_default()`.",
             )
+    for module, call, _, _ in rewrite.methods(Kind.GRAPH, "as_graph_def"):  # Only summary writers get it.
+        rewrite.replaced.add(call)
+        rewrite.editor(module).replace(call, "None")
     for module, attribute, _ in rewrite.attributes(Kind.SESSION, "graph", "graph_def"):
         rewrite.claimed.add(attribute)
         rewrite.replaced.add(attribute)

@@ -12,7 +12,7 @@ from migrator.analysis.values import Object
 from migrator.edits.editor import Editor, indent
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.layout import Layout
-from migrator.staging.requests import CallOnce, Prepare, SplitBranches, SplitControls
+from migrator.staging.requests import CallOnce, Hoist, Prepare, SplitBranches, SplitControls
 
 
 def request_simpler_branches(layout: Layout, candidates: Iterable[Occurrence]) -> None:
@@ -53,7 +53,7 @@ def _rearrangeable(layout: Layout, at: Occurrence) -> ast.If | None:
     return statement if can_test_again(layout.trace, at, statement) else None
 
 
-def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | SplitControls | None:
+def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches | SplitControls | Hoist | None:
     """Each half tests the condition for itself, so each can move as a whole."""
     time = layout.choices.cuts.get(statement)
     if time is None:
@@ -69,16 +69,18 @@ def _cut(layout: Layout, branch: Occurrence, statement: ast.If) -> SplitBranches
     return split_controls(layout, block[0], layout.trace.events[time].at) if block else None
 
 
-def split_controls(layout: Layout, block: ast.stmt, inner: Occurrence) -> SplitControls | None:
+def split_controls(layout: Layout, block: ast.stmt, inner: Occurrence) -> SplitControls | Hoist | None:
     """Control dependencies mean the same if a block of them is opened again halfway."""
     match block:
-        case ast.With([ast.withitem(ast.Call(callee, [ops], []), None)], [_, _, *_] as body) if last_word(
-            callee
-        ) == "control_dependencies" and not has_call(ops):
+        case ast.With([ast.withitem(ast.Call(callee, [ops], []), None)], [_, _, *_] as body) if (
+            last_word(callee) == "control_dependencies"
+        ):
             around = {at.statement: at for at in inner.ancestry()}
             events = layout.trace.events[around[block].start : around[block].end] if block in around else []
             read = {e.cell for e in events if type(e) is Load and e.at is around[block]}
             index = next((index for index, member in enumerate(body) if member in around), None)
+            if index is not None and has_call(ops):
+                return Hoist(around[block].module, ops, "update_ops" if "UPDATE_OPS" in ast.unparse(ops) else "before")
             if index is not None and not any(type(e) is Store and e.cell in read for e in events):
                 return SplitControls(around[block].module, block, index or 1)
     return None

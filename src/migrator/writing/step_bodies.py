@@ -32,6 +32,7 @@ class StepBodyWriter:
         replaced = set(run.parameters) - run.optional
         lines: list[Line] = []
         calls = self.calls[run]
+        read = {*run.checks, *(slot for code in run.codes for slot in code.inputs.values())}
         for call in with_model_in_place(self.plan.layout, run, calls):
             if isinstance(call, Dispatch):
                 lines.append(self.model_methods.call(run, call, calls, host.view))
@@ -48,7 +49,8 @@ class StepBodyWriter:
                     key: (slot, "replaced") if slot in replaced else slot for key, slot in line.outputs.items()
                 }
                 optional = [slot for slot in line.outputs.values() if slot in run.optional]
-                if optional and len(_distinct(line.outputs.values())) > 1:
+                needed = (each for each in line.outputs.values() if each in read or each in optional)
+                if optional and len(_distinct(needed)) > 1:
                     raise cannot_split(
                         units[0].at,
                         units[0].statement,
