@@ -5,13 +5,13 @@ import builtins
 import re
 
 from migrator.analysis.machine import Machine
-from migrator.analysis.syntax import last_word, names_bound_by, words
+from migrator.analysis.syntax import dotted_name, last_word, names_bound_by, words
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Class, External, Object, Role, is_opaque
 from migrator.project.trees import nodes_under, remembered
 
 UNSEEN_BINDINGS = re.compile(r"import\s*\*|\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
-REFLECTION = words("__dict__ vars setattr __setattr__ __getattr__ __getattribute__")
+REFLECTION = words("__dict__ setattr __setattr__ __getattr__ __getattribute__")
 
 
 def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
@@ -60,4 +60,5 @@ def _stored_names(cls: ast.ClassDef) -> set[str]:
 @remembered
 def _uses_reflection(cls: ast.ClassDef) -> bool:
     named = (getattr(node, field, None) for node in nodes_under(cls) for field in ("id", "attr", "name"))
-    return not REFLECTION.isdisjoint(named)
+    callees = (node.func for node in nodes_under(cls) if type(node) is ast.Call)
+    return not REFLECTION.isdisjoint(named) or "vars" in map(dotted_name, callees)
