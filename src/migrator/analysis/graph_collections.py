@@ -61,7 +61,9 @@ def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "
     if machine.speculating:  # What one unused function adds is not there for another.
         start = machine.at.ancestry()[-1].start
         cells = [cell for cell in cells if cell.born >= start or not cell.stores[0].at.speculative]
-    return [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
+    members = [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
+    machine.trace.collected.setdefault(syntax, set()).update(members)
+    return members
 
 
 def _collection_key(key: Value | None) -> str:

@@ -313,6 +313,7 @@ class Trace:
     other_graph_reads: dict[ast.Call, Module] = field(default_factory=dict)  # Of another graph's collections.
     graph_seeds: dict[ast.Attribute, Module] = field(default_factory=dict)  # Targets such as `graph.seed`.
     branch_ends: dict[Node, int] = field(default_factory=dict)  # For a tensor made in a branch of a `cond`.
+    collected: dict[ast.AST, set[Node]] = field(default_factory=dict)  # what each reader of a collection may get
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     taken: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))  # By code that is reached.

@@ -43,6 +43,7 @@ def check_effects(links: Links, run: Run) -> None:
     if acting and all(node.pulls for node in acting) and not run.site.stage:
         shape_ops = frozenset(node for node in wanted if node.name in NEED_ONLY_A_SHAPE)
         run.needs_only_shapes = bool(shape_ops) and acting.isdisjoint(ancestors(run.fetched, stop=fed | shape_ops))
+    run.may_skip_inputs = not run.needs_only_shapes and _reads_for_collections(links, run, wanted, fed)
     require_no_bypassed_effects(run, wanted, acting)
     require_no_unpicked_members(links, run, wanted, acting)
     require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})
@@ -59,6 +60,16 @@ def check_effects(links: Links, run: Run) -> None:
         ):
             _separate_source(links, run, unit)
     _separate_unwanted(links, run, wanted, pulls=True)
+
+
+def _reads_for_collections(links: Links, run: Run, wanted: set[Node], fed: frozenset[Node]) -> bool:
+    """What a collection may hold is known only roughly, so the traced step settles which of those inputs it reads."""
+    reads, collected = {node for node in wanted if node.pulls}, links.layout.trace.collected
+    if len({node.inputs[0] if node.inputs else node for node in reads}) < 2 or run.site.stage:
+        return False
+    readers = frozenset(node for node in wanted - fed if collected.get(node.syntax))
+    given = [each for node in readers for each in node.inputs if each not in collected[node.syntax]]
+    return not reads <= ancestors([*run.fetched, *given], stop=fed | readers)
 
 
 def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool) -> None:

@@ -100,6 +100,14 @@ def _entries(key: Any, scope: str | None) -> list[_Entry]:
     return entries
 
 
+def _member_from_build(spec: Any) -> Any:
+    """What a later build sees of a member that an earlier one added."""
+    tensor = unfed(spec)
+    if isinstance(tensor, tf.Tensor) and hasattr(spec, "marks"):
+        tensor.marks = spec.marks
+    return tensor
+
+
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     """The members of a collection, or those whose names match the regular expression `scope` at their start."""
     if key == GraphKeys.UPDATE_OPS:
@@ -110,7 +118,7 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     for entry in _entries(key, scope):
         value = entry.compute() if entry.compute else entry.value
         if value is not None or entry.compute is None:
-            values.append(unfed(value) if entry.from_build and _building() and entry.compute is None else value)
+            values.append(_member_from_build(value) if entry.from_build and _building() and entry.compute is None else value)
             if isinstance(values[-1], tf.Tensor):
                 values[-1].collected_as = entry.name
     return values

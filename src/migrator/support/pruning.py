@@ -9,19 +9,34 @@ import tensorflow as tf
 
 # Updates under this name scope happen only in the steps that use the layer's output.
 _WHEN_NEEDED = "when_needed"
+_READS_IN_USE = "reads_in_use"
 _WRITES = re.compile("Assign|MakeIterator|Resource(Apply|SparseApply|Scatter|StridedSliceAssign)")
 _HARMLESS = re.compile("ReadVariable|ResourceGather|VariableShape|Random|TruncatedNormal|Multinomial|.*Sampler")
 
 
-def reads_when_needed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a step that asks its input only for a shape: it takes no element where the shape is known without one."""
-
+def _scoped(function: Callable[..., Any], scope: str) -> Callable[..., Any]:
     @functools.wraps(function)
     def scoped(*args: Any) -> Any:
-        with tf.name_scope(_WHEN_NEEDED):
+        with tf.name_scope(scope):
             return function(*args)
 
     return scoped
+
+
+def reads_when_needed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a step that asks its input only for a shape: it takes no element where the shape is known without one."""
+    return _scoped(function, _WHEN_NEEDED)
+
+
+def reads_what_it_uses(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a step that fills a collection from several inputs: it takes no element that no result or update uses."""
+    return _scoped(function, _READS_IN_USE)
+
+
+def _is_optional(op: Any) -> bool:
+    if _READS_IN_USE in op.name and op.type.startswith("IteratorGetNext"):
+        return True
+    return _WHEN_NEEDED in op.name
 
 
 def _reachable(start: Iterable[Any], neighbours: Callable[[Any], list[Any]]) -> set[Any]:
@@ -37,7 +52,7 @@ def _reachable(start: Iterable[Any], neighbours: Callable[[Any], list[Any]]) -> 
 def _unneeded_ops(marker: Any, results: list[Any], missing: dict[Any, str]) -> set[str]:
     """The ops to cut from the trace that holds `marker`. Raises if a result or an update needs a missing input."""
     ops = marker.graph.get_operations()
-    optional = {op for op in ops if _WHEN_NEEDED in op.name}
+    optional = set(filter(_is_optional, ops))
     if not missing and not optional:
         return set()
     sources = {op: [tensor.op for tensor in op.inputs] + op.control_inputs for op in ops}
@@ -48,6 +63,8 @@ def _unneeded_ops(marker: Any, results: list[Any], missing: dict[Any, str]) -> s
     starved = _reachable(missing.keys() & users.keys(), users.__getitem__)
     stateful = {op for op in ops if op.op_def.is_stateful}
     effects = [op for op in stateful - optional if not _HARMLESS.match(op.type)]
+    # A check on an element is no reason to take it. It stays if the element is taken.
+    effects = [op for op in effects if not (_READS_IN_USE in op.name and "Assert" in op.name)]
     roots = [op for op in effects if op not in starved or _WRITES.match(op.type)]
     roots += [result.op if tf.is_symbolic_tensor(result) else result for result in results]
     needed = _reachable([op for op in roots if op in sources], sources.__getitem__)
