@@ -38,6 +38,18 @@ def declaration_for(load: Load, reader: Occurrence) -> Declare | None:
     return None
 
 
+def needs_its_branch(load: Load, reader: Occurrence, executions: list[Occurrence]) -> bool:
+    """Whether a branch reads a member that another branch made, and that may not be there outside it."""
+    if isinstance(load.syntax, ast.Name) or load.at is reader or not isinstance(reader.statement, ast.If):
+        return False
+    if load.cell is None or (load.frame.receiver and load.cell.owner is load.frame.receiver):
+        return False
+    made_in = (at for store in load.writers for at in store.at.ancestry() if isinstance(at.statement, ast.If))
+    if all(at.covers(load.time) for at in made_in):
+        return False
+    return len(executions) > 1 or may_be_missing(load.cell.at(load.time))
+
+
 def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | None:
     """Each execution of a statement is handed an attribute that any of them reads, even the one that sets it."""
     owner = load.cell.owner if load.cell else None

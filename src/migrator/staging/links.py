@@ -32,7 +32,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.callbacks import callbacks_of, closure_of
-from migrator.staging.conditional_reads import class_default_for, declaration_for, is_conditional
+from migrator.staging.conditional_reads import class_default_for, declaration_for, is_conditional, needs_its_branch
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs, require_no_probed_inputs
@@ -284,6 +284,13 @@ class Links(Promoter):
         executions = self.layout.trace.occurrences[code.at.statement] if isinstance(code, Unit) else []
         if len(executions) > 1 and (default := class_default_for(load, executions)):
             self._preparations.append(default)
+        elif executions and not slot.unit and needs_its_branch(load, code.at, executions):
+            choices = self.layout.choices
+            if not choices.split:
+                raise cannot_split(load.at, load.syntax, f"`{key}` is there only for some executions of this branch")
+            if code.at.statement not in choices.opened:
+                choices.opened.add(code.at.statement)
+                raise Replan
 
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""

@@ -1,10 +1,12 @@
 """Makes units of the leaves that compute what varies, and lists what each one defines."""
 
 import ast
+from collections import defaultdict
+from collections.abc import Collection
 
 from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
-from migrator.analysis.values import Function, Node, Sequence, Table, options
+from migrator.analysis.values import NONE, Function, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
@@ -42,15 +44,35 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
             )
     for unit in units.values():
         _find_outputs(layout, unit)
+    _share_outputs(layout, units.values())
     return units
+
+
+def _share_outputs(layout: Layout, units: Collection[Unit]) -> None:
+    """An attribute that is a local variable for one execution of a branch is one for those that set it to None."""
+    keys: dict[ast.stmt, set[str]] = defaultdict(set)
+    for unit in units:
+        if isinstance(unit.statement, ast.If):
+            keys[unit.statement].update(unit.outputs)
+    for unit in units:
+        missing = keys.get(unit.statement, set()) - unit.outputs.keys()
+        for store in layout.trace.events[unit.start : unit.end] if missing else ():
+            if type(store) is not Store or store.frame is not unit.frame or store.value is not NONE:
+                continue
+            if isinstance(store.syntax, ast.Attribute) and text_of(store.syntax) in missing:
+                _add_output(unit, store)
+
+
+def _add_output(unit: Unit, store: Store) -> None:
+    key = text_of(store.syntax)
+    unit.mentions[store.syntax] = key
+    unit.outputs[key] = Slot(last_word(store.syntax), store.cell.at(unit.end - 1), unit, key, store.cell)
 
 
 def _find_outputs(layout: Layout, unit: Unit) -> None:
     for store in layout.trace.events[unit.start : unit.end]:
         if isinstance(store, Store) and store.frame is unit.frame and _is_output(layout, unit, store):
-            key = text_of(store.syntax)
-            unit.mentions[store.syntax] = key
-            unit.outputs[key] = Slot(last_word(store.syntax), store.cell.at(unit.end - 1), unit, key, store.cell)
+            _add_output(unit, store)
     functions = (held for slot in unit.outputs.values() for held in options(slot.value) if type(held) is Function)
     for name in [name for function in functions for name in layout.captured_by(function) if name.id in unit.outputs]:
         unit.mentions[name], unit.has_closure = name.id, True

@@ -118,7 +118,9 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     for entry in _entries(key, scope):
         value = entry.compute() if entry.compute else entry.value
         if value is not None or entry.compute is None:
-            values.append(_member_from_build(value) if entry.from_build and _building() and entry.compute is None else value)
+            values.append(
+                _member_from_build(value) if entry.from_build and _building() and entry.compute is None else value
+            )
             if isinstance(values[-1], tf.Tensor):
                 values[-1].collected_as = entry.name
     return values

@@ -18,6 +18,7 @@ from migrator.analysis.values import (
     Value,
     is_any_listed,
     is_same_choice,
+    may_be_missing,
     nodes_in,
     options,
     plain_options,
@@ -319,7 +320,20 @@ class HostFinder:
                 return f'getattr({model}, "{path[1:]}", None)' if path[1:].isidentifier() else None
             return model and model + path
         exact = self.wiring.path_to(view, lambda value: matches_input(slot, value) and not plain_options(value))
-        return exact or self.wiring.path_to(view, lambda value: matches_input(slot, value))
+        found = exact or self.wiring.path_to(view, lambda value: matches_input(slot, value))
+        owner, _, name = (found or "").partition(".")
+        if view.as_method and name.isidentifier() and self._may_be_unset(slot, view, name):
+            return f'getattr({owner}, "{name}", None)'
+        return found
+
+    def _may_be_unset(self, slot: Slot, view: View, name: str) -> bool:
+        """Whether a model may be without an input that this run neither feeds nor is sure to read."""
+        cell = view.frame.receiver.fields.get(name) if view.frame.receiver else None
+        if cell is None or slot.unit or not may_be_missing(cell.at(self.site.time)):
+            return False
+        if any(not slot.placeholders.isdisjoint(nodes_in(feed.key)) for feed in self.site.feeds):
+            return False
+        return not any(load.cell is cell for code in self.run.codes for load in code.input_reads)
 
     def _statement_at(self, frame: Frame, time: int) -> Occurrence | None:
         """The statement of a frame that is running at a time, as deep inside compound statements as stays in place."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early, text_of
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Const, Node, Value, is_any_listed, options
+from migrator.analysis.values import Const, Node, Object, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
@@ -205,6 +205,8 @@ class SectionWriter:
     def _spec_for(self, section: Section, index: int, key: str) -> str:
         unit = next(u for u in section.all_units if u.statement is section.statements[index] and key in u.inputs)
         if not key.startswith("^") and "(" not in key and not self._is_moved_alias(unit, key):
+            if self._only_some_models_have(unit, key):
+                return 'getattr({}, "{}", None)'.format(*key.rsplit(".", 1))
             return key if key.replace(".", "").isidentifier() else self._original(section, index, key)
         value = unit.inputs[key].value
         view = View(unit.frame, unit.start)
@@ -216,6 +218,15 @@ class SectionWriter:
                 unit.at, unit.statement, f"`{key.removeprefix('^')}` is read by a helper, and is out of reach here"
             )
         return path
+
+    def _only_some_models_have(self, unit: Unit, key: str) -> bool:
+        """Whether a branch reads an attribute of a model that the program picks among several, not all with it."""
+        if not isinstance(unit.statement, ast.If) or key.count(".") != 1 or not key.replace(".", "").isidentifier():
+            return False
+        owner, name = key.split(".")
+        cell = unit.frame.cells.get(owner)
+        models = [each for each in options(cell.at(unit.start)) if type(each) is Object] if cell else []
+        return len(models) > 1 and any(name not in model.fields or not model.fields[name].stores for model in models)
 
     def _is_moved_alias(self, unit: Unit, key: str) -> bool:
         """Whether an input goes by a second name that only moved code gives it, so that the build can't use that."""

@@ -28,10 +28,14 @@ class SignatureWriter:
             node
             for node in nodes_under(expression)
             if node in self.runs
-            or (isinstance(node, ast.Attribute) and self._opens_session(node))
+            or (isinstance(node, ast.Attribute) and (self._opens_session(node) or self._builds(node)))
             or (isinstance(node, ast.Call) and node in self.frames_at and not self.erasure.is_idle(node))
         )
         return next(calls, None) is not None
+
+    def _builds(self, read: ast.Attribute) -> bool:
+        """Whether a property's own statements stay where they are, and make specs, blocks or optimizers."""
+        return any(frame.syntax in self.rewrite.plan.layout.builders for frame in self.frames_at.get(read, ()))
 
     def _opens_session(self, read: ast.Attribute) -> bool:
         """Whether a property does more than hand out a session."""

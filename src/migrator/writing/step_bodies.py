@@ -192,9 +192,10 @@ class StepBodyWriter:
         ):
             return texts
         index = next((i for i, line in enumerate(body.lines) if getattr(line.statement, "value", None) is call), 0)
-        is_simple = (
-            isinstance(argument(call, 0, "loss"), ast.Name | ast.Attribute) and argument(call, -1, "var_list") is None
-        )
+        loss = argument(call, 0, "loss")
+        is_simple = isinstance(loss, ast.Name | ast.Attribute) and argument(call, -1, "var_list") is None
+        # A property would compute the loss after the tape has stopped.
+        is_simple = is_simple and not any(frame.call is loss for frame in self.plan.layout.trace.frames)
         code, bracket, comment = texts[index].rpartition(")")
         if (
             not index
