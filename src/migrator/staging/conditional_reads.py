@@ -60,7 +60,8 @@ def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | Non
     is_early = any(cell is None or cell.at(at.start) is MISSING for at, cell in cells)
     if owner is not load.frame.receiver or not is_early or class_cell(lineage, name):
         return None
-    home = next((cls.syntax for cls in lineage if load.frame.body.syntax in cls.syntax.body), None)
+    methods = (executions[0].frame.body.syntax, load.frame.body.syntax)  # The first may be a base class's.
+    home = next((cls.syntax for method in methods for cls in lineage if method in cls.syntax.body), None)
     if home is None or re.search(rf"attr\(\w+, .{name}\b", load.at.module.text):
         return None
     return Declare(load.at.module, home.body[bool(ast.get_docstring(home, clean=False))], name)

@@ -301,13 +301,15 @@ class Links(Promoter):
             return
         if isinstance(load.syntax, ast.Subscript) and not (self._held_by_output(load) or self._is_mixed(cell.owner)):
             return
-        outer = [writer for writer in load.writers if writer.time < code.start]
+        outer = [writer for writer in load.writers if writer.time < code.start and not _is_class_default(writer)]
         writers = [self.unit_of(writer.at, writer.time) for writer in outer]
         is_variable, key = isinstance(cell.owner, Frame), f"^{last_word(load.syntax)}"
         if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
             return
         is_running = load.syntax in self._running
         is_fed = not direct and any(node.syntax in self.fed for node in nodes_in(load.value))
+        # An element that is kept on the object isn't there while the helper that reads it is built.
+        is_fed |= not direct and any(unit and unit.source for unit in writers)
         if all(writers) and not is_variable and (is_running or not is_fed):
             self._reside(code, outer)
             self._follow_contents(code, load)
@@ -430,6 +432,10 @@ def _is_indexed_by_a_literal(load: Load) -> bool:
         case ast.Subscript(owner, ast.Constant()):
             return owner is load.syntax
     return False
+
+
+def _is_class_default(store: Store) -> bool:
+    return store.value is NONE and isinstance(store.frame.syntax, ast.ClassDef)
 
 
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:

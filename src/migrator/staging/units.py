@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
-from migrator.analysis.values import NONE, Function, Node, Sequence, Table, options
+from migrator.analysis.values import Const, Function, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
@@ -49,7 +49,7 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
 
 
 def _share_outputs(layout: Layout, units: Collection[Unit]) -> None:
-    """An attribute that is a local variable for one execution of a branch is one for those that set it to None."""
+    """An attribute that is a local variable for one execution of a branch is one where it gets a constant, too."""
     keys: dict[ast.stmt, set[str]] = defaultdict(set)
     for unit in units:
         if isinstance(unit.statement, ast.If):
@@ -57,7 +57,7 @@ def _share_outputs(layout: Layout, units: Collection[Unit]) -> None:
     for unit in units:
         missing = keys.get(unit.statement, set()) - unit.outputs.keys()
         for store in layout.trace.events[unit.start : unit.end] if missing else ():
-            if type(store) is not Store or store.frame is not unit.frame or store.value is not NONE:
+            if type(store) is not Store or store.frame is not unit.frame or type(store.value) is not Const:
                 continue
             if isinstance(store.syntax, ast.Attribute) and text_of(store.syntax) in missing:
                 _add_output(unit, store)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early, text_of
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Const, Node, Object, Value, is_any_listed, options
+from migrator.analysis.values import NONE, Const, Node, Object, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
@@ -207,17 +207,31 @@ class SectionWriter:
         if not key.startswith("^") and "(" not in key and not self._is_moved_alias(unit, key):
             if self._only_some_models_have(unit, key):
                 return 'getattr({}, "{}", None)'.format(*key.rsplit(".", 1))
-            return key if key.replace(".", "").isidentifier() else self._original(section, index, key)
+            path = key if key.replace(".", "").isidentifier() else self._original(section, index, key)
+            owner = self._optional_owner(section, unit.statement, key)
+            return f"None if {owner} is None else {path}" if owner else path
         value = unit.inputs[key].value
         view = View(unit.frame, unit.start)
-        path = self.rewrite.wiring.path_to(view, lambda held: held is value) or self.rewrite.wiring.path_to(
+        found = self.rewrite.wiring.path_to(view, lambda held: held is value) or self.rewrite.wiring.path_to(
             view, lambda held: not key.startswith("^") and stands_for(held, value)
         )
-        if path is None:
+        if found is None:
             raise cannot_split(
                 unit.at, unit.statement, f"`{key.removeprefix('^')}` is read by a helper, and is out of reach here"
             )
-        return path
+        return found
+
+    def _optional_owner(self, section: Section, statement: ast.stmt, key: str) -> str | None:
+        """The `teacher` of `teacher.out`, if some execution of the statement finds it to be None."""
+        if key.isidentifier():
+            return None
+        for unit in (unit for unit in section.all_units if unit.statement is statement):
+            for load in self.plan.layout.trace.events[unit.start : unit.end]:
+                if type(load) is Load and load.frame is unit.frame and NONE in options(load.value):
+                    owner = text_of(load.syntax)
+                    if key.startswith((f"{owner}.", f"{owner}[")):
+                        return owner
+        return None
 
     def _only_some_models_have(self, unit: Unit, key: str) -> bool:
         """Whether a branch reads an attribute of a model that the program picks among several, not all with it."""
