@@ -141,6 +141,10 @@ def _is_none(value: Value) -> bool | None:
             return constant is None
         case Object(cls=None) | External():
             return None
-        case Node() if value.whole or value.details.get("optional"):
+        case Node() if value.details.get("optional"):
             return None
+        case Node(whole=Node() as whole):
+            while whole.whole:
+                whole = whole.whole
+            return False if whole.pulls else None  # An input's element holds tensors only.
     return False
