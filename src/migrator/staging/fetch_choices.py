@@ -154,7 +154,7 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
     conditions = sum(growth.test is not None for growth in growths)
     adding = [each for growth in growths for each in growth.adding]
     if (
-        not 0 < conditions <= MAX_CONDITIONS - bool(test)
+        not 0 < conditions + bool(test) <= MAX_CONDITIONS
         or _mentions(editor, statement, fetch.id) != 1 + len(literals) + len(adding)
         or not _can_wait(editor, [*filter(None, [test]), *literals], passed)
         or not all(map(editor.owns_lines, adding))
