@@ -1,14 +1,14 @@
-"""Finds reads of names that only a branch sets, and asks for those names to be declared ahead of it."""
+"""Finds reads of names that only a branch sets, and sees to it that no block is handed a name that isn't set."""
 
 import ast
 import re
 
 from migrator.analysis.attributes import class_cell
-from migrator.analysis.syntax import dotted_name
-from migrator.analysis.trace import Load, Occurrence
-from migrator.analysis.values import MISSING, Object, may_be_missing
+from migrator.analysis.syntax import dotted_name, text_of
+from migrator.analysis.trace import Load, Occurrence, Store
+from migrator.analysis.values import MISSING, NONE, Object, may_be_missing
 from migrator.project.trees import nodes_under
-from migrator.staging.requests import Declare
+from migrator.staging.requests import Choices, Declare, Replan, cannot_split
 
 
 def is_conditional(load: Load, reader: Occurrence) -> bool:
@@ -38,7 +38,22 @@ def declaration_for(load: Load, reader: Occurrence) -> Declare | None:
     return None
 
 
-def needs_its_branch(load: Load, reader: Occurrence, executions: list[Occurrence]) -> bool:
+def keep_in_its_branch(choices: Choices, load: Load, reader: Occurrence, executions: list[Occurrence]) -> None:
+    """Takes a branch apart, so that an input is handed over only where it exists."""
+    if not _needs_its_branch(load, reader, executions):
+        return
+    if not choices.split:
+        raise cannot_split(load.at, load.syntax, f"`{text_of(load.syntax)}` isn't made for every model that gets here")
+    if reader.statement not in choices.opened:
+        choices.opened.add(reader.statement)
+        raise Replan
+
+
+def is_class_default(store: Store) -> bool:
+    return store.value is NONE and isinstance(store.frame.syntax, ast.ClassDef)
+
+
+def _needs_its_branch(load: Load, reader: Occurrence, executions: list[Occurrence]) -> bool:
     """Whether a branch reads a member that another branch made, and that may not be there outside it."""
     if isinstance(load.syntax, ast.Name) or load.at is reader or not isinstance(reader.statement, ast.If):
         return False

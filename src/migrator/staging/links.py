@@ -32,7 +32,13 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.callbacks import callbacks_of, closure_of
-from migrator.staging.conditional_reads import class_default_for, declaration_for, is_conditional, needs_its_branch
+from migrator.staging.conditional_reads import (
+    class_default_for,
+    declaration_for,
+    is_class_default,
+    is_conditional,
+    keep_in_its_branch,
+)
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs, require_no_probed_inputs
@@ -284,13 +290,8 @@ class Links(Promoter):
         executions = self.layout.trace.occurrences[code.at.statement] if isinstance(code, Unit) else []
         if len(executions) > 1 and (default := class_default_for(load, executions)):
             self._preparations.append(default)
-        elif executions and not slot.unit and needs_its_branch(load, code.at, executions):
-            choices = self.layout.choices
-            if not choices.split:
-                raise cannot_split(load.at, load.syntax, f"`{key}` is there only for some executions of this branch")
-            if code.at.statement not in choices.opened:
-                choices.opened.add(code.at.statement)
-                raise Replan
+        elif executions and not slot.unit:
+            keep_in_its_branch(self.layout.choices, load, code.at, executions)
 
     def _indirect(self, code: Code, load: Load, direct: bool) -> None:
         """A read that can't become a local variable of the step."""
@@ -301,7 +302,7 @@ class Links(Promoter):
             return
         if isinstance(load.syntax, ast.Subscript) and not (self._held_by_output(load) or self._is_mixed(cell.owner)):
             return
-        outer = [writer for writer in load.writers if writer.time < code.start and not _is_class_default(writer)]
+        outer = [writer for writer in load.writers if writer.time < code.start and not is_class_default(writer)]
         writers = [self.unit_of(writer.at, writer.time) for writer in outer]
         is_variable, key = isinstance(cell.owner, Frame), f"^{last_word(load.syntax)}"
         if not outer or all(isinstance(writer.syntax, ast.FunctionDef) for writer in outer):
@@ -432,10 +433,6 @@ def _is_indexed_by_a_literal(load: Load) -> bool:
         case ast.Subscript(owner, ast.Constant()):
             return owner is load.syntax
     return False
-
-
-def _is_class_default(store: Store) -> bool:
-    return store.value is NONE and isinstance(store.frame.syntax, ast.ClassDef)
 
 
 def _called_from(load: Load, covered: set[ast.AST]) -> bool:
