@@ -8,7 +8,7 @@ out = sess.run(fetches)                out = sess.run([loss])
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from migrator.analysis.syntax import (
     MUTATING_METHODS,
@@ -17,6 +17,7 @@ from migrator.analysis.syntax import (
     blocks_of,
     dotted_name,
     has_call,
+    last_word,
     leaves_early,
     names_in,
     scope_of,
@@ -28,7 +29,7 @@ from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.inlining import first_run, statements_with_runs
-from migrator.staging.preparation import reparsed
+from migrator.staging.preparation import fresh_name, put_before, reparsed
 
 MAX_CONDITIONS = 2
 ONLY_LOOKING = words("len int float str range min max print")
@@ -37,10 +38,11 @@ NO_OP = re.compile(r"(\w+\.)+no_op\(\)")
 
 def with_one_run_per_choice(module: Module) -> Module:
     editor = Editor(module)
+    taken: dict[ast.AST, set[str]] = {}
     for statement in statements_with_runs(module):
         run = first_run(getattr(statement, "value", None))
         fetch = argument(run, 0, "fetches") if run and getattr(run.func, "attr", "") == "run" else None
-        if fetch and editor.owns_lines(statement) and not _split_growing(editor, statement, fetch):
+        if fetch and editor.owns_lines(statement) and not _split_growing(editor, statement, fetch, taken):
             _split_conditional(editor, statement, fetch)
     return reparsed(editor)
 
@@ -60,9 +62,13 @@ def _with(editor: Editor, statement: ast.stmt, part: ast.expr, text: str) -> str
     return dedent(editor.text[start:cut] + text + editor.text[resume:end], editor.indentation(statement))
 
 
-def _branches(editor: Editor, test: ast.expr, taken: str, otherwise: str) -> str:
-    condition = editor.original(test)
-    condition = f"({condition})" if "\n" in condition else condition
+def _condition(editor: Editor, test: ast.expr) -> str:
+    text = editor.original(test)
+    return f"({text})" if "\n" in text else text
+
+
+def _branches(editor: Editor, test: ast.expr | str, taken: str, otherwise: str) -> str:
+    condition = test if isinstance(test, str) else _condition(editor, test)
     return f"if {condition}:\n{indent(taken, editor.step)}\nelse:\n{indent(otherwise, editor.step)}"
 
 
@@ -83,6 +89,7 @@ class _Growth:
     test: ast.expr | None
     taken: dict[ast.stmt, list[str]]
     otherwise: dict[ast.stmt, list[str]]
+    outcome: str = ""  # A name for what the test gave, where it can't be asked again.
 
     @property
     def adding(self) -> list[ast.stmt]:
@@ -135,7 +142,7 @@ def _starts(statement: ast.stmt, name: str) -> tuple[ast.expr | None, list[ast.e
     return None, []
 
 
-def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool:
+def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr, taken: dict[ast.AST, set[str]]) -> bool:
     if not isinstance(fetch, ast.Name):
         return False
     growths: list[_Growth] = []
@@ -146,8 +153,13 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
             break
         growth = _growth(editor, earlier, fetch.id)
         passed += growth.rest if growth else [earlier]
-        if growth and not _can_wait(editor, [*filter(None, [growth.test]), *_values(growth.adding)], passed):
+        if growth and not _can_wait(editor, _values(growth.adding), passed):
             return False
+        if growth and growth.test and not _can_wait(editor, [growth.test], passed):
+            if not growth.rest or not editor.owns_lines(earlier):
+                return False
+            wanted = f"with_{last_word(_values(growth.adding)[0]).strip('_') or 'more'}"
+            growth = replace(growth, outcome=fresh_name(editor, growth.test, [wanted], taken))
         growths[:0] = filter(None, [growth])
     else:
         return False
@@ -162,7 +174,15 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> bool
         return False
     sides = [_cases(editor, statement, fetch, editor.original(literal), growths) for literal in literals]
     absorbed = [each for growth in growths for each in (growth.adding if growth.rest else [growth.statement])]
-    return _replace(editor, statement, _branches(editor, test, *sides) if test else sides[0], [earlier, *absorbed])
+    if not _replace(editor, statement, _branches(editor, test, *sides) if test else sides[0], [earlier, *absorbed]):
+        return False
+    for growth in growths:
+        if growth.test and growth.outcome:
+            is_boolean = isinstance(growth.test, ast.Compare)
+            text = _condition(editor, growth.test) if is_boolean else f"bool({editor.original(growth.test)})"
+            put_before(editor, growth.test, f"{growth.outcome} = {text}")
+            editor.replace(growth.test, growth.outcome)
+    return True
 
 
 def _values(adding: list[ast.stmt]) -> list[ast.expr]:
@@ -205,7 +225,7 @@ def _cases(editor: Editor, statement: ast.stmt, fetch: ast.expr, literal: str, g
         return _cases(editor, statement, fetch, whole, rest)
 
     taken = grown(growth.taken)
-    return _branches(editor, growth.test, taken, grown(growth.otherwise)) if growth.test else taken
+    return _branches(editor, growth.outcome or growth.test, taken, grown(growth.otherwise)) if growth.test else taken
 
 
 def _split_conditional(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> None:
