@@ -25,6 +25,7 @@ from migrator.analysis.values import (
     has_kind,
     nodes_in,
     options,
+    outermost,
 )
 
 CONTAINER_TYPES = frozenset({"builtins.list", "builtins.tuple", "builtins.dict"})
@@ -144,7 +145,5 @@ def _is_none(value: Value) -> bool | None:
         case Node() if value.details.get("optional"):
             return None
         case Node(whole=Node() as whole):
-            while whole.whole:
-                whole = whole.whole
-            return False if whole.pulls else None  # An input's element holds tensors only.
+            return False if outermost(whole).pulls else None  # An input's element holds tensors only.
     return False

@@ -299,6 +299,13 @@ class Node(Value):
         return "" if not self.given_name or (self.scope and not prefix) else f"{prefix}/{self.given_name}".lstrip("/")
 
 
+def outermost(node: Node) -> Node:
+    """The structure that a node is a member of, or the node itself."""
+    while node.whole:
+        node = node.whole
+    return node
+
+
 def are_opposite(first: Sides, second: Sides) -> bool:
     taken = dict(first)
     return any(taken.get(fork, side) != side for fork, side in second)

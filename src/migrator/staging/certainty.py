@@ -15,6 +15,7 @@ from migrator.staging.model import Code, Run, Unit
 from migrator.staging.requests import Replan, cannot_split
 
 Conditions = set[tuple[Occurrence, bool]]
+Question = tuple[str, tuple[Cell, ...]]
 
 
 class Certainty:
@@ -73,8 +74,11 @@ class Certainty:
     def _is_implied(self, branch: Occurrence, side: bool) -> bool:
         """Whether another branch that was taken asks the same question, and must have got the same answer."""
         asked = _question(self.layout.trace, branch)
-        others = (other for other, taken in self._taken if taken == side)
-        return asked is not None and any(_question(self.layout.trace, other) == asked for other in others)
+        return asked is not None and (asked, side) in self._answers
+
+    @cached_property
+    def _answers(self) -> set[tuple[Question | None, bool]]:
+        return {(_question(self.layout.trace, branch), side) for branch, side in self._taken}
 
     def _is_part_of_any_model(self, unit: Unit, undecided: Conditions) -> bool:
         """Whether the unit has run if its object exists. A dispatch then runs it for that object alone."""
@@ -82,7 +86,7 @@ class Certainty:
         return self.layout.trace.chooses_models and born is not None and undecided <= self._conditions(born)
 
 
-def _question(trace: Trace, branch: Occurrence) -> tuple[str, tuple[Cell, ...]] | None:
+def _question(trace: Trace, branch: Occurrence) -> Question | None:
     """The text of a test and the places that it reads, if each is set once and for all."""
     if not isinstance(branch.statement, ast.If) or has_call(branch.statement.test):
         return None

@@ -6,7 +6,7 @@ from itertools import permutations
 
 from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
 from migrator.staging.branch_cuts import split_controls
 from migrator.staging.deferral import can_wait, groups_that_can_wait
 from migrator.staging.early_inputs import can_test_again
@@ -21,7 +21,7 @@ from migrator.staging.links import Links
 from migrator.staging.loop_cuts import split_loop
 from migrator.staging.model import Run, Unit
 from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
-from migrator.staging.variation import of_rival_models, outermost
+from migrator.staging.variation import of_rival_models
 
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 

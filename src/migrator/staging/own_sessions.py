@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from migrator.analysis.syntax import argument, words
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
-from migrator.analysis.values import Kind, Node, ancestors
+from migrator.analysis.values import Kind, Node, ancestors, outermost
 from migrator.project.trees import parents_in
-from migrator.staging.variation import outermost
 
 HOLDS_STATE = frozenset({Kind.VARIABLE, Kind.LAYER, Kind.CELL, Kind.TEMPLATE, Kind.OPTIMIZER, Kind.EMA})
 ANY_VARIABLES = words("listed by_name")

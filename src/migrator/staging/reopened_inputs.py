@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from migrator.analysis.syntax import own_nodes
 from migrator.analysis.trace import Blocker, Occurrence, Site, Trace
-from migrator.analysis.values import Kind, Node, ancestors, nodes_in
+from migrator.analysis.values import Kind, Node, ancestors, nodes_in, outermost
 from migrator.staging.model import Run
-from migrator.staging.variation import outermost
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options
+from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options, outermost
 from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_inputs_first
@@ -18,7 +18,7 @@ from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
 from migrator.staging.slots import has_other_owners, is_repeated
-from migrator.staging.variation import of_rival_models, outermost
+from migrator.staging.variation import of_rival_models
 
 
 def find_runs(links: Links) -> list[Run]:

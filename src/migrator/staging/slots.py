@@ -19,6 +19,7 @@ from migrator.analysis.values import (
     is_undecided,
     nodes_in,
     options,
+    outermost,
     plain_options,
     walk,
 )
@@ -26,7 +27,6 @@ from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.units import suggest_name
-from migrator.staging.variation import outermost
 
 
 class SlotFinder:

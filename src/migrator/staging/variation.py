@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from migrator.analysis.trace import Blocker, Trace
-from migrator.analysis.values import STATE_KINDS, Kind, Node, ancestors, are_opposite, nodes_in
+from migrator.analysis.values import STATE_KINDS, Kind, Node, ancestors, are_opposite, nodes_in, outermost
 from migrator.staging.fed_variables import loads_for
 from migrator.staging.requests import Prepare
 
@@ -11,12 +11,6 @@ FIXED_KINDS = frozenset(
     {Kind.VARIABLE, Kind.METRIC, Kind.INITIALIZER, Kind.SESSION, Kind.GRAPH, Kind.CONFIG, Kind.SAVER, Kind.WRITER}
 )
 READERS_OF_VARIABLES = frozenset({Kind.TENSOR, Kind.OPERATION, Kind.DISTRIBUTION})
-
-
-def outermost(node: Node) -> Node:
-    while node.whole:
-        node = node.whole
-    return node
 
 
 def varying_nodes(trace: Trace, traced: frozenset[Node] = frozenset()) -> frozenset[Node]:
