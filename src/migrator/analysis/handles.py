@@ -38,6 +38,7 @@ from migrator.analysis.values import (
     literal_text,
     nodes_in,
     options_but_none,
+    outermost,
 )
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 
@@ -113,8 +114,7 @@ def attribute(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> Val
 
 def _is_field(machine: Machine, owner: Node, name: str, syntax: ast.expr) -> bool:
     """A dataset, a loop or a decoder gives back the named tuples that it was given."""
-    while owner.whole:
-        owner = owner.whole
+    owner = outermost(owner)
     if not (owner.name.endswith("dynamic_decode") or owner.pulls or name in machine.record_fields):
         return False
     return getattr(parents_in(machine.frame.module.tree).get(syntax), "func", None) is not syntax

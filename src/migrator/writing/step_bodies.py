@@ -195,7 +195,7 @@ class StepBodyWriter:
         loss = argument(call, 0, "loss")
         is_simple = isinstance(loss, ast.Name | ast.Attribute) and argument(call, -1, "var_list") is None
         # A property would compute the loss after the tape has stopped.
-        is_simple = is_simple and not any(frame.call is loss for frame in self.plan.layout.trace.frames)
+        is_simple = is_simple and not self.plan.layout.frames_at.get(loss)
         code, bracket, comment = texts[index].rpartition(")")
         if (
             not index
