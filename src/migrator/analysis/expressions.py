@@ -130,6 +130,8 @@ def _name(machine: Machine, syntax: ast.Name) -> Value:
     cell = frame.cells.get(name) if name in frame.local_names else None
     if cell is None and (cell := find_cell(machine, name)) is None:
         return _unbound_name(machine, syntax)
+    if cell.value is MISSING:
+        machine.recall(cell)
     value = machine.load(cell, syntax)
     if type(value) is External and (_is_import(machine, cell, value, name) or tensorflow.is_module(value)):
         tensorflow.mention(machine, value, syntax)

@@ -240,10 +240,7 @@ def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
     if name == "finalize":
         return NONE
     if name in ("get_tensor_by_name", "get_operation_by_name") and isinstance(syntax, ast.expr):
-        outer, machine.graph = machine.graph, receiver
-        found = sessions.by_name(machine, arguments.get(0, "name") or NONE, syntax)
-        machine.graph = outer
-        return found
+        return sessions.by_name(machine, receiver, arguments.get(0, "name") or NONE, syntax)
     return machine.block("MG203", syntax, f"`{name}` looks into the graph", GRAPH_ADVICE)
 
 

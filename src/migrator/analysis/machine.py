@@ -364,7 +364,7 @@ class Machine:
             # Methods that the program never calls may rely on an attribute that only this code sets.
             if cell.value is MISSING and isinstance(cell.owner, Object):
                 self._set(cell, entry)
-            elif cell.value is MISSING and type(cell.owner) is Table:
+            elif cell.value is MISSING and type(cell.owner) in (Table, Frame):
                 self.unreached_entries[cell] = entry
         self.speculating, self.graph, self.sessions[:] = outer
 

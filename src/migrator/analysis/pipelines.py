@@ -166,7 +166,7 @@ def _batch(name: str) -> Model:
                 "MG206", syntax, "what is batched here can't be traced to a reader or producer", ADVICE
             )
         _require_fixed_settings(machine, [value for value in arguments.all() if value is not given], syntax)
-        site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch, has_names=False))
+        site = Site(machine.at, machine.frame, fetch, machine.time, fetch, fetch_items(machine, fetch))
         source = _source(
             machine,
             name,

@@ -32,6 +32,7 @@ from migrator.analysis.values import (
     may_be_missing,
     nodes_in,
     options,
+    outermost,
     walk,
 )
 from migrator.project.trees import nodes_under, parents_in
@@ -148,28 +149,31 @@ MODELS: dict[str, Model] = {
 }
 
 
-def fetch_items(machine: Machine, expression: ast.expr, *, has_names: bool = True) -> list[Fetch]:
-    """The members of a literal list, tuple or dict of fetches; any other expression is one fetch."""
+def fetch_items(machine: Machine, expression: ast.expr, graph: Node | None = None) -> list[Fetch]:
+    """The members of a literal list, tuple or dict of fetches; any other expression is one fetch.
+
+    A string is the name of a tensor in `graph`, if one is given.
+    """
     match expression:
         case ast.List(elts=items) | ast.Tuple(elts=items) if not any(isinstance(i, ast.Starred) for i in items):
-            return [fetch for item in items for fetch in fetch_items(machine, item, has_names=has_names)]
+            return [fetch for item in items for fetch in fetch_items(machine, item, graph)]
         case ast.Dict(keys=keys, values=items) if all(isinstance(key, ast.Constant) for key in keys):
-            return [fetch for item in items for fetch in fetch_items(machine, item, has_names=has_names)]
+            return [fetch for item in items for fetch in fetch_items(machine, item, graph)]
     value = machine.value_of(expression)
-    if isinstance(expression, ast.Constant) and isinstance(expression.value, str) and has_names:
+    if isinstance(expression, ast.Constant) and isinstance(expression.value, str) and graph:
         start = machine.time
-        return [Fetch(expression, by_name(machine, Const(expression.value), expression), start, machine.time)]
+        return [Fetch(expression, by_name(machine, graph, Const(expression.value), expression), start, machine.time)]
     return [Fetch(expression, value, *machine.spans.get(expression, (machine.time, machine.time)))]
 
 
-def by_name(machine: Machine, name: Value, syntax: ast.expr) -> Value:
+def by_name(machine: Machine, graph: Node, name: Value, syntax: ast.expr) -> Value:
     text = literal_text(name)
     label = text.removesuffix(":0")
     found = [
         node
         for node in machine.trace.nodes
         if node.given_name and label.endswith(node.given_name)
-        if node.kind is not Kind.SCOPE and node.graph is source_of(machine.graph) and node.label == label
+        if node.kind is not Kind.SCOPE and node.graph is source_of(graph) and node.label == label
     ]
     if not found and isinstance(syntax, ast.Call) and _names_a_variable(machine, name, syntax):
         machine.trace.store_users.append(syntax)
@@ -216,7 +220,10 @@ def run(
     if not isinstance(syntax, ast.Call) or fetch is None or has_starred(syntax):
         return machine.block("MG204", syntax, "the arguments of this run can't be followed", "Spell them out.")
     machine.anchor(syntax)
-    site = Site(machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch), session, feed)
+    graph = (session and outermost(session).graph) or machine.graph
+    site = Site(
+        machine.at, machine.frame, syntax, machine.time, fetch, fetch_items(machine, fetch, graph), session, feed
+    )
     keys = feed.keys if isinstance(feed, ast.Dict) else []
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
     if not machine.speculating and any(_is_premature(machine, part) for part in parts):
@@ -238,7 +245,7 @@ def run(
     if machine.settings.direct_loads and (loaded := run_loaders(machine, site)):
         return loaded
     if feed is not None:
-        _read_feeds(machine, site, feed)
+        _read_feeds(machine, site, feed, graph)
     machine.trace.sites.append(site)
     return result_of(machine, fetch)
 
@@ -251,7 +258,7 @@ def _is_premature(machine: Machine, part: ast.expr) -> bool:
     return type(machine.value_of(part)) is not Union and any(found.role is Role.UNBUILT for found in held)
 
 
-def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
+def _read_feeds(machine: Machine, site: Site, feed: ast.expr, graph: Node) -> None:
     if isinstance(feed, ast.Dict) and None not in feed.keys:
         pairs = zip(filter(None, feed.keys), feed.values, strict=True)
         site.feeds = [_literal_feed(machine, key, value) for key, value in pairs]
@@ -274,7 +281,7 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr) -> None:
     site.feeds = [entry for entry in site.feeds if entry not in site.overrides + site.keyed_overrides]
     for index, entry in enumerate(site.feeds):
         if isinstance(entry.key, Const) and entry.key is not NONE:
-            named = by_name(machine, entry.key, entry.key_syntax or feed)
+            named = by_name(machine, graph, entry.key, entry.key_syntax or feed)
             site.feeds[index] = replace(entry, key=named)
         elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):
             advice = UNUSED_ADVICE if machine.speculating else "Key the feed dict by the placeholders themselves."

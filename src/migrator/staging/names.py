@@ -62,11 +62,12 @@ class Names:
         classes = {frame.receiver.cls for frame in self._frames if frame.receiver and frame.receiver.cls}
         return {frozenset(base.syntax for base in cls.lineage()) for cls in classes}
 
-    def attribute(self, frame: Frame, wanted: str | Sequence[str]) -> str:
+    def attribute(self, frame: Frame, wanted: str | Sequence[str], overriding: Iterable[ast.ClassDef] = ()) -> str:
         """A new attribute for the class of a method. Classes that share no object may each have one of that name."""
         assert frame.function and frame.function.owner
         owner = frame.function.owner.syntax
-        related = {cls for lineage in self._lineages if owner in lineage for cls in lineage} | {owner}
+        related = {cls for lineage in self._lineages if owner in lineage for cls in lineage}.difference(overriding)
+        related.add(owner)
         taken = (self._attributes - self.vacated).union(*(self._given_attributes[cls] for cls in related))
         # Settings that are set by their names must not land on the new attribute.
         is_parameter = any(each.arg == wanted for each in parameters(frame.function.syntax.args))

@@ -18,6 +18,7 @@ from migrator.writing.routines import Call
 from migrator.writing.sections import SectionWriter, definition, returning_directly, spaced
 from migrator.writing.stages import element_parameters, source_units
 from migrator.writing.step_bodies import StepBodyWriter
+from migrator.writing.step_methods import StepMethods
 from migrator.writing.step_names import step_name
 
 
@@ -44,7 +45,7 @@ class StepWriter:
         self.code, self.rewrite, self.plan = sections.code, sections.rewrite, sections.plan
         self._steps: dict[Hashable, list[Step]] = {}
         self._selected: dict[tuple[ast.stmt, str], str] = {}
-        self._polymorphic: dict[ast.AST, str] = {}
+        self._methods = StepMethods(self.rewrite)
 
     def write(self, run: Run, host: Host) -> Step:
         view, module = host.view, host.view.frame.module
@@ -83,8 +84,10 @@ class StepWriter:
             if is_here or view.as_method or (is_alike and run.units and self._dominates(step.host, host)):
                 step.sites.add(run.site.syntax)
                 step.traced_for[view.frame] = subjects
+                if view.as_method:
+                    self._methods.share(run, host, step.name)
                 return Step(step.name, step.parameters, Thing(step.name, owner, at), step.host)
-        name = self._shared_name(run, host) or step_name(self.rewrite, run, host)
+        name = self._methods.name(run, host) if view.as_method else step_name(self.rewrite, run, host)
         step = Step(name, parameters, Thing(name, owner, at), host, {view.frame: subjects}, {run.site.syntax})
         self._steps.setdefault(key, []).append(step)
         header = self._header(run, step, specs)
@@ -156,22 +159,6 @@ class StepWriter:
         """The decorator applies to every object or call that has the routine, so each needs its specs."""
         alike = (other for other in self.calls if other.site.syntax is run.site.syntax)
         return {other.units[-1].frame for other in alike if other.units} >= call.section.units.keys()
-
-    def _shared_name(self, run: Run, host: Host) -> str | None:
-        """Models of different classes that one run may be given have steps of the same name."""
-        function, receiver = host.view.frame.function, host.view.frame.receiver
-        if (
-            not host.view.as_method
-            or not function
-            or not receiver
-            or function.owner is not receiver.cls
-            or not function.owner
-        ):
-            return None
-        if name := self._polymorphic.get(run.site.syntax):
-            return self.rewrite.names.attribute(host.view.frame, [name])
-        name = self._polymorphic[run.site.syntax] = step_name(self.rewrite, run, host)
-        return name
 
     def _dominates(self, earlier: Host, later: Host) -> bool:
         parents = parents_in(earlier.view.frame.module.tree)
