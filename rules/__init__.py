@@ -6,6 +6,7 @@ ORDER = (
     "missing_members",
     "listed_slots",
     "penalized_slots",
+    "looped_lookups",
     "child_processes",
     "loose_arguments",
     "checkpoints",

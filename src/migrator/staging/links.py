@@ -67,7 +67,7 @@ class Links(Promoter):
         self._mixed: dict[Table, bool] = {}
 
     def link(self, code: Code) -> None:
-        tree = code.at.module.tree
+        tree = code.frame.module.tree
         self._followed.clear()
         reads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
         loads = [load for load in reads if not _stays_in_helper(load, code)]

@@ -185,6 +185,14 @@ def _threshold_counts(labels: Any, predictions: Any, weights: Any, thresholds: A
     return {key: tf.reduce_sum(tf.cast(case, tf.float32) * weights, 1) for key, case in cases.items()}
 
 
+def _interpolated_pr_area(hits: Any, predicted: Any, actual: Any) -> Any:
+    """Between two thresholds, hits are linear in the number predicted (Davis and Goadrich, 2006)."""
+    gained, wide, narrow = hits[:-1] - hits[1:], predicted[:-1], predicted[1:]
+    slope = tf.math.divide_no_nan(gained, wide - narrow)
+    growth = tf.math.log(tf.where(narrow > 0, tf.math.divide_no_nan(wide, narrow), 1.0))
+    return tf.reduce_sum(tf.math.divide_no_nan(slope * (gained + (hits[1:] - slope * narrow) * growth), actual[1:]))
+
+
 def metric_auc(
     labels: Any,
     predictions: Any,
@@ -197,11 +205,11 @@ def metric_auc(
     summation_method: str = "trapezoidal",
     thresholds: Any = None,
 ) -> _Metric:
-    if summation_method == "careful_interpolation" and curve == "PR":
-        raise NotImplementedError("careful_interpolation is not supported for the PR curve")
     cuts = _even_thresholds(num_thresholds) if thresholds is None else [-1e-7, *sorted(thresholds), 1 + 1e-7]
 
     def area(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
+        if summation_method == "careful_interpolation" and curve == "PR":
+            return _interpolated_pr_area(tp, tp + fp, tp + fn)
         recall = (tp + 1e-6) / (tp + fn + 1e-6)
         x, y = (fp / (fp + tn + 1e-6), recall) if curve == "ROC" else (recall, (tp + 1e-6) / (tp + fp + 1e-6))
         bound = {"minoring": tf.minimum, "majoring": tf.maximum}.get(summation_method)

@@ -134,7 +134,7 @@ class StepWriter:
         """Whether a step in the routine's place would have the specs, the store and the life of one at its host."""
         last, view = call.units[-1], host.view
         is_special = run.selector or run.optional or _lazy_reading(run) or run.site.syntax in self.varied
-        is_special = is_special or self._may_lack_inputs(run)
+        is_special = is_special or self._may_lack_inputs(run, view, specs)
         sites = [other.site for other in self.plan.runs if last in other.units]
         # The function of an input stage is not a step, so a step that it called would return NumPy values.
         if is_special or any(site.stage for site in sites):
@@ -186,12 +186,12 @@ class StepWriter:
         piece, listing = "step_function", ", ".join(specs)
         if view.as_method:
             piece, listing = "step_method", f"lambda {self_name(view.frame)}: [{listing}]" * bool(specs)
-        elif self._may_lack_inputs(run):
+        elif self._may_lack_inputs(run, view, specs):
             piece, listing = "optional_step", f"lambda: [{listing}]"
         lazily = f"@{self.rewrite.piece(view.frame.module, _lazy_reading(run))}\n" if _lazy_reading(run) else ""
         return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\n{lazily}"
 
-    def _may_lack_inputs(self, run: Run) -> bool:
+    def _may_lack_inputs(self, run: Run, view: View, specs: list[str]) -> bool:
         """Whether a spec is made under a condition, so that the step may be defined without it."""
         events = self.plan.layout.trace.events
         in_models = run.dispatch.paths if run.dispatch else {}
@@ -204,7 +204,16 @@ class StepWriter:
             for event in events[at.start : at.end]
             if isinstance(event, Store) and event.frame is at.frame
         )
-        return any(may_be_missing(store.cell.at(run.site.time)) for store in stores)
+        if any(may_be_missing(store.cell.at(run.site.time)) for store in stores):
+            return True
+        # A helper that made it may have been called under the condition.
+        called = (above for at in made for above in at.ancestry()[1:] if not above.covers(view.time))
+        return any(
+            at.speculative or (isinstance(at.statement, ast.If) and self._is_unsure(view, specs)) for at in called
+        )
+
+    def _is_unsure(self, view: View, specs: list[str]) -> bool:
+        return any(may_be_missing(value) for text, value in self.rewrite.wiring.paths(view) if text in specs)
 
     def _spec(self, run: Run, slot: Slot, host: Host) -> str:
         finder = HostFinder(self.rewrite, run)
