@@ -294,7 +294,8 @@ def _is_stale(machine: Machine, site: Site, key: ast.expr | None) -> bool:
     """Leaving out a feed under an undefined name would hide the mistake, unless a fetch raises that error too."""
     if key is None or not is_never_set(machine, key):
         return False
-    return not isinstance(key, ast.Name) or any(is_never_set(machine, fetch.syntax) for fetch in site.fetches)
+    is_harmless = machine.speculating or not isinstance(key, ast.Name)
+    return is_harmless or any(is_never_set(machine, fetch.syntax) for fetch in site.fetches)
 
 
 def _literal_feed(machine: Machine, key: ast.expr, value: ast.expr) -> Feed:

@@ -55,9 +55,7 @@ def check_effects(links: Links, run: Run) -> None:
     # An input that is not wanted is often read only for an update that is not either.
     _separate_unwanted(links, run, wanted, pulls=False)
     for unit in run.units:
-        if unit.source and not any(
-            node.source and (node.source is unit.source or unit.source.at.frame is node.at.frame) for node in wanted
-        ):
+        if unit.source and not any(node.source is unit.source for node in wanted):
             _separate_source(links, run, unit)
     _separate_unwanted(links, run, wanted, pulls=True)
 

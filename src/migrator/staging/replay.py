@@ -9,8 +9,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from migrator.analysis.name_patterns import pattern_of
-from migrator.analysis.syntax import last_word, path_root
-from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
+from migrator.analysis.syntax import has_call, last_word, path_root
+from migrator.analysis.trace import Event, Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -147,15 +147,12 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
     ]
     if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
-        creates = any(
-            isinstance(e, Note) and e.mark is Mark.CREATES_STATE
-            for e in links.layout.trace.events[store.at.start : store.at.end]
-        )
+        creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in _replayed_with(links, store))
         if creates and store.repeatable and all(other.time < unit.end for other in overwritten):
             return
         if _is_only_value_read(links, store):
             return
-        if creates and isinstance(store.syntax, ast.Call) and isinstance(made := store.syntax.args[-1], ast.Call):
+        if creates and isinstance(made := [None, *getattr(store.syntax, "args", ())][-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
         if creates and isinstance(store.syntax, ast.Subscript) and (call := _called_for(store)):
             raise Prepare([Hoist(store.at.module, call, "entry")])
@@ -167,6 +164,13 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
                 "Assign the variable to a name first.",
             )
         _only_once(links, replay, unit, store)
+
+
+def _replayed_with(links: Links, store: Store) -> list[Event]:
+    """What a guard of the change would also keep from running again. `widths.pop()` can be guarded by itself."""
+    is_bare = isinstance(store.syntax, ast.Call) and all(type(each) is ast.Constant for each in store.syntax.args)
+    is_plain = is_bare and not has_call(vars(store.syntax)["func"])
+    return [] if is_plain else links.layout.trace.events[store.at.start : store.at.end]
 
 
 def _places_of(links: Links, store: Store) -> list[Cell]:
