@@ -6,7 +6,7 @@ ORDER = (
     "missing_members",
     "listed_slots",
     "penalized_slots",
-    "looped_lookups",
+    "nested_lookups",
     "child_processes",
     "loose_arguments",
     "checkpoints",

@@ -14,6 +14,9 @@ COMPARES_SIZES = ("assert_is_compatible_with", "is_compatible_with", "merge_with
 def apply(rewrite: Rewrite) -> None:
     for attribute, module in rewrite.trace.dimension_values.items():
         rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
+    for test, module in rewrite.trace.size_tests.items():  # An unknown size was not said to differ from anything.
+        editor = rewrite.editor(module)
+        editor.replace(test, editor.filled("{} not in (None, {})", test.left, *test.comparators))
     _comparing_methods(rewrite)
 
 

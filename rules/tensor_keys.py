@@ -6,7 +6,7 @@ from operator import attrgetter
 from migrator.analysis.collections import is_set
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Sequence, Table, Value, nodes_in
+from migrator.analysis.values import Kind, Node, Sequence, Table, Value, literal_text, nodes_in
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
@@ -20,17 +20,23 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
-    first_uses: dict[Module, ast.AST] = {}
+    first_uses: dict[tuple[Module, str], ast.AST] = {}
     for syntax, seen in rewrite.trace.values.items():
         for at, value in seen if type(syntax) in MAKE_CONTAINERS and syntax not in rewritten else ():
             for key in _hashed(value, syntax):
-                if key.kind is Kind.VARIABLE:
-                    first_uses[at.module] = min(syntax, first_uses.get(at.module, syntax), key=attrgetter("lineno"))
+                if key.kind is Kind.VARIABLE or (type(value) is Sequence and _is_summary(key)):
+                    use = at.module, "make_variables_hashable" if key.kind is Kind.VARIABLE else "make_tensors_hashable"
+                    first_uses[use] = min(syntax, first_uses.get(use, syntax), key=attrgetter("lineno"))
                 elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
-    for module, use in first_uses.items():
-        rewrite.call_ahead(module, use, "make_variables_hashable")
+    for (module, piece), first in first_uses.items():
+        rewrite.call_ahead(module, first, piece)
+
+
+def _is_summary(node: Node) -> bool:
+    """These are only ever merged, so their order in a set doesn't matter."""
+    return node.name.startswith("summary.") or literal_text(node.details.get("key")) == "summaries"
 
 
 def _hashed(value: Value, syntax: ast.AST) -> list[Node]:

@@ -91,6 +91,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     if operator is ast.Eq or operator is ast.NotEq:
         if on_tensor:
             machine.trace.comparisons[syntax] = machine.frame.module
+        elif operator is ast.NotEq and len(syntax.ops) == 1 and _is_batch_size(machine, syntax.left):
+            machine.trace.size_tests[syntax] = machine.frame.module
         elif _lists_nodes(left) and _lists_nodes(right):
             machine.trace.searches[syntax] = machine.frame.module
     same: bool | None = None
@@ -103,6 +105,15 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
             case ast.Call(ast.Name("type"), [tested]) | ast.Attribute(tested, "__class__"):
                 same = is_a(machine, machine.value_of(tested), right)
     return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
+
+
+def _is_batch_size(machine: Machine, size: ast.expr) -> bool:
+    match size:
+        case ast.Subscript(
+            ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "get_shape")), ast.Constant(0)
+        ):
+            return has_kind(machine.value_of(owner), Kind.TENSOR, Kind.PLACEHOLDER)
+    return False
 
 
 def _may_be_tensor(value: Value) -> bool:

@@ -212,8 +212,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         machine.subgraph_start = outer
         for inner in machine.trace.nodes[count:] if name in ("cond", "case") else ():
             machine.trace.branch_ends.setdefault(inner, machine.time)
-        if name in LOOPING or name == "while_loop":
-            machine.trace.in_loops += machine.trace.nodes[count:]
+        if name in LOOPING or name in CONTROL_FLOW or name.endswith(("dynamic_rnn", "raw_rnn")):
+            machine.trace.in_subgraphs += machine.trace.nodes[count:]
     for trait in traits:
         if trait == "reads:summaries":
             inputs += graph_collections.merged_summaries(machine, arguments, syntax)

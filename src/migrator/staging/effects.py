@@ -40,10 +40,7 @@ def check_effects(links: Links, run: Run) -> None:
     wanted = ancestors([*run.fetched, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     _require_feeds_used(links, run, wanted)
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
-    if acting and all(node.pulls for node in acting) and not run.site.stage:
-        shape_ops = frozenset(node for node in wanted if node.name in NEED_ONLY_A_SHAPE)
-        run.needs_only_shapes = bool(shape_ops) and acting.isdisjoint(ancestors(run.fetched, stop=fed | shape_ops))
-    run.may_skip_inputs = not run.needs_only_shapes and _reads_for_collections(links, run, wanted, fed)
+    run.may_skip_inputs = not run.site.stage and _may_not_use_an_input(links, run, wanted, fed)
     require_no_bypassed_effects(run, wanted, acting)
     require_no_unpicked_members(links, run, wanted, acting)
     require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})
@@ -60,14 +57,14 @@ def check_effects(links: Links, run: Run) -> None:
     _separate_unwanted(links, run, wanted, pulls=True)
 
 
-def _reads_for_collections(links: Links, run: Run, wanted: set[Node], fed: frozenset[Node]) -> bool:
-    """What a collection may hold is known only roughly, so the traced step settles which of those inputs it reads."""
+def _may_not_use_an_input(links: Links, run: Run, wanted: set[Node], fed: frozenset[Node]) -> bool:
+    """A known shape needs no element, and what a collection may hold is known only roughly."""
     reads, collected = {node for node in wanted if node.pulls}, links.layout.trace.collected
-    if len({node.inputs[0] if node.inputs else node for node in reads}) < 2 or run.site.stage:
-        return False
-    readers = frozenset(node for node in wanted - fed if collected.get(node.syntax))
+    has_several = len({node.inputs[0] if node.inputs else node for node in reads}) > 1
+    readers = {node for node in wanted - fed if collected.get(node.syntax)} if has_several else set()
     given = [each for node in readers for each in node.inputs if each not in collected[node.syntax]]
-    return not reads <= ancestors([*run.fetched, *given], stop=fed | readers)
+    doubtful = readers | {node for node in wanted if node.name in NEED_ONLY_A_SHAPE} if reads else set()
+    return bool(doubtful) and not reads <= ancestors([*run.fetched, *given], stop=fed | doubtful)
 
 
 def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool) -> None:
@@ -220,7 +217,9 @@ def _separate_source(links: Links, run: Run, source: Unit) -> None:
     for unit in run.units:
         if isinstance(unit.statement, ast.Assign) and not unit.source and independent_pairs(unit.statement):
             raise Prepare([AssignApart(unit.at.module, unit.statement)])
-    raise cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
+    if run.site.stage:
+        raise cannot_split(run.site.at, run.site.syntax, "this stage would take an element that it does not need")
+    run.may_skip_inputs = True
 
 
 def take_apart(links: Links, unit: Unit, time: int) -> bool:
@@ -276,6 +275,9 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         raise Replan
     if loops := split_loop(links.layout.trace, unit.at, node.at):
         raise Prepare([loops])
+    if node.pulls and not run.site.stage:
+        run.may_skip_inputs = True
+        return
     action = "read of an input" if node.pulls else "update"
     raise cannot_split(
         node.at,

@@ -152,8 +152,7 @@ class Run:
     checks: list[Slot] = field(default_factory=list)
     dispatch: Dispatch | None = None
     if_chosen: dict[Unit, Blocker] = field(default_factory=dict)  # Units that only a dispatch may run, and why.
-    may_skip_inputs: bool = False  # It needs one of its inputs only if a collection has a member that reads it.
-    needs_only_shapes: bool = False  # It needs its inputs for their shapes alone, and took none if those were known.
+    may_skip_inputs: bool = False  # Its step is given an element that only a trace can tell it has no use for.
 
     @property
     def codes(self) -> list[Code]:

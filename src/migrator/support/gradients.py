@@ -40,10 +40,11 @@ def gradients(
         triples = zip(xs, is_real, apart, strict=True)
         return [_stand_in(x, reached) if real and not cut else None for x, real, cut in triples]
     if not tf.executing_eagerly():
-        traced = [
-            x if isinstance(x, tf.Variable) or tf.is_symbolic_tensor(x) else tf.no_op().graph.capture(x) for x in xs
-        ]
-        options = {"stop_gradients": stop_gradients, "unconnected_gradients": unconnected_gradients}
+        graph = tf.no_op().graph
+        traced = [x if isinstance(x, tf.Variable) or tf.is_symbolic_tensor(x) else graph.capture(x) for x in xs]
+        # Nothing lies behind a variable or a constant, so there is nothing to stop.
+        stops = [*filter(tf.is_symbolic_tensor, _as_list(stop_gradients))]
+        options = {"stop_gradients": stops, "unconnected_gradients": unconnected_gradients}
         return list(tf.gradients(ys, traced, grad_ys, **options))
     if _context.step is None:
         raise RuntimeError("gradients() works only inside a step; use tf.GradientTape elsewhere")

@@ -16,6 +16,11 @@ def make_variables_hashable() -> None:
     tf.Variable.__hash__ = object.__hash__
 
 
+def make_tensors_hashable() -> None:
+    """Lets tensors, such as summaries, be members of sets, by identity."""
+    tf.Tensor.__hash__ = object.__hash__
+
+
 def is_among(value: Any, members: Any) -> bool:
     """`value in members`, by `is_same`."""
     return any(is_same(value, member) for member in members)

@@ -150,7 +150,7 @@ class _Step:
                 parts = _dense_parts(value)
                 tensors += [cast(part) for cast, part in zip(casters, parts, strict=True)]
         given = tuple([value is not None for value in values])
-        if _runs_eagerly():
+        if _runs_eagerly() and not hasattr(self._function, "stays_traced"):
             return self._call_eagerly(given, tensors)
         if given not in self._traces:
             with _tracing:

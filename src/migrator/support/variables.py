@@ -13,7 +13,7 @@ from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
 from .seeds import _seed_trace
 from .shapes import whole_sizes
-from .store import _context, _naming, current_store, first_call
+from .store import _context, _naming, current_store, first_call, once
 
 
 def variable_name(var: Any) -> str:
@@ -106,6 +106,15 @@ def _python_once(draw: Callable[[], Any]) -> Callable[[], Any]:
     return lambda: function.get_concrete_function()()  # A plain call is not traced when functions run eagerly.
 
 
+def _refusal(name: str, reuse: Any) -> str:
+    exists = name in current_store().shared
+    if exists and not reuse and _context.step is None:
+        return f"Variable {name} already exists, disallowed. Did you mean to set reuse=True?"
+    if not exists and reuse and reuse is not AUTO_REUSE:
+        return f"Variable {name} does not exist, or was not created with get_variable()."
+    return ""
+
+
 def _find_or_create(
     name: str,
     shape: Any = None,
@@ -120,19 +129,18 @@ def _find_or_create(
 ) -> Any:
     store, dtype = current_store(), tf.as_dtype(dtype)
     shape = tf.TensorShape(tf.get_static_value(shape) if tf.is_tensor(shape) else whole_sizes(shape))
+    # A replay has to fail where its build did: programs catch this error, and then do something else.
+    if refusal := once(lambda: first_call() and _refusal(name, reuse), topic=name):
+        raise ValueError(refusal)
     if not first_call():
         var = _replayed(store.shared, name)
         _naming().used.setdefault(variable_name(var).lower(), 1)
         return var
     if name in store.shared:
         var = store.shared[name]
-        if not reuse and _context.step is None:
-            raise ValueError(f"Variable {name} already exists, disallowed. Did you mean to set reuse=True?")
         if not shape.is_compatible_with(var.shape):
             raise ValueError(f"Trying to share variable {name}, but specified shape {shape} and found {var.shape}.")
         return var
-    if reuse and reuse is not AUTO_REUSE:
-        raise ValueError(f"Variable {name} does not exist, or was not created with get_variable().")
     if initializer is None:
         initializer = glorot_uniform_initializer if dtype.is_floating else zeros_initializer
     source = _initializer_call(name, initializer, shape, dtype)

@@ -1,12 +1,15 @@
 """What the code around a run does with its results."""
 
 import ast
+import re
 
 from migrator.analysis.syntax import names_in
 from migrator.analysis.values import ancestors, options
 from migrator.project.trees import nodes_of, parents_in, remembered
 from migrator.staging.model import Run
 from migrator.writing.code import is_operation
+
+ONLY_WHEN_NEEDED = re.compile("py_func|numpy_function|check_numerics|finite|assert|print", re.IGNORECASE)
 
 
 def dropped_fetches(run: Run, runs: list[Run]) -> set[ast.AST]:
@@ -38,10 +41,14 @@ def underscored_fetches(run: Run) -> set[ast.expr]:
 
 
 def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:
-    """A step leaves out the updates inside a layer, and a read for a shape, unless what it returns needs them."""
-    tensors = [node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes]
-    is_inline = not operations and any("updates_inline" in node.details for node in ancestors(tensors))
-    return run.needs_only_shapes or is_inline
+    """A step leaves out reads, checks, Python calls and the updates inside a layer, unless its results need them."""
+    behind = ancestors(node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes)
+    if not operations and any("updates_inline" in node.details for node in behind):
+        return True
+    optional = [node for node in behind if node.pulls or ONLY_WHEN_NEEDED.search(node.name)]
+    updated_from = ancestors(node for node in run.fetched if node.effect and not ONLY_WHEN_NEEDED.search(node.name))
+    is_read_anyway = len(optional) == 1 and optional[0].pulls and optional[0] in updated_from
+    return bool(optional) and not is_read_anyway
 
 
 @remembered

@@ -32,11 +32,6 @@ class Step:
     sites: set[ast.expr] = field(default_factory=set)
 
 
-def _lazy_reading(run: Run) -> str:
-    """The decorator by which the step leaves an input alone, if it needs one."""
-    return "reads_when_needed" if run.needs_only_shapes else "reads_what_it_uses" * run.may_skip_inputs
-
-
 class StepWriter:
     def __init__(self, sections: SectionWriter, calls: dict[Run, list[Call]], varied: set[ast.expr]) -> None:
         """`varied` holds the sites that fetch different things at different calls."""
@@ -133,7 +128,7 @@ class StepWriter:
     def _is_defined_alike(self, run: Run, call: Call, host: Host, specs: list[str]) -> bool:
         """Whether a step in the routine's place would have the specs, the store and the life of one at its host."""
         last, view = call.units[-1], host.view
-        is_special = run.selector or run.optional or _lazy_reading(run) or run.site.syntax in self.varied
+        is_special = run.selector or run.optional or run.may_skip_inputs or run.site.syntax in self.varied
         is_special = is_special or self._may_lack_inputs(run, view, specs)
         sites = [other.site for other in self.plan.runs if last in other.units]
         # The function of an input stage is not a step, so a step that it called would return NumPy values.
@@ -188,7 +183,7 @@ class StepWriter:
             piece, listing = "step_method", f"lambda {self_name(view.frame)}: [{listing}]" * bool(specs)
         elif self._may_lack_inputs(run, view, specs):
             piece, listing = "optional_step", f"lambda: [{listing}]"
-        lazily = f"@{self.rewrite.piece(view.frame.module, _lazy_reading(run))}\n" if _lazy_reading(run) else ""
+        lazily = f"@{self.rewrite.piece(view.frame.module, 'reads_what_it_uses')}\n" if run.may_skip_inputs else ""
         return f"@{self.rewrite.piece(view.frame.module, piece)}({listing})\n{lazily}"
 
     def _may_lack_inputs(self, run: Run, view: View, specs: list[str]) -> bool:

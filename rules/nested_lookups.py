@@ -1,4 +1,4 @@
-"""Declines a lookup in a loop of the graph where it matters that its gradient was sparse. A loop now makes it dense."""
+"""Declines a lookup in a `cond` or a loop of the graph, whose gradient is now dense, where that changes results."""
 
 import re
 
@@ -12,12 +12,15 @@ SEES_ROWS = re.compile(r"norm$|clip_by_value|Momentum|RMSProp|Adadelta|Ftrl|Lazy
 
 
 def apply(rewrite: Rewrite) -> None:
-    lookups = {node for node in rewrite.trace.in_loops if _reads_rows(node)}
+    lookups = {node for node in rewrite.trace.in_subgraphs if _reads_rows(node)}
+    if wrappers := {cell for cell in rewrite.trace.of_kind(Kind.CELL) if cell.name.endswith("EmbeddingWrapper")}:
+        loops = (node for node in rewrite.trace.nodes if node.name.endswith("dynamic_rnn"))
+        lookups.update(loop for loop in loops if wrappers & ancestors([loop]))
     fetched = ancestors(node for run in rewrite.plan.runs for node in run.fetched) if lookups else ()
     for user in sorted(filter(_depends_on_sparsity, fetched), key=lambda node: node.time):
         if lookup := min(lookups & ancestors([user]), key=lambda node: node.time, default=None):
-            message = "the gradient of a lookup in this loop would be dense, which changes its clipping or its update"
-            raise Blocker("MG205", lookup.at.module, lookup.syntax, message, "Look the rows up before the loop.")
+            message = "in a loop or `cond`, this lookup would get a dense gradient, and be clipped or updated otherwise"
+            raise Blocker("MG205", lookup.at.module, lookup.syntax, message, "Look the rows up outside.")
 
 
 def _reads_rows(node: Node) -> bool:
