@@ -5,6 +5,7 @@ from functools import partial
 
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Role
+from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -14,10 +15,17 @@ COMPARES_SIZES = ("assert_is_compatible_with", "is_compatible_with", "merge_with
 def apply(rewrite: Rewrite) -> None:
     for attribute, module in rewrite.trace.dimension_values.items():
         rewrite.editor(module).replace(attribute, partial(rewrite.editor(module).render, attribute.value))
-    for test, module in rewrite.trace.size_tests.items():  # An unknown size was not said to differ from anything.
+    for test, module in rewrite.trace.size_tests.items():
         editor = rewrite.editor(module)
-        editor.replace(test, editor.filled("{} not in (None, {})", test.left, *test.comparators))
+        editor.replace(test, editor.filled(_size_test(rewrite, module, test), test.left, *test.comparators))
     _comparing_methods(rewrite)
+
+
+def _size_test(rewrite: Rewrite, module: Module, test: ast.Compare) -> str:
+    """An unknown size was neither equal to anything, nor said to differ from it."""
+    if isinstance(test.left, ast.Subscript):
+        return "{} not in (None, {})"
+    return "not " * isinstance(test.ops[0], ast.NotEq) + rewrite.piece(module, "same_shape") + "({}, {})"
 
 
 def _comparing_methods(rewrite: Rewrite) -> None:

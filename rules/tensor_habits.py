@@ -6,7 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Node, options
+from migrator.analysis.values import Node, options, options_but_none
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
 from migrator.project.module import Module
@@ -16,7 +16,7 @@ from migrator.staging.rewrite import Rewrite
 
 def apply(rewrite: Rewrite) -> None:
     for test, module in rewrite.trace.truth_tests.items():
-        rewrite.editor(module).replace(test, rewrite.editor(module).filled("({} is not None)", test))
+        _test_presence(rewrite, module, test)
     for statement, module in rewrite.trace.variable_sums.items():
         rewrite.editor(module).replace(statement, partial(_rebinding, rewrite.editor(module), statement))
     for comparison, module in rewrite.trace.comparisons.items():
@@ -26,6 +26,30 @@ def apply(rewrite: Rewrite) -> None:
             editor.replace(comparison, editor.filled(template, comparison.left, comparison.comparators[0]))
     for search, module in rewrite.trace.searches.items():
         rewrite.editor(module).replace(search, _search_by_identity(rewrite, module, search))
+
+
+def _test_presence(rewrite: Rewrite, module: Module, test: ast.expr) -> None:
+    editor, parent = rewrite.editor(module), parents_in(module.tree)[test]
+    is_optional = all(isinstance(each, Node) for value in rewrite.values(test) for each in options_but_none(value))
+    template = "({} is not None)" if is_optional else rewrite.piece(module, "is_given") + "({})"
+    if not (
+        isinstance(parent, ast.BoolOp) and isinstance(parent.op, ast.Or) and _is_used_for_its_value(module, parent)
+    ):
+        editor.replace(test, editor.filled(template, test))
+    elif len(parent.values) == 2 and not has_call(test):
+        is_whole = isinstance(parents_in(module.tree)[parent], ast.Assign | ast.Return | ast.keyword)
+        choice = f"{{}} if {template.strip('()') if is_optional else template} else {{}}"
+        editor.replace(parent, editor.filled(choice if is_whole else f"({choice})", test, test, parent.values[1]))
+    else:
+        message = "this tests a variable, which TensorFlow 2 does by its value"
+        raise Blocker("MG204", module, test, message, "Compare it with None.")
+
+
+def _is_used_for_its_value(module: Module, choice: ast.expr) -> bool:
+    parent = parents_in(module.tree)[choice]
+    if isinstance(parent, ast.BoolOp):
+        return _is_used_for_its_value(module, parent)
+    return not isinstance(parent, ast.UnaryOp) and choice is not getattr(parent, "test", None)
 
 
 def _with_builtins(rewrite: Rewrite, module: Module, place: ast.AST, template: str) -> str:

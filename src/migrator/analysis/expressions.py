@@ -226,6 +226,7 @@ def _dict(machine: Machine, syntax: ast.Dict) -> Table:
 def _unary(machine: Machine, syntax: ast.UnaryOp) -> Value:
     operand = machine.evaluate(syntax.operand)
     if type(syntax.op) is ast.Not:
+        truth.note_test(machine, syntax.operand)
         count = truth.count_of_extras(machine, operand)
         known = truth.truth_of(operand) if count is None else bool(count)
         return Object() if known is None else Const(not known)
@@ -238,6 +239,7 @@ def _boolean(machine: Machine, operator: ast.boolop, operands: list[ast.expr]) -
     first = machine.evaluate(operands[0])
     if len(operands) == 1:
         return first
+    truth.note_test(machine, operands[0])
     start = machine.time
     # The other operands are evaluated even when they'd be skipped, so that their code is converted too.
     rest = machine.either([partial(_boolean, machine, operator, operands[1:]), lambda: MISSING])

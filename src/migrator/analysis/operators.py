@@ -91,7 +91,7 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     if operator is ast.Eq or operator is ast.NotEq:
         if on_tensor:
             machine.trace.comparisons[syntax] = machine.frame.module
-        elif operator is ast.NotEq and len(syntax.ops) == 1 and _is_batch_size(machine, syntax.left):
+        elif len(syntax.ops) == 1 and type(left) is Object and _may_be_unknown(machine, syntax):
             machine.trace.size_tests[syntax] = machine.frame.module
         elif _lists_nodes(left) and _lists_nodes(right):
             machine.trace.searches[syntax] = machine.frame.module
@@ -107,12 +107,15 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
 
 
-def _is_batch_size(machine: Machine, size: ast.expr) -> bool:
-    match size:
-        case ast.Subscript(
-            ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "get_shape")), ast.Constant(0)
-        ):
-            return has_kind(machine.value_of(owner), Kind.TENSOR, Kind.PLACEHOLDER)
+def _may_be_unknown(machine: Machine, test: ast.Compare) -> bool:
+    """Whether a tensor's whole shape or its batch size is compared. An assertion that held did so for known sizes."""
+    shape = test.left
+    if type(shape) is ast.Subscript and getattr(shape.slice, "value", None) == 0 and type(test.ops[0]) is ast.NotEq:
+        shape = shape.value
+    match shape:
+        case ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "get_shape")):
+            is_asserted = type(machine.at.statement) is ast.Assert
+            return not is_asserted and has_kind(machine.value_of(owner), Kind.TENSOR, Kind.PLACEHOLDER)
     return False
 
 

@@ -9,6 +9,7 @@ from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     CONTENT,
+    MAY_BE_NODES,
     TENSOR_KINDS,
     Class,
     Const,
@@ -37,11 +38,7 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     """The outcome of a test, or None when both branches have to be followed. A user may flip a global switch."""
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
-    tested = choice.test.operand if type(choice.test) is ast.UnaryOp else choice.test
-    if has_kind(machine.value_of(tested), Kind.OPERATION):
-        keep_identity(machine.value_of(tested))
-    if has_kind(machine.value_of(tested), Kind.VARIABLE):
-        machine.trace.truth_tests[tested] = machine.frame.module
+    note_test(machine, choice.test)
     if (
         known is None
         or machine.settings.folds is Folds.NONE
@@ -67,6 +64,17 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
         machine.speculate(lambda: machine.execute(other) if isinstance(other, list) else machine.evaluate(other))
         machine.trace.folded[choice].add(not known)
     return known
+
+
+def note_test(machine: Machine, tested: ast.expr) -> None:
+    """A variable or an operation was true, whatever it held."""
+    if type(tested) is ast.BoolOp:
+        return note_test(machine, tested.values[-1])  # The others are tested wherever they stand.
+    if type(value := machine.value_of(tested)) in MAY_BE_NODES:
+        if has_kind(value, Kind.OPERATION):
+            keep_identity(value)
+        if has_kind(value, Kind.VARIABLE):
+            machine.trace.truth_tests[tested] = machine.frame.module
 
 
 def keep_identity(*compared: Value) -> None:

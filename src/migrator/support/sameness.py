@@ -11,6 +11,16 @@ def is_same(left: Any, right: Any) -> Any:
     return left is right if has_tensor else left == right
 
 
+def is_given(value: Any) -> bool:
+    """`bool(value)`, where a variable is true whatever it holds."""
+    return isinstance(value, tf.Variable) or bool(value)
+
+
+def same_shape(left: Any, right: Any) -> bool:
+    """`left == right`, where an unknown size is equal to no other."""
+    return left is right or bool(left == right and (left.rank is None or left.is_fully_defined()))
+
+
 def make_variables_hashable() -> None:
     """Lets variables be keys of dicts and members of sets, by identity."""
     tf.Variable.__hash__ = object.__hash__
