@@ -7,6 +7,7 @@ from migrator.analysis.values import Kind, Node, ancestors
 from migrator.staging.rewrite import Rewrite
 
 LOOKUPS = ("nn.embedding_lookup", "gather")
+DECODES_BY_LOOKUP = re.compile("Embedding(Training)?Helper$")
 # A norm counted each lookup of a row by itself, and these optimizers left the other rows alone.
 SEES_ROWS = re.compile(r"norm$|clip_by_value|Momentum|RMSProp|Adadelta|Ftrl|Lazy")
 
@@ -16,6 +17,7 @@ def apply(rewrite: Rewrite) -> None:
     if wrappers := {cell for cell in rewrite.trace.of_kind(Kind.CELL) if cell.name.endswith("EmbeddingWrapper")}:
         loops = (node for node in rewrite.trace.nodes if node.name.endswith("dynamic_rnn"))
         lookups.update(loop for loop in loops if wrappers & ancestors([loop]))
+    lookups.update(node for node in rewrite.trace.nodes if DECODES_BY_LOOKUP.search(node.name))
     fetched = ancestors(node for run in rewrite.plan.runs for node in run.fetched) if lookups else ()
     for user in sorted(filter(_depends_on_sparsity, fetched), key=lambda node: node.time):
         if lookup := min(lookups & ancestors([user]), key=lambda node: node.time, default=None):

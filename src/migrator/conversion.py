@@ -28,7 +28,7 @@ from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
-from migrator.staging.requests import Preparation, Prepare, Separate
+from migrator.staging.requests import NeedsPruning, Preparation, Prepare, Separate
 from migrator.staging.returned_iterators import with_iterators_returned
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
@@ -69,6 +69,7 @@ class _Converter:
         self._preparations: dict[tuple[object, ...], Program] = {}
         self._events_planned = 0
         self._has_last_resort = False
+        self._needs_pruning = self._may_prune = False
 
     def run(self) -> Conversion | None:
         result = Conversion(
@@ -136,12 +137,16 @@ class _Converter:
         try:
             return self._first_that_works(program, result)
         except Blocker as blocker:
+            plainest = program
             for simplify in SIMPLIFICATIONS if blocker.code in RETRIED else ():
-                if plainer := simplify(program, self._trace(program, Settings())):
-                    program, self._has_last_resort = plainer, False
+                if plainer := simplify(plainest, self._trace(plainest, Settings())):
+                    plainest, self._has_last_resort = plainer, False
                     with suppress(Blocker):
-                        return self._first_that_works(program, result)
-            raise
+                        return self._first_that_works(plainest, result)
+            if not self._needs_pruning:
+                raise
+            self._may_prune, self._has_last_resort = True, False
+            return self._first_that_works(program, result)
 
     def _first_that_works(self, program: Program, result: Conversion) -> Conversion:
         failures: list[Blocker] = []
@@ -154,6 +159,7 @@ class _Converter:
                     if blocker.code not in RETRIED:
                         raise
                     failures.append(blocker)
+                    self._needs_pruning |= isinstance(blocker, NeedsPruning)
                 if self._events_planned > EVENTS_FOR_RETRIES:
                     raise failures[0]
                 if self._has_last_resort:
@@ -171,7 +177,7 @@ class _Converter:
             trace = self._trace(program, settings)
             self._events_planned += len(trace.events)
             try:
-                plan = make_plan(trace, split=split)
+                plan = make_plan(trace, split=split, may_prune=self._may_prune)
                 for switches in (settings.switches | more for more in tests_to_open(plan.layout)):
                     if switches not in tried:
                         tried.add(switches)
@@ -225,7 +231,9 @@ def _rewritten(program: Program, plan: Plan, tested: frozenset[ast.AST] = frozen
         for rule in _rules():
             rule.apply(rewrite)
     except SessionsTested as more:
-        return _rewritten(program, make_plan(trace, split=plan.layout.choices.split), tested | more.reads)
+        choices = plan.layout.choices
+        again = make_plan(trace, split=choices.split, may_prune=choices.may_prune)
+        return _rewritten(program, again, tested | more.reads)
     editors = rewrite.editors.items()
     if cramped := [Separate(module, statement) for module, editor in editors for statement in editor.cramped()]:
         raise Prepare([*cramped])

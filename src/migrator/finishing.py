@@ -10,6 +10,7 @@ from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker, Frame
 from migrator.edits.imports import tidy_imports
 from migrator.edits.lost_imports import without_lost_imports
+from migrator.edits.wrapping import wrapped
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of
@@ -37,6 +38,7 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         require_none_lost(acting, module, untidy)
         text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
         if text != before.text:
+            text = wrapped(text, before.text, rewrite.editor(module).step)
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())
             for line, fault in last_check.faults_in_code(before, untidy, text, excused):
                 raise _failed(untidy, line, f"after conversion, {fault}")

@@ -131,6 +131,8 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
         return Object()
     if name == "shape" or (name == "dims" and owner.role is Role.SHAPE):
         return Object(role=Role.SHAPE) if name == "shape" else machine.sequence([Object()], syntax, exact=False)
+    if name == "T" and owner.role is Role.ARRAY:
+        return owner  # A view changes with its array.
     cell = machine.field(owner, name)
     if cell.value is MISSING:
         machine.preset(cell, Object(role=owner.role if is_absent(owner) else Role.PLAIN))

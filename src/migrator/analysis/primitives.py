@@ -10,9 +10,11 @@ from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     NONE,
     Const,
+    External,
     Kind,
     Node,
     Object,
+    Partial,
     Role,
     Value,
     literal_text,
@@ -105,6 +107,19 @@ def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
     return made
 
 
+def _custom_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """Wraps a function. A call of the wrapper comes back here, with None between the function and its arguments."""
+    function, *given = arguments.positional or [arguments.keywords.get("f", NONE)]
+    if not given:
+        return Partial(External("tensorflow.custom_gradient"), (function, NONE))
+    pair = machine.call(function, Arguments(given[1:], arguments.keywords, arguments.rest), syntax)
+    result, backward = unpack(machine, pair, PAIR, syntax)
+    gradients = machine.call(backward, Arguments(rest=machine.node(Kind.TENSOR, syntax, nodes_in(result))), syntax)
+    made = machine.node(Kind.TENSOR, syntax, [*arguments.nodes(), *nodes_in(result), *nodes_in(gradients)])
+    made.structured = type(result) is not Node
+    return made
+
+
 def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     members = arguments.nodes()
     if members and all(member.kind is Kind.LOADER for member in members):
@@ -173,6 +188,7 @@ def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 MODELS: dict[str, Model] = {
     "Variable": _plain_variable,
     "gradients": _gradients,
+    "custom_gradient": _custom_gradient,
     "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
     "group no_op": _group,
     "control_dependencies": _control_dependencies,

@@ -22,7 +22,9 @@ def _is_only_stored(links: Links, update: Node) -> bool:
     parents = parents_in(update.at.module.tree)
     holder = parents.get(update.syntax)
     # An assignment beside its placeholder reads better as a loader.
-    match parents[holder] if isinstance(holder, ast.Tuple) and update.name != "assign" else holder:
+    while isinstance(holder, ast.Tuple | ast.List | ast.Dict) and update.name != "assign":
+        holder = parents[holder]
+    match holder:
         case ast.Call(func=callee):
             is_stored = last_word(callee) in ("append", "add_to_collection")
         case parent:

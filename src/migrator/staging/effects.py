@@ -20,7 +20,7 @@ from migrator.staging.effect_limits import (
 from migrator.staging.links import Links
 from migrator.staging.loop_cuts import split_loop
 from migrator.staging.model import Run, Unit
-from migrator.staging.requests import AssignApart, Prepare, Replan, cannot_split
+from migrator.staging.requests import AssignApart, NeedsPruning, Prepare, Replan, cannot_split
 from migrator.staging.variation import of_rival_models
 
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
@@ -214,16 +214,23 @@ def _separate_source(links: Links, run: Run, source: Unit) -> None:
     for unit in run.units:
         if any(slot.unit is source for slot in unit.inputs.values()) and take_apart(links, unit, unit.start):
             raise Replan
-    for unit in run.units:
-        if isinstance(unit.statement, ast.Assign) and not unit.source and independent_pairs(unit.statement):
-            raise Prepare([AssignApart(unit.at.module, unit.statement)])
+    _leave_to_the_trace(
+        links, run, cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
+    )
+
+
+def _leave_to_the_trace(links: Links, run: Run, blocker: Blocker) -> None:
     if run.site.stage:
-        raise cannot_split(run.site.at, run.site.syntax, "this stage would take an element that it does not need")
+        raise blocker
+    if not links.layout.choices.may_prune:
+        raise NeedsPruning(blocker.code, blocker.module, blocker.syntax, blocker.message, blocker.advice)
     run.may_skip_inputs = True
 
 
 def take_apart(links: Links, unit: Unit, time: int) -> bool:
     choices = links.layout.choices
+    if isinstance(unit.statement, ast.Assign) and not unit.source and independent_pairs(unit.statement):
+        raise Prepare([AssignApart(unit.at.module, unit.statement)])
     frames = [
         f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time
     ]
@@ -261,9 +268,6 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         raise Replan
     if take_apart(links, unit, node.time):
         raise Replan
-    statement = node.at.statement
-    if node.at is unit.at and isinstance(statement, ast.Assign) and independent_pairs(statement):
-        raise Prepare([AssignApart(node.at.module, statement)])
     if request := split_controls(links.layout, unit.statement, node.at):
         raise Prepare([request])
     if can_wait(links, node):
@@ -275,12 +279,9 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         raise Replan
     if loops := split_loop(links.layout.trace, unit.at, node.at):
         raise Prepare([loops])
-    if node.pulls and not run.site.stage:
-        run.may_skip_inputs = True
-        return
     action = "read of an input" if node.pulls else "update"
-    raise cannot_split(
-        node.at,
-        node.syntax,
-        f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it",
-    )
+    message = f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it"
+    is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)
+    if not (node.pulls or is_check):
+        raise cannot_split(node.at, node.syntax, message)
+    _leave_to_the_trace(links, run, cannot_split(node.at, node.syntax, message))

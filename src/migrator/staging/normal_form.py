@@ -23,11 +23,13 @@ from migrator.staging.inlining import with_literals_in_runs
 from migrator.staging.own_hooks import with_hooks_spelled_out
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
+from migrator.staging.run_aliases import without_run_aliases
 from migrator.staging.supervisor_summaries import with_summary_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
+    without_run_aliases,
     with_hooks_spelled_out,
     with_runners_started_together,
     with_runners_as_stages,

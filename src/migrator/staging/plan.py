@@ -38,7 +38,7 @@ class Plan:
         return [*self.links.units.values(), *(code for run in self.runs for _, code in run.items)]
 
 
-def make_plan(trace: Trace, *, split: bool) -> Plan:
+def make_plan(trace: Trace, *, split: bool, may_prune: bool) -> Plan:
     """Raises `Blocker`, or `Prepare` when the source has to be rearranged first."""
     if trace.blockers:
         raise trace.blockers[0]
@@ -46,7 +46,7 @@ def make_plan(trace: Trace, *, split: bool) -> Plan:
         raise Prepare([ReadInGraph(module, call) for call, module in trace.other_graph_reads.items()])
     if trace.graph_functions:
         raise Prepare([CallFunction(module, call) for call, module in trace.graph_functions.items()])
-    choices = Choices(split)
+    choices = Choices(split, may_prune)
     # A program with no inputs and no runs is a library of helpers, which works eagerly as it stands.
     is_staged = trace.sites or trace.sources or any(node.name.endswith("placeholder") for node in trace.nodes)
     varying = varying_nodes(trace) if is_staged else frozenset[Node]()

@@ -306,7 +306,13 @@ def _protect_iterators(links: Links, replay: Replay, unit: Unit) -> None:
             continue
         made = [option.born for option in options(load.value) if isinstance(option, Sequence | Object)]
         is_older = any(born is None or born.start < unit.start for born in made)
-        if is_older and _is_walked(links, load.frame.module, load.syntax) and not _within(load, replay):
+        is_guarded = any(above.statement in replay.guarded for above in load.at.enclosing())
+        if (
+            is_older
+            and not is_guarded
+            and _is_walked(links, load.frame.module, load.syntax)
+            and not _within(load, replay)
+        ):
             unit.stateful = True
             replay.walked[load.syntax] = load.frame.module
 

@@ -222,6 +222,10 @@ class Prepare(Exception):
         self.requests, self.last_resort_for = requests, last_resort_for
 
 
+class NeedsPruning(Blocker):
+    """A step would be given a read or a check that its run didn't need. Its trace could leave that out."""
+
+
 class Replan(Exception):
     """`Choices` has changed, so the plan has to be made again from the same analysis."""
 
@@ -231,6 +235,7 @@ class Choices:
     """What the planner has learned so far. With `split`, it takes apart the calls and branches that it can."""
 
     split: bool
+    may_prune: bool = False
     opened: set[ast.AST] = field(default_factory=set)
     cuts: dict[ast.AST, int] = field(default_factory=dict)  # For an opened branch, the time of what had to be apart.
     closed: set[ast.AST] = field(default_factory=set)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .store import first_call, once
@@ -20,5 +20,8 @@ def rewound(iterable: Any) -> Any:
 @contextlib.contextmanager
 def entered_once(make: Callable[[], Any]) -> Iterator[Any]:
     """`with make()` when a block is built. Replays get the same value, and open and close nothing."""
-    with make() if first_call() else contextlib.nullcontext() as value:
-        yield once(lambda: value, make.__code__)
+    with contextlib.ExitStack() as stack:
+        value = stack.enter_context(make()) if first_call() else None
+        if isinstance(value, Mapping) and getattr(value, "mode", "r") == "r":
+            stack = stack.pop_all()  # An .npz or HDF5 file stays open, as each replay looks its arrays up again.
+        yield once(lambda: (value, stack), make.__code__)[0]
