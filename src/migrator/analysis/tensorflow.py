@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from migrator import tfapi
-from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, subclasses
+from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, slim_loops, subclasses
 from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.getters import built_by_getters, through_getters
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
@@ -357,5 +357,6 @@ def models() -> dict[str, Model]:
         **graph_collections.MODELS,
         **sessions.MODELS,
         **pipelines.MODELS,
+        **slim_loops.MODELS,
     }
     return {canonical(name): model for names, model in table.items() for name in names.split()}

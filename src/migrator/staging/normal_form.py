@@ -24,6 +24,7 @@ from migrator.staging.own_hooks import with_hooks_spelled_out
 from migrator.staging.preparation import inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.run_aliases import without_run_aliases
+from migrator.staging.slim_loops import with_slim_loops_in_sight
 from migrator.staging.supervisor_summaries import with_summary_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
@@ -61,7 +62,9 @@ def normalized(program: Program) -> NormalForm:
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
-    return NormalForm(rearranged(without_eager_probes(with_modes_as_text(program))), early, keras)
+    return NormalForm(
+        rearranged(with_slim_loops_in_sight(without_eager_probes(with_modes_as_text(program)))), early, keras
+    )
 
 
 def rearranged(program: Program) -> Program:

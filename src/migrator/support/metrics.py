@@ -27,8 +27,10 @@ def _streaming(name: Any, default_name: str, amounts: dict[str, Any], result: Ca
         return result(*map(tf.convert_to_tensor, totals))
 
     def update() -> Any:
-        for total, amount in zip(totals, amounts.values(), strict=True):
-            total.assign_add(amount)
+        # A count of a known size needs no batch, and must not grow at the end of the data.
+        with tf.control_dependencies(list(amounts.values())):
+            for total, amount in zip(totals, amounts.values(), strict=True):
+                total.assign_add(amount)
         return value()
 
     return value, update

@@ -204,6 +204,7 @@ def create_training_op(
         apply_updates()
     if check_numerics:
         total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
+        tf.group(total_loss)  # Keeps the check in a step that returns no loss.
     pairs = optimizer.compute_gradients(total_loss, variables_to_train)
     optimizer.apply_gradients(transform_grads_fn(pairs) if transform_grads_fn else pairs, step)
     return total_loss

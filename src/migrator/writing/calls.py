@@ -85,6 +85,8 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         )
 
     editor.replace(site.syntax, call)
+    if arguments == () and not site.overrides and (wrapper := _handed_to_a_loop(site)):
+        editor.replace(wrapper, callee)
     _override_variables(rewrite, site, is_by_position=arguments is not None)
     dropped, targets = dropped_fetches(runs[0], runs), unpacking_targets(runs[0])
     if targets and dropped:
@@ -97,6 +99,14 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         editor.replace(
             statement, lambda: f"{', '.join(map(editor.render, kept))} = " * bool(kept) + editor.render(site.syntax)
         )
+
+
+def _handed_to_a_loop(site: Site) -> ast.Lambda | None:
+    """`train_op=lambda: ...`, around the run. The step can take its place."""
+    parents = parents_in(site.frame.module.tree)
+    wrapper = parents[site.syntax]
+    is_op = (getattr(parents.get(wrapper), "arg", None) or "").endswith("_op")
+    return wrapper if isinstance(wrapper, ast.Lambda) and is_op and not parameters(wrapper.args) else None
 
 
 def _elements(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> Text:
