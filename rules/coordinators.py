@@ -49,11 +49,9 @@ def apply(rewrite: Rewrite) -> None:
             _assume(rewrite, module, call, False)
     for module, call, _ in rewrite.calls("train.Supervisor", "train.MonitoredTrainingSession"):
         rewrite.claimed.discard(call.func)
-        for name in ("scaffold", "init_feed_dict"):
-            if argument(call, -1, name):
-                raise Blocker(
-                    "MG201", module, call, f"`{name}` has no TensorFlow 2 equal", "Do that work before the loop."
-                )
+        if argument(call, -1, "init_feed_dict"):
+            message = "`init_feed_dict` has no TensorFlow 2 equal"
+            raise Blocker("MG201", module, call, message, "Do that work before the loop.")
 
 
 def _until_data_ends(rewrite: Rewrite, module: Module) -> str:

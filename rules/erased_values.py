@@ -164,6 +164,8 @@ class _Eraser(SignatureWriter):
             )
             for part in filter(None, [*inside, site.fetch]):
                 self._erase_expression(module, part, statement)
+            for setting in (each for each in getattr(node, "keywords", ()) if each.arg in ("options", "run_metadata")):
+                self.rewrite.claimed.update(nodes_under(setting))
             return
         if (
             type(node) not in NEVER_ERASED

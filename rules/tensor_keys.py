@@ -7,7 +7,6 @@ from migrator.analysis.collections import is_set
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Sequence, Table, Value, literal_text, nodes_in
-from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
 MAKE_CONTAINERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Call})
@@ -20,7 +19,8 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
-    first_uses: dict[tuple[Module, str], ast.AST] = {}
+    lookups = reversed(rewrite.trace.hashed_variables.items())
+    first_uses = {(module, "make_variables_hashable"): lookup for lookup, module in lookups}
     for syntax, seen in rewrite.trace.values.items():
         for at, value in seen if type(syntax) in MAKE_CONTAINERS and syntax not in rewritten else ():
             for key in _hashed(value, syntax):

@@ -28,6 +28,7 @@ from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
+from migrator.staging.preparation import Cramped
 from migrator.staging.requests import NeedsPruning, Preparation, Prepare, Separate
 from migrator.staging.returned_iterators import with_iterators_returned
 from migrator.staging.rewrite import Rewrite
@@ -85,9 +86,10 @@ class _Converter:
             return None
         trace = self._trace(program, Settings())
         for improve in (without_forwarders, with_iterators_returned):
-            if direct := improve(program, trace):
-                program = rearranged(direct)
-                trace = self._trace(program, Settings())
+            with suppress(Cramped):
+                if direct := improve(program, trace):
+                    program = rearranged(direct)
+                    trace = self._trace(program, Settings())
         if not trace.events:
             return self._reported(result, [], trace.blockers)
         probing = {module for module in program.modules.values() if "hasattr(" in module.text}
@@ -139,9 +141,9 @@ class _Converter:
         except Blocker as blocker:
             plainest = program
             for simplify in SIMPLIFICATIONS if blocker.code in RETRIED else ():
-                if plainer := simplify(plainest, self._trace(plainest, Settings())):
-                    plainest, self._has_last_resort = plainer, False
-                    with suppress(Blocker):
+                with suppress(Blocker):
+                    if plainer := simplify(plainest, self._trace(plainest, Settings())):
+                        plainest, self._has_last_resort = plainer, False
                         return self._first_that_works(plainest, result)
             if not self._needs_pruning:
                 raise

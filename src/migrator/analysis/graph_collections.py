@@ -180,7 +180,8 @@ def knows_its_name(member: Node) -> bool:
 def _end_points(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     """slim's networks collect their layers' outputs and read them back in one function."""
     function = machine.frame.body
-    if not function.function or "outputs_collections" not in ast.unparse(function.syntax):
+    called = {frame.syntax for frame in machine.trace.frames if frame.start >= function.start and frame.function}
+    if not function.function or not any("outputs_collections" in ast.unparse(each) for each in called):
         message = "the layers that fill this collection can't be followed"
         return machine.block("MG201", syntax, message, "Keep their outputs in a dict.")
     layers = [node for node in machine.trace.nodes if node.time > function.start and node.name.startswith("contrib.")]

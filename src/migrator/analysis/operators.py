@@ -84,6 +84,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
     if operator in ORDERINGS:
         return machine.node(Kind.TENSOR, syntax, nodes_in(left) + nodes_in(right)) if on_tensor else Object()
     if operator is ast.In or operator is ast.NotIn:
+        if has_kind(left, Kind.VARIABLE) and any(type(option) is Table for option in options(right)):
+            machine.trace.hashed_variables[syntax] = machine.frame.module
         meets_variable = left is NONE and any(node.kind is Kind.VARIABLE for node in nodes_in(right))
         if (_may_be_tensor(left) or meets_variable) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module

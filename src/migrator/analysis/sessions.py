@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import replace
+from functools import partial
 
 from migrator.analysis.axes import result_of
 from migrator.analysis.gradient_overrides import register_gradient
@@ -32,6 +33,7 @@ from migrator.analysis.values import (
     may_be_missing,
     nodes_in,
     options,
+    options_but_none,
     outermost,
     walk,
 )
@@ -60,6 +62,9 @@ def _session(name: str) -> Model:
         if name == "MonitoredTrainingSession":
             machine.trace.store_users.append(syntax)
             made.inputs = tuple(node for node in arguments.nodes() if node.name == "NanTensorHook")
+            for scaffold in nodes_in(arguments.get(3, "scaffold") or NONE):
+                for start in options_but_none(scaffold.details.get("init_fn", NONE)):
+                    machine.either([partial(machine.call, start, Arguments([Object(), made]), syntax), Object])
         return made
 
     return model
@@ -114,7 +119,28 @@ def _uninitialized(machine: Machine, arguments: Arguments, syntax: ast.AST) -> V
     """A supervisor waits for this to be empty, and variables now start initialized."""
     if getattr(parents_in(machine.frame.module.tree)[syntax], "arg", None) == "ready_op":
         return machine.node(Kind.CONFIG, syntax)
+    between = _until_initialized(machine)
+    sessions = [each for each in machine.trace.of_kind(Kind.SESSION) if each.graph is machine.graph]
+    is_first = len(sessions) < 2 and not any(each.at.loops() - machine.graph.at.loops() for each in sessions)
+    if not is_first or between is None or any(last_word(call) == "print" for call in between):
+        message = "this asks which variables have no value yet, and the answer matters"
+        return machine.block("MG201", syntax, message, "Remove it: variables now have their values from the start.")
     return machine.node(Kind.TENSOR, syntax, name="report_uninitialized_variables")
+
+
+def _until_initialized(machine: Machine) -> list[ast.Call] | None:
+    """The calls from a line up to the next initializer of listed variables in its function, if there is one."""
+    line = machine.at.statement.lineno
+    calls = [node for node in nodes_under(machine.frame.body.syntax) if type(node) is ast.Call and node.lineno >= line]
+    ends = [call.lineno for call in calls if last_word(call) in ("variables_initializer", "initialize_variables")]
+    return [call for call in calls if call.lineno <= min(ends)] if ends else None
+
+
+def _scaffold(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.anchor(syntax)
+    made = machine.node(Kind.OTHER, syntax, name="train.Scaffold")
+    made.details["init_fn"] = arguments.keywords.get("init_fn", NONE)
+    return made
 
 
 def _nan_hook(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -131,7 +157,8 @@ MODELS: dict[str, Model] = {
     "train.Supervisor": _supervisor,
     "train.import_meta_graph": import_meta_graph,
     "train.NanTensorHook": _nan_hook,
-    "report_uninitialized_variables": _uninitialized,
+    "train.Scaffold": _scaffold,
+    "report_uninitialized_variables is_variable_initialized": _uninitialized,
     "get_default_session": _default_session,
     "python.debug.LocalCLIDebugWrapperSession python.debug.TensorBoardDebugWrapperSession": _debugged,
     "Graph": _graph,

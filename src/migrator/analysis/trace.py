@@ -313,6 +313,7 @@ class Trace:
     other_graph_reads: dict[ast.Call, Module] = field(default_factory=dict)  # Of another graph's collections.
     graph_seeds: dict[ast.Attribute, Module] = field(default_factory=dict)  # Targets such as `graph.seed`.
     size_tests: dict[ast.Compare, Module] = field(default_factory=dict)  # Of shapes that may have unknown sizes.
+    hashed_variables: dict[ast.AST, Module] = field(default_factory=dict)  # Looked for in a dict, even an empty one.
     in_subgraphs: list[Node] = field(default_factory=list)  # What TensorFlow's loops and branches build.
     branch_ends: dict[Node, int] = field(default_factory=dict)  # For a tensor made in a branch of a `cond`.
     collected: dict[ast.AST, set[Node]] = field(default_factory=dict)  # what each reader of a collection may get

@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.programs import Program
 from migrator.analysis.syntax import (
     dotted_name,
+    imported_path,
     is_from_tensorflow,
     last_word,
     names_in,
@@ -17,6 +18,7 @@ from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 
 MODES = {"TRAIN": "train", "EVAL": "eval", "INFER": "infer", "PREDICT": "infer"}
+WARNING_SWITCHES = ("_PRINT_DEPRECATION_WARNINGS", "_PER_MODULE_WARNING_LIMIT", "_warning")
 
 
 def with_modes_as_text(program: Program) -> Program:
@@ -34,6 +36,17 @@ def _modes_as_text(module: Module) -> Module:
             is_in_text = any(isinstance(n, ast.JoinedStr) for n in nodes_under(statement_of(module.tree, mode)))
             if not is_in_text:  # The quotes could end an f-string.
                 editor.replace(mode, f'"{MODES[mode.attr]}"')
+    return reparsed(editor)
+
+
+def without_warning_switches(module: Module) -> Module:
+    """`deprecation._PRINT_DEPRECATION_WARNINGS = False` and its kin silenced warnings about TensorFlow 1's names."""
+    editor = Editor(module)
+    for statement in nodes_of(module.tree, ast.Assign) if any(name in module.text for name in WARNING_SWITCHES) else ():
+        match statement:
+            case ast.Assign([ast.Attribute() as switch], ast.Constant()) if switch.attr in WARNING_SWITCHES:
+                if imported_path(module.tree, switch).startswith("tensorflow") and editor.owns_lines(statement):
+                    editor.remove(statement)
     return reparsed(editor)
 
 

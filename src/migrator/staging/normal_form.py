@@ -1,11 +1,12 @@
 """Rearranges a program before its first analysis, with no change in what it computes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
+from migrator.project.module import Module
 from migrator.staging import early_api
 from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
@@ -13,6 +14,7 @@ from migrator.staging.copied_idioms import (
     with_modes_as_text,
     with_runners_started_together,
     with_switches_as_cases,
+    without_warning_switches,
 )
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
@@ -20,8 +22,9 @@ from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.grouped_starts import with_starts_apart
 from migrator.staging.hand_made_runners import with_runners_as_stages
 from migrator.staging.inlining import with_literals_in_runs
+from migrator.staging.logging_hooks import with_logging_hooks_as_own
 from migrator.staging.own_hooks import with_hooks_spelled_out
-from migrator.staging.preparation import inline_optimizers, prepared
+from migrator.staging.preparation import Cramped, inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.run_aliases import without_run_aliases
 from migrator.staging.slim_loops import with_slim_loops_in_sight
@@ -31,6 +34,8 @@ from migrator.staging.version_probes import without_eager_probes, without_versio
 
 REARRANGEMENTS = (
     without_run_aliases,
+    without_warning_switches,
+    with_logging_hooks_as_own,
     with_hooks_spelled_out,
     with_runners_started_together,
     with_runners_as_stages,
@@ -56,7 +61,9 @@ class NormalForm:
 
 def normalized(program: Program) -> NormalForm:
     """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
-    program = without_backend_sessions(program.with_modules(map(without_version_probes, program.active)))
+    program = without_backend_sessions(
+        program.with_modules(_with_room(without_version_probes, each) for each in program.active)
+    )
     in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
     keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
@@ -69,14 +76,29 @@ def normalized(program: Program) -> NormalForm:
 
 def rearranged(program: Program) -> Program:
     for rearrangement in REARRANGEMENTS:
-        program = program.with_modules(map(rearrangement, program.active))
+        program = program.with_modules(_with_room(rearrangement, module) for module in program.active)
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))
     return program
+
+
+def _with_room(rearrangement: Callable[[Module], Module], module: Module) -> Module:
+    try:
+        return rearrangement(module)
+    except Cramped as cramped:
+        return rearrangement(cramped.spread)
+
+
+def _prepared_or_spread(module: Module, requests: list[Preparation]) -> Module:
+    """The next plan asks again for what had no room."""
+    try:
+        return prepared(module, requests)
+    except Cramped as cramped:
+        return cramped.spread
 
 
 def with_prepared(program: Program, requests: Iterable[Preparation]) -> Program:
     by_module = defaultdict(list)
     for request in requests:
         by_module[request.module].append(request)
-    return program.with_modules(prepared(module, wanted) for module, wanted in by_module.items())
+    return program.with_modules(_prepared_or_spread(module, wanted) for module, wanted in by_module.items())

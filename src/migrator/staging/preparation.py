@@ -47,8 +47,19 @@ CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
 
 
+class Cramped(Blocker):
+    """An edit would take other statements of its line with it. In `spread`, they have lines of their own."""
+
+    def __init__(self, module: Module, statements: list[ast.stmt]) -> None:
+        message = "this statement shares its line with another"
+        super().__init__("MG205", module, statements[0], message, "Give each statement a line of its own.")
+        self.spread = _separated(Editor(module), statements)
+
+
 def reparsed(editor: Editor) -> Module:
     """The module as edited; the same object if nothing was."""
+    if cramped := editor.cramped():
+        raise Cramped(editor.module, cramped)
     editor.seal()
     text = editor.result() if editor.has_edits else editor.module.text
     return editor.module if text == editor.module.text else Module(editor.module.path, text, ast.parse(text))

@@ -1,6 +1,7 @@
 """Reads and writes TensorFlow 1's checkpoints, in which each variable goes by its name."""
 
 import contextlib
+import math
 import os
 import re
 import tempfile
@@ -221,3 +222,17 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) 
             value = _read_checked(reader, name, var, ckpt_dir_or_file)
             store.initializers[id(var)] = value.copy
             var.assign(value)
+
+
+def print_checkpoint(file_name: Any, tensor_name: Any, all_tensors: Any, all_tensor_names: Any = False) -> None:
+    """Prints one tensor of a checkpoint, all of them or their names, and then the number of parameters."""
+    reader = checkpoint_reader(file_name)
+    shapes = reader.get_variable_to_shape_map()
+    names = sorted(shapes) if all_tensors or all_tensor_names else [tensor_name] if tensor_name else []
+    if not names:
+        print(reader.debug_string().decode())
+    for name in names:
+        print("tensor_name: ", name)
+        if all_tensors or not all_tensor_names:
+            print(reader.get_tensor(name))
+    print(f"# Total number of params: {sum(map(math.prod, shapes.values()))}")

@@ -162,6 +162,7 @@ def optimize_loss(
             grads, trained = map(list, zip(*clip_gradients(list(zip(grads, trained, strict=True))), strict=True))
         elif clip_gradients is not None:
             grads, _ = tf.clip_by_global_norm(grads, clip_gradients)
+        tf.group(loss)
         if "loss" in wanted:
             scalar_summary("loss", loss)
         optimizer.apply_gradients(zip(grads, trained, strict=True), step if increment_global_step else None)
@@ -204,7 +205,7 @@ def create_training_op(
         apply_updates()
     if check_numerics:
         total_loss = tf.debugging.check_numerics(total_loss, "LossTensor is inf or nan")
-        tf.group(total_loss)  # Keeps the check in a step that returns no loss.
+    tf.group(total_loss)  # The loss takes its batch, and is checked, even in a step that doesn't return it.
     pairs = optimizer.compute_gradients(total_loss, variables_to_train)
     optimizer.apply_gradients(transform_grads_fn(pairs) if transform_grads_fn else pairs, step)
     return total_loss

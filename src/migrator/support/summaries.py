@@ -14,6 +14,7 @@ from tensorflow.core.framework import summary_pb2
 from tensorflow.core.util import event_pb2
 
 from .collected import GraphKeys, _collect_tensor, get_collection
+from .naming import op_name
 from .store import _context, _naming
 
 Summary = summary_pb2.Summary
@@ -88,6 +89,18 @@ def tensor_summary(
 def text_summary(name: str, tensor: Any, collections: Any = None) -> Any:
     metadata = summary_pb2.SummaryMetadata(plugin_data={"plugin_name": "text"})
     return tensor_summary(name, tensor, collections=collections, summary_metadata=metadata)
+
+
+def summarize_tensor(tensor: Any, tag: str | None = None) -> Any:
+    """A scalar summary of a scalar, and a histogram of any other numbers."""
+    if tensor.dtype in (tf.string, tf.bool):
+        return None
+    summarize = scalar_summary if tensor.shape.rank == 0 else histogram_summary
+    return summarize(tag or f"{op_name(tensor)}_summary", tensor)
+
+
+def summarize_tensors(tensors: Any, summarizer: Any = summarize_tensor) -> list[Any]:
+    return [summarizer(tensor) for tensor in tensors]
 
 
 def merge_summaries(inputs: Any, collections: Any = None, name: Any = None) -> Any:

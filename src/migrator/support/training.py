@@ -4,13 +4,15 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
+from absl import logging
 
 from .collected import global_variables
 from .saver import Saver
-from .summaries import FileWriter
+from .summaries import FileWriter, Summary
 from .variables import get_global_step
 
 
@@ -49,6 +51,38 @@ class StopAtStepHook(_Hook):
         return self._last_step is not None and step >= self._last_step
 
 
+@dataclass(kw_only=True)
+class Scaffold:
+    """A loop's own saver, and what it calls when there is no checkpoint to resume from."""
+
+    init_fn: Any = None
+    saver: Any = None
+
+
+class StepCounterHook(_Hook):
+    """Logs the steps in a second, and writes them as a summary."""
+
+    def __init__(
+        self, every_n_steps: int = 100, every_n_secs: Any = None, output_dir: Any = None, summary_writer: Any = None
+    ) -> None:
+        self._steps, self._secs = every_n_steps, every_n_secs
+        self._writer = summary_writer or (FileWriter(output_dir) if output_dir else None)
+
+    def begin(self, step: int, saver: Any) -> None:
+        self._last_step, self._last_time = step, time.time()
+
+    def after_step(self, step: int) -> bool:
+        steps, secs = step - self._last_step, time.time() - self._last_time
+        if secs > 0 and (secs >= self._secs if self._secs else steps >= self._steps):
+            logging.info("global_step/sec: %g", steps / secs)
+            if self._writer:
+                self._writer.add_summary(
+                    Summary(value=[{"tag": "global_step/sec", "simple_value": steps / secs}]), step
+                )
+            self.begin(step, None)
+        return False
+
+
 class CheckpointSaverHook(_Hook):
     """Saves at the start, at the end, and every so many seconds or steps between."""
 
@@ -64,7 +98,10 @@ class CheckpointSaverHook(_Hook):
     ) -> None:
         if listeners:
             raise NotImplementedError("listeners are not supported")
-        self._path, self._saver = os.path.join(checkpoint_dir, checkpoint_basename), saver
+        self._path, self._saver = (
+            os.path.join(checkpoint_dir, checkpoint_basename),
+            saver or (scaffold and scaffold.saver),
+        )
         self._secs, self._steps = save_secs, save_steps
 
     def begin(self, step: int, saver: Any) -> None:
@@ -118,8 +155,10 @@ class TrainingLoop:
         self._global_step = get_global_step()
         if self._hooks and self._global_step is None:
             raise RuntimeError("The hooks need a global step")
-        saver = Saver(allow_empty=True)
-        _resume(saver, checkpoint_dir)
+        scaffold = scaffold or Scaffold()
+        saver = scaffold.saver = scaffold.saver or Saver(allow_empty=True)
+        if not _resume(saver, checkpoint_dir) and scaffold.init_fn:
+            scaffold.init_fn(scaffold, self)
         self._started = self._stopped = self._closed = False
         for hook in self._hooks:
             hook.begin(int(self._global_step), saver)

@@ -200,6 +200,15 @@ def get_local_variable(*args: Any, **kwargs: Any) -> Any:
     return get_variable(**given)
 
 
+def is_variable_initialized(variable: Any) -> Any:
+    """A variable has its value from the start."""
+    return tf.constant(True)
+
+
+def uninitialized_variables(var_list: Any = None, name: Any = None) -> Any:
+    return tf.constant([], tf.string)
+
+
 def initialize_variables(var_list: Iterable[Any] | None = None) -> None:
     """Runs the initializers again: of the given variables, or of all global ones and the optimizers' slots."""
     store = current_store()

@@ -45,10 +45,7 @@ def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:
     behind = ancestors(node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes)
     if not operations and any("updates_inline" in node.details for node in behind):
         return True
-    optional = [node for node in behind if node.pulls or ONLY_WHEN_NEEDED.search(node.name)]
-    updated_from = ancestors(node for node in run.fetched if node.effect and not ONLY_WHEN_NEEDED.search(node.name))
-    is_read_anyway = len(optional) == 1 and optional[0].pulls and optional[0] in updated_from
-    return bool(optional) and not is_read_anyway
+    return any(node.pulls or ONLY_WHEN_NEEDED.search(node.name) for node in behind)
 
 
 @remembered
