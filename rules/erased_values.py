@@ -91,6 +91,11 @@ class _Eraser(SignatureWriter):
             case ast.Delete(targets=targets) if all(map(gone, targets)):
                 editor.remove(statement)
                 return True
+            case ast.Delete(targets=targets) if any(map(gone, targets)):
+                editor.replace(
+                    statement, f"del {', '.join(editor.original(each) for each in targets if not gone(each))}"
+                )
+                return True
             case ast.Assert(test=ast.Call(func=ast.Name(id="isinstance"), args=[checked, _])) if gone(checked):
                 editor.remove(statement)
                 return True

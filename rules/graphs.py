@@ -1,13 +1,14 @@
 """Graphs, devices and session settings. A graph is left only where it keeps two sets of variables apart."""
 
 import ast
+import operator
 from functools import partial
 
-from migrator.analysis.syntax import argument
-from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Const, Kind, Node, Value, has_kind, options_but_none
+from migrator.analysis.syntax import argument, has_call
+from migrator.analysis.trace import Blocker, Occurrence
+from migrator.analysis.values import Const, Kind, Node, Value, has_kind, nodes_in, options_but_none
 from migrator.project.module import Module
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
 
@@ -57,6 +58,21 @@ def _set_seed(rewrite: Rewrite, module: Module, target: ast.Attribute) -> None:
             raise Blocker("MG203", module, target, "a graph's seed is set here", "Call `tf.set_random_seed`.")
 
 
+def _enter_graph(rewrite: Rewrite, at: Occurrence, session: ast.AST) -> None:
+    """`with session:` also made the session's graph the default."""
+    paths = {
+        rewrite.wiring.path_to(View(each.frame, each.start), partial(operator.is_, node.graph))
+        for each, value in rewrite.trace.values[session]
+        for node in nodes_in(value)
+    }
+    if len(paths) > 1 or not (path := paths.pop()) or has_call(session):
+        message = "this session changes the default graph"
+        raise Blocker("MG205", at.module, at.statement, message, "Use `with graph.as_default()`.")
+    rewrite.claimed.update(nodes_under(session))
+    rewrite.replaced.add(session)
+    rewrite.editor(at.module).replace(session, f"{path}.as_default()")
+
+
 def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
     for module, call, name in rewrite.calls("Session", "InteractiveSession"):
         graph, editor = argument(call, 1, "graph"), rewrite.editor(module)
@@ -70,25 +86,19 @@ def _enter_graphs_of_sessions(rewrite: Rewrite) -> None:
             )
     for session in rewrite.trace.of_kind(Kind.SESSION):
         item = parents_in(session.at.module.tree).get(session.syntax)
-        entered = [
-            at
-            for at, syntax in rewrite.trace.anchors
-            if syntax is not session.syntax and isinstance(at.statement, ast.With) and session in rewrite.values(syntax)
-        ]
         if (
-            entered
-            and session.name == "Session"
+            session.name == "Session"
             and session.graph
             and session.graph.name == "Graph"
-            and not isinstance(item, ast.withitem)
+            and type(item) is not ast.withitem
         ):
-            raise Blocker(
-                "MG205",
-                entered[0].module,
-                entered[0].statement,
-                "this session changes the default graph",
-                "Use `with graph.as_default()`.",
-            )
+            for at, syntax in rewrite.trace.anchors:
+                if (
+                    syntax is not session.syntax
+                    and type(at.statement) is ast.With
+                    and session in rewrite.values(syntax)
+                ):
+                    _enter_graph(rewrite, at, syntax)
     for module, call, _, _ in rewrite.methods(Kind.GRAPH, "as_graph_def"):  # Only summary writers get it.
         rewrite.replaced.add(call)
         rewrite.editor(module).replace(call, "None")

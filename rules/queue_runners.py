@@ -119,7 +119,9 @@ def _bind(rewrite: Rewrite, source: Source) -> None:
         template = f"{name} = {rewrite.piece(editor.module, 'with_get_next')}({{}})"
     editor.replace(statement, lambda: template.format(editor.render(source.syntax)))
     units = [rewrite.plan.links.units[at] for at in rewrite.trace.occurrences[statement]]
-    if any(slot.kept for unit in units for slot in (unit.merged_into or unit).outputs.values()):
+    is_kept = any(slot.kept for unit in units for slot in (unit.merged_into or unit).outputs.values())
+    # A build may also find the element in the container that it is put into.
+    if is_kept or any(later.built and not later.after.isdisjoint(units) for later in rewrite.plan.links.units.values()):
         target = statement.targets[0]
         if source.reader and not needs_keys(rewrite.plan, source) and isinstance(target, ast.Tuple):
             target = target.elts[1]

@@ -4,6 +4,8 @@ import ast
 import re
 
 from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.meta_graphs import source_of
+from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -17,6 +19,7 @@ from migrator.analysis.values import (
     Value,
     ancestors,
     are_opposite,
+    is_opaque,
     literal_text,
     nodes_in,
     options,
@@ -121,11 +124,22 @@ def merged_summaries(machine: Machine, arguments: Arguments, syntax: ast.AST) ->
     return _members(machine, key, arguments.get(1, "scope") or NONE, syntax)[1]
 
 
+def _is_own_scope(machine: Machine, name: Value) -> bool:
+    """Whether the running function has opened a variable scope of this very name."""
+    opened = (node for node in machine.trace.of_kind(Kind.SCOPE) if node.at.frame is machine.frame)
+    given = (argument(node.syntax, 0, "name_or_scope") for node in opened if isinstance(node.syntax, ast.Call))
+    return any(syntax and machine.value_of(syntax) is name for syntax in given)
+
+
 def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple[list[str], list[Node]]:
     """The keys that a read may mean, and what it may give. A step computes all of that, and then picks."""
     keys = [name for name in machine.graph.cells if key in (name, "*") or name == "*"]
     # A name scope gets a name that nothing older has.
     since = scope.time if type(scope) is Node and _is_new_name_scope(scope) else 0
+    # Each model that a loop makes, and that asks for a scope by the name that it was given, means its own.
+    model = machine.frame.receiver
+    if machine.repeating and is_opaque(scope) and model and model.born and _is_own_scope(machine, scope):
+        since = model.born.start
     by_key = {name: read_collection(machine, name, syntax, literal_text(scope), since) for name in keys}
     held = [node for nodes in by_key.values() for node in nodes]
     named = by_key.get(key, []) if key != "*" else []
@@ -159,6 +173,9 @@ def _inputs_read_by(members: list[Node]) -> frozenset[object]:
 def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     key = _collection_key(arguments.get(0, "key"))
     keys, held = _members(machine, key, arguments.get(1, "scope") or NONE, syntax)
+    if not keys and any(key in graph.cells for graph in nodes_in(source_of(machine.graph))):
+        message = "tensors are looked up in a collection of an imported graph"
+        return machine.block("MG203", syntax, message, "Build the model again, and keep its tensors in variables.")
     if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
         return variable_list(machine, syntax)
     machine.trace.store_users.append(syntax)

@@ -123,6 +123,10 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             result.is_lazy = True
         return result
     handed = [node for node in arguments.nodes() if node.kind not in (Kind.COORDINATOR, Kind.OTHER, Kind.DATASET)]
+    if handed and name.startswith("numpy."):
+        # A name for a variable that a loop rebinds to its value.
+        rebound = [each for value in arguments.all() if any(map(is_opaque, options(value))) for each in options(value)]
+        handed = [node for node in handed if not (node.kind is Kind.VARIABLE and node in rebound)]
     if handed and LIBRARY_CLASSES.fullmatch(name):
         return new_attribute_dict(machine, arguments, syntax)
     # These raise an error for a tensor on both versions, so unused code that would give them one is no worse off.

@@ -41,7 +41,8 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
     if type(left) is Const and isinstance(left.value, str):
         if isinstance(operator, ast.Add) and isinstance(right, Const) and isinstance(right.value, str):
             return Const(left.value + right.value)
-        return Object()
+        is_joined = isinstance(operator, ast.Add) and has_kind(right, *TENSOR_KINDS)
+        return machine.node(Kind.TENSOR, syntax, nodes_in(right)) if is_joined else Object()
     sides = options(left) + options(right)
     lists: list[Sequence] = []
     has_tensor = has_dimension = has_table = False

@@ -13,6 +13,7 @@ from migrator.analysis.operators import binary
 from migrator.analysis.steady_tests import skip_again
 from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
 from migrator.analysis.trace import LOOPS, Load, Store
+from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
     MISSING,
     NONE,
@@ -37,7 +38,8 @@ from migrator.project.trees import children, remembered
 def _assign(machine: Machine, statement: ast.Assign) -> Flow | None:
     result = machine.evaluate(statement.value)
     unpacks_nothing = result is NONE and type(statement.targets[0]) is ast.Tuple and type(statement.value) is ast.Call
-    if machine.failed_call is statement.value or (unpacks_nothing and not machine.speculating):
+    is_undefined = type(statement.value) is ast.Name and is_opaque(result) and is_never_set(machine, statement.value)
+    if machine.failed_call is statement.value or ((unpacks_nothing or is_undefined) and not machine.speculating):
         return _fail(machine)
     for target in statement.targets:
         machine.assign(target, result)

@@ -25,6 +25,8 @@ def class_if_unset(machine: Machine, path: ast.expr) -> Class | None:
 
 def is_never_set(machine: Machine, path: ast.expr) -> bool:
     """A name or an attribute that nothing assigns raises the same error after conversion as it did before."""
+    if isinstance(path, ast.Subscript):
+        return is_never_set(machine, path.value)
     if isinstance(path, ast.Name):
         return _is_undefined(machine, path.id)
     cls = class_if_unset(machine, path)

@@ -57,7 +57,9 @@ class Certainty:
     def require(self, links: Links) -> None:
         if not any(code.if_present for code in self.run.codes):
             return
-        for unit in sorted(set(self.run.units) - self._certain, key=lambda unit: unit.start):
+        # The sides of a branch that open a pipeline each give it one name.
+        either = {unit.merged_into for unit in links.units.values()}
+        for unit in sorted(set(self.run.units) - self._certain - either, key=lambda unit: unit.start):
             undecided = {each for each in self._conditions(unit.at) - self._taken if not self._is_implied(*each)}
             if not undecided:
                 continue

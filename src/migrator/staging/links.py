@@ -26,6 +26,7 @@ from migrator.analysis.values import (
     Table,
     content_cells,
     has_kind,
+    is_absent,
     nodes_in,
     options,
     walk,
@@ -238,7 +239,8 @@ class Links(Promoter):
             and not any(isinstance(node, ast.Call) for node in nodes_under(outer[0].at.statement))
         ):
             self._promote(outer[0].at)
-        elif outer or not isinstance(load.syntax, ast.Name):  # A loop may read what only its earlier passes set.
+        elif outer or not (isinstance(load.syntax, ast.Name) or is_absent(load.value)):
+            # Otherwise only its earlier passes set it, if it is a loop, or the read raises an error.
             code.seeds[key] = load
 
     def _carry_over(self, code: Code) -> None:

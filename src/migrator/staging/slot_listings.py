@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import pairwise
 
 from migrator.analysis.symbols import canonical_set, resolve
 from migrator.analysis.syntax import argument, last_word
@@ -23,7 +24,12 @@ def listed_updates(trace: Trace) -> list[Node]:
         return []
     keepers = trace.of_kind(Kind.SAVER, Kind.INITIALIZER)
     _require_no_later_slots(trace, updates, keepers)
-    listings = [node for node in trace.of_kind(Kind.VARIABLE) if _needs_slots(trace, node, keepers)]
+    # Twin models that each have an optimizer are compared scope by scope, though only one of them may ever train.
+    are_twins = any(
+        a.syntax is b.syntax and a.scope and not a.at.loops() and not a.excludes(b) for a, b in pairwise(updates)
+    )
+    variables = trace.of_kind(Kind.VARIABLE)
+    listings = [v for v in variables if _needs_slots(trace, v, keepers) or (are_twins and _is_by_scope(trace, v))]
     return [each for each in updates if any(each.time < node.time and each.graph is node.graph for node in listings)]
 
 
@@ -57,6 +63,11 @@ def _listing_function(trace: Trace, listed: Node) -> str:
     name = getattr(resolve(trace.calls[call][1]), "name", "")
     key = argument(call, 0, "key") if name == "get_collection" else None
     return name if name in LISTS_GLOBALS or (key and GLOBAL_KEY.search(ast.unparse(key))) else ""
+
+
+def _is_by_scope(trace: Trace, listed: Node) -> bool:
+    name, call = _listing_function(trace, listed), listed.syntax
+    return bool(name) and isinstance(call, ast.Call) and bool(argument(call, name == "get_collection", "scope"))
 
 
 def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:

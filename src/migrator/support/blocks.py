@@ -142,6 +142,8 @@ class block:
         _naming().used, _naming().opened = dict(end.used), dict(end.opened)
         return result
 
+    # Under Dataset.map, AutoGraph would give each lambda new code, by which `once` could not know it.
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._start is None:
             raise RuntimeError(f"{self._function.__qualname__}.build(...) must come before the first call")

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from .initializers import constant_initializer, zeros_initializer
 from .layers import Layer, _activation
-from .nests import _map_nest
+from .nests import _as_list, _map_nest
 from .scopes import get_variable_scope, variable_scope
 from .shapes import whole_sizes
 from .store import _context
@@ -24,7 +24,8 @@ class LSTMStateTuple(NamedTuple):
 
 
 def _batch_of_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
-    return _map_nest(lambda size: tf.zeros([batch_size, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
+    batch = _as_list(batch_size)
+    return _map_nest(lambda size: tf.zeros([*batch, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
 
 
 class RNNCell(Layer):
