@@ -3,7 +3,9 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import statements_above
+from migrator.analysis.syntax import statements_above, text_of
+from migrator.analysis.trace import Load
+from migrator.analysis.values import Partial
 from migrator.edits.editor import Editor, indent
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -36,9 +38,27 @@ def apply(rewrite: Rewrite) -> None:
             piece = rewrite.piece(module, "entered_once" if isinstance(parents[expression], ast.withitem) else "once")
             kept = rewrite.put_aside(module, expression, needs_copy=needs_copy)
             editor.replace(expression, editor.filled(f"{piece}(lambda: {kept})", expression))
+    for load in _methods_that_builds_replace(rewrite):
+        editor = rewrite.editor(load.frame.module)
+        editor.replace(load.syntax, editor.filled(rewrite.piece(editor.module, "once") + "(lambda: {})", load.syntax))
     for iterator, module in replay.walked.items():
         editor = rewrite.editor(module)
         editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
+
+
+def _methods_that_builds_replace(rewrite: Rewrite) -> list[Load]:
+    """After `self.loss = self.loss(...)`, a replay would find a spec in the place of the method."""
+    found = {}
+    for unit in rewrite.plan.links.units.values():
+        kept = {key for key, slot in unit.outputs.items() if slot.kept}
+        for load in unit.fixed_reads if kept else ():
+            if (
+                type(load.value) is Partial
+                and text_of(load.syntax) in kept
+                and load.syntax not in rewrite.plan.replay.once
+            ):
+                found[load.syntax] = load
+    return [*found.values()]
 
 
 def _guarded(editor: Editor, statement: ast.stmt, header: str) -> str:

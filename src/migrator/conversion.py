@@ -145,10 +145,11 @@ class _Converter:
                     if plainer := simplify(plainest, self._trace(plainest, Settings())):
                         plainest, self._has_last_resort = plainer, False
                         return self._first_that_works(plainest, result)
-            if not self._needs_pruning:
-                raise
-            self._may_prune, self._has_last_resort = True, False
-            return self._first_that_works(program, result)
+            if self._needs_pruning:
+                self._may_prune, self._has_last_resort = True, False
+                with suppress(Blocker):
+                    return self._first_that_works(program, result)
+            raise
 
     def _first_that_works(self, program: Program, result: Conversion) -> Conversion:
         failures: list[Blocker] = []

@@ -239,6 +239,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
             made.details["updates_inline"] = Const(True)
     if name.endswith(PYTHON_CALLBACKS) and _leaves_traces(arguments.get(0, "func") or NONE):
         made.details["acts"] = Const(True)
+    if name.endswith(PYTHON_CALLBACKS) and (owner := _changing_owner(machine, arguments.get(0, "func") or NONE)):
+        made.details["state_of"] = owner
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
@@ -264,6 +266,17 @@ def _with_callbacks_run(machine: Machine, arguments: Arguments, syntax: ast.AST)
         return arguments
     results = machine.sequence(run_callbacks(machine, Arguments([*called]), [], syntax), syntax)
     return replace(arguments, keywords={**arguments.keywords, "": results})
+
+
+def _changing_owner(machine: Machine, callback: Value) -> Object | None:
+    """The object of a method, if methods that are not building the graph now may change it."""
+    owner = callback.positional[0] if type(callback) is Partial and callback.positional else None
+    if type(owner) is not Object or owner.cls is None:
+        return None
+    running = {function.syntax for function in machine.active}
+    methods = (each for cls in owner.cls.lineage() for each in cls.syntax.body if type(each) is ast.FunctionDef)
+    later = (each for each in methods if each not in running and each.name != "__init__")
+    return owner if any("self" in changed_from_outside(each) for each in later) else None
 
 
 def _leaves_traces(callback: Value) -> bool:

@@ -39,6 +39,7 @@ def check_effects(links: Links, run: Run) -> None:
     fed = frozenset(node for slot in run.parameters if slot not in run.optional for node in nodes_in(slot.value))
     wanted = ancestors([*run.fetched, *(node for slot in run.checks for node in nodes_in(slot.value))], stop=fed)
     _require_feeds_used(links, run, wanted)
+    _keep_objects_with_state(links, wanted)
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
     run.may_skip_inputs = not run.site.stage and _may_not_use_an_input(links, run, wanted, fed)
     require_no_bypassed_effects(run, wanted, acting)
@@ -55,6 +56,17 @@ def check_effects(links: Links, run: Run) -> None:
         if unit.source and not any(node.source is unit.source for node in wanted):
             _separate_source(links, run, unit)
     _separate_unwanted(links, run, wanted, pulls=True)
+
+
+def _keep_objects_with_state(links: Links, wanted: set[Node]) -> None:
+    """A `py_func` has to call the method of the program's one object, and not of one that its trace made."""
+    for node in sorted((node for node in wanted if "state_of" in node.details), key=lambda node: node.time):
+        born = getattr(node.details["state_of"], "born", None)
+        if born and (unit := links.unit_of(born, born.end - 1)):
+            if take_apart(links, unit, born.start):
+                raise Replan
+            message = "each step would make its own copy of the object whose method this calls"
+            raise cannot_split(node.at, node.syntax, message, "Make the object before the graph.")
 
 
 def _may_not_use_an_input(links: Links, run: Run, wanted: set[Node], fed: frozenset[Node]) -> bool:

@@ -174,5 +174,8 @@ def has_other_owners(load: Load) -> bool:
 def is_repeated(node: Node, reader: Occurrence) -> bool:
     """Whether one abstract object stands for many, as seen from `reader`."""
     loops = {above for above in node.at.enclosing() if isinstance(above.statement, LOOPS)}
-    in_comprehension = any(isinstance(inner, ast.comprehension) for inner in nodes_under(node.at.statement))
+    own = set(nodes_under(node.syntax))  # A comprehension may only work out its shape.
+    in_comprehension = any(
+        type(each) is ast.comprehension and each not in own for each in nodes_under(node.at.statement)
+    )
     return in_comprehension or not loops <= reader.loops()

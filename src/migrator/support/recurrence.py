@@ -29,7 +29,7 @@ def _advance(cell: Any, inputs: Any, state: Any, time: Any, lengths: Any) -> tup
     running = time < tf.cast(lengths, tf.int32)
 
     def while_running(new: Any, old: Any) -> Any:
-        return tf.raw_ops.Select(condition=running, x=new, y=old) if new.shape.rank else new
+        return tf.raw_ops.Select(condition=running, x=new, y=old) if _has_rows(new) else new
 
     kept = map(while_running, tf.nest.flatten(new_state), tf.nest.flatten(state))
     output = tf.nest.map_structure(lambda value: while_running(value, tf.zeros_like(value)), output)
@@ -71,7 +71,11 @@ def dynamic_rnn(
                 output, layout = _advance(cell, now, tf.nest.pack_sequence_as(state, flat_state), time, sequence_length)
             sinks = [sink.write(time, part) for sink, part in zip(sinks, tf.nest.flatten(output), strict=True)]
             pairs = zip(tf.nest.flatten(layout), flat_state, strict=True)
-            return time + 1, sinks, [tf.ensure_shape(new, old.shape) for new, old in pairs]
+            return (
+                time + 1,
+                sinks,
+                [_shaped_like(new, old) for new, old in pairs],
+            )
 
         start = (0, sinks, tf.nest.flatten(state))
         _, sinks, flat_state = tf.while_loop(
