@@ -148,14 +148,17 @@ def test_pieces_take_tf1s_parameters_in_order():
 
     def parameters(piece):
         value = getattr(support, piece)
-        return tuple(inspect.signature(value.__init__ if inspect.isclass(value) else value).parameters)
+        signature = inspect.signature(value.__init__ if inspect.isclass(value) else value)
+        return [each for each in signature.parameters.values() if each.name != "self"]
 
     differing = []
     for name, piece in table("pieces.toml").items():
         # The loss is given to ScipyOptimizer's `objective` instead.
         expected = lookup(name).params[piece == "ScipyOptimizer" :]
         if expected and piece not in ("Dimension", "VariableScope", "slim_linear"):
-            found = tuple(parameter for parameter in parameters(piece) if parameter != "self")
-            if found[: len(expected)] != expected:
+            found = tuple(each.name for each in parameters(piece))
+            # A piece that takes only keywords has no order to get wrong, but they have to be TensorFlow 1's.
+            is_by_keyword = all(each.kind is each.KEYWORD_ONLY for each in parameters(piece))
+            if not (set() < set(found) <= set(expected) if is_by_keyword else found[: len(expected)] == expected):
                 differing.append((name, expected, found))
     assert differing == []

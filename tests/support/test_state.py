@@ -235,3 +235,25 @@ def test_a_scope_can_be_restored_from_a_checkpoint_without_slots(tmp_path):
     step()
     support.Saver(listed).restore(path)
     assert listed[0].numpy() == first[0]
+
+
+def test_a_marked_step_leaves_an_unused_input_alone(mode):
+    used, unused = (support.DataIterator(tf.data.Dataset.range(5)) for _ in range(2))
+
+    @support.step_function()
+    @support.reads_what_it_uses
+    def step():
+        tf.while_loop(lambda total: total < 0, lambda total: total + unused.get_next(), [unused.get_next()])
+        return used.get_next()
+
+    assert [step(), step()] == [0, 1]
+    assert unused.get_next() == 0
+
+
+def test_a_step_keeps_a_check_that_nothing_waits_for():
+    @support.step_function(tf.TensorSpec([], tf.float32))
+    def step(x):
+        tf.debugging.assert_positive(x)
+
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        step(-1.0)

@@ -13,7 +13,7 @@ from migrator.project.trees import parents_in
 # A pattern of names, the code that reports them, and what to do by hand.
 NO_EQUAL = (
     (
-        r"(contrib\.)?(estimator|feature_column|tpu|learn\.(?!(python\.learn\.)?(datasets|preprocessing)))|contrib\.(cluster_resolver|layers\..*column)",
+        r"(contrib\.)?(estimator(?!\.clip_grad)|feature_column|tpu|learn\.(?!(python\.learn\.)?(datasets|preprocessing)))|contrib\.(cluster_resolver|layers\..*column)",
         "MG207",
         "Estimators, feature columns and TPUEstimator are gone. "
         "Use a Keras model, Keras preprocessing layers and tf.distribute.TPUStrategy.",

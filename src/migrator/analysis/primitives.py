@@ -187,7 +187,7 @@ def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 MODELS: dict[str, Model] = {
     "Variable": _plain_variable,
-    "gradients": _gradients,
+    "gradients hessians": _gradients,
     "custom_gradient": _custom_gradient,
     "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
     "group no_op": _group,

@@ -6,7 +6,15 @@ from dataclasses import replace
 from functools import cache
 
 from migrator import tfapi
-from migrator.analysis import graph_collections, keras_objects, pipelines, primitives, sessions, slim_loops, subclasses
+from migrator.analysis import (
+    graph_collections,
+    keras_objects,
+    pipelines,
+    primitives,
+    session_objects,
+    slim_loops,
+    subclasses,
+)
 from migrator.analysis.collections import mutate, unlisted_tensors
 from migrator.analysis.getters import built_by_getters, through_getters
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
@@ -368,7 +376,7 @@ def models() -> dict[str, Model]:
         "device": _device,
         **primitives.MODELS,
         **graph_collections.MODELS,
-        **sessions.MODELS,
+        **session_objects.MODELS,
         **pipelines.MODELS,
         **slim_loops.MODELS,
     }

@@ -53,6 +53,28 @@ def gradients(
     return list(_context.step.tape.gradient(ys, xs, grad_ys, unconnected_gradients))
 
 
+def hessians(
+    ys: Any,
+    xs: Any,
+    name: str = "hessians",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+) -> list[Any]:
+    """tf.hessians takes its rows in a loop of the graph, which can't differentiate by a variable."""
+
+    def hessian(x: Any) -> Any:
+        if not (isinstance(x, tf.Variable) or tf.executing_eagerly() or _building()):
+            return tf.hessians(ys, x)[0]
+        shape = tf.concat([tf.shape(x)] * 2, 0)
+        if _building():
+            return tf.ensure_shape(tf.zeros(shape, x.dtype), x.shape.concatenate(x.shape))
+        slopes = tf.unstack(tf.reshape(gradients(ys, x)[0], [-1]))
+        return tf.reshape([tf.convert_to_tensor(gradients(slope, x)[0]) for slope in slopes], shape)
+
+    return [hessian(x) for x in _as_list(xs)]
+
+
 def _variables_read() -> list[Any]:
     """The trainable variables that the current step has read, oldest first."""
     if not tf.executing_eagerly():

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 _ANY_VARIABLE = 0
+_NO_GRADIENT = frozenset({"StopGradient", "Round", "Floor", "Ceil", "Rint", "FloorDiv", "ZerosLike", "OnesLike"})
 
 
 def _variables_behind(tensor: Any) -> frozenset[int]:
@@ -15,7 +16,7 @@ def _variables_behind(tensor: Any) -> frozenset[int]:
     while pending:
         current = pending.pop()
         op, dtype = current.op, current.dtype
-        if id(op) in seen or op.type == "StopGradient" or dtype.is_integer or dtype.is_bool:
+        if id(op) in seen or op.type in _NO_GRADIENT or dtype.is_integer or dtype.is_bool:
             continue
         seen.add(id(op))
         if hasattr(op, "variables_behind"):
