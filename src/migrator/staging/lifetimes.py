@@ -98,13 +98,21 @@ def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
         starts = ((site, start) for site in later for start in initializers_at(site) if start.graph is variable.graph)
         own = ((site, start) for site, start in starts if start.name == "global" or variable in start.inputs)
         for index, (site, start) in enumerate(own):
-            if index and start.inputs != (variable,):
+            if index and start.inputs != (variable,) and not _lists_one(start):
                 continue
             # The global initializer also takes the other variable back to its own start.
             since, until = (root.start, variable.time) if start.name == "global" else (variable.time, site.time)
             if any(since < at.start < until and graph in (None, variable.graph) for at, graph, _ in changes):
                 message = "this variable starts from another, which has a different value when it is initialized"
                 raise Blocker("MG205", variable.at.module, variable.syntax, message, "Assign to it instead.")
+
+
+def _lists_one(start: Node) -> bool:
+    """Whether an initializer is for one variable, though it may not be known which."""
+    match start.syntax:
+        case ast.Call(args=[ast.List([ast.Subscript() | ast.Name() | ast.Attribute()])]):
+            return True
+    return False
 
 
 def _require_no_later_variables(trace: Trace, restarts: set[Node]) -> None:

@@ -63,8 +63,10 @@ def require_no_stale_structures(layout: Layout) -> None:
         assert isinstance(original, Node)
         for load in layout.trace.reads:
             held = nodes_in(load.value) if load.time >= maker.end and not load.at.speculative else []
-            is_current = any(node.details.get("original") is original for node in held)
-            if not is_current and not set(held).isdisjoint(wholes_of(original)) and not load.at.excludes(change.at):
+            versions = [node for node in held if node.details.get("original") is original]
+            is_current = any(node.time >= maker.start for node in versions)
+            is_older = versions or not set(held).isdisjoint(wholes_of(original))
+            if is_older and not is_current and not load.at.excludes(change.at):
                 message = f"`{text_of(load.syntax)}` was changed under another name"
                 raise cannot_split(load.at, load.syntax, message, "Change a copy, and use that.")
 
