@@ -9,7 +9,7 @@ from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Function, Partial, Sequence, options
+from migrator.analysis.values import Function, Partial, Sequence, ancestors, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -172,6 +172,9 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
             raise no_equal(mention, call)
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
+    if symbol.name == "nn.moments" and _is_differentiated_twice(rewrite, call):
+        editor.replace(call.func, rewrite.piece(module, "moments"))
+        return
     if symbol.name == "constant" and symbol.piece and _shapes_a_named_list(rewrite, call):
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
@@ -214,6 +217,14 @@ def _may_be_list(rewrite: Rewrite, given: ast.expr | None) -> bool:
 
 def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:
     return _may_be_list(rewrite, argument(call, 0, "params") or argument(call, 0, "weights"))
+
+
+def _is_differentiated_twice(rewrite: Rewrite, call: ast.Call) -> bool:
+    takers = [node for node in rewrite.trace.nodes if node.name in ("gradients", "minimize")]
+    inner = [
+        node for node in ancestors(given for taker in takers for given in taker.inputs) if node.name == "gradients"
+    ]
+    return any(node.syntax is call for node in ancestors(inner))
 
 
 def _shapes_a_named_list(rewrite: Rewrite, call: ast.Call) -> bool:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from .cells import LSTMStateTuple, RNNCell, _batch_of_zeros, _CellWrapper
 from .initializers import constant_initializer, random_uniform_initializer, zeros_initializer
 from .layers import _activation
+from .moments import moments
 from .nests import _as_list
 from .scopes import AUTO_REUSE, get_variable_scope, variable_scope
 from .variables import get_variable
@@ -70,7 +71,7 @@ class LayerNormBasicLSTMCell(RNNCell):
             self.add_weight(f"{scope}/{name}", [self.output_size], initializer=constant_initializer(start))
             for name, start in self._starts.items()
         )
-        return tf.nn.batch_normalization(values, *tf.nn.moments(values, [1], keepdims=True), beta, gamma, 1e-12)
+        return tf.nn.batch_normalization(values, *moments(values, [1], keepdims=True), beta, gamma, 1e-12)
 
     def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
         c, h = state

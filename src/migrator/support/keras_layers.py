@@ -7,6 +7,7 @@ import tensorflow as tf
 from .convolutions import Conv1D, Conv2D, Conv2DTranspose, Conv3D, SeparableConv1D, SeparableConv2D
 from .keras_base import _KerasLayer
 from .layers import Dense
+from .moments import moments
 from .normalization import BatchNormalization
 
 
@@ -104,7 +105,7 @@ class KerasLayerNormalization(_KerasLayer):
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         shape = [size if axis in self._axes else 1 for axis, size in enumerate(inputs.shape)]
         offset, scale = (None if weight is None else tf.reshape(weight, shape) for weight in (self.beta, self.gamma))
-        mean, variance = tf.nn.moments(inputs, self._axes, keepdims=True)
+        mean, variance = moments(inputs, self._axes, keepdims=True)
         return tf.nn.batch_normalization(inputs, mean, variance, offset, scale, self.epsilon)
 
 

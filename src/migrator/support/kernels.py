@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .moments import moments
+
 
 def _sizes(value: Any, rank: int) -> list[int]:
     return [int(size) for size in value] if hasattr(value, "__len__") else [int(value)] * rank
@@ -150,7 +152,7 @@ def _normalize(
                 x=inputs, scale=scale, offset=offset, mean=[], variance=[], epsilon=epsilon
             )
             return tuple(outputs[:3])
-        mean, variance = tf.nn.moments(
+        mean, variance = (tf.nn.moments if fused else moments)(
             tf.cast(inputs, weights[2].dtype),
             [axis for axis in range(rank) if axis not in axes],
             keepdims=len(axes) > 1,

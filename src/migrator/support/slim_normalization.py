@@ -8,6 +8,7 @@ from .arg_scopes import add_arg_scope
 from .collected import GraphKeys, _collect, _Entry
 from .initializers import ones_initializer, zeros_initializer
 from .kernels import _normalize
+from .moments import moments
 from .pruning import _WHEN_NEEDED
 from .scopes import variable_scope
 from .slim import _channels_first, _slim_output, _slim_weight
@@ -111,7 +112,7 @@ def slim_layer_norm(
     given, rank = dict(locals()), inputs.shape.rank
     with variable_scope(scope, "LayerNorm", reuse=reuse):
         gamma, beta = _shift_and_scale(given, inputs.shape[begin_params_axis:])
-        mean, variance = tf.nn.moments(inputs, list(range(begin_norm_axis % rank, rank)), keepdims=True)
+        mean, variance = moments(inputs, list(range(begin_norm_axis % rank, rank)), keepdims=True)
         epsilon = 1e-3 if inputs.dtype == tf.float16 else 1e-12
         return _slim_output(given, tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, epsilon))
 
@@ -139,7 +140,7 @@ def slim_instance_norm(
             None if weight is None else tf.reshape(weight, [-1] + [1] * (rank - 1 - axis))
             for weight in _shift_and_scale(given, [inputs.shape[axis]])
         )
-        mean, variance = tf.nn.moments(inputs, [other for other in range(1, rank) if other != axis], keepdims=True)
+        mean, variance = moments(inputs, [other for other in range(1, rank) if other != axis], keepdims=True)
         return _slim_output(given, tf.nn.batch_normalization(inputs, mean, variance, beta, gamma, epsilon))
 
 
@@ -172,5 +173,5 @@ def slim_group_norm(
             for weight in _shift_and_scale(given, [inputs.shape[axis]])
         )
         axes = [axis + 1, *(other % rank + (other % rank > axis) for other in reduction_axes)]
-        outputs = tf.nn.batch_normalization(grouped, *tf.nn.moments(grouped, axes, keepdims=True), beta, gamma, epsilon)
+        outputs = tf.nn.batch_normalization(grouped, *moments(grouped, axes, keepdims=True), beta, gamma, epsilon)
         return _slim_output(given, tf.ensure_shape(tf.reshape(outputs, sizes), inputs.shape))
