@@ -71,7 +71,8 @@ def has_member(piece: str, name: str) -> bool:
 @functools.cache
 def _members(name: str) -> frozenset[str] | None:
     header = re.compile(rf"^class {name}\b.*?(?=^[^\s)]|\Z)", re.MULTILINE | re.DOTALL)
-    text = next((found[0] for source in _sources().values() if (found := header.search(source))), None)
+    homes = (source for source in _sources().values() if f"class {name}" in source)
+    text = next((found[0] for source in homes if (found := header.search(source))), None)
     if text is None:
         return None
     definition = ast.parse(text).body[0]
