@@ -210,10 +210,14 @@ def changes_later(stores: list[Store], code: Code, since: int, sites: list[Occur
     )
 
 
+def _is_guarded(load: Load, replay: Replay) -> bool:
+    return bool(replay.guarded) and any(above.statement in replay.guarded for above in load.at.enclosing())
+
+
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
     followed = links.layout.followed_calls if unit.stateful else set()
     for load in [*unit.fixed_reads, *unit.helper_reads]:
-        if replay.guarded and any(above.statement in replay.guarded for above in load.at.enclosing()):
+        if _is_guarded(load, replay):
             continue
         if replay.once and _within(load, replay):
             continue
@@ -306,10 +310,9 @@ def _protect_iterators(links: Links, replay: Replay, unit: Unit) -> None:
             continue
         made = [option.born for option in options(load.value) if isinstance(option, Sequence | Object)]
         is_older = any(born is None or born.start < unit.start for born in made)
-        is_guarded = any(above.statement in replay.guarded for above in load.at.enclosing())
         if (
             is_older
-            and not is_guarded
+            and not _is_guarded(load, replay)
             and _is_walked(links, load.frame.module, load.syntax)
             and not _within(load, replay)
         ):
