@@ -1,7 +1,7 @@
 """Reads and writes attributes: instances, classes, modules and properties."""
 
 import ast
-from functools import partial
+from functools import cache, partial
 
 from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
@@ -40,13 +40,24 @@ from migrator.analysis.values import (
     present,
 )
 
+SETTLED = frozenset({Node, Const, Object, Sequence, Table})
+# Attributes that may mean something else than the field of that name.
+SPECIAL = frozenset({"__dict__", "op", "value", "shape", "dims", "T"})
+
 
 def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     if type(owner) is External:
-        if not tensorflow.is_flags(owner):
-            return tensorflow.mention(machine, External(f"{owner.name}.{name}"), syntax)
+        if member := _member(owner.name, name):
+            return tensorflow.mention(machine, member, syntax)
         machine.trace.flags_read_early |= not machine.flags_parsed and not machine.speculating
         owner = machine.flag_values
+    if (
+        type(owner) is Object
+        and (cell := owner.fields.get(name))
+        and type(cell.value) in SETTLED
+        and name not in SPECIAL
+    ):
+        return machine.load(cell, syntax, cell.value)  # Most reads are of this kind.
     cells: list[Cell] = []
     owners = machine.possible(options_but_none(owner))
     if not owners:
@@ -64,6 +75,12 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     for cell in cells[:-1]:
         machine.load(cell, syntax, value)
     return machine.load(cells[-1] if cells else None, syntax, value)
+
+
+@cache
+def _member(package: str, name: str) -> External | None:
+    """None for a flag, which is read like a field."""
+    return None if tensorflow.is_flags(External(package)) else External(f"{package}.{name}")
 
 
 def _without_absent(value: Value) -> Value:

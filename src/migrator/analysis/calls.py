@@ -45,7 +45,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import functions_in, nodes_of, remembered
+from migrator.project.trees import functions_in, nodes_of, nodes_under, remembered
 
 MAX_RECURSION = 2
 MAX_NESTED_WRAPPERS = 32
@@ -64,7 +64,7 @@ def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST,
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
     # A pattern that fails is slow, so the commonest callees don't go through them.
     if type(callee) is External:
-        if tensorflow.owns(callee):
+        if tensorflow.owns(callee.name):
             return tensorflow.call(machine, callee, arguments, syntax, direct)
         model = reflection.MODELS.get(callee.name)
         return model(machine, arguments, syntax) if model else library.call(machine, callee.name, arguments, syntax)
@@ -215,6 +215,8 @@ def enter(
         [machine.evaluate(definition.body)] if isinstance(definition, ast.Lambda) else _run(machine, definition.body)
     )
     machine.leave(outer)
+    if not _makes_closures(definition):
+        machine.retire(frame)
     machine.active.pop()
     machine.failed_call = syntax if direct and not (results or frame.yields or machine.speculating) else None
     if len(results) > 1 and direct and _is_unpacked(machine.at.statement, syntax):
@@ -233,6 +235,11 @@ def enter(
 def _is_generator(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
     body = own_nodes(function.body) if isinstance(function, FUNCTIONS) and not function.decorator_list else []
     return any(type(node) in (ast.Yield, ast.YieldFrom) for node in body)
+
+
+@remembered
+def _makes_closures(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+    return not {*FUNCTIONS, ast.Lambda, ast.ClassDef}.isdisjoint(map(type, nodes_under(function)[1:]))
 
 
 def _is_unpacked(statement: ast.stmt, call: ast.AST) -> bool:

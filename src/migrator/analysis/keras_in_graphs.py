@@ -4,8 +4,9 @@ A Keras 3 layer would keep its variables to itself, so the former go by names of
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from pathlib import Path
 
 from migrator import tfapi
 from migrator.analysis.symbols import IN_GRAPH
@@ -49,9 +50,9 @@ def runs_models_in_a_graph(modules: Iterable[Module]) -> bool:
     return bool(has_models and is_shared) and not has_layers_in_graphs(modules)
 
 
-def meant_by(name: str, modules: Iterable[Module]) -> str:
+def meant_by(name: str, modules: Mapping[Path, Module]) -> str:
     """The name under which a program's use of a dotted name is converted."""
     if ".keras." not in name or not (found := LAYERS.match(name)):
         return name
     own = IN_GRAPH + name[found.end() :]
-    return f"tensorflow.{own}" if tfapi.lookup(own) and has_layers_in_graphs(modules) else name
+    return f"tensorflow.{own}" if tfapi.lookup(own) and has_layers_in_graphs(modules.values()) else name

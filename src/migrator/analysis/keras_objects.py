@@ -24,15 +24,13 @@ def keras_bases(instance: Object) -> list[str]:
 
 def note_call(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
     """Leaves the sign of a Keras object on a graph, if an instance that keeps its Keras base is given tensors."""
-    is_kept = any(meant_by(base, machine.modules.values()) == base for base in keras_bases(instance))
+    is_kept = any(meant_by(base, machine.modules) == base for base in keras_bases(instance))
     if is_kept and varies(arguments.nodes()):
         machine.node(Kind.OTHER, syntax, name="keras").details["on_graph"] = Const(True)
 
 
 def check_member(machine: Machine, instance: Object, name: str, syntax: ast.AST) -> None:
-    if name in NOT_IN_PIECES and any(
-        meant_by(base, machine.modules.values()) != base for base in keras_bases(instance)
-    ):
+    if name in NOT_IN_PIECES and any(meant_by(base, machine.modules) != base for base in keras_bases(instance)):
         machine.block("MG209", syntax, f"`{name}` of a Keras layer in a session's graph has no equal", ADVICE)
 
 

@@ -311,6 +311,12 @@ class Machine:
             for cell in [cell for cell in journal if cell.born >= time]:
                 del journal[cell]
 
+    def retire(self, frame: Frame) -> None:
+        """Nothing can read the names of a call that has ended, so the branches around it need not join them."""
+        for journal in self._journals[-1:]:
+            for cell in frame.cells.values():
+                journal.pop(cell, None)
+
     def assuming(self, added: tuple[Assumption, ...], run: Callable[[], T]) -> T:
         outer, self.assumptions = self.assumptions, (*self.assumptions, *added)
         result = run()

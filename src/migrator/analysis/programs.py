@@ -31,7 +31,10 @@ class Program:
         return [module for path, module in self.modules.items() if path not in self.inert]
 
     def with_modules(self, changed: Iterable[Module]) -> "Program":
-        modules = self.modules | {module.path: module for module in changed}
+        new = {module.path: module for module in changed if module not in self.modules.values()}
+        if not new:
+            return self
+        modules = self.modules | new
         return Program(tuple(modules[entry.path] for entry in self.entries), modules, self.inert)
 
     @property

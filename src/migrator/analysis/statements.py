@@ -21,6 +21,7 @@ from migrator.analysis.values import (
     Const,
     Items,
     Kind,
+    Node,
     Object,
     Sequence,
     Value,
@@ -37,13 +38,20 @@ from migrator.project.trees import children, remembered
 
 def _assign(machine: Machine, statement: ast.Assign) -> Flow | None:
     result = machine.evaluate(statement.value)
-    unpacks_nothing = result is NONE and type(statement.targets[0]) is ast.Tuple and type(statement.value) is ast.Call
-    is_undefined = type(statement.value) is ast.Name and is_opaque(result) and is_never_set(machine, statement.value)
-    if machine.failed_call is statement.value or ((unpacks_nothing or is_undefined) and not machine.speculating):
+    if machine.failed_call is statement.value or (type(result) is not Node and _raises(machine, statement, result)):
         return _fail(machine)
     for target in statement.targets:
         machine.assign(target, result)
     return None
+
+
+def _raises(machine: Machine, statement: ast.Assign, result: Value) -> bool:
+    """Whether the statement unpacks None, or reads a name that nothing sets."""
+    if machine.speculating:
+        return False
+    if type(statement.value) is ast.Name:
+        return is_opaque(result) and is_never_set(machine, statement.value)
+    return result is NONE and type(statement.targets[0]) is ast.Tuple and type(statement.value) is ast.Call
 
 
 def _expression(machine: Machine, statement: ast.Expr) -> Flow | None:

@@ -67,10 +67,10 @@ LOOPING = frozenset({"map_fn", "scan", "foldl", "foldr"})
 READ_IN_STEPS = (Kind.TENSOR, Kind.PLACEHOLDER)
 
 
-def owns(value: External) -> bool:
-    if value.name.startswith("tflearn."):
-        return resolve(value.name) is not None
-    return value.name.startswith(("tensorflow.", "tensorflow_core.")) or value.name in ("tensorflow", "tensorflow_core")
+@cache
+def owns(name: str) -> bool:
+    package = name.partition(".")[0]
+    return resolve(name) is not None if package == "tflearn" else package in ("tensorflow", "tensorflow_core")
 
 
 def is_module(value: External) -> bool:
@@ -88,14 +88,14 @@ def exports(package: str, name: str) -> bool:
 
 
 def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
-    if owns(value) or value.name.startswith("numpy."):
-        machine.trace.symbols[syntax] = (machine.frame.module, meant_by(value.name, machine.modules.values()))
+    if owns(name := value.name) or name.startswith("numpy."):
+        machine.trace.symbols[syntax] = (machine.frame.module, meant_by(name, machine.modules))
     return value
 
 
 def is_subclass(instance: Object) -> bool:
     bases = instance.cls.external_bases() if instance.cls else []
-    return any(isinstance(base, External) and owns(base) for base in bases)
+    return any(isinstance(base, External) and owns(base.name) for base in bases)
 
 
 def note_instance(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
@@ -152,7 +152,7 @@ def _keep_tensors(machine: Machine, instance: Object, arguments: Arguments, synt
 
 
 def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
-    name = meant_by(callee.name, machine.modules.values())
+    name = meant_by(callee.name, machine.modules)
     resolved = resolve(name)
     if resolved is None:
         return machine.node(Kind.TENSOR, syntax, arguments.nodes())
@@ -160,7 +160,7 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
         machine.trace.calls[syntax] = (machine.frame.module, name)
     if model := models().get(resolved.name):
         return model(machine, arguments, syntax)
-    if MAKES_DATASETS.match(resolved.name):
+    if "data." in resolved.name and MAKES_DATASETS.match(resolved.name):
         return pipelines.dataset(machine, resolved.name, arguments, syntax)
     if resolved.name.startswith("keras."):
         return _keras(machine, resolved, arguments, syntax)
@@ -181,13 +181,15 @@ def _keras(machine: Machine, resolved: Resolved, arguments: Arguments, syntax: a
 
 def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST) -> Value:
     """The result of a call that `traits` describe."""
+    if arguments.keywords:
+        require_fixed_regularizers(machine, arguments, syntax)
+        graph_collections.note_layer_collections(machine, arguments)
+    if not traits and _only_computes(name):
+        return _operation(machine, name, _inputs(machine, name, traits, arguments, syntax), arguments, syntax)
     if "store" in traits or "variable_list" in traits:
         machine.trace.store_users.append(syntax)
     if "impure" in traits:
         machine.note(Mark.IMPURE, syntax)
-    if arguments.keywords:
-        require_fixed_regularizers(machine, arguments, syntax)
-        graph_collections.note_layer_collections(machine, arguments)
     if name.endswith("assign_moving_average") and arguments.get(3, "zero_debias") != Const(False):
         traits |= {"variables"}
     if kinds := traits.intersection(OBJECT_KINDS):
@@ -204,6 +206,55 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         return machine.node(Kind.REGULARIZER, syntax, arguments.nodes())
     if "python" in traits or "impure" in traits:
         return Object()
+    inputs = _inputs(machine, name, traits, arguments, syntax)
+    for trait in traits:
+        if trait == "reads:summaries":
+            inputs += graph_collections.merged_summaries(machine, arguments, syntax)
+        elif trait.startswith("reads:"):
+            inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
+    made = _operation(machine, name, inputs, arguments, syntax)
+    made.draws, calls_python = "random" in traits, name.endswith(PYTHON_CALLBACKS)
+    made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
+    made.root = made.effect or calls_python or any(t.startswith(("reads:", "writes:")) for t in traits)
+    # An eager TensorArray can't go into a trace, and eager control flow gives its results in other forms.
+    made.root |= name.endswith("TensorArray") or name in CONTROL_FLOW
+    made.root |= bool(traits & {"random", "variables", "metric", "named"})
+    if traits & {"variables", "metric"}:
+        machine.note(Mark.CREATES_STATE, syntax)
+        machine.trace.store_users.append(syntax)
+    if "writes:update_ops" in traits and INLINE_UPDATES.search(machine.frame.module.text):
+        is_batch_norm = name.endswith("batch_norm") or ".nets." in name or "normalizer_fn" in machine.frame.module.text
+        if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
+            made.details["updates_inline"] = Const(True)
+    if calls_python and _leaves_traces(arguments.get(0, "func") or NONE):
+        made.details["acts"] = Const(True)
+    if calls_python and (owner := _changing_owner(machine, arguments.get(0, "func") or NONE)):
+        made.details["state_of"] = owner
+    if "named" in traits:
+        made.details["tag"] = arguments.get(0, "name") or NONE
+        made.details["scoped"] = Const(made.scope is not None)
+    written = [trait.removeprefix("writes:") for trait in traits if trait.startswith("writes:")]
+    if "summaries" in written:
+        written = graph_collections.keys_of_summary(arguments.get(position_of(name, "collections"), "collections"))
+    if "variables" in traits:
+        written += machine.layer_collections
+    for key in dict.fromkeys(written):
+        write_collection(machine, key, made, syntax)
+    if "metric" in traits:
+        made.effect, made.details["deferred"] = True, Const(True)
+        return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
+    return made
+
+
+@cache
+def _only_computes(name: str) -> bool:
+    """Whether a function without traits does nothing but give a tensor. Most calls are of this kind."""
+    special = ("assign_moving_average", ".get_global_step", "TensorArray", *PYTHON_CALLBACKS)
+    return not name.endswith(special) and name not in CONTROL_FLOW
+
+
+def _inputs(machine: Machine, name: str, traits: frozenset[str], arguments: Arguments, syntax: ast.AST) -> list[Node]:
+    """What a call's result is computed from. The functions that it is handed are run on the way."""
     inputs = [*arguments.nodes(), *machine.open_scopes] if traits else arguments.nodes()
     inputs += [node for value in arguments.all() if type(value) is Object for node in unlisted_tensors(value)]
     if "variables" in traits:
@@ -222,47 +273,20 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
             machine.trace.branch_ends.setdefault(inner, machine.time)
         if name in LOOPING or name in CONTROL_FLOW or name.endswith(("dynamic_rnn", "raw_rnn")):
             machine.trace.in_subgraphs += machine.trace.nodes[count:]
-    for trait in traits:
-        if trait == "reads:summaries":
-            inputs += graph_collections.merged_summaries(machine, arguments, syntax)
-        elif trait.startswith("reads:"):
-            inputs += read_collection(machine, trait.removeprefix("reads:"), syntax)
+    return inputs
+
+
+def _operation(machine: Machine, name: str, inputs: list[Node], arguments: Arguments, syntax: ast.AST) -> Node:
     made = machine.node(Kind.TENSOR, syntax, inputs, name=name)
-    made.draws, made.structured = "random" in traits, bool(STRUCTURED.search(name))
-    made.effect |= "effect" in traits and "py_func" not in name and ("assert" not in name.lower() or varies(inputs))
-    made.root = (
-        made.effect or name.endswith(PYTHON_CALLBACKS) or any(t.startswith(("reads:", "writes:")) for t in traits)
-    )
-    # An eager TensorArray can't go into a trace, and eager control flow gives its results in other forms.
-    made.root |= name.endswith("TensorArray") or name in CONTROL_FLOW
-    made.root |= bool(traits & {"random", "variables", "metric", "named"})
-    default_name = name.removeprefix("reduce_") if name.removeprefix("reduce_") in OP_NAMES else ""
+    made.structured, made.root = _is_structured(name), made.effect
+    default_name = short if (short := name.removeprefix("reduce_")) in OP_NAMES else ""
     made.given_name = literal_text(arguments.get(position_of(name, "name"), "name")) or default_name
-    if traits & {"variables", "metric"}:
-        machine.note(Mark.CREATES_STATE, syntax)
-        machine.trace.store_users.append(syntax)
-    if "writes:update_ops" in traits and INLINE_UPDATES.search(machine.frame.module.text):
-        is_batch_norm = name.endswith("batch_norm") or ".nets." in name or "normalizer_fn" in machine.frame.module.text
-        if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
-            made.details["updates_inline"] = Const(True)
-    if name.endswith(PYTHON_CALLBACKS) and _leaves_traces(arguments.get(0, "func") or NONE):
-        made.details["acts"] = Const(True)
-    if name.endswith(PYTHON_CALLBACKS) and (owner := _changing_owner(machine, arguments.get(0, "func") or NONE)):
-        made.details["state_of"] = owner
-    if "named" in traits:
-        made.details["tag"] = arguments.get(0, "name") or NONE
-        made.details["scoped"] = Const(made.scope is not None)
-    written = [trait.removeprefix("writes:") for trait in traits if trait.startswith("writes:")]
-    if "summaries" in written:
-        written = graph_collections.keys_of_summary(arguments.get(position_of(name, "collections"), "collections"))
-    if "variables" in traits:
-        written += machine.layer_collections
-    for key in dict.fromkeys(written):
-        write_collection(machine, key, made, syntax)
-    if "metric" in traits:
-        made.effect, made.details["deferred"] = True, Const(True)
-        return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+@cache
+def _is_structured(name: str) -> bool:
+    return bool(STRUCTURED.search(name))
 
 
 def _with_callbacks_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Arguments:
@@ -299,8 +323,11 @@ def run_callbacks(
 ) -> list[Node]:
     """Calls the functions handed to TensorFlow, such as activations and the branches of a `cond`."""
     results: list[Node] = []
-    initializers = [value for name, value in arguments.keywords.items() if "initializer" in name]
-    for value in [value for value in arguments.all() if type(value) is not Const and value not in initializers]:
+    for value in arguments.all():
+        if type(value) is Const or (type(value) is Node and "wraps" not in value.details):
+            continue
+        if any("initializer" in name and given == value for name, given in arguments.keywords.items()):
+            continue
         held = walk(value)
         inner = [found.callee for found in held if isinstance(found, Partial)]
         for found in [found for found in held if type(found) is not Const and found not in inner]:

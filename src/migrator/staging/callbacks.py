@@ -50,9 +50,9 @@ def closure_of(layout: Layout, code: Code, load: Load) -> Function | None:
 def _sharing_outputs(load: Load, code: Code) -> Function | None:
     """The local function that a read is in, if the code sets that name as it goes and is the function's only user."""
     function = load.frame.body.function
-    if not function or not isinstance(function.syntax, ast.FunctionDef) or not is_internal(code, load):
+    if not function or function.closure is not code.frame or not isinstance(function.syntax, ast.FunctionDef):
         return None
-    if function.closure is not code.frame or all(slot.cell is not load.cell for slot in code.outputs.values()):
+    if not is_internal(code, load) or all(slot.cell is not load.cell for slot in code.outputs.values()):
         return None
     names = (node for node in nodes_under(code.frame.syntax) if type(node) is ast.Name)
     uses = {name for name in names if name.id == function.syntax.name}

@@ -137,8 +137,10 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
     """Python in a step may leave an update out of what is fetched, but by then the step has performed it."""
     doubtful: dict[Node, set[Node]] = defaultdict(set)  # Each update, with the values through which it may be wanted.
     made = ((code, choice) for code in run.codes for choice in links.layout.trace.choices_in(code.start, code.end))
+    first_time = min((node.time for node in acting), default=0)
     for code, choice in made if acting else ():
-        if code.at.covers(choice.at.start):
+        # What is built later can't be left out here, and the updates of most steps come last.
+        if code.at.covers(choice.at.start) and first_time < choice.since:
             reached = [acting & ancestors(nodes) for nodes in choice.alternatives]
             uncertain = set.union(*reached) - set.intersection(*reached)
             for node in uncertain - _absent_if_skipped(links, choice) if uncertain else ():

@@ -9,6 +9,7 @@ from functools import cached_property
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker, Fetch, Frame, Load, Occurrence, Site, Source
 from migrator.analysis.values import Cell, Node, Object, Value, nodes_in, options_but_none
+from migrator.project.trees import children
 
 Owner = Frame | Object
 
@@ -110,9 +111,10 @@ class Section:
     @property
     def is_empty_start(self) -> bool:
         """Whether it only gives names of its own to empty lists or dicts, which later code fills."""
-        values = (ast.unparse(each.value) if type(each) is ast.Assign else "" for each in self.statements)
-        is_local = all(len(unit.outputs) == len(getattr(unit.statement, "targets", ())) for unit in self.all_units)
-        return is_local and all(value in ("[]", "{}") for value in values)
+        values = (each.value if type(each) is ast.Assign else each for each in self.statements)
+        return all(isinstance(value, ast.List | ast.Dict) and not children(value) for value in values) and all(
+            len(unit.outputs) == len(getattr(unit.statement, "targets", ())) for unit in self.all_units
+        )
 
     @property
     def is_source(self) -> bool:
@@ -179,7 +181,9 @@ class Run:
 def is_internal(code: Code, load: Load) -> bool:
     """Whether a read gives what the code itself set or made."""
     if load.cell is None:
-        return all(node.time >= code.start for node in nodes_in(load.value)) and bool(nodes_in(load.value))
-    if load.writers:
-        return all(writer.time >= code.start for writer in load.writers)
-    return load.cell.born >= code.start
+        nodes = nodes_in(load.value)
+        return bool(nodes) and all(node.time >= code.start for node in nodes)
+    for writer in load.writers:
+        if writer.time < code.start:
+            return False
+    return bool(load.writers) or load.cell.born >= code.start

@@ -16,11 +16,12 @@ from migrator.project.module import Module
 from migrator.project.trees import nodes_of
 
 BUILTINS = frozenset(dir(builtins))
+PRIVATE_PREFIX = re.compile(r"^__+(?=[^\W\d_])")
 
 
 def first_free(wanted: str | Sequence[str], taken: Container[str]) -> str:
     # In a class, Python would rename a parameter `__x`, but not the keyword that is given for it.
-    choices = [re.sub(r"^__+(?=[^\W\d_])", "", name) for name in ([wanted] if isinstance(wanted, str) else wanted)]
+    choices = [PRIVATE_PREFIX.sub("", name) for name in ([wanted] if isinstance(wanted, str) else wanted)]
     numbered = (f"{choices[0]}_{number}" for number in itertools.count(2))
     return next(
         name for name in itertools.chain(choices, numbered) if name not in taken and not keyword.iskeyword(name)

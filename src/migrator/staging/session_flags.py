@@ -41,8 +41,10 @@ class SessionFlags:
 
     def is_set_later(self, read: ast.AST) -> bool:
         """Whether a read is of an attribute or a global that gets a session. The next call may find one there."""
-        owners = (load.cell.owner for load in self._reads.get(read, ()) if load.cell and load.value is NONE)
-        return read not in self.kept and any(type(owner) is not Frame or owner.is_module for owner in owners)
+        if read not in self._reads or read in self.kept:
+            return False
+        owners = (load.cell.owner for load in self._reads[read] if load.cell and load.value is NONE)
+        return any(type(owner) is not Frame or owner.is_module for owner in owners)
 
     def is_only_a_session(self, read: ast.AST) -> bool:
         """Whether a name that stays is read for its session here, at the times when it is set."""

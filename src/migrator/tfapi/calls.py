@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from .symbols import Symbol
@@ -33,10 +34,7 @@ def rewrite_call(symbol: Symbol, positional: list[str], keywords: dict[str, str]
     as_written: list[tuple[str | None, str]] = [*((None, text) for text in positional), *keywords.items()]
     rule = table("calls.toml")["calls"].get(symbol.name, {})
     given = dict(zip(symbol.params, positional, strict=False)) | keywords
-    unsupported = dict(table("calls.toml")["unsupported"])
-    for pattern, parameters in table("calls.toml")["unsupported_for"].items():
-        if fnmatch.fnmatchcase(symbol.name, pattern):
-            unsupported |= parameters
+    unsupported = _unsupported_parameters(symbol.name)
     if any(text not in unsupported[name] for name, text in given.items() if name in unsupported):
         return None
     if symbol.target is not None and (symbol.same_call or not starred):
@@ -44,6 +42,16 @@ def rewrite_call(symbol: Symbol, positional: list[str], keywords: dict[str, str]
         if arguments is not None:
             return CallRewrite(symbol.target, None, arguments)
     return None if symbol.piece is None else CallRewrite(None, symbol.piece, as_written)
+
+
+@cache
+def _unsupported_parameters(function: str) -> dict[str, list[str]]:
+    """With the values that each may have all the same."""
+    unsupported = dict(table("calls.toml")["unsupported"])
+    for pattern, parameters in table("calls.toml")["unsupported_for"].items():
+        if fnmatch.fnmatchcase(function, pattern):
+            unsupported |= parameters
+    return unsupported
 
 
 def _plain_arguments(

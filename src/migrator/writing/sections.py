@@ -20,6 +20,8 @@ from migrator.writing.chains import age
 from migrator.writing.code import CodeWriter, is_operation
 from migrator.writing.routines import Header, Routine
 
+ASSIGNMENT = re.compile(rf"((?:{BLANK}\n|#.*\n)*)([^=]+?) = (.*(?:\n(?![A-Za-z_]).*)*)")
+
 Parameters = list[tuple[Hashable, str]]
 """For each parameter, the identity of its value and the name that it should have."""
 
@@ -35,14 +37,9 @@ class Interface:
 
 def returning_directly(body: list[str]) -> list[str]:
     """`x = f()` and then `return x` is `return f()`."""
-    returned = body[-1].removeprefix("return ") if len(body) > 1 else ""
-    assignment = (
-        re.fullmatch(rf"((?:{BLANK}\n|#.*\n)*){re.escape(returned)} = (.*(?:\n(?![A-Za-z_]).*)*)", body[-2])
-        if returned
-        else None
-    )
-    if assignment and body[-1].startswith("return ") and " = " not in assignment[2].partition("(")[0]:
-        return [*body[:-2], f"{assignment[1]}return {assignment[2]}"]
+    assignment = ASSIGNMENT.fullmatch(body[-2]) if len(body) > 1 else None
+    if assignment and body[-1] == f"return {assignment[2]}" and " = " not in assignment[3].partition("(")[0]:
+        return [*body[:-2], f"{assignment[1]}return {assignment[3]}"]
     return body
 
 
