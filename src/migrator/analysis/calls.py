@@ -45,7 +45,7 @@ from migrator.analysis.values import (
     options,
     walk,
 )
-from migrator.project.trees import functions_in, nodes_of, nodes_under, remembered
+from migrator.project.trees import functions_in, nodes_of, remembered
 
 MAX_RECURSION = 2
 MAX_NESTED_WRAPPERS = 32
@@ -215,7 +215,7 @@ def enter(
         [machine.evaluate(definition.body)] if isinstance(definition, ast.Lambda) else _run(machine, definition.body)
     )
     machine.leave(outer)
-    if not _makes_closures(definition):
+    if not frame.is_captured:
         machine.retire(frame)
     machine.active.pop()
     machine.failed_call = syntax if direct and not (results or frame.yields or machine.speculating) else None
@@ -235,11 +235,6 @@ def enter(
 def _is_generator(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
     body = own_nodes(function.body) if isinstance(function, FUNCTIONS) and not function.decorator_list else []
     return any(type(node) in (ast.Yield, ast.YieldFrom) for node in body)
-
-
-@remembered
-def _makes_closures(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
-    return not {*FUNCTIONS, ast.Lambda, ast.ClassDef}.isdisjoint(map(type, nodes_under(function)[1:]))
 
 
 def _is_unpacked(statement: ast.stmt, call: ast.AST) -> bool:

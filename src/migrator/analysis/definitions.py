@@ -22,6 +22,8 @@ def defaults_of(syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> 
 def function_value(machine: Machine, syntax: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
     defaults = {name: machine.evaluate(default) for name, default in defaults_of(syntax)}
     function = machine.functions[syntax] = Function(syntax, machine.frame, machine.at, defaults)
+    for scope in machine.frame.scopes():
+        scope.is_captured = True
     return function
 
 

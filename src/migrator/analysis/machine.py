@@ -181,7 +181,9 @@ class Machine:
         return Blocker(code, self.frame.module, syntax, message, advice)
 
     def note(self, mark: Mark, syntax: ast.AST) -> None:
-        self.events.append(Note(self.at, self.frame, syntax, len(self.events), mark))
+        made = Note(self.at, self.frame, syntax, len(self.events), mark)
+        self.events.append(made)
+        self.trace.notes.append(made)
 
     def anchor(self, syntax: ast.AST) -> None:
         """Marks the current statement as one that can't move into a function that runs again."""

@@ -210,6 +210,7 @@ def has_starred(call: ast.Call) -> bool:
     return ast.Starred in map(type, call.args) or None in [keyword.arg for keyword in call.keywords]
 
 
+@remembered
 def has_call(node: ast.AST) -> bool:
     return not {ast.Call, ast.Await, ast.Yield, ast.NamedExpr}.isdisjoint(map(type, nodes_under(node)))
 

@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     Node,
     Object,
     Value,
+    ancestors,
     content_cells,
     nodes_in,
     options,
@@ -62,6 +63,7 @@ class Frame:
     returns: list[tuple[Occurrence, Value]] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
     star_imports: list[str] = field(default_factory=list)
+    is_captured: bool = False  # Whether a function that was defined here can read its names after it has ended.
     _scopes: tuple[Frame, ...] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -233,6 +235,11 @@ class Site:
     literal_feed: bool = True
     stage: Source | None = None
 
+    @cached_property
+    def reached(self) -> set[Node]:
+        """All that the fetches are computed from, whatever is fed. Only for a finished trace."""
+        return ancestors(node for fetch in self.fetches for node in fetch.nodes)
+
 
 @dataclass(repr=False, eq=False)
 class Source:
@@ -290,6 +297,7 @@ class Trace:
     frames: list[Frame] = field(default_factory=list)
     roots: list[Occurrence] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)  # Without the ends of statements.
     sites: list[Site] = field(default_factory=list)
     loader_runs: list[Site] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -342,6 +350,11 @@ class Trace:
                 self._by_occurrence[syntax][place].append(value)
         return self._by_occurrence[syntax][at]
 
+    def notes_in(self, start: int, end: int, mark: Mark) -> list[Note]:
+        time = attrgetter("time")
+        notes = self.notes[bisect_left(self.notes, start, key=time) : bisect_left(self.notes, end, key=time)]
+        return [note for note in notes if note.mark is mark]
+
     def choices_in(self, start: int, end: int) -> list[Choice]:
         time = attrgetter("time")
         return self.choices[bisect_left(self.choices, start, key=time) : bisect_right(self.choices, end, key=time)]
@@ -369,7 +382,7 @@ class Trace:
 
     @cached_property
     def creations(self) -> list[Note]:
-        return [event for event in self.events if type(event) is Note and event.mark is Mark.CREATES_STATE]
+        return [note for note in self.notes if note.mark is Mark.CREATES_STATE]
 
 
 def asks_for_presence(load: Load) -> bool:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 
 from migrator.analysis.syntax import last_word, statement_of
-from migrator.analysis.trace import Blocker, Frame, Mark, Note, Trace
+from migrator.analysis.trace import Blocker, Frame, Mark, Trace
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
@@ -16,7 +16,7 @@ WHOLE_STATEMENTS = (ast.Assign, ast.Expr, ast.Return, ast.withitem)
 
 def acting_calls(trace: Trace) -> dict[ast.AST, Frame]:
     """The calls, and reads of properties, under which something is run, restored, printed or written."""
-    notes = (event.time for event in trace.events if type(event) is Note and event.mark is Mark.IMPURE)
+    notes = (note.time for note in trace.notes if note.mark is Mark.IMPURE)
     times = sorted([*notes, *(site.time for site in trace.sites if not site.stage), *(at.start for at in trace.loads)])
     return {
         frame.call: frame

@@ -79,7 +79,7 @@ def _has_several_graphs(trace: Trace) -> bool:
 def _changes(trace: Trace) -> list[Change]:
     changes: list[Change] = [(at, None, False) for at in trace.loads]
     for site in trace.sites:
-        effects = [node for node in ancestors(n for fetch in site.fetches for n in fetch.nodes) if node.effect]
+        effects = [node for node in site.reached if node.effect]
         changes += [
             (site.at, node.graph, "deferred" in node.details)
             for node in effects

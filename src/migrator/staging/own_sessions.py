@@ -122,8 +122,7 @@ class OwnSessions:
 def _uses(trace: Trace) -> list[_Use]:
     found = []
     for site in [*trace.sites, *trace.loader_runs]:
-        reached = ancestors(node for fetch in site.fetches for node in fetch.nodes)
-        state, starts = set(filter(_has_state, reached)), initializers_at(site)
+        state, starts = set(filter(_has_state, site.reached)), initializers_at(site)
         if not site.stage and (starts or any(not node.pulls for node in state)):
             found.append(_Use(site.at, site.time, site.session and outermost(site.session), state, starts))
     for each in trace.transfers:

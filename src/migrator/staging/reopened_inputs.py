@@ -54,7 +54,7 @@ def find_reopenings(trace: Trace, runs: list[Run]) -> Reopenings:
 
 def _reads(runs: list[Run]) -> Iterator[_Read]:
     for run in runs:
-        if run.site.session and not run.site.at.speculative:
+        if run.site.session and not run.site.at.speculative and any(node.pulls for node in run.site.reached):
             fed = frozenset(node for feed in run.site.feeds if feed.certain for node in nodes_in(feed.key))
             pulls = (node for node in ancestors(run.fetched, stop=fed) - fed if node.pulls)
             for origin in (pull.inputs[0] if pull.inputs else pull for pull in pulls):

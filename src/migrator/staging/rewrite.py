@@ -180,16 +180,21 @@ class Rewrite:
 
     def methods(self, kind: Kind, *names: str) -> Iterator[tuple[Module, ast.Call, ast.Attribute, MethodUse]]:
         """The calls of these methods on objects of one kind."""
-        for syntax, uses in self.trace.methods.items():
-            use = next((use for use in uses if use.receiver.kind is kind and use.name in names), None)
-            if use and isinstance(syntax, ast.Call) and isinstance(syntax.func, ast.Attribute):
+        for syntax, use in self._first_uses(kind, names):
+            if isinstance(syntax, ast.Call) and isinstance(syntax.func, ast.Attribute):
                 yield use.frame.module, syntax, syntax.func, use
 
     def attributes(self, kind: Kind, *names: str) -> Iterator[tuple[Module, ast.Attribute, MethodUse]]:
-        for syntax, uses in self.trace.methods.items():
-            use = next((use for use in uses if use.receiver.kind is kind and use.name in names), None)
-            if use and isinstance(syntax, ast.Attribute):
+        for syntax, use in self._first_uses(kind, names):
+            if isinstance(syntax, ast.Attribute):
                 yield use.frame.module, syntax, use
+
+    def _first_uses(self, kind: Kind, names: tuple[str, ...]) -> Iterator[tuple[ast.expr, MethodUse]]:
+        for syntax, uses in self.trace.methods.items():
+            for use in uses:
+                if use.receiver.kind is kind and use.name in names:
+                    yield syntax, use
+                    break
 
     def values(self, syntax: ast.AST) -> list[Value]:
         return [value for _, value in self.trace.values.get(syntax, ())]

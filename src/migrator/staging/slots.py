@@ -23,7 +23,7 @@ from migrator.analysis.values import (
     plain_options,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, remembered
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
 from migrator.staging.units import suggest_name
@@ -174,8 +174,10 @@ def has_other_owners(load: Load) -> bool:
 def is_repeated(node: Node, reader: Occurrence) -> bool:
     """Whether one abstract object stands for many, as seen from `reader`."""
     loops = {above for above in node.at.enclosing() if isinstance(above.statement, LOOPS)}
-    own = set(nodes_under(node.syntax))  # A comprehension may only work out its shape.
-    in_comprehension = any(
-        type(each) is ast.comprehension and each not in own for each in nodes_under(node.at.statement)
-    )
-    return in_comprehension or not loops <= reader.loops()
+    # A comprehension in its own arguments may only work out its shape.
+    return not _comprehensions(node.at.statement) <= _comprehensions(node.syntax) or not loops <= reader.loops()
+
+
+@remembered
+def _comprehensions(code: ast.AST) -> set[ast.AST]:
+    return {each for each in nodes_under(code) if type(each) is ast.comprehension}

@@ -71,7 +71,7 @@ def _add_output(unit: Unit, store: Store) -> None:
 
 def _find_outputs(layout: Layout, unit: Unit) -> None:
     for store in layout.trace.events[unit.start : unit.end]:
-        if isinstance(store, Store) and store.frame is unit.frame and _is_output(layout, unit, store):
+        if type(store) is Store and store.frame is unit.frame and _is_output(layout, unit, store):
             _add_output(unit, store)
     functions = (held for slot in unit.outputs.values() for held in options(slot.value) if type(held) is Function)
     for name in [name for function in functions for name in layout.captured_by(function) if name.id in unit.outputs]:

@@ -130,16 +130,18 @@ def _same_order(params: tuple[str, ...], target: str) -> bool:
 
 
 @functools.cache
-def _trait_patterns() -> list[tuple[str, frozenset[str], re.Pattern[str] | None]]:
-    found = []
-    for trait, listing in table("traits.toml").items():
-        names = listing.split()
-        patterns = "|".join(fnmatch.translate(name) for name in names if "*" in name)
-        found.append((trait, frozenset(names), re.compile(patterns) if patterns else None))
-    return found
+def _trait_names() -> dict[str, frozenset[str]]:
+    return {trait: frozenset(listing.split()) for trait, listing in table("traits.toml").items()}
+
+
+@functools.cache
+def _trait_patterns() -> list[tuple[str, str, str]]:
+    """Each with its longest plain part. Most names lack that, and compiling all the patterns would slow the start."""
+    starred = ((trait, name) for trait, names in _trait_names().items() for name in names if "*" in name)
+    return [(trait, pattern, max(re.split(r"\*|\[.*\]", pattern), key=len)) for trait, pattern in starred]
 
 
 def _traits(name: str) -> frozenset[str]:
-    return frozenset(
-        trait for trait, names, pattern in _trait_patterns() if name in names or (pattern and pattern.match(name))
-    )
+    listed = [trait for trait, names in _trait_names().items() if name in names]
+    matched = [trait for trait, each, part in _trait_patterns() if part in name and fnmatch.fnmatchcase(name, each)]
+    return frozenset(listed + matched)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Hashable, Iterable
 
 from migrator.analysis.syntax import argument, last_word
-from migrator.analysis.trace import Fetch, Mark, Note
+from migrator.analysis.trace import Fetch, Mark
 from migrator.analysis.values import identity
 from migrator.edits.editor import BLANK, dedent, indent
 from migrator.staging.effects import is_deferred
@@ -176,13 +176,8 @@ class StepBodyWriter:
 
     def with_tape(self, run: Run, body: Body, texts: list[str]) -> list[str]:
         """Spells out the gradient tape where a step ends in one plain `minimize`."""
-        events = self.plan.layout.trace.events
-        notes = [
-            e
-            for unit in run.units
-            for e in events[unit.start : unit.end]
-            if isinstance(e, Note) and e.mark is Mark.GRADIENT
-        ]
+        trace = self.plan.layout.trace
+        notes = [note for unit in run.units for note in trace.notes_in(unit.start, unit.end, Mark.GRADIENT)]
         call = notes[0].syntax if len(notes) == 1 else None
         if (
             not isinstance(call, ast.Call)
