@@ -23,6 +23,7 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
+from migrator.staging.cached_attributes import with_caches_tested
 from migrator.staging.forwarders import without_forwarders
 from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
@@ -85,7 +86,7 @@ class _Converter:
         if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
             return None
         trace = self._trace(program, Settings())
-        for improve in (without_forwarders, with_iterators_returned):
+        for improve in (with_caches_tested, without_forwarders, with_iterators_returned):
             with suppress(Cramped):
                 if direct := improve(program, trace):
                     program = rearranged(direct)

@@ -61,13 +61,18 @@ def keras_layers_without_weights(tf):
         layers.UpSampling2D(), layers.UpSampling2D((1, 3), "channels_first"), layers.ZeroPadding2D(),
         layers.UpSampling2D(interpolation="bilinear"), layers.ZeroPadding2D(((0, 1), 2), "channels_first"),
         layers.MaxPool2D(), layers.AveragePooling2D(3, 1, "same"), layers.GlobalAveragePooling2D(),
-        layers.GlobalMaxPool2D("channels_first"),
+        layers.GlobalMaxPool2D("channels_first"), layers.Cropping2D(((0, 1), 1)),
+        layers.Cropping2D((1, 0), "channels_first"),
     ]  # fmt: skip
     on_series = [
         layers.UpSampling1D(), layers.ZeroPadding1D((1, 0)), layers.MaxPooling1D(), layers.AvgPool1D(2, 1),
-        layers.GlobalAvgPool1D(), layers.GlobalMaxPooling1D(),
+        layers.GlobalAvgPool1D(), layers.GlobalMaxPooling1D(), layers.Cropping1D(), layers.Cropping1D((1, 0)),
     ]  # fmt: skip
-    on_volumes = [layers.MaxPool3D(), layers.AvgPool3D(), layers.GlobalAvgPool3D(), layers.GlobalMaxPool3D()]
+    on_volumes = [
+        layers.MaxPool3D(), layers.AvgPool3D(), layers.GlobalAvgPool3D(), layers.GlobalMaxPool3D(),
+        layers.UpSampling3D((1, 2, 3)), layers.UpSampling3D(2, "channels_first"), layers.ZeroPadding3D((1, 0, (0, 2))),
+        layers.Cropping3D(((1, 0), 0, (0, 1))),
+    ]  # fmt: skip
     merges = [layers.Add, layers.Subtract, layers.Multiply, layers.Average, layers.Maximum, layers.Minimum]
     results = [
         *(layer(signed) for layer in activations),

@@ -11,6 +11,7 @@ from migrator.analysis import (
     own_optimizers,
     pipelines,
     reflection,
+    subclasses,
     tensorflow,
 )
 from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
@@ -72,6 +73,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
         return enter(machine, callee, arguments, syntax, direct, shift)
     if type(callee) is Method:
         return _call_method(machine, callee, arguments, syntax)
+    if type(callee) is Object and callee.role is Role.UNSET and arguments.nodes():
+        return machine.node(Kind.TENSOR, syntax, arguments.nodes())  # No run gets this far.
     if is_opaque(callee):
         return library.call_unknown(machine, arguments, syntax)
     match callee:
@@ -158,6 +161,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
         members = arguments.all() if is_tuple else [*arguments.positional[len(fields) :], arguments.rest or NONE]
         for value in filter(nodes_in, members):
             collections.mutate(machine, instance, syntax, value)
+        subclasses.keep_cells(machine, instance, arguments, syntax)
         if setup := class_cell(cls.lineage(), "__post_init__"):
             machine.call(Partial(setup.value, (instance,)), Arguments(), syntax)
     tensorflow.note_instance(machine, instance, arguments, syntax)
@@ -286,6 +290,12 @@ def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:
     return results
 
 
+def _missing_argument(called: Frame) -> Object:
+    """Such a call raises an error, unless a library or a decorator makes it, which may give more than it seems to."""
+    is_plain = called.direct and not getattr(called.syntax, "decorator_list", None)
+    return Object(role=Role.UNSET if is_plain else Role.PLAIN)
+
+
 def _bind_parameters(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST) -> None:
     signature = function.syntax.args
     named = signature.posonlyargs + signature.args
@@ -297,7 +307,7 @@ def _bind_parameters(machine: Machine, function: Function, arguments: Arguments,
         elif (default := function.defaults.get(parameter.arg)) and arguments.rest:
             value = join([default, arguments.rest])
         else:
-            value = default or arguments.rest or Object()
+            value = default or arguments.rest or _missing_argument(machine.frame)
         bound.append((parameter, value))
     rest = [arguments.rest] if arguments.rest else []
     if signature.vararg:

@@ -443,6 +443,11 @@ def _wraps(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return External("copy.copy")
 
 
+@models("functools.update_wrapper")
+def _update_wrapper(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    return first_argument(arguments)
+
+
 @models("property", "functools.cached_property")
 def _property(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return Property(first_argument(arguments))

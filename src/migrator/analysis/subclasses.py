@@ -1,7 +1,9 @@
 """Knows how TensorFlow uses the objects whose classes a program derives from TensorFlow's."""
 
+import ast
 import re
 
+from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import resolve
 from migrator.analysis.values import External, Kind, Node, Object, Value, walk
 
@@ -11,6 +13,8 @@ PROTOCOLS = {
     re.compile(r"contrib\.seq2seq\.\w*Decoder"): ("initialize", "step", "finalize"),
     re.compile(r".*Optimizer"): (),
 }
+# The attribute in which a base's constructor keeps its first argument.
+KEPT_CELLS = {re.compile(r".*\.MultiRNNCell"): "_cells", re.compile(r".*rnn.*Wrapper"): "_cell"}
 
 
 def base_names(instance: Object) -> list[str]:
@@ -23,6 +27,13 @@ def called_methods(instance: Object) -> tuple[str, ...] | None:
     """None if the object itself is called."""
     names = base_names(instance)
     return next((methods for base, methods in PROTOCOLS.items() if any(map(base.fullmatch, names))), None)
+
+
+def keep_cells(machine: Machine, instance: Object, arguments: Arguments, syntax: ast.AST) -> None:
+    """What the base's constructor does with the cells that it is given."""
+    for base, name in KEPT_CELLS.items():
+        if any(map(base.fullmatch, base_names(instance))) and (given := arguments.get(0, name.lstrip("_"))):
+            machine.store(machine.field(instance, name), given, syntax)
 
 
 def decoding_tensors(value: Value) -> list[Node]:

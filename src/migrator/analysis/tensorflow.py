@@ -135,6 +135,8 @@ def inherited_method(machine: Machine, instance: Object, name: str, arguments: A
         return new_variable(machine, arguments, syntax)
     if name == "track_layer":
         return arguments.get(0, "layer") or Object()
+    if name == "__init__":
+        subclasses.keep_cells(machine, instance, arguments, syntax)
     if name == "__init__" and varies(arguments.nodes()):
         _keep_tensors(machine, instance, arguments, syntax)
     if name == "__init__" or not (arguments.nodes() or name == "zero_state"):

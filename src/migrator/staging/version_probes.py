@@ -8,8 +8,8 @@ from typing import Any
 
 from migrator import tfapi
 from migrator.analysis.programs import Program
-from migrator.analysis.symbols import Resolved, resolve
-from migrator.analysis.syntax import dotted_name, last_word, tensorflow_name
+from migrator.analysis.symbols import Resolved, canonical, resolve
+from migrator.analysis.syntax import dotted_name, imported_path, last_word
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -43,7 +43,7 @@ def without_eager_probes(program: Program) -> Program:
 def _never_eager(module: Module) -> Module:
     editor = Editor(module)
     for call in nodes_of(module.tree, ast.Call):
-        if dotted_name(call.func) == f"{tensorflow_name(module.tree)}.executing_eagerly":
+        if (found := resolve(imported_path(module.tree, call.func))) and found.name == canonical("executing_eagerly"):
             editor.replace(call, "False")
     return reparsed(editor)
 

@@ -1,6 +1,7 @@
 """Recurrent cells with TensorFlow 1's gate order, forget bias and GRU formula, which are not Keras's."""
 
 import contextlib
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -239,9 +240,15 @@ class MultiRNNCell(RNNCell):
     def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
         super().__init__()
         self._cells, self._state_is_tuple = list(cells), state_is_tuple
-        self._sizes = tuple(cell.state_size for cell in cells)
-        self.state_size = self._sizes if state_is_tuple else sum(self._sizes)
-        self.output_size = cells[-1].output_size
+
+    @functools.cached_property
+    def state_size(self) -> Any:
+        sizes = tuple(cell.state_size for cell in self._cells)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    @functools.cached_property
+    def output_size(self) -> Any:
+        return self._cells[-1].output_size
 
     def _held(self) -> list[Any]:
         return [var for cell in self._cells if isinstance(cell, Layer) for var in cell.variables]
@@ -251,7 +258,7 @@ class MultiRNNCell(RNNCell):
         return states if self._state_is_tuple else tf.concat(states, 1)
 
     def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
-        states = list(state if self._state_is_tuple else tf.split(state, list(self._sizes), 1))
+        states = list(state if self._state_is_tuple else tf.split(state, [cell.state_size for cell in self._cells], 1))
         for index, cell in enumerate(self._cells):
             with variable_scope(f"cell_{index}"):
                 inputs, states[index] = cell(inputs, states[index])
@@ -262,7 +269,14 @@ class _CellWrapper(RNNCell):
     def __init__(self, cell: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.cell = self.wrapped_cell = self._cell = cell
-        self.state_size, self.output_size = cell.state_size, cell.output_size
+
+    @functools.cached_property
+    def state_size(self) -> Any:
+        return self.cell.state_size
+
+    @functools.cached_property
+    def output_size(self) -> Any:
+        return self.cell.output_size
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         return self.cell.zero_state(batch_size, dtype)

@@ -127,6 +127,18 @@ class KerasUpSampling2D(_Weightless):
         super().__init__(lambda x: _channels_last(enlarge, x, data_format == "channels_first"), kwargs)
 
 
+class KerasUpSampling3D(_Weightless):
+    _kind = "up_sampling3d"
+
+    def __init__(self, size: Any = 2, data_format: Any = None, **kwargs: Any) -> None:
+        def enlarge(x: Any) -> Any:
+            for axis, factor in enumerate(_sizes(size, 3), 2 if data_format == "channels_first" else 1):
+                x = tf.repeat(x, factor, axis)
+            return x
+
+        super().__init__(enlarge, kwargs)
+
+
 class KerasZeroPadding1D(_Weightless):
     _kind = "zero_padding1d"
 
@@ -134,13 +146,49 @@ class KerasZeroPadding1D(_Weightless):
         super().__init__(lambda x: tf.pad(x, [[0, 0], _sizes(padding, 2), [0, 0]]), kwargs)
 
 
+def _margins(given: Any, rank: int, data_format: Any) -> list[Any]:
+    """A pair for each axis of an image or a volume."""
+    margins = [_sizes(each, 2) for each in (given if hasattr(given, "__len__") else [given] * rank)]
+    return [[0, 0], [0, 0], *margins] if data_format == "channels_first" else [[0, 0], *margins, [0, 0]]
+
+
+def _cropped(x: Any, margins: list[Any]) -> Any:
+    return x[tuple(slice(before, -after or None) for before, after in margins)]
+
+
 class KerasZeroPadding2D(_Weightless):
     _kind = "zero_padding2d"
 
     def __init__(self, padding: Any = 1, data_format: Any = None, **kwargs: Any) -> None:
-        margins = [_sizes(each, 2) for each in (padding if hasattr(padding, "__len__") else [padding] * 2)]
-        paddings = [[0, 0], [0, 0], *margins] if data_format == "channels_first" else [[0, 0], *margins, [0, 0]]
-        super().__init__(lambda x: tf.pad(x, paddings), kwargs)
+        super().__init__(lambda x: tf.pad(x, _margins(padding, 2, data_format)), kwargs)
+
+
+class KerasZeroPadding3D(_Weightless):
+    _kind = "zero_padding3d"
+
+    def __init__(self, padding: Any = 1, data_format: Any = None, **kwargs: Any) -> None:
+        super().__init__(lambda x: tf.pad(x, _margins(padding, 3, data_format)), kwargs)
+
+
+class KerasCropping1D(_Weightless):
+    _kind = "cropping1d"
+
+    def __init__(self, cropping: Any = 1, **kwargs: Any) -> None:
+        super().__init__(lambda x: _cropped(x, _margins([cropping], 1, None)), kwargs)
+
+
+class KerasCropping2D(_Weightless):
+    _kind = "cropping2d"
+
+    def __init__(self, cropping: Any = 0, data_format: Any = None, **kwargs: Any) -> None:
+        super().__init__(lambda x: _cropped(x, _margins(cropping, 2, data_format)), kwargs)
+
+
+class KerasCropping3D(_Weightless):
+    _kind = "cropping3d"
+
+    def __init__(self, cropping: Any = 1, data_format: Any = None, **kwargs: Any) -> None:
+        super().__init__(lambda x: _cropped(x, _margins(cropping, 3, data_format)), kwargs)
 
 
 class _KerasPooling(_Weightless):
