@@ -57,6 +57,7 @@ def apply(rewrite: Rewrite) -> None:
     for section in moving:
         section.inline = _is_inline(rewrite, section, hosts)
         code.settle_fixed_reads(section)
+    _declare_inputs_of_builds(rewrite, moving)
     hand_down_tensors(rewrite, code)
     _watch_mentions(rewrite, code)
     call_deferred(rewrite)
@@ -76,6 +77,14 @@ def apply(rewrite: Rewrite) -> None:
             replace_update(rewrite, runs[0])
         else:
             replace_site(rewrite, runs, steps)
+
+
+def _declare_inputs_of_builds(rewrite: Rewrite, sections: list[Section]) -> None:
+    """A build is handed the results of a branch even if that wasn't taken, so their names have to exist."""
+    units = (unit for section in sections if section.built for unit in section.all_units)
+    staying = {each for unit in units for each in unit.declarations if each.syntax in rewrite.plan.layout.open}
+    for each in sorted(staying, key=lambda each: each.target):
+        rewrite.editor(each.module).change(each.syntax).before.append(f"{each.target} = None")
 
 
 def _varied_sites(runs: list[Run]) -> set[ast.expr]:

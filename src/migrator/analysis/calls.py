@@ -42,8 +42,10 @@ from migrator.analysis.values import (
     Value,
     is_opaque,
     join,
+    may_be_missing,
     nodes_in,
     options,
+    present,
     walk,
 )
 from migrator.project.trees import functions_in, nodes_of, remembered
@@ -80,9 +82,7 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
     match callee:
         case Partial():
             inner, positional, keywords = callee.callee, callee.positional, callee.keywords
-            merged = Arguments(
-                [*positional, *arguments.positional], dict(keywords) | arguments.keywords, arguments.rest
-            )
+            merged = _after_bound(callee, arguments)
             is_method = isinstance(inner, Function) and len(positional) == 1 and not keywords
             if is_method:
                 return _call(machine, inner, merged, syntax, direct, shift + 1)
@@ -108,6 +108,17 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             machine.record_fields.update(names)
             return record
     return library.call_unknown(machine, arguments, syntax)
+
+
+def _after_bound(callee: Partial, given: Arguments) -> Arguments:
+    positional = [*callee.positional, *given.positional]
+    if not callee.keywords:
+        return Arguments(positional, given.keywords.copy(), given.rest, given.unsure)
+    entries = dict(callee.keywords)
+    for name, value in given.entries():
+        entries[name] = join([present(value), entries[name]]) if name in given.unsure and name in entries else value
+    unsure = frozenset(name for name, value in entries.items() if may_be_missing(value))
+    return Arguments(positional, {name: present(value) for name, value in entries.items()}, given.rest, unsure)
 
 
 def _call_method(machine: Machine, method: Method, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -299,11 +310,13 @@ def _missing_argument(called: Frame) -> Object:
 def _bind_parameters(machine: Machine, function: Function, arguments: Arguments, syntax: ast.AST) -> None:
     signature = function.syntax.args
     named = signature.posonlyargs + signature.args
-    keywords = arguments.keywords.copy()
+    keywords = dict(arguments.entries()) if arguments.unsure else arguments.keywords.copy()
     bound = list(zip(named, arguments.positional, strict=False))
     for parameter in named[len(bound) :] + signature.kwonlyargs:
         if parameter.arg in keywords:
             value = keywords.pop(parameter.arg)
+            if parameter.arg in arguments.unsure:
+                value = present(join([value, function.defaults.get(parameter.arg, MISSING)]))
         elif (default := function.defaults.get(parameter.arg)) and arguments.rest:
             value = join([default, arguments.rest])
         else:

@@ -114,7 +114,7 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             return present(found)
         case "update":
             added = [pair for source in given for pair in pairs_of(machine, source, syntax)]
-            for key, value in [*added, *((Const(key), value) for key, value in arguments.keywords.items())]:
+            for key, value in [*added, *((Const(key), value) for key, value in arguments.entries())]:
                 store_item(machine, receiver, key, value, syntax)
             return NONE
         case "clear" | "popitem":

@@ -203,6 +203,7 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
         for key, held in collections.pairs_of(machine, value, call):
             if isinstance(key, Const) and isinstance(key.value, str):
                 earlier = arguments.keywords.get(key.value, held)
+                arguments.unsure |= {key.value} if may_be_missing(held) else set()
                 is_certain = not may_be_missing(held) and len(options(value)) == 1
                 # Where the key is absent, the parameter has its default.
                 is_doubtful = not is_certain and all(type(each) is Const for each in options(held))

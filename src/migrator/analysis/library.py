@@ -361,7 +361,7 @@ def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
 @models("dict", "collections.OrderedDict")
 def _dict(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Table:
     pairs = [pair for source in arguments.positional for pair in pairs_of(machine, source, syntax)]
-    return machine.table([*pairs, *((Const(key), value) for key, value in arguments.keywords.items())], syntax)
+    return machine.table([*pairs, *((Const(key), value) for key, value in arguments.entries())], syntax)
 
 
 @models("collections.defaultdict")
@@ -413,7 +413,7 @@ def _record_type(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
 
 @models("functools.partial")
 def _partial(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return Partial(first_argument(arguments), tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
+    return Partial(first_argument(arguments), tuple(arguments.positional[1:]), tuple(arguments.entries()))
 
 
 @models("isinstance")

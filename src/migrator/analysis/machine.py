@@ -63,6 +63,11 @@ class Arguments:
     positional: list[Value] = field(default_factory=list)
     keywords: dict[str, Value] = field(default_factory=dict)
     rest: Value | None = None
+    unsure: frozenset[str] = frozenset()  # Keywords that come from a dict which may lack them.
+
+    def entries(self) -> list[tuple[str, Value]]:
+        """The keywords, as a dict would hold them."""
+        return [(name, join([held, MISSING]) if name in self.unsure else held) for name, held in self.keywords.items()]
 
     def all(self) -> list[Value]:
         values = [*self.positional, *self.keywords.values()] if self.keywords else self.positional.copy()

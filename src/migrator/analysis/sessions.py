@@ -130,6 +130,8 @@ def run(
         held = [found for found in held if not (item.nodes and has_role(found, Role.UNSET))]
         # A sum that starts from 0 is a number only if its loop is never entered.
         held = [found for found in held if not (item.nodes and isinstance(found, Const) and found.value == 0)]
+        # What a loop over layers is given comes back only if there are none, and running that raised an error.
+        held = [found for found in held if not (item.nodes and _is_handed_in(machine, found, item.syntax))]
         names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
         held = [] if names_variables or is_never_set(machine, item.syntax) else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
@@ -143,6 +145,11 @@ def run(
         _read_feeds(machine, site, feed, graph)
     machine.trace.sites.append(site)
     return result_of(machine, fetch)
+
+
+def _is_handed_in(machine: Machine, value: Value, fetch: ast.expr) -> bool:
+    given = fetch.args if type(fetch) is ast.Call and is_opaque(value) else []
+    return any(value in options(machine.value_of(each)) for each in given)
 
 
 def _is_premature(machine: Machine, part: ast.expr) -> bool:

@@ -1,6 +1,7 @@
 """A step runs its units whatever the branches around them decided, so it must need those branches taken."""
 
 import ast
+from collections.abc import Iterable
 from functools import cached_property
 
 from migrator.analysis.syntax import has_call
@@ -11,7 +12,7 @@ from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import take_apart
 from migrator.staging.layout import Layout
 from migrator.staging.links import Links
-from migrator.staging.model import Code, Run, Unit
+from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Replan, cannot_split
 
 Conditions = set[tuple[Occurrence, bool]]
@@ -19,8 +20,9 @@ Question = tuple[str, tuple[Cell, ...]]
 
 
 class Certainty:
-    def __init__(self, layout: Layout, run: Run) -> None:
+    def __init__(self, layout: Layout, run: Run, fed: Iterable[Slot]) -> None:
         self.layout, self.run = layout, run
+        self._maybe_inputs = {slot for slot in fed if slot.substitutes}  # These exist without their units.
 
     @cached_property
     def _certain(self) -> set[Unit]:
@@ -29,7 +31,7 @@ class Certainty:
         pending: list[Code] = [code for _, code in self.run.items]
         while pending:
             code = pending.pop()
-            needed = {slot.unit for slot in code.inputs.values() if slot.unit} | code.after
+            needed = {slot.unit for slot in {*code.inputs.values()} - self._maybe_inputs if slot.unit} | code.after
             pending += (found := needed - code.if_present - certain)
             certain |= found
         return certain
@@ -55,11 +57,15 @@ class Certainty:
         )
 
     def require(self, links: Links) -> None:
-        if not any(code.if_present for code in self.run.codes):
+        optional = [unit for unit in self.run.units if unit.source and self._is_read_under_tests(unit)]
+        if not optional and not any(code.if_present for code in self.run.codes):
             return
         # The sides of a branch that open a pipeline each give it one name.
         either = {unit.merged_into for unit in links.units.values()}
-        for unit in sorted(set(self.run.units) - self._certain - either, key=lambda unit: unit.start):
+        for unit in [unit for unit in optional if unit not in either]:
+            if branches := [branch for branch, _ in self._conditions(unit.at) if branch not in self._made_the_model]:
+                self.run.if_open[unit] = min(branches, key=lambda at: at.start)
+        for unit in sorted({*self.run.units} - self._certain - either - {*self.run.if_open}, key=lambda u: u.start):
             undecided = {each for each in self._conditions(unit.at) - self._taken if not self._is_implied(*each)}
             if not undecided:
                 continue
@@ -67,11 +73,26 @@ class Certainty:
                 raise Replan
             branches = [branch for branch, _ in undecided]
             if self._is_part_of_any_model(unit, undecided):
-                self.run.if_chosen[unit] = _undecided(branches)
+                self.run.if_chosen[unit] = undecided_branch(branches)
                 continue
             request_simpler_branches(self.layout, branches)
             request_inputs_first(self.layout, branches)
-            raise _undecided(branches)
+            raise undecided_branch(branches)
+
+    def _is_read_under_tests(self, source: Unit) -> bool:
+        """Whether only branches and choices take a pipeline's element, so that a run may do without it."""
+        taken = {*source.outputs.values()} - ({*self.run.parameters} - self.run.optional)
+        readers = [code for code in self.run.codes if not taken.isdisjoint(code.inputs.values())]
+        is_needed_as_it_is = any(source in code.after for code in self.run.codes) or self.run.site.stage
+        return not is_needed_as_it_is and all(
+            isinstance(code.syntax, ast.If) or isinstance(getattr(code.syntax, "value", None), ast.IfExp)
+            for code in readers
+        )
+
+    @cached_property
+    def _made_the_model(self) -> set[Occurrence]:
+        models = (frame.receiver for frame in [self.run.site.frame, *(unit.frame for unit in self.run.units)])
+        return {branch for model in models if model and model.born for branch, _ in self._conditions(model.born)}
 
     def _is_implied(self, branch: Occurrence, side: bool) -> bool:
         """Whether another branch that was taken asks the same question, and must have got the same answer."""
@@ -104,7 +125,7 @@ def _question(trace: Trace, branch: Occurrence) -> Question | None:
     )
 
 
-def _undecided(branches: list[Occurrence]) -> Blocker:
+def undecided_branch(branches: list[Occurrence]) -> Blocker:
     branch = min(branches, key=lambda at: at.start)
     message = "this branch creates inputs or runs, and also adds to graph code that is run after it"
     return cannot_split(branch, branch.statement, message)

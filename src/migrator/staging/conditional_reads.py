@@ -15,7 +15,9 @@ def is_conditional(load: Load, reader: Occurrence) -> bool:
     """Whether a statement may pass over a read of something that may never have been set."""
     if not (load.cell and load.writers and may_be_missing(load.cell.at(load.time))):
         return False
-    around = (at for at in load.at.ancestry()[1:] if reader.covers(at.start))
+    # An `if` that sets a name on one side hands on its earlier value on the other.
+    is_handed_on = load.at is reader and isinstance(getattr(load.syntax, "ctx", None), ast.Store)
+    around = (at for at in load.at.ancestry()[not is_handed_on :] if reader.covers(at.start))
     is_in_expression = any(isinstance(node, ast.IfExp) for node in nodes_under(load.at.statement))
     return is_in_expression or any(isinstance(at.statement, ast.If) for at in around)
 

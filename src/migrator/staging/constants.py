@@ -3,7 +3,8 @@
 import ast
 
 from migrator.analysis.syntax import last_word
-from migrator.analysis.values import MAY_BE_NODES, Kind, Node, ancestors, nodes_in
+from migrator.analysis.trace import Store
+from migrator.analysis.values import CONTENT, MAY_BE_NODES, Items, Kind, Node, Sequence, ancestors, nodes_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import cannot_split
 
@@ -43,10 +44,9 @@ def settle_constants(layout: Layout) -> set[Node]:
                     escaping.add(node)
     for store in layout.trace.writes if makers else ():
         # Only the build makes such a store, and each replay reads what it left.
-        if type(store.value) is Node and store.value in makers and type(store.syntax) in (ast.Name, ast.Subscript):
-            maker = makers[store.value]
-            if store.frame is not maker.frame and store.cell.born < maker.start and not store.at.speculative:
-                escaping.add(store.value)
+        for node in _put_away(layout, store):
+            if (maker := makers.get(node)) and store.cell.born < maker.start:
+                escaping.update([node] if store.frame is not maker.frame or store.cell.name == CONTENT else [])
     traced = set()
     for constant in escaping:
         parts = [
@@ -57,6 +57,15 @@ def settle_constants(layout: Layout) -> set[Node]:
         else:
             traced.add(constant)
     return traced
+
+
+def _put_away(layout: Layout, store: Store) -> list[Node]:
+    """What a store gives to a variable, or puts into a container that steps don't make anew."""
+    if store.at.speculative or type(store.value) not in (Node, Items):
+        return []
+    if type(store.cell.owner) is Sequence:
+        return [] if layout.bears(store.cell.owner) else nodes_in(store.value)
+    return nodes_in(store.value) if type(store.syntax) in (ast.Name, ast.Subscript) else []
 
 
 def _cached(layout: Layout) -> set[Node]:

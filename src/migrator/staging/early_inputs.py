@@ -14,7 +14,7 @@ from migrator.analysis.syntax import (
     own_statements,
 )
 from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
-from migrator.analysis.values import Items, Kind, Node, Sequence, Table
+from migrator.analysis.values import Items, Kind, Node, Sequence, Table, outermost
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import InputsFirst, Prepare, SplitBranches
@@ -38,7 +38,7 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
             simple = {inner for inner in own_statements([statement]) if not blocks_of(inner)}
             if inputs and any(not isinstance(inner, ast.Pass) for inner in simple - inputs.keys()):
                 raise Prepare([InputsFirst(compound.module, statement, tuple(inputs))])
-        if isinstance(statement, ast.If) and (request := _split_request(trace, compound, statement)):
+        if isinstance(statement, ast.If) and (request := _split_request(layout, compound, statement)):
             raise Prepare([request])
 
 
@@ -51,7 +51,8 @@ def can_test_again(trace: Trace, compound: Occurrence, statement: ast.If) -> boo
     return all(_can_ask_twice(trace, at) and _reads_older(trace, at, compound) for at in deciding)
 
 
-def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+def _split_request(layout: Layout, compound: Occurrence, statement: ast.If) -> SplitBranches | None:
+    trace = layout.trace
     if not can_test_again(trace, compound, statement):
         return None
     branches = clauses_of(statement)[1]
@@ -59,6 +60,9 @@ def _split_request(trace: Trace, compound: Occurrence, statement: ast.If) -> Spl
     members = [member for branch in branches for member in branch]
     inputs = {node.syntax for node in trace.of_kind(Kind.PLACEHOLDER)}
     others = {dotted_name(target) for member in members if _value(member) not in inputs for target in _targets(member)}
+    inputs -= {
+        node.syntax for element, nodes in layout.substitutes.items() for node in nodes if outermost(element).source
+    }
     renamed = {
         member for member in members if _value(member) in inputs and others & set(map(dotted_name, _targets(member)))
     }

@@ -17,6 +17,7 @@ from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Valu
 from migrator.project.trees import nodes_under
 from migrator.staging.acting_calls import acting_calls
 from migrator.staging.requests import Choices
+from migrator.staging.substitutes import find_substitutes
 
 
 class Layout:
@@ -46,6 +47,10 @@ class Layout:
     @cached_property
     def acting_calls(self) -> dict[ast.AST, Frame]:
         return acting_calls(self.trace)
+
+    @cached_property
+    def substitutes(self) -> dict[Node, frozenset[Node]]:
+        return find_substitutes(self.trace)
 
     def runs_twice(self, frame: Frame) -> bool:
         """Whether a method is called more than once on the same object."""

@@ -286,6 +286,8 @@ class Links(Promoter):
             self._follow_contents(code, load)
             if is_conditional(load, code.at):
                 code.if_present.add(slot.unit)
+            if declaration := declaration_for(load, code.at):
+                code.declarations.add(declaration)
         elif declaration := declaration_for(load, code.at):
             self._preparations.append(declaration)
             return

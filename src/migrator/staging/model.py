@@ -10,6 +10,7 @@ from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker, Fetch, Frame, Load, Occurrence, Site, Source
 from migrator.analysis.values import Cell, Node, Object, Value, nodes_in, options_but_none
 from migrator.project.trees import children
+from migrator.staging.requests import Declare
 
 Owner = Frame | Object
 
@@ -26,6 +27,7 @@ class Slot:
     placeholders: frozenset[Node] = frozenset()
     kept: bool = False
     is_choice: bool = False  # Python picks between the placeholder and a plain value.
+    substitutes: frozenset[Node] = frozenset()  # Placeholders that take its name where its pipeline isn't opened.
 
 
 @dataclass(repr=False, eq=False)
@@ -48,6 +50,7 @@ class Code:
     mentions: dict[ast.AST, str] = field(default_factory=dict)
     after: set[Unit] = field(default_factory=set)
     if_present: set[Unit] = field(default_factory=set)
+    declarations: set[Declare] = field(default_factory=set)  # For inputs that only a branch sets.
     input_reads: list[Load] = field(default_factory=list)
     fixed_reads: list[Load] = field(default_factory=list)
     helper_reads: list[Load] = field(default_factory=list)
@@ -154,6 +157,7 @@ class Run:
     checks: list[Slot] = field(default_factory=list)
     dispatch: Dispatch | None = None
     if_chosen: dict[Unit, Blocker] = field(default_factory=dict)  # Units that only a dispatch may run, and why.
+    if_open: dict[Unit, Occurrence] = field(default_factory=dict)  # Pipelines that it can do without, by their branch.
     may_skip_inputs: bool = False  # Its step is given an element that only a trace can tell it has no use for.
 
     @property

@@ -70,7 +70,7 @@ class Residue:
                 self.keep(slot)
             if run in keyed:
                 self.inspected.update(node for feed in run.site.feeds for node in nodes_in(feed.key))
-                self.inspected.update(node for slot in run.parameters for node in slot.placeholders)
+                self.inspected.update(node for slot in run.parameters for node in slot.placeholders | slot.substitutes)
 
     def _staying_reads(self) -> list[Load]:
         """The reads outside the code that goes into steps."""

@@ -147,7 +147,8 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             fed |= {each: fed.get(each, False) for each in holders if each}
             continue
         slot = slot or next(filter(None, holders), None)
-        if slot and slot.unit and any(node.time >= slot.unit.end and not node.whole for node in nodes):
+        later = (node for node in nodes if slot and not node.whole and node not in slot.substitutes)
+        if slot and slot.unit and any(node.time >= slot.unit.end for node in later):
             slot = None  # The container is made empty, and filled by code that would run after the feed.
         if slot is None or slot.unit is None:
             computed = outermost(next(node for node in nodes if node.kind is not Kind.PLACEHOLDER))
@@ -159,8 +160,18 @@ def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
             raise Blocker(
                 "MG204", site.at.module, feed.key_syntax or site.syntax, message, "Feed a placeholder instead."
             )
-        fed[slot] = fed.get(slot, False) or feed.certain
+        is_the_choice = site.literal_feed and (feed.key is slot.value or bool(slot.substitutes))
+        fed[slot] = fed.get(slot, False) or feed.certain or is_the_choice
     return fed
+
+
+def _idle_elements(links: Links, run: Run, fed: dict[Slot, bool]) -> list[Slot]:
+    """What a step may be handed but has no use for, of a pipeline that one mode lacks. It gets a stand-in."""
+    if not links.layout.substitutes or run.site.stage:
+        return []
+    wanted = ancestors(run.fetched, stop=frozenset(node for slot in fed for node in nodes_in(slot.value)))
+    slots = (slot for slot in links.by_value.values() if slot.substitutes and slot not in fed)
+    return [slot for slot in slots if slot.value not in wanted]
 
 
 def _holder(links: Links, node: Node) -> Slot | None:
@@ -174,6 +185,7 @@ def _holder(links: Links, node: Node) -> Slot | None:
 
 def _close(links: Links, run: Run) -> None:
     fed = _fed_slots(links, run.site)
+    fed |= dict.fromkeys(_idle_elements(links, run, fed), True)
     for hook in run.site.session.inputs if run.site.session else ():
         watched = links.find_value(hook.details["watched"])
         if watched is None:
@@ -187,7 +199,7 @@ def _close(links: Links, run: Run) -> None:
             run.site.at, run.site.frame, run.site.syntax, 0, 0, dict(zip(map(str, range(99)), run.checks, strict=False))
         )
     )
-    certainty = Certainty(links.layout, run)
+    certainty = Certainty(links.layout, run, fed)
     while pending:
         code = pending.pop()
         wanted = {unit for unit in code.after if unit not in code.if_present or not certainty.rules_out(unit)}

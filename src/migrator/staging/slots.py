@@ -26,6 +26,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import nodes_under, remembered
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
+from migrator.staging.substitutes import inputs_beside
 from migrator.staging.units import suggest_name
 
 
@@ -43,6 +44,8 @@ class SlotFinder:
                 is_own = not isinstance(slot.value, Node) or slot.value.time >= unit.start or slot.value.whole
                 if layout.bears(slot.value) and is_own:
                     self.by_value.setdefault(identity(slot.value), slot)
+                if type(slot.value) is Node:
+                    slot.substitutes = layout.substitutes.get(slot.value, frozenset())
 
     def unit_of(self, occurrence: Occurrence, time: int) -> Unit | None:
         unit = self.units.get(self.layout.level(occurrence))
@@ -105,12 +108,17 @@ class SlotFinder:
         if slot := self.by_value.get(identity(value)):
             # A container gets its first name late if a helper made it.
             return None if load and slot.unit and load.time < slot.unit.end and not slot.unit.source else slot
-        if slot := self._input(value, load):
+        if slot := self._input(value, load) or self._element_or_input(value):
             return slot
         choices = [option for option in options(value) if self.layout.bears(option)]
         if len(choices) == len(options(value)) == 1 and choices[0] is not value:
             return self.find_value(choices[0], load)
         return None
+
+    def _element_or_input(self, value: Value) -> Slot | None:
+        inputs, element = inputs_beside(value) if self.layout.substitutes else (frozenset(), None)
+        is_substituted = element and inputs <= self.layout.substitutes.get(element, frozenset())
+        return self.by_value.get(identity(element)) if element and is_substituted else None
 
     def _input(self, value: Value, load: Load | None) -> Slot | None:
         if id(value) in self._no_inputs:

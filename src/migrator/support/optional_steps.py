@@ -19,6 +19,14 @@ class _OptionalStep:
         return self._make().with_inputs(mapping)
 
 
+def is_open(iterator: Callable[[], Any]) -> bool:
+    """Whether the branch that opens an input was taken."""
+    try:
+        return iterator() is not None
+    except (AttributeError, NameError):
+        return False
+
+
 def optional_step(specs: Callable[[], list[Any]]) -> Callable[[Callable[..., Any]], _OptionalStep]:
     """step_function, but `specs` is a function that is not called until the step is."""
     store = current_store()

@@ -61,7 +61,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
     arguments = layouts.pop() if len(layouts) == 1 else None
     if arguments is None:
         rewrite.plan.residue.inspected.update(
-            node for run in runs for slot in run.parameters for node in slot.placeholders
+            node for run in runs for slot in run.parameters for node in slot.placeholders | slot.substitutes
         )
 
     def call() -> str:

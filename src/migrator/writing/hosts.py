@@ -71,6 +71,8 @@ def _only_reuses_variables(events: list[Event], start: int) -> bool:
 
 
 def matches_input(slot: Slot, value: Value) -> bool:
+    if slot.substitutes:
+        return stands_for(value, slot.value) and slot.substitutes <= set(nodes_in(value))
     if value is slot.value:
         return True
     if type(value) is not Union and type(slot.value) is not Union:

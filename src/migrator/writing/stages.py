@@ -17,7 +17,11 @@ ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then 
 
 
 def needs_keys(plan: Plan, source: Source) -> bool:
-    """Whether a reader's keys are used, or only its records."""
+    """Whether a reader's keys are used, or only its records. One dataset serves all the calls of its function."""
+    return any(_keys_are_used(plan, each) for each in plan.layout.trace.sources if each.syntax is source.syntax)
+
+
+def _keys_are_used(plan: Plan, source: Source) -> bool:
     unit = plan.links.units.get(source.at)
     target = unit.statement.targets[0] if unit and isinstance(unit.statement, ast.Assign) else None
     if unit is None or not isinstance(target, ast.Tuple | ast.List) or len(target.elts) != 2:

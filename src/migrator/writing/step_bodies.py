@@ -7,6 +7,7 @@ from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark
 from migrator.analysis.values import identity
 from migrator.edits.editor import BLANK, dedent, indent
+from migrator.staging.certainty import undecided_branch
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Dispatch, Run, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -76,20 +77,27 @@ class StepBodyWriter:
         purpose = run.site.syntax, run.units.index(call.units[0])
         callee = self.rewrite.wiring.reach(routine_thing(call), view, run.site.at, purpose)
         if section and section.is_source:
-            return [self._source_line(call.units[0], callee)]
+            branch = run.if_open.get(call.units[0])
+            if branch and not (branch.frame in view.frame.scopes() or self.rewrite.wiring.can_own(branch.frame)):
+                raise undecided_branch([branch])  # Its function would have to return what it may not have made.
+            return [self._source_line(call.units[0], callee, is_optional=branch is not None)]
         return lines_for(self.sections, call, callee, view)
 
-    def _source_line(self, unit: Unit, iterator: str | None) -> Line:
+    def _source_line(self, unit: Unit, iterator: str | None, *, is_optional: bool = False) -> Line:
         assert isinstance(unit.statement, ast.Assign) and unit.source
         target, editor = unit.statement.targets[0], self.rewrite.editor(unit.at.module)
         keyless = unit.source.reader and not needs_keys(self.plan, unit.source)
         target = target.elts[1] if keyless and isinstance(target, ast.Tuple | ast.List) else target
         restore = restoring(self.rewrite, unit.source, target)
+        if_open = self.rewrite.piece(unit.at.module, "is_open") if is_optional else ""
 
         def write(reads: Variables, writes: Variables) -> str:
             element = f"{iterator}.get_next()" if iterator else reads["element"]
+            element = f"{restore}({element})" if restore else element
+            if if_open:
+                element = f"{element} if {if_open}(lambda: {iterator}) else {_nones(target)}"
             texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
-            return f"{_targets(target, texts)} = " + (f"{restore}({element})" if restore else element)
+            return f"{_targets(target, texts)} = {element}"
 
         def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
             if isinstance(node, ast.Tuple | ast.List):
@@ -209,6 +217,11 @@ class StepBodyWriter:
             f"{code}, tape=tape{bracket}{comment}",
             *texts[index + 1 :],
         ]
+
+
+def _nones(target: ast.expr) -> str:
+    members = getattr(target, "elts", None)
+    return "None" if members is None else f"[{', '.join(map(_nones, members))}]"
 
 
 def _is_bracketed(value: ast.expr, statement: ast.stmt | None) -> bool:
