@@ -7,7 +7,9 @@ from migrator.analysis.syntax import statements_above, text_of
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Partial
 from migrator.edits.editor import Editor, indent
+from migrator.project.module import Module
 from migrator.project.trees import parents_in
+from migrator.staging.replay import Replay
 from migrator.staging.rewrite import Rewrite
 
 
@@ -28,22 +30,33 @@ def apply(rewrite: Rewrite) -> None:
         editor.replace(statement, partial(_guarded, editor, statement, header))
     constants = {node.syntax for node in rewrite.plan.layout.made_once}
     for expression, (module, needs_copy) in replay.once.items():
-        parents = parents_in(module.tree)
-        outer: ast.AST = parents[expression]
-        while outer not in replay.once and not isinstance(outer, ast.stmt):
-            outer = parents[outer]
+        parents, outer = parents_in(module.tree), _around(replay, module, expression)
         # A guard runs its statement in the build's trace, and a tensor that is kept has to be made outside that.
         if outer not in replay.once and (outer not in replay.guarded or expression in constants):
             editor = rewrite.editor(module)
             piece = rewrite.piece(module, "entered_once" if isinstance(parents[expression], ast.withitem) else "once")
             kept = rewrite.put_aside(module, expression, needs_copy=needs_copy)
             editor.replace(expression, editor.filled(f"{piece}(lambda: {kept})", expression))
+    for value, module in replay.augmented.items():
+        editor = rewrite.editor(module)
+        editor.replace(value, editor.filled(rewrite.standard(module, "copy") + ".copy({})", value))
     for load in _methods_that_builds_replace(rewrite):
         editor = rewrite.editor(load.frame.module)
         editor.replace(load.syntax, editor.filled(rewrite.piece(editor.module, "once") + "(lambda: {})", load.syntax))
     for iterator, module in replay.walked.items():
-        editor = rewrite.editor(module)
-        editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
+        outer = _around(replay, module, iterator)
+        if outer not in replay.once and outer not in replay.guarded:
+            editor = rewrite.editor(module)
+            editor.replace(iterator, editor.filled(rewrite.piece(module, "rewound") + "({})", iterator))
+
+
+def _around(replay: Replay, module: Module, expression: ast.expr) -> ast.AST:
+    """The nearest larger expression that is evaluated only once, or else the statement."""
+    parents = parents_in(module.tree)
+    outer = parents[expression]
+    while outer not in replay.once and not isinstance(outer, ast.stmt):
+        outer = parents[outer]
+    return outer
 
 
 def _methods_that_builds_replace(rewrite: Rewrite) -> list[Load]:

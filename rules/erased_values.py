@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis.syntax import FUNCTIONS, blocks_of
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import NONE, Kind, Node, has_kind, options
+from migrator.analysis.values import NONE, Const, Kind, Node, Sequence, Table, Value, has_kind, literal_text, options
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
@@ -30,6 +30,14 @@ def apply(rewrite: Rewrite) -> None:
         ):
             eraser.erase_block(module, module.tree.body)
     eraser.require_no_tests()
+
+
+def _places_in(container: Value) -> tuple[object, ...]:
+    if type(container) is Sequence and len(container.content.stores) == 0 and container.items.exact:
+        return tuple(range(len(container.items.values)))
+    entries = container.entries if type(container) is Table else {}
+    is_fixed = all(type(key) is Const and not cell.stores for key, cell in entries.items())
+    return tuple(map(literal_text, entries)) if is_fixed else ()
 
 
 class _Eraser(SignatureWriter):
@@ -191,7 +199,12 @@ class _Eraser(SignatureWriter):
                 editor.replace(parent, str(isinstance(parent.ops[0], ast.IsNot | ast.NotEq)))
             elif isinstance(parent, TESTS | ast.Attribute) or getattr(parent, "test", None) is node:
                 self.tests.append((module, statement, node))
-            editor.replace(node, "None")
+            if isinstance(parent, ast.keyword) and parent.arg is None:
+                editor.replace(parent, ", ".join(f"{name}=None" for name in self._spread(module, node)))
+            elif isinstance(node, ast.Starred):
+                editor.replace(node, ", ".join("None" for _ in self._spread(module, node.value)))
+            else:
+                editor.replace(node, "None")
             self.rewrite.claimed.update(nodes_under(node))
             return
         if self.erasure.flags.is_set_later(node) and isinstance(parents_in(module.tree)[node], TESTS):
@@ -199,6 +212,14 @@ class _Eraser(SignatureWriter):
         for child in children(node) if node not in self.rewrite.replaced else ():
             if type(child) is not ast.Constant:
                 self._erase_expression(module, child, statement)
+
+    def _spread(self, module: Module, container: ast.AST) -> tuple[object, ...]:
+        """The keys or positions of what `**` or `*` hands on, if they are always the same."""
+        found = {_places_in(value) for value in self.rewrite.values(container)}
+        if len(found) > 1 or not (places := found.pop()):
+            message = "the tensors that this hands on are not always the same ones"
+            raise Blocker("MG205", module, container, message, "Pass them one by one.")
+        return places
 
     def _is_never_none(self, node: ast.AST) -> bool:
         # Outside a `with`, the default session is None unless an interactive one is open.

@@ -121,6 +121,7 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
             if len(option.items.values) == len(targets):
                 rows.append(_fields(option))
         elif option is not NONE:
+            machine.may_skip(option if len(targets) > 1 else NONE)  # Any of the names may be any member.
             rows.append([_told_apart(machine, option, element_of(machine, option, syntax), syntax) for _ in targets])
     columns = [join(column) for column in zip(*rows, strict=True)] or [Object() for _ in targets]
     return [
@@ -261,9 +262,11 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
                     machine.store(cell, present(value), syntax, weak=is_weak or is_unsure)
             case Sequence(items=Items(values, exact)):
                 position = index.value if isinstance(index, Const) else None
-                if exact and isinstance(position, int) and 0 <= position < len(values):
+                if exact and isinstance(position, int) and -len(values) <= position < len(values):
+                    position %= len(values)
                     changed = Items((*values[:position], value, *values[position + 1 :]), True)
                 else:
+                    machine.may_skip(NONE if machine.at.loops() else option)  # A loop fills in one place after another.
                     changed = Items((*values, value), False)
                 machine.store(option.content, changed, syntax, weak=len(owners) > 1)
             case Object() if setter := special_method(option, "__setitem__"):

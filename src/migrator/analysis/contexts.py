@@ -6,15 +6,19 @@ from contextlib import ExitStack
 from migrator.analysis.collections import element_of, special_method
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import last_word, own_nodes
-from migrator.analysis.trace import Occurrence
-from migrator.analysis.values import Kind, Node, Object, Sequence, Value, options
+from migrator.analysis.trace import Occurrence, Store
+from migrator.analysis.values import Cell, Kind, Node, Object, Sequence, Value, options
 
 
 def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
-    value = machine.evaluate(expression)
-    if type(value) is Sequence and value.is_lazy:
-        return element_of(machine, value, expression)  # A generator that `contextmanager` has wrapped.
+    start, value = machine.time, machine.evaluate(expression)
+    if type(value) is Sequence and value.is_lazy:  # A generator that `contextmanager` has wrapped.
+        changed = {e.cell for e in machine.events[start:] if type(e) is Store and e.cell.born < start}
+        stack.callback(_note_restored, machine, changed, machine.time)
+        return element_of(machine, value, expression)
     if type(value) is Object and (entering := special_method(value, "__enter__")):
+        if leaving := special_method(value, "__exit__"):
+            stack.callback(machine.call, leaving, Arguments(rest=Object()), expression)
         return machine.call(entering, Arguments(), expression)
     for context in [option for option in options(value) if isinstance(option, Node)][:1]:
         if (context.kind is Kind.GRAPH or context.name == "control_dependencies") and _lends(machine.at):
@@ -34,6 +38,12 @@ def enter(machine: Machine, expression: ast.expr, stack: ExitStack) -> Value:
             stack.callback(setattr, machine, "controls", machine.controls)
             machine.controls = [*machine.controls, *context.inputs] if context.inputs else []
     return value
+
+
+def _note_restored(machine: Machine, cells: set[Cell], since: int) -> None:
+    """The code after the `yield` was followed with the rest, but it runs only now."""
+    for cell in cells:
+        cell.set_during += ((since, machine.time),)
 
 
 def _lends(at: Occurrence) -> bool:

@@ -73,8 +73,8 @@ def _other(machine: Machine, syntax: ast.expr) -> Value:
             return result
         case ast.Await(value=value) | ast.Starred(value=value):
             return machine.evaluate(value)
-        case ast.Yield(value=ast.expr() as value):
-            machine.frame.yields.append(machine.evaluate(value))
+        case ast.Yield(value=given):
+            machine.frame.yields.append(machine.evaluate(given) if given else NONE)
         case ast.YieldFrom(value=value):
             machine.frame.yields.append(collections.element_of(machine, machine.evaluate(value), syntax))
         case _:
@@ -257,6 +257,11 @@ def _loop_names(syntax: Comprehension) -> frozenset[str]:
     return frozenset(name for node in targets for name in names_bound_by(node))
 
 
+def _repeats_one(syntax: Comprehension) -> bool:
+    """`[train_op for _ in range(count)]` may hold nothing."""
+    return dotted_name(getattr(syntax, "elt", syntax)) is not None
+
+
 def _comprehension(machine: Machine, syntax: Comprehension) -> Value:
     first = machine.evaluate(syntax.generators[0].iter)
     frame = Frame(machine.frame.module, syntax, machine.frame, machine.at, _loop_names(syntax))
@@ -277,7 +282,7 @@ def _comprehension(machine: Machine, syntax: Comprehension) -> Value:
 
     with machine.inside(frame):
         machine.repeat(iteration, at_least_once=True)
-    if any(clause.ifs for clause in syntax.generators):
+    if any(clause.ifs for clause in syntax.generators) or (type(first) is Object and _repeats_one(syntax)):
         machine.choice([*(value for _, value in pairs), NONE], frame.start)
     if isinstance(syntax, ast.DictComp):
         return machine.table(pairs, syntax)

@@ -72,9 +72,11 @@ PURE_METHODS = words(
 )
 CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
 # Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
-SETTER = re.compile(r"set_hparam|parse(_json)?$|override_from|merge_from|set_from")
+SETTER = re.compile(r"set_hparam|(set|parse(_json)?)$|override_from|merge_from|set_from")
 BINARY_UFUNCS = words("numpy.add numpy.subtract numpy.multiply numpy.divide numpy.maximum numpy.minimum")
-LAZY = re.compile(r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.reader")
+LAZY = re.compile(
+    r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.(reader|DictReader)|os\.(walk|scandir)|glob\.iglob|re\.finditer"
+)
 MAKES_ARRAY = re.compile(
     r"numpy\.((as)?array|(zeros|ones|empty|full)(_like)?|arange|linspace|eye|concatenate|[hv]?stack|tile|copy|load(txt)?"
     r"|outer|identity|diag|tri[lu]?|repeat|pad|cumsum|kron|reshape|transpose|random\.(randn|normal|uniform))$"
@@ -176,6 +178,9 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         receiver = machine.value_of(method.value)
         if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
             return ran
+        if name == "enter_context" and arguments.nodes():
+            message = "a context of TensorFlow's is entered by a call"
+            return machine.block("MG205", syntax, message, "Write a `with` statement for it.")
         if name == "shuffle" and arguments.positional:
             mutate(machine, arguments.positional[0], syntax)
         if name in MUTATING_METHODS:

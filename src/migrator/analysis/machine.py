@@ -19,7 +19,6 @@ from migrator.analysis.values import (
     HOLDERS,
     MAY_BE_NODES,
     MISSING,
-    TENSOR_KINDS,
     Cell,
     Const,
     Function,
@@ -32,7 +31,6 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
-    has_kind,
     join,
     nodes_in,
     options,
@@ -146,6 +144,7 @@ class Machine:
     unreached_entries: dict[Cell, Entry] = field(default_factory=dict)  # Other unreached code may look these up.
     assumptions: tuple[Assumption, ...] = ()
     rebound: list[Cell] = field(default_factory=list)  # Cells that came to stand for other tensors.
+    jumps: list[Occurrence] = field(default_factory=list)  # Out of the running pass of a loop.
     _loops: int = 0
     _forks: Iterator[int] = field(default_factory=itertools.count)
     sides: Sides = ()
@@ -351,13 +350,14 @@ class Machine:
         return join(results)
 
     def interrupt(self, since: int, leaving: Frame | None = None) -> None:
-        """An error or a return may have come before the code since then made older names stand for other tensors."""
-        for store in [event for event in self.events[since:] if type(event) is Store and type(event.value) is Node]:
-            cell = store.cell
-            if cell.born >= since or cell.owner is leaving:
+        """An error or a jump may have come before the code since then made older names stand for other tensors."""
+        stores = (event for event in self.events[since:] if type(event) is Store and not event.at.speculative)
+        for cell in dict.fromkeys(store.cell for store in stores if type(store.value) in MAY_HOLD_NODES):
+            if cell.born >= since or cell.owner is leaving or not nodes_in(cell.value):
                 continue
-            if (old := cell.at(since - 1)) is not cell.value and has_kind(old, *TENSOR_KINDS):
+            if (old := cell.at(since - 1)) is not cell.value and (old is not MISSING or type(cell.owner) is Table):
                 writers = [writer for writer in cell.stores if writer.time < since][-1:]
+                self.choice([old, cell.value], since)
                 self._set(cell, _joined([(old, tuple(writers)), (cell.value, cell.writers)]))
 
     def forget_order_of_settings(self, since: int) -> None:
@@ -462,13 +462,13 @@ class Machine:
         def passes() -> Flow:
             start, nodes, folds, rebound = self.time, len(self.trace.nodes), self.trace.folds, len(self.rebound)
             self._loops += 1
-            flow = body()
+            flow = self._one_pass(body)
             self._loops -= 1
             hands_on = any(cell.born <= start for cell in self.rebound[rebound:])
             has_built = (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
             if flow is not Flow.EXIT and not self.repeating and (has_built or hands_on):
                 self.repeating = True
-                body()
+                self._one_pass(body)
                 self.repeating = False
             return Flow.NEXT
 
@@ -476,6 +476,14 @@ class Machine:
             passes()
         else:
             self.branch([passes, lambda: Flow.NEXT], is_loop=True)
+
+    def _one_pass(self, body: Callable[[], Flow]) -> Flow:
+        outer, self.jumps = self.jumps, []
+        flow = body()
+        for jump in self.jumps:
+            self.interrupt(jump.end)
+        self.jumps = outer
+        return flow
 
     def call_repeatedly(self, callee: Value, arguments: Arguments, syntax: ast.AST) -> Value:
         """A callback, which a library calls any number of times."""

@@ -62,6 +62,8 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
     if lists and isinstance(operator, ast.Add | ast.Mult):
         exact = isinstance(operator, ast.Add) and len(lists) == len(sides) == 2 and all(s.items.exact for s in lists)
         held = [value for side in lists for value in side.items.values]
+        if isinstance(operator, ast.Mult) and not any(type(side) is Const and side.value for side in (left, right)):
+            machine.may_skip(join(lists))
         if isinstance(operator, ast.Add) and len(lists) < len(sides):
             held.append(Object())
         return machine.sequence(held, syntax, exact=exact, fixed=all(side.is_tuple for side in lists))

@@ -11,7 +11,7 @@ from migrator.analysis.assumptions import Assumption, tested_option
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
 from migrator.analysis.steady_tests import skip_again
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps, last_word
 from migrator.analysis.trace import LOOPS, Load, Store
 from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
@@ -76,7 +76,11 @@ def _with(machine: Machine, statement: ast.With | ast.AsyncWith) -> Flow:
             entered = contexts.enter(machine, item.context_expr, stack)
             if item.optional_vars:
                 machine.assign(item.optional_vars, entered)
-        return machine.execute(statement.body)
+        start, flow = machine.time, machine.execute(statement.body)
+        if any(last_word(item.context_expr) == "suppress" for item in statement.items):
+            machine.interrupt(start)
+            machine.forget_order_of_settings(start)
+        return flow
 
 
 def _other(machine: Machine, statement: ast.stmt) -> Flow:
@@ -87,6 +91,7 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
             machine.evaluate(subject)
             return machine.branch([*(partial(machine.execute, case.body) for case in cases), lambda: Flow.NEXT])
         case ast.Break() | ast.Continue():
+            machine.jumps += [] if machine.speculating else [machine.at]
             return Flow.JUMP
         case ast.Raise() | ast.Assert():
             for part in children(statement):
@@ -101,6 +106,7 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
                     owner, index = machine.value_of(deleted.value), machine.value_of(deleted.slice)
                     collections.remove_entries(machine, owner, index, statement)
                     collections.disarrange(machine, owner, statement)
+                    collections.mutate(machine, join(filter(is_opaque, options(owner))), statement)
                 elif isinstance(deleted, ast.Name | ast.Attribute) and not nodes_in(held):
                     _unbind(machine, deleted)
     return Flow.NEXT
@@ -123,7 +129,7 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
             _grow(machine, statement, old, lists, operand)
             return
     result = binary(machine, statement.op, old, operand, statement)
-    extends = is_opaque(old) and type(operand) is Sequence and isinstance(statement.value, ast.List | ast.ListComp)
+    extends = is_opaque(old) and type(operand) is Sequence and not operand.is_tuple
     if (is_array(old) or extends) and not nodes_in(result):
         collections.mutate(machine, old, statement)
         result = old

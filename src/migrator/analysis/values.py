@@ -58,6 +58,7 @@ class Cell:
     writers: tuple[Store, ...] = ()
     stores: list[Store] = field(default_factory=list)
     history: list[tuple[int, Value]] = field(default_factory=list)
+    set_during: tuple[tuple[int, int], ...] = ()  # The blocks at whose end a context manager may change it.
 
     def at(self, time: int) -> Value:
         for moment, value in reversed(self.history):

@@ -42,6 +42,7 @@ def check_effects(links: Links, run: Run) -> None:
     _keep_objects_with_state(links, wanted)
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
     run.may_skip_inputs = not run.site.stage and _may_not_use_an_input(links, run, wanted, fed)
+    run.may_skip_inputs |= bool(run.passed_through)
     require_no_bypassed_effects(run, wanted, acting)
     require_no_unpicked_members(links, run, wanted, acting)
     require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})

@@ -9,14 +9,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from migrator.analysis.name_patterns import pattern_of
-from migrator.analysis.syntax import has_call, last_word, path_root
-from migrator.analysis.trace import Event, Frame, Load, Mark, Note, Occurrence, Store, cells_of
+from migrator.analysis.syntax import has_call, last_word, path_root, words
+from migrator.analysis.trace import Event, Frame, Load, Mark, Note, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import (
     ANY_KEY,
+    CONTENT,
     NONE,
     Cell,
     Const,
     Container,
+    Function,
     Kind,
     Node,
     Object,
@@ -40,6 +42,9 @@ from migrator.staging.model import Code, Run, Unit
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 from migrator.staging.slot_listings import listed_updates
 
+READ_ALL_FIELDS = words("copy deepcopy vars len str repr format")
+READING_METHODS = words("get getint getfloat getboolean values to_json")
+
 
 @dataclass
 class Replay:
@@ -54,6 +59,9 @@ class Replay:
     walked: dict[ast.expr, Module] = field(default_factory=dict)
     listed_updates: list[Node] = field(default_factory=list)  # Built in place, because their slots are listed later.
     unknown: set[ast.AST] = field(default_factory=set)  # Reads of what may have no `copy` method.
+    augmented: dict[ast.expr, Module] = field(
+        default_factory=dict
+    )  # Kept results that each replay changes, so needs a copy of.
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
@@ -97,6 +105,9 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit in links.units.values():
         _protect_reads(links, replay, unit, sites.get(unit, []))
         _protect_iterators(links, replay, unit)
+        _protect_whole_objects(links, replay, unit, sites.get(unit, []))
+        _protect_changed_locals(links, replay, unit)
+    _protect_kept_results(trace, replay)
     replay.listed_updates = listed_updates(trace)
     for update in replay.listed_updates:
         if maker := links.unit_of(update.at, update.time):
@@ -125,6 +136,9 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
     if is_whole or (isinstance(event, Store) and not isinstance(event.syntax, ast.Call)):
         if links.layout.computed_in(event.at.start, event.at.end) and not is_whole:
             raise cannot_split(event.at, statement, "this statement both builds graph code and changes Python state")
+        if any(type(each) is Store and each.at is event.at and _is_local(each) for each in _events_of(links, event.at)):
+            message = "this statement both sets a local name and changes Python state"
+            raise cannot_split(event.at, statement, message, "Give each a statement of its own.")
         replay.guarded[statement] = module
     elif isinstance(event.syntax, ast.expr):
         if not any(links.layout.bears(value) for _, value in links.layout.trace.values.get(event.syntax, ())):
@@ -134,6 +148,15 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
                 replay.walked[event.syntax] = module
         elif not event.at.speculative:
             raise cannot_split(event.at, event.syntax, "this call builds graph code, and may also change Python state")
+
+
+def _events_of(links: Links, code: Occurrence | Code) -> list[Event]:
+    return links.layout.trace.events[code.start : code.end]
+
+
+def _is_local(store: Store) -> bool:
+    is_unpacked = type(parents_in(store.frame.module.tree).get(store.syntax)) is ast.Tuple
+    return is_unpacked and store.cell.owner is store.frame and not store.frame.is_module
 
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
@@ -303,6 +326,67 @@ def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a deep copy.")
 
 
+def _protect_whole_objects(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
+    """`vars(args)`, `len(data)` and `hparams.get(...)` may read any attribute."""
+    for load in [event for event in _events_of(links, unit) if type(event) is Load and not unit.source]:
+        fields = [*load.value.fields.values()] if type(load.value) is Object else []
+        call = _call_on_whole(load) if fields else None
+        if call and call not in links.layout.followed_calls and not links.layout.bears(load.value):
+            inner = (cell for each in fields for held in options(each.value) for cell in content_cells(held))
+            older = (cell for cell in [*fields, *inner] if cell.born < unit.start)
+            if any(_stale(cell, load, unit, sites, replay) for cell in older) and not _is_guarded(load, replay):
+                unit.stateful = True
+                replay.once[call] = (load.frame.module, last_word(call) == "vars")
+
+
+def _call_on_whole(load: Load) -> ast.Call | None:
+    match load.user:
+        case ast.Call() as call if last_word(call) in READ_ALL_FIELDS and load.syntax in call.args:
+            return call
+        case ast.Attribute(attr=name) as method if name in READING_METHODS:
+            user = parents_in(load.frame.module.tree)[method]
+            return user if isinstance(user, ast.Call) and user.func is method else None
+    return None
+
+
+def _protect_changed_locals(links: Links, replay: Replay, unit: Unit) -> None:
+    """Each replay makes a local list anew, and passes over a guarded statement that changed it, such as a shuffle."""
+    changed: set[Value] = set()
+    for event in _events_of(links, unit) if replay.guarded else ():
+        if event.at.statement in replay.guarded:
+            target = _changed_by(links, event)
+            born = target.born if isinstance(target, Container | Object) else None
+            changed.update([target] if target and born and born.start >= unit.start else [])
+        elif changed and type(event) is Load and event.value in changed and not _is_guarded(event, replay):
+            whole = _whole_read(links, event)
+            if isinstance(getattr(whole, "ctx", ast.Load()), ast.Load) and not links.layout.bears(event.value):
+                replay.once[whole] = (event.frame.module, whole is event.syntax)
+
+
+def _changed_by(links: Links, event: Event) -> Value | None:
+    """A function of a module that has no TensorFlow in it is not followed, and may fill the array that it gets."""
+    if type(event) is Store and event.cell.name == CONTENT and isinstance(event.cell.owner, Value):
+        return event.cell.owner
+    call = event.user if type(event) is Load and is_array(event.value) else None
+    callees = links.layout.trace.values.get(call.func, ()) if isinstance(call, ast.Call) else ()
+    return event.value if type(event) is Load and any(type(each) is Function for _, each in callees) else None
+
+
+def _protect_kept_results(trace: Trace, replay: Replay) -> None:
+    """`+=` changes an array in place, and the analysis can't tell every array from a number."""
+    for load in trace.reads if replay.once else ():
+        if getattr(load.at.statement, "target", None) is load.syntax and is_opaque(load.value):
+            values = (getattr(writer.at.statement, "value", None) for writer in load.writers)
+            kept = [value for value in values if value and _is_from_once(replay, value)]
+            replay.augmented.update(dict.fromkeys(() if _is_guarded(load, replay) else kept, load.frame.module))
+
+
+def _is_from_once(replay: Replay, value: ast.expr) -> bool:
+    while isinstance(value, ast.Subscript | ast.Attribute):
+        value = value.value
+    return isinstance(value, ast.Call) and value in replay.once
+
+
 def _protect_iterators(links: Links, replay: Replay, unit: Unit) -> None:
     """The first trace would use up a generator, `zip` or `filter` that is older than the unit."""
     for load in links.layout.trace.events[unit.start : unit.end] if not unit.source else ():
@@ -347,6 +431,8 @@ def _within(load: Load, replay: Replay) -> bool:
 
 
 def _stale(cell: Cell, load: Load, unit: Unit, sites: list[Occurrence], replay: Replay) -> bool:
+    if any(start <= unit.start < end for start, end in cell.set_during):
+        return True
     if not cell.stores or cell.stores[-1].time < unit.start:
         return False
     skipped = (store for store in cell.stores if unit.start <= store.time and store.at.statement in replay.guarded)

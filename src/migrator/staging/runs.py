@@ -12,6 +12,7 @@ from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
+from migrator.staging.fed_gradients import passed_by_gradients
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_no_stale_structures
 from migrator.staging.links import Links
@@ -185,6 +186,7 @@ def _holder(links: Links, node: Node) -> Slot | None:
 
 def _close(links: Links, run: Run) -> None:
     fed = _fed_slots(links, run.site)
+    run.passed_through = passed_by_gradients(links.layout, run, fed)
     fed |= dict.fromkeys(_idle_elements(links, run, fed), True)
     for hook in run.site.session.inputs if run.site.session else ():
         watched = links.find_value(hook.details["watched"])
@@ -206,7 +208,7 @@ def _close(links: Links, run: Run) -> None:
         for slot in code.inputs.values():
             if slot.unit is None or slot in fed:
                 parameters.add(slot)
-            if slot.unit and not fed.get(slot):
+            if slot.unit and (not fed.get(slot) or slot in run.passed_through):
                 wanted.add(slot.unit)
         for unit in {unit.merged_into or unit for unit in wanted} - needed:
             needed.add(unit)

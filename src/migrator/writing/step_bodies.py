@@ -31,6 +31,7 @@ class StepBodyWriter:
     def lines(self, run: Run, host: Host) -> tuple[list[Line], list[tuple[Hashable, str]]]:
         wanted: list[tuple[Hashable, str]] = [(slot, slot.name) for slot in run.parameters]
         replaced = set(run.parameters) - run.optional
+        passed = run.passed_through
         lines: list[Line] = []
         calls = self.calls[run]
         read = {*run.checks, *(slot for code in run.codes for slot in code.inputs.values())}
@@ -60,6 +61,9 @@ class StepBodyWriter:
                 line.unless_given = optional[0] if optional else None
                 line.inputs |= dict(zip(["^given"], optional, strict=False))
             lines += new
+            lines += [
+                self._feeding_line(slot, host) for slot in run.parameters if slot in passed and slot.unit in units
+            ]
         tf = self.rewrite.tf(host.view.frame.module) if run.checks else ""
         for slot in run.checks:
             lines.append(
@@ -69,6 +73,15 @@ class StepBodyWriter:
                 )
             )
         return [*lines, self._result_line(run, host)], wanted
+
+    def _feeding_line(self, slot: Slot, host: Host) -> Line:
+        piece = self.rewrite.piece(host.view.frame.module, "with_fed_value")
+        return Line(
+            lambda reads, writes: f"{writes['fed']} = {piece}({reads['computed']}, {reads['fed']})",
+            {"computed": (slot, "replaced"), "fed": slot},
+            {"fed": slot},
+            names={"fed": slot.name},
+        )
 
     def _call_lines(self, run: Run, call: Call, view: View) -> list[Line]:
         section = call.routine if isinstance(call.routine, Section) else None
