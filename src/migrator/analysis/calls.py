@@ -14,6 +14,7 @@ from migrator.analysis import (
     subclasses,
     tensorflow,
 )
+from migrator.analysis.arg_scopes import with_scoped_keywords
 from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
@@ -72,7 +73,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
         model = reflection.MODELS.get(callee.name)
         return model(machine, arguments, syntax) if model else library.call(machine, callee.name, arguments, syntax)
     if type(callee) is Function:
-        return enter(machine, callee, arguments, syntax, direct, shift)
+        scoped = with_scoped_keywords(machine, callee, arguments) if machine.open_scopes else arguments
+        return enter(machine, callee, scoped, syntax, direct, shift)
     if type(callee) is Method:
         return _call_method(machine, callee, arguments, syntax)
     if type(callee) is Object and callee.role is Role.UNSET and arguments.nodes():

@@ -2,6 +2,7 @@
 
 import ast
 
+from migrator.analysis.arg_scopes import note_keywords
 from migrator.analysis.collections import PAIR, pairs_of, unpack
 from migrator.analysis.loaders import loader
 from migrator.analysis.machine import Arguments, Machine, Model
@@ -32,6 +33,8 @@ def new_scope(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST
     inherited = (scope.details.get("getter") for scope in nodes_in(arguments.get(0, "name_or_scope") or NONE))
     if getter := arguments.keywords.get("custom_getter") or next(inherited, None):
         made.details["getter"] = getter
+    if name.endswith(".arg_scope"):
+        note_keywords(machine, made, arguments)
     if name == "variable_scope" and arguments.get(4, "regularizer") not in (None, NONE):
         made.details["regularizes"] = Const(True)
     return made

@@ -156,7 +156,7 @@ def _events_of(links: Links, code: Occurrence | Code) -> list[Event]:
 
 def _is_local(store: Store) -> bool:
     is_unpacked = type(parents_in(store.frame.module.tree).get(store.syntax)) is ast.Tuple
-    return is_unpacked and store.cell.owner is store.frame and not store.frame.is_module
+    return is_unpacked and store.cell.owner is store.frame and not (store.frame.is_module or store.at.speculative)
 
 
 def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
@@ -359,7 +359,9 @@ def _protect_changed_locals(links: Links, replay: Replay, unit: Unit) -> None:
             changed.update([target] if target and born and born.start >= unit.start else [])
         elif changed and type(event) is Load and event.value in changed and not _is_guarded(event, replay):
             whole = _whole_read(links, event)
-            if isinstance(getattr(whole, "ctx", ast.Load()), ast.Load) and not links.layout.bears(event.value):
+            is_handed_on = event.user in links.layout.followed_calls or _is_aliased(event)
+            is_read = isinstance(getattr(whole, "ctx", ast.Load()), ast.Load) and not is_handed_on
+            if is_read and not links.layout.bears(event.value):
                 replay.once[whole] = (event.frame.module, whole is event.syntax)
 
 

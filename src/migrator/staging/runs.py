@@ -26,12 +26,24 @@ def find_runs(links: Links) -> list[Run]:
     require_no_stale_structures(links.layout)
     runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
     links.finish()
+    _keep_models_in_place(links)
     _mark_late(links)
     for run in runs:
         _close(links, run)
     for run in runs:
         check_effects(links, run)
     return runs
+
+
+def _keep_models_in_place(links: Links) -> None:
+    """A step can't make an object anew if a method that stays has gone on to fill it in."""
+    for unit in links.units.values():
+        for slot in unit.inputs.values():
+            if slot.unit and slot.value is unit.frame.receiver:
+                if take_apart(links, slot.unit, slot.unit.start):
+                    raise Replan
+                message = "each step would make this object anew, without what its methods did to it afterwards"
+                raise cannot_split(slot.unit.at, slot.unit.statement, message)
 
 
 def only_initializes(layout: Layout, site: Site) -> bool:
