@@ -52,6 +52,11 @@ class Layout:
     def substitutes(self) -> dict[Node, frozenset[Node]]:
         return find_substitutes(self.trace)
 
+    @cached_property
+    def models_in_place(self) -> set[Object | None]:
+        """The objects that have a method which is taken apart."""
+        return {frame.receiver for syntax in self.builders for frame in self.frames_of[syntax]} - {None}
+
     def runs_twice(self, frame: Frame) -> bool:
         """Whether a method is called more than once on the same object."""
         if frame not in self._runs_twice:

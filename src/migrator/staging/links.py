@@ -204,6 +204,7 @@ class Links(Promoter):
             # Each trace has to start the sum again.
             self._need_stores(code, [writer for writer in load.writers if writer.time < code.start])
             return
+        self._need_settings(code, load)
         (code.fixed_reads if direct else code.helper_reads).append(load)
         key = text_of(load.syntax) if direct else ""
         # A method keeps such a local on its object, whether or not the branch that sets it was taken.
@@ -219,6 +220,13 @@ class Links(Promoter):
             root = path_root(load.syntax)
             events = (self.layout.trace.events[time] for time in reversed(range(code.start, load.time)) if root)
             code.fixed_reads += islice((event for event in events if type(event) is Load and event.syntax is root), 1)
+
+    def _need_settings(self, code: Code, load: Load) -> None:
+        """An object that each step makes anew also needs what was set on it afterwards."""
+        owner = load.cell.owner if load.cell else None
+        if type(owner) is Object and owner.cls and owner.born and self.layout.bears(owner):
+            later = (each for each in load.writers if owner.born.end <= each.time < code.start)
+            self._need_stores(code, [each for each in later if not each.at.speculative])
 
     def _is_added_to(self, load: Load) -> bool:
         """Whether the statement of a read goes on to put a tensor in its place, as `self.penalty += ...` does."""

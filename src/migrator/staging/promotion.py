@@ -48,7 +48,8 @@ class Promoter(SlotFinder):
         setup = [
             f.syntax
             for f in self.layout.called_by[level]
-            if f.receiver and f.receiver is level.frame.receiver and f.direct and f.start <= occurrence.start < f.end
+            if f.receiver and f.direct and f.start <= occurrence.start < f.end
+            if f.receiver is level.frame.receiver or f.receiver in self.layout.models_in_place
         ]
         if choices.split and not choices.opened.issuperset(setup) and not self.layout.is_unit(level):
             choices.opened.update(setup)

@@ -46,6 +46,12 @@ class SlotFinder:
                     self.by_value.setdefault(identity(slot.value), slot)
                 if type(slot.value) is Node:
                     slot.substitutes = layout.substitutes.get(slot.value, frozenset())
+                    if not is_own and self._may_go_by_an_alias(slot.value):
+                        self.by_value.setdefault(identity(slot.value), slot)
+
+    def _may_go_by_an_alias(self, node: Node) -> bool:
+        """What only an object holds is first named where it is read from that. A feed would miss the other reads."""
+        return node in self.layout.varying and node.kind is not Kind.PLACEHOLDER and node not in self._fed_wholes
 
     def unit_of(self, occurrence: Occurrence, time: int) -> Unit | None:
         unit = self.units.get(self.layout.level(occurrence))
