@@ -1,7 +1,8 @@
-"""Savers and summary writers no longer take a session or a graph."""
+"""Savers, summary writers and `write_graph` no longer take a session or a graph."""
 
 import ast
 
+from migrator.analysis.syntax import argument
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
@@ -20,6 +21,13 @@ def apply(rewrite: Rewrite) -> None:
     for module, call, _, _ in rewrite.methods(Kind.WRITER, "add_graph", "add_run_metadata"):
         if isinstance(statement := parents_in(module.tree)[call], ast.Expr):
             rewrite.editor(module).remove(statement)
+    for module, call, _ in rewrite.calls("train.write_graph"):
+        graph = argument(call, 0, "graph_or_graph_def")
+        if graph and any(has_kind(value, Kind.GRAPH) for value in rewrite.values(graph)):
+            _drop(rewrite, module, call, 0, "graph_or_graph_def")
+            rewrite.editor(module).replace(call.func, rewrite.piece(module, "write_steps"))
+        else:
+            rewrite.claimed.discard(call.func)
     for module, call, _ in rewrite.calls("train.global_step"):
         step, editor = [*call.args, *(keyword.value for keyword in call.keywords)][-1], rewrite.editor(module)
         if all(has_kind(value, Kind.VARIABLE) for value in rewrite.values(step)):

@@ -245,13 +245,13 @@ def _graph(machine: Machine, receiver: Node, name: str, arguments: Arguments, sy
 
 
 def _is_only_logged(machine: Machine, graph: ast.AST) -> bool:
-    """Whether a value goes, directly or under a name, to summary writers alone."""
+    """Whether a value goes, directly or under a name, to summary writers and `write_graph` alone."""
     tree = machine.frame.module.tree
     match parents_in(tree)[graph]:
         case ast.keyword() as keyword:
             return _is_only_logged(machine, keyword)
         case ast.Call(callee):
-            return last_word(callee) in ("FileWriter", "SummaryWriter", "add_graph")
+            return last_word(callee) in ("FileWriter", "SummaryWriter", "add_graph", "write_graph")
         case ast.Assign([ast.Name(name)]) if type(graph) is ast.Call:
             reads = (node for node in nodes_of(tree, ast.Name) if node.id == name and type(node.ctx) is ast.Load)
             return all(_is_only_logged(machine, read) for read in reads)

@@ -24,7 +24,7 @@ NO_EQUAL = (
         "Use a tf.distribute strategy, such as ParameterServerStrategy or MirroredStrategy.",
     ),
     (
-        r"train\.export_meta_graph|import_graph_def|GraphDef|graph_util|saved_model|train\.write_graph"
+        r"train\.export_meta_graph|import_graph_def|GraphDef|graph_util|saved_model"
         r"|python\.(framework\.graph|tools(?!\.inspect_c)|saved)",
         "MG203",
         "Rebuild the model from its code and restore its checkpoint; export with tf.saved_model.save.",

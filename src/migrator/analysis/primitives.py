@@ -186,6 +186,11 @@ def _metric_maps(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     return machine.sequence(tables, syntax)
 
 
+def _write_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    machine.note(Mark.IMPURE, syntax)
+    return Object()
+
+
 def _either_argument(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     new, old = arguments.get(1, "new_value") or NONE, arguments.get(3, "old_value") or NONE
     return old if new is NONE else join([new, *options_but_none(old)])
@@ -208,6 +213,7 @@ MODELS: dict[str, Model] = {
     "contrib.metrics.aggregate_metrics": _metric_lists,
     "contrib.metrics.aggregate_metric_map": _metric_maps,
     "TensorShape": _shape,
+    "train.write_graph": _write_graph,
     "python.util.deprecation.deprecated_argument_lookup": _either_argument,
     "get_variable_scope": _variable_scope_now,
     **{name: _placeholder(name) for name in ("placeholder", "placeholder_with_default", "sparse_placeholder")},

@@ -1,6 +1,7 @@
 """Declines graph code whose reads a step would not repeat faithfully."""
 
 import ast
+from collections import defaultdict
 
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.structures import wholes_of
@@ -12,6 +13,7 @@ from migrator.analysis.values import (
     Kind,
     Node,
     Object,
+    Value,
     content_cells,
     has_kind,
     nodes_in,
@@ -58,11 +60,17 @@ def _is_only_indexed(layout: Layout, load: Load) -> bool:
 def require_no_stale_structures(layout: Layout) -> None:
     """A change to a list or dict that TensorFlow returned reaches only the name through which it was made."""
     changes = [node for node in layout.computed if node.name == "changed"]
+    readers: dict[Value, list[Load]] = defaultdict(list)  # Of each node, and of the later versions of each.
+    for load in [load for load in layout.trace.reads if not load.at.speculative] if changes else ():
+        for node in nodes_in(load.value):
+            for known_as in {node, node.details.get("original", node)}:
+                readers[known_as].append(load)
     for change in changes:
         original, maker = change.details["original"], layout.level(change.at)
         assert isinstance(original, Node)
-        for load in layout.trace.reads:
-            held = nodes_in(load.value) if load.time >= maker.end and not load.at.speculative else []
+        near = {load for whole in [original, *wholes_of(original)] for load in readers[whole] if load.time >= maker.end}
+        for load in sorted(near, key=lambda load: load.time):
+            held = nodes_in(load.value)
             versions = [node for node in held if node.details.get("original") is original]
             is_current = any(node.time >= maker.start for node in versions)
             is_older = versions or not set(held).isdisjoint(wholes_of(original))

@@ -79,7 +79,7 @@ class SlotFinder:
             and len(writers) == 1
             and load.value in options(writers[0].value)
         ):
-            return self.by_value.get(identity(writers[0].value))
+            return _if_made_before(self.by_value.get(identity(writers[0].value)), load)
         return slot
 
     def _dominates(self, last: Unit, load: Load) -> bool:
@@ -112,8 +112,7 @@ class SlotFinder:
 
     def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
         if slot := self.by_value.get(identity(value)):
-            # A container gets its first name late if a helper made it.
-            return None if load and slot.unit and load.time < slot.unit.end and not slot.unit.source else slot
+            return _if_made_before(slot, load) if load else slot
         if slot := self._input(value, load) or self._element_or_input(value):
             return slot
         choices = [option for option in options(value) if self.layout.bears(option)]
@@ -183,6 +182,11 @@ def has_other_owners(load: Load) -> bool:
     if type(load.value) is not Union or type(load.syntax) is not ast.Attribute or load.cell is None:
         return False
     return not set(nodes_in(load.value)) <= set(nodes_in(load.cell.at(load.time), ever=True))
+
+
+def _if_made_before(slot: Slot | None, load: Load) -> Slot | None:
+    """A container or an object gets its first name late if a helper made it, or if it went straight into a dict."""
+    return None if slot and slot.unit and load.time < slot.unit.end and not slot.unit.source else slot
 
 
 def is_repeated(node: Node, reader: Occurrence) -> bool:

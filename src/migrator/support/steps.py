@@ -18,6 +18,7 @@ from .specs import _assemble, _components, _is_input, _is_sparse, unfed
 from .store import _context, _entered, _Naming, _naming, _StepCall, current_store
 
 _tracing = threading.RLock()
+_latest_traces: dict[str, Any] = {}  # The graph of each step, by its name.
 _runs_eagerly = tf.config.functions_run_eagerly
 
 
@@ -218,6 +219,7 @@ class _Step:
         step.__name__ = self._function.__name__.strip("<>")
         whole = tf.function(step, autograph=False).get_concrete_function(*specs)
         traced = _without_ops(whole, unneeded, specs) if unneeded else whole
+        _latest_traces[step.__name__] = traced.graph
         # Calling the concrete function itself would match the arguments to its signature all over again.
         function, captured, fill = traced.inference_fn, traced.captured_inputs, _filler(layout)
         execute, name, count = function._bound_context.call_function, function.name, len(traced.outputs)
