@@ -197,7 +197,7 @@ class _Converter:
                 continue
             texts = converted_texts(rewrite, self.original, self.imports)
             pieces = frozenset(piece for piece in rewrite.pieces if any(piece in text for text in texts.values()))
-            folders = support_folders(program) if pieces else ()
+            folders = support_folders(program, self.imports.root) if pieces else ()
             return replace(result, texts=texts, support_pieces=pieces, support_folders=folders)
         raise Blocker("MG205", last.module, last.syntax, "this statement can't be separated into inputs and graph code")
 

@@ -77,8 +77,8 @@ def _only_defines(module: Module) -> bool:
     return module.path.name == "__init__.py" or not any(acting)
 
 
-def support_folders(program: Program) -> tuple[Path, ...]:
-    """The folders that are on the import path when the program's scripts are run."""
+def support_folders(program: Program, root: Path) -> tuple[Path, ...]:
+    """The folders that are on the import path when the program's scripts are run. None is outside the project."""
     folders = set()
     scripts = [module for module in program.active if module in program.entries or "__main__" in module.text]
     for module in scripts:
@@ -86,7 +86,7 @@ def support_folders(program: Program) -> tuple[Path, ...]:
         is_package_code = _only_defines(module) or any(
             isinstance(s, ast.ImportFrom) and s.level for s in module.tree.body
         )
-        while is_package_code and (folder / "__init__.py").exists():
+        while is_package_code and folder != root and (folder / "__init__.py").exists():
             folder = folder.parent
         folders.add(folder)
     return tuple(sorted(folders))

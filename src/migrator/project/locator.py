@@ -17,6 +17,8 @@ WELL_KNOWN = sys.stdlib_module_names | frozenset(
     | {"absl", "tqdm", "yaml", "h5py", "nltk", "gensim", "requests", "google", "tensorboard", "tf_slim", "tflearn"}
 )
 STAR_IMPORT = re.compile(r"^\s*from (\.*)([\w.]*) import \*", re.MULTILINE)
+DOTTED_TEXT = re.compile(r"""['"]([\w./]+)['"]""")
+PACKAGE_TEMPLATE = re.compile(r"""['"]([\w.]+)\.[{%]""")  # As in "models.{}".
 COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
 
@@ -97,12 +99,17 @@ class Locator:
         """The nearby modules and folders that the file's strings name."""
         if "import_" not in text or not COMPUTED_IMPORT.search(text):
             return frozenset()
-        words = {
-            word for quoted in re.findall(r"""['"]([\w./]+)['"]""", text) for word in re.split(r"[./]", quoted) if word
-        }
+        words = {word for quoted in DOTTED_TEXT.findall(text) for word in re.split(r"[./]", quoted) if word}
         near = [os.path.dirname(importer), *self._extra.get(importer, ())]
         stems = {os.path.join(folder, word) for folder in near for word in words}
-        files = (file for file in self._files if file.removesuffix(".py") in stems or os.path.dirname(file) in stems)
+        neighbour = importer.with_name("_")  # The package may be the importer's own, which no import of it would find.
+        packages = (self._find(neighbour, dotted, 0) for dotted in PACKAGE_TEMPLATE.findall(text))
+        below = tuple(os.path.join(found[1].removesuffix("__init__.py"), "") for found in packages if found)
+        files = (
+            file
+            for file in self._files
+            if file.removesuffix(".py") in stems or os.path.dirname(file) in stems or file.startswith(below)
+        )
         return frozenset(Path(self._links.get(file, file)) for file in files) - {importer}
 
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:
