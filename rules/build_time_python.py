@@ -9,7 +9,7 @@ from migrator.analysis.values import Partial
 from migrator.edits.editor import Editor, indent
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
-from migrator.staging.replay import Replay
+from migrator.staging.model import Replay
 from migrator.staging.rewrite import Rewrite
 
 

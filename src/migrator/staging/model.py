@@ -9,6 +9,7 @@ from functools import cached_property
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker, Fetch, Frame, Load, Occurrence, Site, Source
 from migrator.analysis.values import Cell, Node, Object, Value, nodes_in, options_but_none
+from migrator.project.module import Module
 from migrator.project.trees import children
 from migrator.staging.requests import Declare
 
@@ -181,6 +182,24 @@ class Run:
         feed = self.site.feed_syntax
         needs_feed = self.site.keyed_overrides or (feed and has_call(feed))
         return not self.units and not self.parameters and not self.site.stage and not needs_feed
+
+
+@dataclass
+class Replay:
+    """`once` holds expressions to evaluate only at build time, and `guarded` such statements.
+
+    `walked` holds the reads of Python iterators that the code uses up.
+
+    `snapshots` holds reads whose value is to be put aside where the unit stood. True means that it needs a copy.
+    """
+
+    once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
+    walked: dict[ast.expr, Module] = field(default_factory=dict)
+    listed_updates: list[Node] = field(default_factory=list)  # Built in place, because their slots are listed later.
+    unknown: set[ast.AST] = field(default_factory=set)  # Reads of what may have no `copy` method.
+    augmented: dict[ast.expr, Module] = field(default_factory=dict)  # Kept results that each replay changes.
+    guarded: dict[ast.stmt, Module] = field(default_factory=dict)
+    snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
 
 def is_internal(code: Code, load: Load) -> bool:

@@ -9,8 +9,8 @@ from migrator.staging.escapes import require_none_escaping
 from migrator.staging.layout import Layout
 from migrator.staging.lifetimes import Lifetimes, find_lifetimes
 from migrator.staging.links import Links
-from migrator.staging.model import Code, Run, Section
-from migrator.staging.replay import Replay, find_replay
+from migrator.staging.model import Code, Replay, Run, Section
+from migrator.staging.replay import find_replay
 from migrator.staging.requests import CallFunction, Choices, Prepare, ReadInGraph, Replan
 from migrator.staging.residue import Residue
 from migrator.staging.runs import find_runs
