@@ -4,9 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 
-def deprecated(date: Any, instructions: str, *args: Any, **kwargs: Any) -> Callable[[Any], Any]:
+def deprecated(date: Any, instructions: str, warn_once: bool = True, **values: Any) -> Callable[[Any], Any]:
     """Leaves a function as it is. TensorFlow 1 also logged the instructions."""
     return lambda function: function
+
+
+def deprecated_args(date: Any, instructions: str, *names: Any, **kwargs: Any) -> Callable[[Any], Any]:
+    return deprecated(date, instructions)
 
 
 def argument_by_either_name(new_name: str, new_value: Any, old_name: str, old_value: Any) -> Any:
