@@ -78,7 +78,7 @@ def _only_defines(module: Module) -> bool:
 
 
 def support_folders(program: Program, root: Path) -> tuple[Path, ...]:
-    """The folders that are on the import path when the program's scripts are run. None is outside the project."""
+    """The folders, up to `root`, that are on the import path when the program's scripts are run."""
     folders = set()
     scripts = [module for module in program.active if module in program.entries or "__main__" in module.text]
     for module in scripts:

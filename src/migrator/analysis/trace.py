@@ -297,7 +297,7 @@ class Trace:
     frames: list[Frame] = field(default_factory=list)
     roots: list[Occurrence] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)  # Without the ends of statements.
+    notes: list[Note] = field(default_factory=list)  # Without the one that closes each statement.
     sites: list[Site] = field(default_factory=list)
     loader_runs: list[Site] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -350,10 +350,9 @@ class Trace:
                 self._by_occurrence[syntax][place].append(value)
         return self._by_occurrence[syntax][at]
 
-    def notes_in(self, start: int, end: int, mark: Mark) -> list[Note]:
+    def notes_in(self, start: int, end: int) -> list[Note]:
         time = attrgetter("time")
-        notes = self.notes[bisect_left(self.notes, start, key=time) : bisect_left(self.notes, end, key=time)]
-        return [note for note in notes if note.mark is mark]
+        return self.notes[bisect_left(self.notes, start, key=time) : bisect_left(self.notes, end, key=time)]
 
     def choices_in(self, start: int, end: int) -> list[Choice]:
         time = attrgetter("time")

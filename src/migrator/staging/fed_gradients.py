@@ -13,27 +13,27 @@ ALL_VARIABLES = ".trainable_variables()"
 
 def passed_by_gradients(layout: Layout, run: Run, fed: dict[Slot, bool]) -> set[Slot]:
     """`fed` says of each computed tensor among the feeds whether it is certainly fed."""
-    keys = frozenset(node for feed in run.site.feeds for node in nodes_in(feed.key)) if fed else frozenset[Node]()
-    wanted = ancestors(run.fetched, stop=keys) if fed else set()
-    gradients = [node for node in wanted if node.name in ("minimize", "gradients")]
+    if not fed:
+        return set()
+    keys = frozenset(node for feed in run.site.feeds for node in nodes_in(feed.key))
+    gradients = [node for node in ancestors(run.fetched, stop=keys) if node.name in ("minimize", "gradients")]
+    if not gradients:
+        return set()
+    stops = frozenset(node for node in layout.computed if node.name == "stop_gradient")
     found = set()
-    for slot in fed if gradients else ():
-        if any(_is_passed(layout, gradient, node, keys) for gradient in gradients for node in nodes_in(slot.value)):
-            if (
-                not fed[slot]
-                or type(slot.value) is not Node
-                or any(node.pulls or node.effect for node in ancestors(nodes_in(slot.value)))
-            ):
-                message = "a gradient goes through the tensor that is fed here, to what that is computed from"
-                raise cannot_split(
-                    run.site.at, run.site.syntax, message, "Feed a difference, and add it to the tensor."
-                )
-            found.add(slot)
+    for slot, is_certain in fed.items():
+        nodes = nodes_in(slot.value)
+        if not any(_is_passed(layout, gradient, node, keys, stops) for gradient in gradients for node in nodes):
+            continue
+        is_one_tensor = is_certain and type(slot.value) is Node
+        if not is_one_tensor or any(node.pulls or node.effect for node in ancestors(nodes)):
+            message = "a gradient goes through the tensor that is fed here, to what that is computed from"
+            raise cannot_split(run.site.at, run.site.syntax, message, "Feed a difference, and add it to the tensor.")
+        found.add(slot)
     return found
 
 
-def _is_passed(layout: Layout, gradient: Node, fed: Node, keys: frozenset[Node]) -> bool:
-    stops = frozenset(node for node in layout.computed if node.name == "stop_gradient")
+def _is_passed(layout: Layout, gradient: Node, fed: Node, keys: frozenset[Node], stops: frozenset[Node]) -> bool:
     if fed not in keys or fed.whole or fed not in ancestors(gradient.inputs, stop=stops):
         return False
     behind = ancestors([fed], stop=stops) - {fed}

@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.syntax import jumps, last_word
-from migrator.analysis.trace import Load, Mark, Note, Occurrence, Store, Trace, cells_of
+from migrator.analysis.trace import Load, Mark, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import Cell
 from migrator.staging.early_inputs import can_walk_twice
 from migrator.staging.requests import SplitLoop
@@ -21,7 +21,7 @@ def split_loop(trace: Trace, loop: Occurrence, inner: Occurrence) -> SplitLoop |
         passes = [at for at in each.children if at.frame is each.frame]
         own, others = ([at for at in passes if (at.statement is member) == side] for side in (True, False))
         (reads, writes), (other_reads, other_writes) = _cells(trace, own), _cells(trace, others)
-        notes = (e for at in own for e in trace.events[at.start : at.end] if type(e) is Note and e.mark is not Mark.END)
+        notes = (note for at in own for note in trace.notes_in(at.start, at.end) if note.mark is not Mark.END)
         if reads & other_writes or writes & (other_reads | other_writes) or any(notes):
             return None
     is_steady = all(can_walk_twice(trace, each) for each in trace.occurrences[statement])

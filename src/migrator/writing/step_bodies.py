@@ -197,8 +197,8 @@ class StepBodyWriter:
 
     def with_tape(self, run: Run, body: Body, texts: list[str]) -> list[str]:
         """Spells out the gradient tape where a step ends in one plain `minimize`."""
-        trace = self.plan.layout.trace
-        notes = [note for unit in run.units for note in trace.notes_in(unit.start, unit.end, Mark.GRADIENT)]
+        noted = (note for unit in run.units for note in self.plan.layout.trace.notes_in(unit.start, unit.end))
+        notes = [note for note in noted if note.mark is Mark.GRADIENT]
         call = notes[0].syntax if len(notes) == 1 else None
         if (
             not isinstance(call, ast.Call)
