@@ -24,6 +24,7 @@ from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
 from migrator.staging.cached_attributes import with_caches_tested
+from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.forwarders import without_forwarders
 from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
@@ -31,18 +32,26 @@ from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
 from migrator.staging.preparation import Cramped
 from migrator.staging.requests import NeedsPruning, Preparation, Prepare, Separate
-from migrator.staging.returned_iterators import with_iterators_returned
+from migrator.staging.returned_iterators import with_iterators_returned, with_readers_returned
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
 from migrator.staging.switches import tests_to_open
 from migrator.staging.unrolling import with_loops_unrolled
+from migrator.unused_code import with_advice_to_delete
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
 MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
-SIMPLIFICATIONS = (with_properties_read_early, with_runs_in_loops, with_models_named, with_loops_unrolled)
+SIMPLIFICATIONS = (
+    with_properties_read_early,
+    with_runs_in_loops,
+    with_models_named,
+    with_exclusive_tests_chained,
+    with_readers_returned,
+    with_loops_unrolled,
+)
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
@@ -108,7 +117,10 @@ class _Converter:
         if any(blocker.code in PORTED_BY_HAND for blocker in blockers):
             renamed = portable_names.renamed(mentions(self._trace(self.original, Settings())))
             result = replace(result, texts={module.path: text for module, text in renamed.items()})
-        return self._reported(result, [*used, *removed_from_libraries(trace, list(program.modules.values()))], blockers)
+        used += removed_from_libraries(trace, list(program.modules.values()))
+        result = self._reported(result, used, blockers)
+        is_library = all(site.at.speculative for site in trace.sites)
+        return result if is_library else replace(result, blockers=with_advice_to_delete(result.blockers, self.original))
 
     def _reported(self, result: Conversion, used: list[Use], blockers: list[Blocker]) -> Conversion:
         distinct = {(blocker.code, blocker.module.path, blocker.message): blocker for blocker in reversed(blockers)}

@@ -51,7 +51,13 @@ def keys_for(key: Value) -> list[Value]:
         return [key]
     if type(key) is Object and has_role(key, Role.UNSET):
         return [NONE]  # No run gets this far, as none does with None for a key.
-    return list(dict.fromkeys(option if isinstance(option, Const | Node) else ANY_KEY for option in options(key)))
+    return list(dict.fromkeys(map(_as_key, options(key))))
+
+
+def _as_key(key: Value) -> Value:
+    if type(key) is Sequence and type(key.syntax) in (ast.List, ast.ListComp):
+        return NONE  # A list can't be a key, so no run gets this far.
+    return key if isinstance(key, Const | Node) else ANY_KEY
 
 
 def is_set(members: Sequence) -> bool:

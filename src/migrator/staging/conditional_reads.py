@@ -78,7 +78,7 @@ def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | Non
     if owner is not load.frame.receiver or not is_early or class_cell(lineage, name):
         return None
     methods = (executions[0].frame.body.syntax, load.frame.body.syntax)  # The first may be a base class's.
-    home = next((cls.syntax for method in methods for cls in lineage if method in cls.syntax.body), None)
+    home = next((cls for method in methods for cls in lineage if method in cls.syntax.body), None)
     if home is None or re.search(rf"attr\(\w+, .{name}\b", load.at.module.text):
         return None
-    return Declare(load.at.module, home.body[bool(ast.get_docstring(home, clean=False))], name)
+    return Declare(home.body.module, home.syntax.body[bool(ast.get_docstring(home.syntax, clean=False))], name)
