@@ -16,6 +16,8 @@ from migrator.staging.rewrite import Rewrite
 
 # Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
 SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
+KEYWORD = re.compile(r"\w+( *= *)")
+COMPLEMENTED_TWICE = re.compile(r"^(rate *= *)1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$")
 SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
 
 
@@ -249,10 +251,13 @@ def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> s
     )
     changed = tfapi.rewrite_call(symbol, positional, keywords, False)
     assert changed
+    signs = {each.arg: found[1] for each in call.keywords if (found := KEYWORD.match(editor.original(each)))}
+    usual = next(iter(signs.values()), "=")
     texts: list[str | None] = [
-        (f"{name}=" if name else "") + value.replace(tfapi.TF_ALIAS, tf) for name, value in changed.arguments
+        (name + signs.get(name, usual) if name else "") + value.replace(tfapi.TF_ALIAS, tf)
+        for name, value in changed.arguments
     ]
-    texts = [text and re.sub(r"^rate=1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$", r"rate=\1", text) for text in texts]
+    texts = [text and COMPLEMENTED_TWICE.sub(r"\1\2", text) for text in texts]
     return "(" * (not call.args and not call.keywords) + lists.joined(editor, call, texts)
 
 

@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from migrator.analysis.syntax import BLOCK_HOLDERS, FUNCTIONS, blocks_of, has_call
+from migrator.analysis.syntax import BLOCK_HOLDERS, FUNCTIONS, blocks_of, has_call, last_word
 from migrator.edits import lists
 from migrator.edits.alignment import realigned
 from migrator.edits.lists import ListChange, Listing
 from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
 from migrator.project.module import CELL_MARKER, Module
-from migrator.project.trees import children, functions_in, parents_in
+from migrator.project.trees import children, functions_in, nodes_under, parents_in
 
 # Marks on lines of their own: a statement was here, or one or two blank lines belong here.
 GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"
@@ -224,7 +224,7 @@ class Editor(Spans):
             )
             heads_more = heads_more and (statement.end_lineno or 0) + 1 not in self._void_lines
             stays = (
-                not change.moved and (heads_more or change.after)
+                not change.moved and (heads_more or change.after) and not _explains(comments, statement)
                 if change.removed
                 else not ABOUT_SESSIONS.search(comments)
             )
@@ -288,6 +288,12 @@ class Editor(Spans):
         if GAP in text or BLANK in text or TWO_BLANKS in text:
             text = SPACING.sub(_space, text)
         return text.replace(STRING_BREAK, "\n")
+
+
+def _explains(comments: str, statement: ast.stmt) -> bool:
+    """Whether comments name a function that the statement calls, as in "should_stop() tells when to end"."""
+    called = (last_word(node) for node in nodes_under(statement) if type(node) is ast.Call) if comments else ()
+    return any("_" in name and name in comments for name in called)
 
 
 def _space(found: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ from migrator.analysis.symbols import position_of
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Blocker, Source
 from migrator.analysis.values import Sequence, ancestors, nodes_in, varies
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Unit
 from migrator.staging.plan import Plan
 from migrator.writing.elements import needs_arranging
@@ -90,10 +91,25 @@ def _spread_parameters(plan: Plan, unit: Unit) -> tuple[list[tuple[Hashable, str
     is_tuple = isinstance(unit.source.element, Sequence)
     if unit.source.reader and not needs_keys(plan, unit.source):
         targets, is_tuple = targets[1:], False
-    if (is_tuple and targets == [target]) or any(node not in unit.mentions for node in targets):
+    is_whole = is_tuple and targets == [target]
+    if (is_whole and not _is_only_indexed(unit, target)) or any(node not in unit.mentions for node in targets):
         return [], is_tuple or len(targets) > 1
     slots = [unit.outputs[unit.mentions[node]] for node in targets]
-    return [(slot if slots.count(slot) == 1 else (slot, index), slot.name) for index, slot in enumerate(slots)], False
+    return [
+        (slot if slots.count(slot) == 1 else (slot, index), slot.name) for index, slot in enumerate(slots)
+    ], is_whole
+
+
+def _is_only_indexed(unit: Unit, target: ast.expr) -> bool:
+    """Whether nothing can tell the list that a queue gave from the tuple that `*` makes."""
+    parents = parents_in(unit.at.module.tree)
+    names = (node for node in nodes_under(unit.frame.syntax) if type(node) is ast.Name and node is not target)
+    users = [parents[name] for name in names if name.id == getattr(target, "id", "")]
+    is_local = type(target) is ast.Name and bool(users)
+    return is_local and all(
+        type(user) is ast.Subscript and type(user.ctx) is ast.Load and type(user.slice) is ast.Constant
+        for user in users
+    )
 
 
 def is_passed_through(plan: Plan, run: Run) -> bool:
