@@ -1,4 +1,4 @@
-"""Models `import_meta_graph` of a checkpoint that the same script has just saved: it gives that graph again."""
+"""Models `import_meta_graph` where the model is at hand: the script has just saved it, or has built it."""
 
 import ast
 import posixpath
@@ -8,6 +8,7 @@ from migrator.analysis.syntax import argument, dotted_name
 from migrator.analysis.trace import MethodUse
 from migrator.analysis.values import Const, Kind, Node, Value, identity
 
+NO_EQUAL = "`tf.train.import_meta_graph` has no TensorFlow 2 equal"
 ADVICE = "Rebuild the model from its code and restore its checkpoint. A converted program's checkpoints hold no graph."
 
 
@@ -15,15 +16,19 @@ def import_meta_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -
     machine.anchor(syntax)
     saves = [use for call, use in _earlier_saves(machine) if _same_path(machine, call, syntax)]
     graphs = {use.receiver.graph for use in saves}
-    is_empty = not any(node.graph is machine.graph and node.kind is Kind.VARIABLE for node in machine.trace.nodes)
+    stateful = {note.syntax for note in machine.trace.creations}
+    own = (node for node in machine.trace.nodes if node.graph is machine.graph)
+    is_empty = not any(node.kind is Kind.VARIABLE or node.syntax in stateful for node in own)
     made = machine.node(Kind.SAVER, syntax, name="import_meta_graph")
     # Imported into its own graph, it adds copies under other names, and its saver finds the originals.
     graph = graphs.pop() if len(graphs) == 1 else None
+    if not saves and not is_empty:
+        graph, made.details["of_any_file"] = machine.graph, Const(True)
     if graph and (is_empty or graph is machine.graph) and len(arguments.all()) == 1:
         machine.graph.details["imports"] = graph
         machine.trace.store_users.append(syntax)
     else:
-        machine.block("MG203", syntax, "`tf.train.import_meta_graph` has no TensorFlow 2 equal", ADVICE)
+        machine.block("MG203", syntax, NO_EQUAL, ADVICE)
     return made
 
 
