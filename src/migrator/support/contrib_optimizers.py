@@ -67,7 +67,7 @@ class _WeightDecay(_SlottedOptimizer):
         self._decayed = {id(var) for var in decay_var_list or ()}
         return super().apply_gradients(grads_and_vars, global_step)
 
-    def _prepare(self, var: Any, grad: Any) -> None:
+    def _before_update(self, var: Any, grad: Any) -> None:
         if self._decayed and id(var) not in self._decayed:
             return
         rate = _setting(self._weight_decay, var.dtype)

@@ -90,7 +90,7 @@ class _Optimizer:
         settings = {dtype: self._read_settings(dtype) for dtype in dict.fromkeys(var.dtype for _, var in pairs)}
         updates = []
         for grad, var in pairs:
-            self._prepare(var, grad)
+            self._before_update(var, grad)
             if isinstance(grad, tf.IndexedSlices):
                 updates.append(self._update_rows(var, grad.values, grad.indices, settings[var.dtype]))
             else:
@@ -98,7 +98,7 @@ class _Optimizer:
             if var.constraint is not None:
                 updates.append(var.assign(var.constraint(var), read_value=False))
         with tf.control_dependencies(updates):
-            updates += self._finish()
+            updates += self._after_updates()
             if global_step is not None:
                 updates.append(global_step.assign_add(1, read_value=False))
         return tf.group(updates)
@@ -118,7 +118,7 @@ class _Optimizer:
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
         return {key: _setting(value, dtype) for key, value in self._settings.items()}
 
-    def _prepare(self, var: Any, grad: Any) -> None:
+    def _before_update(self, var: Any, grad: Any) -> None:
         """What happens to a variable just before its update."""
 
     def _state(self, var: Any) -> dict[str, Any]:
@@ -134,7 +134,7 @@ class _Optimizer:
         grad, indices = _sum_repeated_rows(grad, indices)
         return kernel(var=var.handle, grad=grad, indices=indices, **self._state(var), **settings)
 
-    def _finish(self) -> list[Any]:
+    def _after_updates(self) -> list[Any]:
         return []
 
 
@@ -228,7 +228,7 @@ class AdamOptimizer(_SlottedOptimizer):
         # The moments of every row decay, and every row moves, as if the other rows had a gradient of zero.
         return self._update(var, tf.math.unsorted_segment_sum(grad, indices, tf.shape(var)[0]), settings)
 
-    def _finish(self) -> list[Any]:
+    def _after_updates(self) -> list[Any]:
         return [
             power.assign(power * _setting(self._settings[beta], power.dtype), read_value=False)
             for beta, power in self._powers().items()

@@ -1,5 +1,6 @@
 """The variables that an optimizer or a moving average keeps for itself, which are made when first used."""
 
+import itertools
 import re
 import warnings
 from typing import Any
@@ -47,9 +48,11 @@ class _Slots:
             var.ref(), variable_name(var), key, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype)), True
         )
 
-    def beside(self, owner: Any, owner_name: str, key: str, start: Any, may_share: bool = False) -> Any:
+    def beside(
+        self, owner: Any, owner_name: str, key: str, start: Any, may_share: bool = False, title: str = ""
+    ) -> Any:
         if (owner, key) not in self.made:
-            base = name = f"{self.prefix}{owner_name}/{self.name}"
+            base = name = f"{self.prefix}{owner_name}/{title or self.name}"
             count = 0
             while name in self.store.variables and not (may_share and self._shares(name)):
                 count += 1
@@ -67,7 +70,9 @@ class _Slots:
 
     def counter(self, key: str, start: Any) -> Any:
         if (None, key) not in self.made:
-            self.made[None, key] = self._make(self.counters[key], start)
+            names = (self.prefix + key + f"_{count}" * bool(count) for count in itertools.count())
+            name = self.counters.get(key) or next(name for name in names if name not in self.store.variables)
+            self.made[None, key] = self._make(name, start)
         return self.made[None, key]
 
     def _make(self, name: str, start: Any) -> Any:
