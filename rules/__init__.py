@@ -31,6 +31,7 @@ ORDER = (
     "dimensions",
     "printed_shapes",
     "arrays_as_numbers",
+    "ragged_arrays",
     "tensor_habits",
     "type_tests",
     "tensor_keys",

@@ -7,10 +7,13 @@ from functools import partial
 from migrator.analysis.graph_collections import knows_its_name
 from migrator.analysis.trace import Blocker, Load
 from migrator.analysis.values import Kind, Role, has_kind, has_role
+from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.residue import passes_by_position
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
+
+PLACING = ("device", "colocate_with")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -25,6 +28,8 @@ def apply(rewrite: Rewrite) -> None:
         if isinstance(parent, ast.Attribute) and parent.attr == "name" and parent not in rewrite.trace.labels:
             editor = rewrite.editor(module)
             editor.replace(parent, editor.filled(rewrite.piece(module, "variable_name") + "({})", attribute.value))
+        elif isinstance(parent, ast.Attribute) and parent.attr == "device":
+            _replace_device(rewrite, module, parent)
     for module, attribute, use in rewrite.attributes(Kind.TENSOR, "name"):
         if knows_its_name(use.receiver) and attribute not in rewrite.trace.labels:
             editor = rewrite.editor(module)
@@ -41,6 +46,14 @@ def apply(rewrite: Rewrite) -> None:
         if has_role(fetch.value, Role.VARIABLE_NAME):
             editor = rewrite.editor(module)
             editor.replace(syntax, editor.filled(rewrite.piece(module, "variable_named") + "({})", syntax))
+
+
+def _replace_device(rewrite: Rewrite, module: Module, read: ast.Attribute) -> None:
+    """An operation knew only the device that was asked for, where a variable now tells the one that it is on."""
+    if any(resolved.name in PLACING for _, resolved in rewrite.resolved_calls.values()):
+        message = "the device that was asked for a variable is not kept in TensorFlow 2"
+        raise Blocker("MG201", module, read, message, "Read the variable's own `device`.")
+    rewrite.editor(module).replace(read, '""')
 
 
 def _replace_lookup(rewrite: Rewrite, lookups: list[Load]) -> None:

@@ -152,6 +152,9 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         machine.note(Mark.IMPURE, syntax)
     if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
         return Object(role=Role.DIMENSION)
+    sampled = first_argument(arguments) if name == "random.sample" else NONE
+    if type(sampled) is Sequence and any(type(row) is Sequence for row in sampled.items.values):
+        return machine.sequence(sampled.items.values, syntax, exact=False)
     role, is_new = _result_of(name)
     if name.startswith("numpy.") and ELEMENTWISE.fullmatch(name) and any(map(is_array, arguments.positional)):
         role = Role.ARRAY

@@ -2,13 +2,13 @@
 
 import ast
 
-from migrator.analysis.syntax import argument, text_of
-from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in
+from migrator.analysis.syntax import argument
+from migrator.analysis.trace import Trace
+from migrator.analysis.values import NONE, Kind, Node, Value, ancestors, is_any_listed, literal_text, nodes_in, options
+from migrator.project.trees import nodes_under
 from migrator.staging.layout import Layout
 from migrator.staging.model import Run, Slot
 from migrator.staging.requests import cannot_split
-
-ALL_VARIABLES = ".trainable_variables()"
 
 
 def passed_by_gradients(layout: Layout, run: Run, fed: dict[Slot, bool]) -> set[Slot]:
@@ -41,12 +41,36 @@ def _is_passed(layout: Layout, gradient: Node, fed: Node, keys: frozenset[Node],
     if any(node.name == "placeholder" and node not in keys for node in behind):
         return False
     layers = {note.syntax for note in layout.trace.creations}
-    has_variables = any(node.kind is Kind.VARIABLE or node.syntax in layers for node in [fed, *behind])
-    return (has_variables and _is_for_all_variables(layout, gradient)) or not behind.isdisjoint(gradient.inputs)
+    owners = {node for node in layout.trace.nodes if node.kind is Kind.VARIABLE or node.syntax in layers}
+    reached = owners & {fed, *behind}
+    lists = _variable_lists(layout.trace, gradient) if reached else []
+    return not behind.isdisjoint(gradient.inputs) or any(_may_hold(layout.trace, x, reached, owners) for x in lists)
 
 
-def _is_for_all_variables(layout: Layout, gradient: Node) -> bool:
+def _variable_lists(trace: Trace, gradient: Node) -> list[Value]:
+    """What the gradient is taken for. None stands for all the trainable variables."""
     call, position = gradient.syntax, 2 if gradient.name == "minimize" else 1
     chosen = argument(call, position, "var_list") or argument(call, -1, "xs") if isinstance(call, ast.Call) else None
-    lists = [value for _, value in layout.trace.values.get(chosen, ())] if chosen else []
-    return all(each is NONE or text_of(getattr(each, "syntax", call)).endswith(ALL_VARIABLES) for each in lists)
+    return [each for _, value in trace.values.get(chosen, ()) for each in options(value)] if chosen else [NONE]
+
+
+def _may_hold(trace: Trace, variables: Value, wanted: set[Node], owners: set[Node]) -> bool:
+    """A list that is picked by a text leaves the wanted ones out if only the names of others show that text."""
+    listed = [node for node in nodes_in(variables, ever=True) if is_any_listed(node)]
+    if not listed:
+        return variables is NONE
+    codes = [getattr(variables, "syntax", listed[0].syntax), *(node.syntax for node in listed)]
+    parts = [part for code in codes for part in nodes_under(code)]
+    texts = {literal_text(value).strip("/") for part in parts for _, value in trace.values.get(part, ())}
+    texts |= {part.value.strip("/") for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
+    shown = {owner for owner in owners if any(text and text in _known_name(owner) for text in texts)}
+    return any(map(_says_not, parts)) or not shown or not shown.isdisjoint(wanted)
+
+
+def _says_not(part: ast.AST) -> bool:
+    operator = part.ops[0] if isinstance(part, ast.Compare) else getattr(part, "op", None)
+    return isinstance(operator, ast.Not | ast.NotIn | ast.NotEq)
+
+
+def _known_name(node: Node) -> str:
+    return f"{_known_name(node.scope)}/{node.given_name}" if node.scope else node.given_name

@@ -40,3 +40,11 @@ def to_numpy(structure: Any) -> Any:
 def as_number(value: Any) -> Any:
     """The one element of an array. NumPy no longer takes the array itself for a number."""
     return np.asarray(value).item()
+
+
+def array_of_rows(rows: Any) -> Any:
+    """`np.array`, which used to make an array of objects from rows whose parts differ in length."""
+    try:
+        return np.array(rows)
+    except ValueError:
+        return np.array(rows, dtype=object)

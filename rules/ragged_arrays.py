@@ -1,0 +1,63 @@
+"""NumPy used to make an array of objects from ragged rows, as in `np.array(list(zip(images, labels)))`."""
+
+import ast
+from collections.abc import Iterator
+
+from migrator.analysis.syntax import argument, dotted_name, imported_path, last_word, statement_of
+from migrator.analysis.values import Sequence, walk
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.staging.rewrite import Rewrite
+
+MAKERS = ("numpy.array", "numpy.asarray")
+
+
+def apply(rewrite: Rewrite) -> None:
+    active = rewrite.program.active
+    mixed = {row for module in active for row in _mixed_rows(module.tree)} if rewrite.trace.sites else set()
+    if not mixed:
+        return
+
+    def is_ragged(rows: ast.expr) -> bool:
+        held = (row for value in rewrite.values(rows) for row in walk(value))
+        return any(type(row) is Sequence and row.items.exact and row.syntax in mixed for row in held)
+
+    # The analysis does not enter these, and other programs may share them, so their callers make the array.
+    inert = [module for module in rewrite.program.modules.values() if module not in active]
+    takers = [taker for module in inert for taker in _parameters_made_arrays(module)]
+    for module in active:
+        for call in nodes_of(module.tree, ast.Call):
+            if _makes_array(module, call) and is_ragged(call.args[0]):
+                rewrite.editor(module).replace(call.func, rewrite.piece(module, "array_of_rows"))
+            given = (argument(call, index, name) for function, index, name in takers if function == last_word(call))
+            for rows in filter(is_ragged, dict.fromkeys(filter(None, given))):
+                editor = rewrite.editor(module)
+                editor.replace(rows, editor.filled(rewrite.piece(module, "array_of_rows") + "({})", rows))
+
+
+def _mixed_rows(tree: ast.Module) -> Iterator[ast.expr]:
+    """What `zip` pairs up, and rows that hold an environment's reward beside other things."""
+    yield from (call for call in nodes_of(tree, ast.Call) if last_word(call) == "zip")
+    for statement in nodes_of(tree, ast.Assign):
+        match statement:
+            case ast.Assign([ast.Tuple([_, ast.Name(reward), *_])], ast.Call(ast.Attribute(attr="step"))):
+                rows: list[ast.List | ast.Tuple] = [*nodes_of(tree, ast.List), *nodes_of(tree, ast.Tuple)]
+                yield from (row for row in rows if len(row.elts) > 2 and reward in map(dotted_name, row.elts))
+
+
+def _makes_array(module: Module, call: ast.Call) -> bool:
+    return len(call.args) == 1 and not call.keywords and imported_path(module.tree, call.func) in MAKERS
+
+
+def _parameters_made_arrays(module: Module) -> Iterator[tuple[str, int, str]]:
+    """Each function's name, with the place and name of a parameter that it only ever sees as an array."""
+    for function in nodes_of(module.tree, ast.FunctionDef):
+        for index, name in enumerate(each.arg for each in function.args.args if each.arg != "self"):
+            uses = [node for node in nodes_under(function) if isinstance(node, ast.Name) and node.id == name]
+            reads = sorted((use for use in uses if isinstance(use.ctx, ast.Load)), key=lambda use: use.lineno)
+            call = parents_in(module.tree)[reads[0]] if reads else None
+            if isinstance(call, ast.Call) and _makes_array(module, call):
+                statement = statement_of(module.tree, call)
+                is_rebound = statement in function.body and name in map(dotted_name, getattr(statement, "targets", ()))
+                if is_rebound or len(reads) == 1:
+                    yield function.name, index, name
