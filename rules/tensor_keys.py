@@ -19,6 +19,7 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
+    layout = rewrite.plan.layout
     lookups = reversed(rewrite.trace.hashed_variables.items())
     first_uses = {(module, "make_variables_hashable"): lookup for lookup, module in lookups}
     for syntax, seen in rewrite.trace.values.items():
@@ -27,9 +28,12 @@ def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
                 if key.kind is Kind.VARIABLE or (type(value) is Sequence and _is_summary(key)):
                     use = at.module, "make_variables_hashable" if key.kind is Kind.VARIABLE else "make_tensors_hashable"
                     first_uses[use] = min(syntax, first_uses.get(use, syntax), key=attrgetter("lineno"))
-                elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
+                elif key.kind is Kind.TENSOR and (key not in layout.varying or type(value) is Sequence):
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
+                elif key.kind is Kind.PLACEHOLDER and not at.speculative and layout.is_unit(layout.level(at)):
+                    message = "this feed is built among graph code"
+                    raise Blocker("MG205", at.module, syntax, message, "Build it in a statement of its own.")
     for (module, piece), first in first_uses.items():
         rewrite.call_ahead(module, first, piece)
 

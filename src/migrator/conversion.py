@@ -23,6 +23,7 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
+from migrator.staging.branch_runs import with_runs_in_branches
 from migrator.staging.cached_attributes import with_caches_tested
 from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.forwarders import without_forwarders
@@ -49,6 +50,7 @@ SIMPLIFICATIONS = (
     with_runs_in_loops,
     with_models_named,
     with_exclusive_tests_chained,
+    with_runs_in_branches,
     with_readers_returned,
     with_loops_unrolled,
 )

@@ -10,6 +10,7 @@ import ast
 from migrator.analysis.programs import Program
 from migrator.analysis.syntax import clauses_of, dotted_name, statements_above
 from migrator.analysis.trace import Load, Trace
+from migrator.analysis.values import nodes_in
 from migrator.edits.editor import Editor
 from migrator.staging.preparation import reparsed
 
@@ -17,9 +18,10 @@ _TRUE, _FALSE = object(), object()
 
 
 def with_exclusive_tests_chained(program: Program, trace: Trace) -> Program | None:
-    """None if no such branches create inputs or runs."""
+    """None if no such branches create inputs, run or choose tensors."""
     editors = {module: Editor(module) for module in program.active}
-    branches = {above.statement: above.module for at, _ in trace.anchors for above in at.ancestry()}
+    places = [at for at, _ in trace.anchors] + [store.at for store in trace.writes if nodes_in(store.value)]
+    branches = {above.statement: above.module for at in dict.fromkeys(places) for above in at.ancestry()}
     chains: dict[ast.stmt, list[ast.If]] = {}
     for branch in sorted((each for each in branches if isinstance(each, ast.If)), key=lambda each: each.lineno):
         editor = editors.get(branches[branch])
@@ -34,7 +36,7 @@ def with_exclusive_tests_chained(program: Program, trace: Trace) -> Program | No
 
 
 def _is_exclusive(trace: Trace, chain: list[ast.If]) -> bool:
-    asked = [_question(test) for branch in chain for test in clauses_of(branch)[0]]
+    asked = [each for branch in chain for test in clauses_of(branch)[0] for each in _questions(test)]
     questions = [each for each in asked if each]
     is_one_question = len({path for path, _ in questions}) == 1 and len(set(questions)) == len(asked)
     # A bare test holds for any true value, and so rules out only its own negation.
@@ -43,6 +45,15 @@ def _is_exclusive(trace: Trace, chain: list[ast.If]) -> bool:
     return (
         is_one_question and not is_mixed and not has_else and not any(_changes_its_test(trace, b) for b in chain[:-1])
     )
+
+
+def _questions(test: ast.expr) -> list[tuple[str, object] | None]:
+    match test:
+        case ast.Compare(path, [ast.In()], [ast.List(answers) | ast.Tuple(answers)]):
+            return [_question(ast.Compare(path, [ast.Eq()], [answer])) for answer in answers]
+        case ast.BoolOp(ast.Or(), alternatives):
+            return [each for alternative in alternatives for each in _questions(alternative)]
+    return [_question(test)]
 
 
 def _question(test: ast.expr) -> tuple[str, object] | None:
