@@ -32,6 +32,15 @@ def _with_string_breaks(text: str) -> str:
     return STRINGS_AND_COMMENTS.sub(lambda found: found[0].replace("\n", STRING_BREAK), text)
 
 
+def standalone(expression: str) -> str:
+    """An expression that was cut out of brackets needs its own if it goes on over several lines."""
+    try:
+        ast.parse(expression.replace(STRING_BREAK, "") if "\n" in expression else "0", mode="eval")
+    except SyntaxError:
+        return f"({expression})"
+    return expression
+
+
 @dataclass(eq=False, slots=True)
 class Edit:
     start: int

@@ -69,6 +69,18 @@ def with_runners_started_together(module: Module) -> Module:
     return reparsed(editor)
 
 
+def with_runners_started_in_sight(module: Module) -> Module:
+    """`with slim.queues.QueueRunners(sess):` starts the runners, and stops them when nothing is left to read them."""
+    editor, tf = Editor(module), tensorflow_name(module.tree)
+    for block in nodes_of(module.tree, ast.With) if tf and "QueueRunners(" in module.text else ():
+        match block.items:
+            case [ast.withitem(ast.Call(callee, [session], []), None)] if last_word(callee) == "QueueRunners":
+                if _is_tensorflows(module, callee) or (dotted_name(callee) or "").startswith("slim.queues."):
+                    editor.change(block).before.append(f"{tf}.train.start_queue_runners({editor.original(session)})")
+                    editor.change(block).unwrapped = True
+    return reparsed(editor)
+
+
 def with_switches_as_cases(module: Module) -> Module:
     """merge([f(switch(x, test)[1], i) for i in cases])[0] computes `f(x, i)` for the one case whose test holds."""
     editor = Editor(module)

@@ -12,6 +12,7 @@ from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
 from migrator.staging.copied_idioms import (
     with_modes_as_text,
+    with_runners_started_in_sight,
     with_runners_started_together,
     with_switches_as_cases,
     without_warning_switches,
@@ -38,6 +39,7 @@ REARRANGEMENTS = (
     with_logging_hooks_as_own,
     with_hooks_spelled_out,
     with_runners_started_together,
+    with_runners_started_in_sight,
     with_runners_as_stages,
     with_starts_apart,
     with_switches_as_cases,

@@ -25,6 +25,7 @@ from migrator.analysis.syntax import (
 from migrator.analysis.trace import Trace
 from migrator.analysis.values import Object, options
 from migrator.edits.editor import Editor, dedent
+from migrator.edits.spans import standalone
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.inlining import RUNNING
 from migrator.staging.preparation import can_hoist, fresh_name, put_before, reparsed
@@ -106,8 +107,7 @@ def _write_loop(editor: Editor, made: Comprehension, taken: dict[ast.AST, set[st
 
     def text(part: ast.expr) -> str:
         written = dedent(editor.render(part), editor.indentation(statement))
-        needs_brackets = "\n" in written and not isinstance(part, ast.Call) or isinstance(part, ast.NamedExpr)
-        return f"({written})" if needs_brackets else written
+        return f"({written})" if isinstance(part, ast.NamedExpr) else standalone(written)
 
     lines = []
     for clause in made.generators:

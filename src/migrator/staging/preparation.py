@@ -16,6 +16,7 @@ from migrator.analysis.syntax import (
 )
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor, dedent, indent
+from migrator.edits.spans import standalone
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.branch_cuts import call_once, open_again
@@ -135,7 +136,7 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             editor.replace(request.syntax, f"else:\n{nested}")
         elif isinstance(request, AssignApart):
             pairs = independent_pairs(request.syntax)
-            lines = (f"{editor.original(target)} = {editor.original(value)}" for target, value in pairs)
+            lines = (f"{editor.original(target)} = {standalone(editor.original(value))}" for target, value in pairs)
             editor.replace(request.syntax, f"\n{editor.indentation(request.syntax)}".join(lines))
         elif isinstance(request, UnpackLater):
             name = fresh_name(editor, request.syntax, ["element"], taken)
@@ -178,8 +179,7 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
     if request.members:
         name = ", ".join(first_free(f"{name}_{index}", names) for index in range(request.members))
     text = dedent(editor.render(expression), editor.indentation(statement))
-    is_open = "\n" in text and not isinstance(expression, ast.Dict | ast.List | ast.ListComp) and not _parses(text)
-    editor.change(statement).before.append(f"{name} = ({text})" if is_open else f"{name} = {text}")
+    editor.change(statement).before.append(f"{name} = {standalone(text)}")
     editor.change(statement).keeps_comments_above = True
     parent = parents_in(module.tree)[expression]
     if isinstance(parent, ast.Attribute):
@@ -289,14 +289,6 @@ def _run_apart(editor: Editor, request: RunApart) -> None:
             editor.drop(fetches, initializer)
         else:
             editor.replace(initializer, f"{tf}.no_op()")
-
-
-def _parses(text: str) -> bool:
-    try:
-        ast.parse(text, mode="eval")
-    except SyntaxError:
-        return False
-    return True
 
 
 def _reshape(editor: Editor, call: ast.Call, members: ast.expr | None) -> None:

@@ -27,6 +27,7 @@ from migrator.analysis.syntax import (
 from migrator.analysis.trace import Frame, Trace
 from migrator.analysis.values import Kind, has_only_kind
 from migrator.edits.editor import BLANK, Editor, dedent, indent
+from migrator.edits.spans import standalone
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.preparation import fresh_name, put_before, reparsed
@@ -162,14 +163,14 @@ def _calls(trace: Trace, function: ast.FunctionDef, editors: dict[Module, Editor
 def _return_iterator(editor: Editor, iterator: ast.expr, taking: list[ast.stmt]) -> None:
     for statement in taking[:-1]:
         editor.remove(statement)
-    editor.replace(taking[-1], f"return {editor.original(iterator)}")
+    editor.replace(taking[-1], f"return {standalone(editor.original(iterator))}")
 
 
 def _return_function(editor: Editor, iterator: ast.expr, tail: list[ast.stmt], taken: Taken) -> None:
     lines = editor.change(tail[0]).before
     if isinstance(iterator, ast.Call):
         name = fresh_name(editor, iterator, [ITERATOR.name], taken)
-        lines.append(f"{name} = {dedent(editor.original(iterator), editor.indentation(tail[0]))}")
+        lines.append(f"{name} = {standalone(dedent(editor.original(iterator), editor.indentation(tail[0])))}")
         editor.replace(iterator, name)
     name = fresh_name(editor, iterator, [FUNCTION.name], taken)
     body = indent("\n".join(map(editor.moved_text, tail)), editor.step)
@@ -197,7 +198,7 @@ def _take_elements(calls: dict[ast.Call, Editor], result: _Result, taken: Taken)
             editor.change(around).after.append(" = ".join([*map(editor.original, targets), name + result.taking]))
             pending = {other: each for other, each in pending.items() if all(other is not e.value for e in endings)}
         else:
-            put_before(editor, call, f"{name} = {dedent(editor.original(call), editor.indentation(call))}")
+            put_before(editor, call, f"{name} = {standalone(dedent(editor.original(call), editor.indentation(call)))}")
             editor.replace(call, name + result.taking)
             del pending[call]
 

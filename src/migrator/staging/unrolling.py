@@ -13,6 +13,7 @@ from migrator.analysis.syntax import dotted_name, has_call, jumps, last_word, na
 from migrator.analysis.trace import Occurrence, Trace
 from migrator.analysis.values import Object, Sequence, Value
 from migrator.edits.editor import Editor, dedent
+from migrator.edits.spans import standalone
 from migrator.project.trees import nodes_under
 from migrator.staging.preparation import fresh_name, reparsed
 
@@ -61,7 +62,7 @@ def _members(
     if not dotted_name(loop.iter) or len(counts) > 1 or not 1 < (count := counts.pop()) <= MAX_PASSES:
         return [], []
     names = [fresh_name(editor, loop.iter, [f"{last_word(loop.target)}_{n + 1}"], taken) for n in range(count)]
-    return [f"{', '.join(names)} = {editor.original(loop.iter)}"], names
+    return [f"{', '.join(names)} = {standalone(editor.original(loop.iter))}"], names
 
 
 def _count_of_models(members: Value, loop: Occurrence) -> int:
