@@ -10,6 +10,7 @@ from migrator.project.module import Module
 from migrator.staging import early_api
 from migrator.staging.backend_sessions import without_backend_sessions
 from migrator.staging.bucketed_inputs import with_lengths_among_tensors
+from migrator.staging.collected_metrics import with_metrics_collected_in_sight
 from migrator.staging.copied_idioms import (
     with_modes_as_text,
     with_runners_started_in_sight,
@@ -47,6 +48,7 @@ REARRANGEMENTS = (
     with_scipy_runs_in_sight,
     with_summary_in_sight,
     with_updates_by_scope,
+    with_metrics_collected_in_sight,
     with_literals_in_runs,
     with_one_run_per_choice,
 )
