@@ -31,7 +31,6 @@ from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
-from migrator.staging.preparation import Cramped
 from migrator.staging.requests import NeedsPruning, Preparation, Prepare, Separate
 from migrator.staging.returned_iterators import with_iterators_returned, with_readers_returned
 from migrator.staging.rewrite import Rewrite
@@ -98,7 +97,7 @@ class _Converter:
             return None
         trace = self._trace(program, Settings())
         for improve in (with_caches_tested, without_forwarders, with_iterators_returned):
-            with suppress(Cramped):
+            with suppress(Blocker):
                 if direct := improve(program, trace):
                     program = rearranged(direct)
                     trace = self._trace(program, Settings())

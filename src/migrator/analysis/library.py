@@ -96,6 +96,10 @@ INSPECTS = re.compile(
     r"|logging\.|pprint\.|copy\.|warnings\.|sys\.|pdb\.|absl\.logging|numpy\.(shape|ndim|isscalar)"
     r"|tensorboard\.plugins\.projector\.visualize_embeddings"
 )
+# TensorFlow 1 raised if these got a tensor, so a size that may be either is a number here.
+NEEDS_NUMBERS = re.compile(
+    r"math\.|numpy\.(floor|ceil|sqrt|log(2|10)?|exp|round|power|(int|float)(32|64)|zeros|ones|eye|arange|linspace)$"
+)
 BINDS_UNSEEN = re.compile(r"\b(exec|globals|builtins)\b|%(run|load|store)")
 TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")
 LIBRARIES_ON_TF1 = words(
@@ -131,8 +135,9 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         handed = [node for node in handed if not (node.kind is Kind.VARIABLE and node in rebound)]
     if handed and LIBRARY_CLASSES.fullmatch(name):
         return new_attribute_dict(machine, arguments, syntax)
-    # These raise an error for a tensor on both versions, so unused code that would give them one is no worse off.
-    if handed and not INSPECTS.match(name) and not (machine.speculating and name.startswith(("math.", "numpy."))):
+    # NumPy raises an error for a tensor on both versions, so unused code that would give it one is no worse off.
+    is_harmless = NEEDS_NUMBERS.match(name) or (machine.speculating and name.startswith("numpy."))
+    if handed and not INSPECTS.match(name) and not is_harmless:
         code = "MG209" if name.partition(".")[0] in LIBRARIES_ON_TF1 else "MG204"
         machine.block(
             code,

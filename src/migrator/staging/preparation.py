@@ -63,7 +63,12 @@ def reparsed(editor: Editor) -> Module:
         raise Cramped(editor.module, cramped)
     editor.seal()
     text = editor.result() if editor.has_edits else editor.module.text
-    return editor.module if text == editor.module.text else Module(editor.module.path, text, ast.parse(text))
+    try:
+        return editor.module if text == editor.module.text else Module(editor.module.path, text, ast.parse(text))
+    except SyntaxError as error:
+        place = ast.Pass(lineno=min(error.lineno or 1, len(editor.module.lines) - 1), col_offset=0)
+        message = f"the code near here would not parse if it were rearranged: {error.msg}"
+        raise Blocker("MG210", editor.module, place, message, "Port this line by hand.") from error
 
 
 def inline_optimizers(module: Module) -> Iterator[Preparation]:
