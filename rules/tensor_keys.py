@@ -4,7 +4,7 @@ import ast
 from operator import attrgetter
 
 from migrator.analysis.collections import is_set
-from migrator.analysis.syntax import argument
+from migrator.analysis.syntax import argument, dotted_name
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, Sequence, Table, Value, literal_text, nodes_in
 from migrator.staging.rewrite import Rewrite
@@ -51,6 +51,17 @@ def _hashed(value: Value, syntax: ast.AST) -> list[Node]:
     return []
 
 
+def _one_holds(tests: list[ast.expr | None]) -> bool:
+    """Whether at most one can be true, as of `tf.equal(mode, 0)` and `tf.equal(mode, 1)`."""
+    answers: dict[object, str | None] = {}
+    for test in tests:
+        match test:
+            case ast.Call(ast.Attribute(attr="equal"), [subject, ast.Constant(int(answer) | str(answer))], []):
+                answers[answer] = dotted_name(subject)
+    subjects = set(answers.values())
+    return len(tests) == 1 or (len(answers) == len(tests) and len(subjects) == 1 and None not in subjects)
+
+
 def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:
     """Tensors can't be keys, so the branches of `tf.case` become a list. With `exclusive`, their order is free."""
     rewritten: set[ast.expr] = set()
@@ -58,7 +69,7 @@ def _cases_as_pairs(rewrite: Rewrite) -> set[ast.expr]:
         cases = argument(call, 0, "pred_fn_pairs") if resolved.name == "case" else None
         if cases and any(isinstance(value, Table) for value in rewrite.values(cases)):
             is_exclusive = getattr(argument(call, 2, "exclusive"), "value", False) is True
-            if not isinstance(cases, ast.Dict) or None in cases.keys or not (is_exclusive or len(cases.keys) == 1):
+            if not isinstance(cases, ast.Dict) or None in cases.keys or not (is_exclusive or _one_holds(cases.keys)):
                 message = "these cases are in a dict, and were tried in the order of their tensors' names"
                 raise Blocker("MG201", module, cases, message, "Give them as a list of pairs.")
             parts = [part for pair in zip(cases.keys, cases.values, strict=True) for part in pair if part]

@@ -100,6 +100,7 @@ INSPECTS = re.compile(
 NEEDS_NUMBERS = re.compile(
     r"math\.|numpy\.(floor|ceil|sqrt|log(2|10)?|exp|round|power|(int|float)(32|64)|zeros|ones|eye|arange|linspace)$"
 )
+KEEPS_DIMENSIONS = re.compile(r"numpy\.(prod(uct)?|a?m(ax|in))")
 BINDS_UNSEEN = re.compile(r"\b(exec|globals|builtins)\b|%(run|load|store)")
 TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")
 LIBRARIES_ON_TF1 = words(
@@ -155,7 +156,7 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         _call_back(machine, arguments, syntax)
     if not PURE.match(name):
         machine.note(Mark.IMPURE, syntax)
-    if name == "numpy.prod" and any(isinstance(v, Object) and v.role is Role.SHAPE for v in arguments.all()):
+    if KEEPS_DIMENSIONS.fullmatch(name) and _has_dimensions(arguments):
         return Object(role=Role.DIMENSION)
     sampled = first_argument(arguments) if name == "random.sample" else NONE
     if type(sampled) is Sequence and any(type(row) is Sequence for row in sampled.items.values):
@@ -167,6 +168,10 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     is_kept = axes and name.startswith("numpy.") and ELEMENTWISE.fullmatch(name)
     left = axes_before(name, syntax) if name.startswith("numpy.") else 0
     return Object(born=machine.at if is_new else None, role=role, axes=axes if is_kept else left)
+
+
+def _has_dimensions(arguments: Arguments) -> bool:
+    return any(has_role(first_argument(arguments), role) for role in (Role.SHAPE, Role.DIMENSION))
 
 
 @cache
@@ -368,6 +373,8 @@ def _arithmetic(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Valu
     tensors = arguments.nodes()
     if tensors:
         return machine.node(Kind.TENSOR, syntax, tensors)
+    if _has_dimensions(arguments):
+        return Object(role=Role.DIMENSION)
     return Object(axes=0 if last_word(syntax) == "sum" else axes_of(*arguments.positional))
 
 

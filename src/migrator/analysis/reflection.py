@@ -10,7 +10,7 @@ from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.name_patterns import pattern_of
-from migrator.analysis.syntax import last_word
+from migrator.analysis.syntax import has_starred, last_word
 from migrator.analysis.tensorflow import is_flags
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
@@ -196,16 +196,39 @@ def _run_text(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 
 def _class_named(machine: Machine, evaluation: ast.AST) -> Value | None:
-    """Any of the program's classes that `eval(name)` may give, unless a text might name something of TensorFlow."""
+    """The classes and factories that `eval(name)` may give, unless a text might name something of TensorFlow."""
     match evaluation:
         case ast.Call(ast.Name("eval"), [name], []) if _is_called(machine.frame.module.tree, evaluation):
             if any(TEXT_OF_TENSORFLOW.search(module.text) for module in machine.modules.values()):
                 return None
             found = _matching(machine.frame.scopes()[-1].cells, pattern_of(name, machine.value_of))
-            classes = [value for value in found.values() if isinstance(value, Class)]
-            models = [each for each in classes if each.body.module.path not in machine.inert]
+            call = parents_in(machine.frame.module.tree)[evaluation]
+            models = [each for each in found.values() if _makes_a_model(machine, each, call)]
             return join(models) if models else None
     return None
+
+
+def _makes_a_model(machine: Machine, maker: Value, call: ast.AST) -> bool:
+    """Whether this is a class, or a function that returns an instance of one, and takes the arguments of the call."""
+    if isinstance(maker, Class):
+        constructor = getattr(class_cell(maker.lineage(), "__init__"), "value", None)
+        fits = not isinstance(constructor, Function) or _takes(constructor, call, after=1)
+        return fits and maker.body.module.path not in machine.inert
+    if not isinstance(maker, Function) or maker.closure.module.path in machine.inert or not _takes(maker, call):
+        return False
+    returned = (node.value for node in nodes_under(maker.syntax) if isinstance(node, ast.Return))
+    callees = (maker.closure.cells.get(last_word(value)) for value in returned if isinstance(value, ast.Call))
+    return any(cell and isinstance(cell.value, Class) for cell in callees)
+
+
+def _takes(function: Function, call: ast.AST, after: int = 0) -> bool:
+    if not isinstance(call, ast.Call) or has_starred(call):
+        return True
+    given, signature = {keyword.arg for keyword in call.keywords}, function.syntax.args
+    names = [each.arg for each in [*signature.posonlyargs, *signature.args]][after:]
+    required = names[len(call.args) : len(names) - len(signature.defaults)]
+    is_known = signature.kwarg or given <= {*names, *(each.arg for each in signature.kwonlyargs)}
+    return bool(is_known and given.issuperset(required) and (signature.vararg or len(call.args) <= len(names)))
 
 
 MODELS: dict[str, Model] = {

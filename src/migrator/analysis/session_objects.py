@@ -94,7 +94,8 @@ def _uninitialized(machine: Machine, arguments: Arguments, syntax: ast.AST) -> V
     between = _until_initialized(machine)
     sessions = [each for each in machine.trace.of_kind(Kind.SESSION) if each.graph is machine.graph]
     is_first = len(sessions) < 2 and not any(each.at.loops() - machine.graph.at.loops() for each in sessions)
-    if not is_first or between is None or any(last_word(call) == "print" for call in between):
+    is_shown = not machine.speculating and any(last_word(call) == "print" for call in between or ())
+    if not is_first or between is None or is_shown:
         message = "this asks which variables have no value yet, and the answer matters"
         return machine.block("MG201", syntax, message, "Remove it: variables now have their values from the start.")
     return machine.node(Kind.TENSOR, syntax, name="report_uninitialized_variables")

@@ -34,7 +34,7 @@ from migrator.analysis.values import (
     outermost,
     walk,
 )
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
@@ -99,7 +99,12 @@ def _is_only_run(machine: Machine, fetch: ast.expr) -> bool:
 
 
 def _names_a_variable(machine: Machine, name: Value, lookup: ast.Call) -> bool:
-    """Whether a name is a variable's own, or ends in what only variables are called."""
+    """Whether a name is a variable's own, is assigned to, or ends in what only variables are called."""
+    match parents_in(machine.frame.module.tree)[lookup]:
+        case ast.Attribute(attr="assign" | "load"):
+            return True
+        case ast.Call(callee, [target, _, *_]) if target is lookup and last_word(callee) == "assign":
+            return True
     if all(isinstance(each, Object) and each.role is Role.VARIABLE_NAME for each in options(name)):
         return True
     text = literal_text(name)

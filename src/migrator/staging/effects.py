@@ -20,6 +20,7 @@ from migrator.staging.effect_limits import (
 from migrator.staging.links import Links
 from migrator.staging.loop_cuts import split_loop
 from migrator.staging.model import Run, Unit
+from migrator.staging.picks import leaves_tensors_out
 from migrator.staging.requests import AssignApart, NeedsPruning, Prepare, Replan, cannot_split
 from migrator.staging.variation import of_rival_models
 
@@ -121,7 +122,8 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting
         return
     codes = run.codes
     events = (event for code in codes for event in links.layout.trace.events[code.start : code.end])
-    picks = [(e.at, e.syntax, e.value) for e in events if type(e) is Load and type(e.syntax) is ast.Subscript]
+    reads = (e for e in events if type(e) is Load and type(e.syntax) is ast.Subscript and type(e.value) is Union)
+    picks = [(read.at, read.syntax, read.value) for read in reads if leaves_tensors_out(links.layout.trace, read)]
     for at, syntax, value in [*picks, *((run.site.at, fetch.syntax, fetch.value) for fetch, _ in run.items)]:
         choices = [wanted.intersection(nodes_in(option)) for option in options(value)] if type(value) is Union else []
         effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
