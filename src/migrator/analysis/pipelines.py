@@ -1,6 +1,7 @@
 """Models input pipelines: producers, readers, batches, datasets and iterators."""
 
 import ast
+from itertools import combinations
 
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.sessions import fetch_items
@@ -228,6 +229,13 @@ def _batch_join(name: str) -> Model:
     return model
 
 
+def _read_together(roots: list[Node], results: list[Node]) -> bool:
+    """A caller may take one of the results. That must not leave an input alone which another result reads."""
+    if all(one.source is other.source or one.excludes(other) for one, other in combinations(roots, 2)):
+        return True
+    return all({root.source for root in roots} <= {node.source for node in ancestors([each])} for each in results)
+
+
 def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
     """Makes a source of a call whose whole result is computed from pipelines that the function itself opens."""
     sources = machine.trace.sources
@@ -243,6 +251,8 @@ def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
             node for node in ancestors(nodes_in(value)) if (node.root and not node.draws) or node.kind is Kind.VARIABLE
         ]
         if not roots or not all(root.source and root.time >= frame.start for root in roots):
+            return None
+        if not _read_together(roots, nodes_in(value)):
             return None
         assert isinstance(occurrence.statement, ast.Return)
     returned = join(value for _, value in frame.returns)

@@ -98,13 +98,23 @@ def _is_only_run(machine: Machine, fetch: ast.expr) -> bool:
     return False
 
 
-def _names_a_variable(machine: Machine, name: Value, lookup: ast.Call) -> bool:
-    """Whether a name is a variable's own, is assigned to, or ends in what only variables are called."""
-    match parents_in(machine.frame.module.tree)[lookup]:
+def _is_assigned_to(machine: Machine, found: ast.expr) -> bool:
+    match parents_in(machine.frame.module.tree)[found]:
         case ast.Attribute(attr="assign" | "load"):
             return True
-        case ast.Call(callee, [target, _, *_]) if target is lookup and last_word(callee) == "assign":
-            return True
+        case ast.Call(callee, [target, _, *_]):
+            return target is found and last_word(callee) == "assign"
+        case ast.Assign([ast.Name(name) as holder]) if isinstance(found, ast.Call):
+            uses = [node for node in nodes_under(machine.frame.syntax) if type(node) is ast.Name and node.id == name]
+            is_steady = all(use is holder or isinstance(use.ctx, ast.Load) for use in uses)
+            return is_steady and any(_is_assigned_to(machine, use) for use in uses)
+    return False
+
+
+def _names_a_variable(machine: Machine, name: Value, lookup: ast.Call) -> bool:
+    """Whether a name is a variable's own, is assigned to, or ends in what only variables are called."""
+    if _is_assigned_to(machine, lookup):
+        return True
     if all(isinstance(each, Object) and each.role is Role.VARIABLE_NAME for each in options(name)):
         return True
     text = literal_text(name)

@@ -276,13 +276,18 @@ def _users_of(unit: Unit, run: Run) -> list[Unit]:
     return [each for each in found if each is not unit]
 
 
+def _defer_with_groups(links: Links, update: Node) -> None:
+    if groups := groups_that_can_wait(links, update):
+        links.layout.choices.deferred.update(each.syntax for each in [update, *groups])
+        raise Replan
+
+
 def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
     # Taken apart, a helper with such a loop would hand back a function for each of its lines.
     is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
-    if is_in_helper and (groups := groups_that_can_wait(links, node)):
-        links.layout.choices.deferred.update(each.syntax for each in [node, *groups])
-        raise Replan
+    if is_in_helper:
+        _defer_with_groups(links, node)
     if take_apart(links, unit, node.time):
         raise Replan
     if request := split_controls(links.layout, unit.statement, node.at):
@@ -296,6 +301,7 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         raise Replan
     if loops := split_loop(links.layout.trace, unit.at, node.at):
         raise Prepare([loops])
+    _defer_with_groups(links, node)
     action = "read of an input" if node.pulls else "update"
     message = f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it"
     is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)

@@ -65,14 +65,27 @@ class Links(Promoter):
         self.last_reads = layout.trace.last_reads
         self._followed: set[int] = set()
         self._running: set[ast.expr] = set()
+        self._moving_along: dict[ast.stmt, list[ast.stmt]] = {}
         self._mixed: dict[Table, bool] = {}
+
+    def _callbacks(self, unit: Unit) -> list[ast.stmt]:
+        """A statement is written once, so what has to move with it in one execution does so in all."""
+        if unit.statement not in self._moving_along:
+            alike = (self.units[at] for at in self.layout.trace.occurrences[unit.statement] if at in self.units)
+            found = (callbacks_of(self.layout, each, self._outer_reads(each)) for each in dict.fromkeys([unit, *alike]))
+            self._moving_along[unit.statement] = [*dict.fromkeys(each for group in found for each in group)]
+        return self._moving_along[unit.statement]
+
+    def _outer_reads(self, code: Code) -> list[Load]:
+        events = self.layout.trace.events[code.start : code.end]
+        return [event for event in events if type(event) is Load and not _stays_in_helper(event, code)]
 
     def link(self, code: Code) -> None:
         tree = code.frame.module.tree
         self._followed.clear()
         reads = [event for event in self.layout.trace.events[code.start : code.end] if type(event) is Load]
         loads = [load for load in reads if not _stays_in_helper(load, code)]
-        code.callbacks = callbacks_of(self.layout, code, loads) if isinstance(code, Unit) else []
+        code.callbacks = self._callbacks(code) if isinstance(code, Unit) else []
         own = {node for part in [code.syntax, *code.callbacks] for node in nodes_under(part)}
         if code.callbacks:
             loads = reads = [

@@ -194,7 +194,12 @@ def _hoist(editor: Editor, request: Hoist, taken: dict[ast.AST, set[str]]) -> No
 
 
 def _as_branches(editor: Editor, statement: ast.stmt, needed: ast.expr) -> None:
-    """Writes `x = a if test else b` as an `if` statement, so that a part of either side can go before it."""
+    """Writes `x = a if test else b`, or `test and f()`, as an `if` statement, so that a part can go before it."""
+    match statement:
+        case ast.Expr(ast.BoolOp(ast.And(), [*tests, action])):
+            condition = ast.unparse(ast.BoolOp(ast.And(), tests) if tests[1:] else tests[0])
+            body = f"{editor.indentation(statement)}{editor.step}{ast.unparse(action)}"
+            return editor.replace(statement, f"if {condition}:\n{body}")
     choice = statement.value if isinstance(statement, ast.Assign | ast.Return) else None
     if not isinstance(choice, ast.IfExp):
         message = "this expression has to be a statement of its own"

@@ -137,6 +137,8 @@ def _calls(trace: Trace, function: ast.FunctionDef, editors: dict[Module, Editor
     callees: dict[ast.AST | None, list[Frame]] = {}
     for frame in trace.frames:
         callees.setdefault(frame.call, []).append(frame)
+    # A bare name that is spelled like a method is something else.
+    is_method = all(frame.function and frame.function.owner for frame in trace.frames if frame.syntax is function)
     found = {}
     for module in {frame.module for frame in trace.frames}:
         parents = parents_in(module.tree)
@@ -145,6 +147,8 @@ def _calls(trace: Trace, function: ast.FunctionDef, editors: dict[Module, Editor
         for use in (
             node for node in nodes_of(module.tree, ast.Name, ast.Attribute) if last_word(node) == function.name
         ):
+            if isinstance(use, ast.Name) and is_method:
+                continue
             call = parents[use]
             is_called = isinstance(call, ast.Call) and call.func is use
             frames = callees.get(call, []) if is_called else []

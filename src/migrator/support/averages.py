@@ -13,8 +13,20 @@ from .variables import variable_name
 
 
 def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
-    if zero_debias:
-        biased, steps = once(lambda: _debiasing_state(variable))
+    return assign_moving_average_later(variable, value, decay, zero_debias)()
+
+
+def assign_moving_average_later(
+    variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None
+) -> Callable[[], Any]:
+    """Creates the variables that debiasing needs, and returns a function that moves the average."""
+    state = once(lambda: _debiasing_state(variable)) if zero_debias else None
+    return lambda: _move_average(variable, value, decay, state)
+
+
+def _move_average(variable: Any, value: Any, decay: Any, debiasing: tuple[Any, Any] | None) -> Any:
+    if debiasing:
+        biased, steps = debiasing
         biased.assign_sub((biased - value) * tf.cast(1.0 - decay, variable.dtype))
         scale = 1 - tf.pow(tf.cast(decay, variable.dtype), steps.assign_add(1))
         return tf.convert_to_tensor(variable.assign(biased / scale))

@@ -23,6 +23,9 @@ def call_deferred(rewrite: Rewrite) -> None:
             editor.replace(node.syntax, editor.filled("lambda: {}", node.syntax))
         elif node.name == "apply" and isinstance(method := getattr(node.syntax, "func", None), ast.Attribute):
             editor.rename_attribute(method, "apply_later")
+        elif node.name.endswith("assign_moving_average") and (moving := getattr(node.syntax, "func", None)):
+            rewrite.claimed.add(moving)
+            editor.replace(moving, rewrite.piece(node.at.module, "assign_moving_average_later"))
         else:
             functools = rewrite.standard(node.at.module, "functools")
             editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))

@@ -38,8 +38,9 @@ def source_units(run: Run) -> list[Unit]:
     # A reader keeps its place in a file, whichever queue that came from.
     readers = [unit.source.reader for unit in sources if unit.source and unit.source.reader]
     is_shared = any(reader.name != "WholeFile" and readers.count(reader) > 1 for reader in readers)
-    # A caller may take one of a function's results and leave the other inputs alone; a batch takes from all.
-    if (len(sources) > 1 and stage and stage.name == "returned") or is_shared:
+    # A function may return one input or another, where a batch takes from all.
+    are_rivals = any(one.at.excludes(other.at) for one, other in combinations(sources, 2))
+    if (are_rivals and stage and stage.name == "returned") or is_shared:
         raise _cannot_batch(run, "several readers or producers")
     if not (sources or is_endless(run) or _is_other_stage(run)):
         raise _cannot_batch(run, "a queue or an iterator that the program runs itself")
