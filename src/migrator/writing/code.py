@@ -13,6 +13,7 @@ from migrator.analysis.values import External, Kind, Node, has_kind, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
+from migrator.staging.late_reads import late_reads
 from migrator.staging.model import Code, Section, Slot, Unit
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
@@ -64,6 +65,8 @@ class CodeWriter:
                 for load in unit.fixed_reads:
                     if not self._link_within(unit, load, units) and not self._inside(load.syntax, snapshots):
                         self._settle(section, unit, load, load.syntax, changes=False, copy=False)
+                for load in late_reads(self.plan.links, unit) if section.is_method else ():
+                    self._settle(section, unit, load, load.syntax, changes=False, copy=False)
                 for expression, copy in snapshots.items():
                     root = path_root(expression)
                     first = next((read for read in unit.fixed_reads if read.syntax is root), None)

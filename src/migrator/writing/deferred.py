@@ -66,4 +66,5 @@ def _postponed(editor: Editor, call: ast.AST, functools: str) -> str:
     if opening is None or not text.endswith(")"):
         return f"lambda: {text}"
     arguments = text[opening + 1 : -1]
-    return f"{functools}.partial({text[:opening]}{', ' * bool(arguments)}{arguments})"
+    gap = "," if arguments.startswith("\n") else ", " * bool(arguments)
+    return f"{functools}.partial({text[:opening]}{gap}{arguments})"
