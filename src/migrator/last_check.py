@@ -7,9 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from migrator import tfapi
-from migrator.analysis.syntax import blocks_of, declared_names, dotted_name, names_bound_by, own_nodes, parameters
+from migrator.analysis.syntax import (
+    blocks_of,
+    declared_names,
+    dotted_name,
+    last_word,
+    names_bound_by,
+    own_nodes,
+    parameters,
+)
 from migrator.project.module import Module
-from migrator.project.trees import functions_in, imports_in, nodes_of, parents_in
+from migrator.project.trees import functions_in, imports_in, nodes_of, nodes_under, parents_in
 from migrator.staging.names import BUILTINS
 
 LEFT_OVER = re.compile(r"compat\.v1|tensorflow\.(python|contrib|examples)|tf_slim")
@@ -47,6 +55,8 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         yield from (
             (name.lineno, f"`{name.id}` would be read before it is set") for name in early if name.id not in known
         )
+    for name in _locals_turned_global(before, after):
+        yield name.lineno, f"`{name.id}` would mean the global of that name"
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
@@ -82,6 +92,29 @@ def _read_before_set(module: Module) -> list[ast.Name]:
             found += [name for name in names if type(name.ctx) is ast.Load or name is updated]
             pending -= bound
     return found
+
+
+def _locals_turned_global(before: Module, after: Module) -> Iterator[ast.Name]:
+    """The globals that a new method reads, where its class had only variables of its own by those names."""
+    classes = {cls.name: cls for cls in before.tree.body if isinstance(cls, ast.ClassDef)}
+    for cls in (cls for cls in after.tree.body if isinstance(cls, ast.ClassDef) and cls.name in classes):
+        old = {each.name: each for each in classes[cls.name].body if isinstance(each, ast.FunctionDef)}
+        new = [each for each in cls.body if isinstance(each, ast.FunctionDef) and each.name not in old]
+        # A step may well call on a model that is a global.
+        new = [each for each in new if not any("step" in last_word(mark) for mark in each.decorator_list)]
+        own = {name for method in old.values() if new for name in declared_names(method)[0]}
+        if suspects := [name for method in new for name in _free_names(method) if name.id in own]:
+            shared = {name.id for method in old.values() for name in _free_names(method)}
+            shared |= {
+                name for node in imports_in(after.tree) for alias in node.names for name in names_bound_by(alias)
+            }
+            yield from (name for name in suspects if name.id not in shared)
+
+
+def _free_names(method: ast.FunctionDef) -> list[ast.Name]:
+    nodes = [node for statement in method.body for node in nodes_under(statement)]
+    bound = {*declared_names(method)[0], *(name for node in nodes for name in names_bound_by(node))}
+    return [node for node in nodes if type(node) is ast.Name and node.id not in bound]
 
 
 def hidden_pieces(after: Module, imported: set[str]) -> Iterator[tuple[int, str]]:
