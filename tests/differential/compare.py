@@ -17,11 +17,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from differential.programs import IMPORT, generate
+from differential import bookkeeping, programs
+from differential.programs import IMPORT
 from migrator import api
 from migrator.verify.outputs import Tolerance, first_difference
 from migrator.verify.runner import Runner
 
+GENERATORS = {"graphs": programs.generate, "bookkeeping": bookkeeping.generate}
 SECONDS = 60
 TOLERANCE = Tolerance(relative=2e-3, absolute=3e-4)
 COMPAT_IMPORT = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior()"
@@ -43,9 +45,9 @@ class Outcome:
     detail: str = ""
 
 
-def compare(seed: int, folder: Path, old: Runner, new: Runner) -> Outcome:
+def compare(files: dict[str, str], folder: Path, old: Runner, new: Runner) -> Outcome:
     """Leaves the program in `folder`, as before/ and after/. `old` runs the original, if need be through compat.v1."""
-    files, before, after = generate(seed), folder / "before", folder / "after"
+    before, after = folder / "before", folder / "after"
     _write(before, files, IMPORT if old.version.startswith("1.") else COMPAT_IMPORT)
     _write(after, files, IMPORT)
     with ThreadPoolExecutor(1) as pool:
@@ -91,6 +93,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("count", type=int, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--kind", choices=GENERATORS, default="graphs", help="what the programs vary in")
     parser.add_argument("--keep", type=Path, help="a folder for the programs that don't come out the same")
     parser.add_argument(
         "--tf1-python",
@@ -103,7 +106,7 @@ def main() -> int:
         old, new = (stack.enter_context(Runner(python)) for python in (options.tf1_python, sys.executable))
         for seed in range(options.first, options.first + options.count):
             with tempfile.TemporaryDirectory() as scratch:
-                outcome = compare(seed, Path(scratch).resolve(), old, new)
+                outcome = compare(GENERATORS[options.kind](seed), Path(scratch).resolve(), old, new)
                 counts[outcome.verdict] += 1
                 if outcome.verdict is Verdict.SAME:
                     continue

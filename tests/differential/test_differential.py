@@ -24,5 +24,5 @@ def test_each_seed_gives_its_own_program_every_time():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
-    outcome = compare(seed, tmp_path.resolve(), old, tf2)
+    outcome = compare(generate(seed), tmp_path.resolve(), old, tf2)
     assert outcome.verdict is Verdict.SAME, outcome.detail

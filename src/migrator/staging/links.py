@@ -248,7 +248,7 @@ class Links(Promoter):
 
     def _seed(self, code: Code, key: str, load: Load) -> None:
         """The code updates a name whose earlier value is fixed, as `total = 0` before a loop."""
-        outer = [writer for writer in load.writers if writer.time < code.start]
+        outer = sorted((each for each in load.writers if each.time < code.start), key=lambda each: each.time)
         last = self.unit_of(outer[-1].at, outer[-1].time) if outer else None
         if last and key in last.outputs and last.frame is code.frame:
             code.inputs[key] = last.outputs[key]

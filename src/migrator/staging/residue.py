@@ -6,6 +6,7 @@ from the code that stays.
 
 import ast
 
+from migrator.analysis.syntax import statements_above
 from migrator.analysis.trace import Load, asks_for_presence
 from migrator.analysis.values import (
     Container,
@@ -179,9 +180,17 @@ class Residue:
             self._keep_writers(load, [])
 
     def _keep_writers(self, load: Load, within: list[Unit]) -> None:
-        for writer in load.writers:
-            unit = self.links.unit_of(writer.at, writer.time)
-            if unit and unit not in within and not unit.at.covers(load.time):
+        found = (self.links.unit_of(writer.at, writer.time) for writer in load.writers)
+        units = [unit for unit in found if unit and unit not in within and not unit.at.covers(load.time)]
+        # A later statement of the same block that takes the value up hands it on.
+        carried = {
+            slot.unit
+            for unit in units
+            for key, slot in unit.inputs.items()
+            if slot.cell is load.cell and key in unit.outputs and slot.unit and _precedes(slot.unit, unit)
+        }
+        for unit in units:
+            if unit not in carried:
                 self._keep_cell(unit, load)
 
     def keep_inputs(self, unit: Unit, within: list[Unit]) -> None:
@@ -267,3 +276,7 @@ def passes_by_position(run: Run) -> bool:
         if feed.value_syntax not in given and (is_needed or (feed.runs_code and not run.is_eager)):
             return False
     return True
+
+
+def _precedes(first: Unit, second: Unit) -> bool:
+    return first.statement in statements_above(second.at.module.tree, second.statement) and first.frame is second.frame

@@ -244,7 +244,8 @@ class SectionWriter:
         events = self.plan.layout.trace.events[unit.start : unit.end]
         read = next((each for each in events if type(each) is Load and unit.mentions.get(each.syntax) == key), None)
         writers = [writer for writer in read.writers if writer.time < unit.start] if read else []
-        maker = self.plan.links.unit_of(writers[-1].at, writers[-1].time) if writers else None
+        last = max(writers, key=lambda writer: writer.time, default=None)
+        maker = self.plan.links.unit_of(last.at, last.time) if last else None
         if not read or not maker or maker is unit.inputs[key].unit:
             return False
         return any(slot.cell is read.cell and not slot.kept for slot in maker.outputs.values())

@@ -1,0 +1,144 @@
+"""Makes a program whose model code keeps Python counts, lists and functions between its graph code.
+
+That code runs again at each trace, so this is where a value may be counted twice or read too late.
+"""
+
+import random
+from textwrap import indent
+
+from differential.programs import IMPORT
+
+HEADER = f"import sys\n\nimport numpy as np\n{IMPORT}\n\nimport settings"
+SETTINGS = "ON = True\nOFF = False\n"
+NUMBERS = ("count", "scale", "@width")  # With `@`, a name becomes an attribute in a class.
+TESTS = (
+    "settings.ON",
+    "settings.OFF",
+    "len(sys.argv) < 5",
+    "len(sys.argv) > 5",
+    "depth > 1",
+    "count % 2 == 0",
+    "len(sizes) > 1",
+    "@width > 3",
+)
+START = """@x = tf.placeholder(tf.float32, [None, 2])
+count = 1
+scale = 0.5
+@width = 2
+sizes = [1]
+notes = {'seen': 0}
+parts = []
+penalty = 0
+h = @x"""
+END = """@out = tf.add_n([h] + parts) / (count + len(sizes))
+w = tf.get_variable('last', [2], initializer=tf.constant_initializer(1 / (@width + notes['seen'])))
+@loss = tf.reduce_mean(tf.square(tf.tanh(@out * w) - scale / 10)) + penalty
+@train = tf.train.GradientDescentOptimizer(0.1).minimize(@loss)
+print(count, scale, @width, sizes, notes['seen'], len(parts))"""
+RUNS = """feed = {{{m}x: np.arange(4).reshape(2, 2) / 4{more}}}
+for _ in range(2):
+    print(sess.run([{m}loss, {m}train], feed)[0], {m}width)
+    print(*sess.run({m}out, feed).ravel())"""
+
+
+class Model:
+    """Draws the statements that build one."""
+
+    def __init__(self, draw: random.Random) -> None:
+        self._draw, self._made, self.inputs = draw, 0, []
+        self.lines = START.split("\n")
+        for _ in range(draw.randint(3, 8)):
+            self.lines += self._input() if draw.random() < 0.12 else self._statement(0)
+        self.lines += END.split("\n")
+
+    def _name(self, word: str) -> str:
+        self._made += 1
+        return f"{word}{self._made}"
+
+    def _number(self) -> str:
+        return self._draw.choice([*NUMBERS, "len(sizes)", "sizes[-1]", "notes['seen']", "depth", "len(parts)"])
+
+    def _input(self) -> list[str]:
+        self.inputs.append(name := self._name("extra"))
+        return [f"@{name} = tf.placeholder(tf.float32, [])", f"h = h + @{name} / (1 + {self._number()})"]
+
+    def _block(self, nesting: int) -> list[str]:
+        return [f"    {line}" for _ in range(self._draw.randint(1, 3)) for line in self._statement(nesting + 1)]
+
+    def _statement(self, nesting: int) -> list[str]:
+        kinds = [self._python] * 3 + [self._graph] * 3 + [self._function] + [self._compound] * (4 - 2 * nesting)
+        kind = self._draw.choice(kinds)
+        return kind(nesting) if kind == self._compound else kind()
+
+    def _python(self) -> list[str]:
+        name, number = self._draw.choice(NUMBERS), self._number()
+        return [
+            self._draw.choice(
+                [
+                    f"{name} += 1",
+                    f"{name} += 1",
+                    f"{name} = {number} + 1",
+                    f"sizes.append({number})",
+                    f"sizes[0] = {number}",
+                    "notes['seen'] += 1",
+                    f"print('at', {number})",
+                ]
+            )
+        ]
+
+    def _graph(self) -> list[str]:
+        number = f"(1 + {self._number()})"
+        return self._draw.choice(
+            [
+                [f"h = tf.tanh(h + 1 / {number})"],
+                [f"parts.append(h / {number})"],
+                [f"parts.append(tf.sin(@x) / {number})", "@width += 2"],
+                [f"penalty += tf.reduce_mean(h) / {number}"],
+                [f"h = h * tf.Variable(1 + 1 / {number})"],
+                [f"h, count = tf.cos(h), count + {self._number()}"],
+            ]
+        )
+
+    def _function(self) -> list[str]:
+        name, between = self._name("bend"), self._python() * (self._draw.random() < 0.5)
+        body = f"tf.sin(t) + 1 / (1 + {self._number()})"
+        defined = self._draw.choice([[f"def {name}(t):", f"    return {body}"], [f"{name} = lambda t: {body}"]])
+        return [*defined, *between, self._draw.choice([f"h = {name}(h)", f"h = tf.map_fn({name}, h)"])]
+
+    def _compound(self, nesting: int) -> list[str]:
+        test, other = self._draw.sample(TESTS, 2)
+        heads = self._draw.choice(
+            [
+                [f"if {test}:"],
+                [f"if {test}:"],
+                [f"if {test}:", "else:"],
+                [f"if {test}:", f"elif {other}:"],
+                [f"for _ in range({self._draw.choice(['2', 'depth'])}):"],
+                [f"with tf.variable_scope('{self._name('part')}'):"],
+            ]
+        )
+        return [line for head in heads for line in [head, *self._block(nesting)]]
+
+
+def generate(seed: int) -> dict[str, str]:
+    draw = random.Random(seed)
+    model = Model(draw)
+    code, layout = "\n".join(model.lines), draw.choice(["script", "function", "class", "two models"])
+    holders = {"script": [""], "function": [""], "class": ["model."], "two models": ["first.", "second."]}[layout]
+    if layout == "script":
+        built = "depth = len(sys.argv) + 1\n" + code.replace("@", "")
+    elif layout == "function":
+        results = ", ".join(["x", "out", "loss", "train", "width", *model.inputs])
+        body = indent(f"{code.replace('@', '')}\nreturn {results}", "    ")
+        built = f"def build(depth):\n{body}\n\n\n{results} = build(2)"
+    else:
+        made = (
+            f"with tf.variable_scope('{name[:-1]}'):\n    {name[:-1]} = Model({2 - index})"
+            for index, name in enumerate(holders)
+        )
+        body = indent(code.replace("@", "self."), " " * 8)
+        # Globals of the same names show whether moved code still means its own.
+        built = f"count = scale = 7\n\n\nclass Model:\n    def __init__(self, depth):\n{body}\n\n\n" + "\n".join(made)
+    runs = (RUNS.format(m=m, more="".join(f", {m}{name}: 0.3" for name in model.inputs)) for m in holders)
+    session = indent("\n".join(["sess.run(tf.global_variables_initializer())", *runs]), "    ")
+    return {"main.py": f"{HEADER}\n\n{built}\nwith tf.Session() as sess:\n{session}\n", "settings.py": SETTINGS}
