@@ -9,6 +9,15 @@ from textwrap import indent
 from differential.programs import IMPORT
 
 HEADER = f"import sys\n\nimport numpy as np\n{IMPORT}\n\nimport settings"
+HELPERS = """rng = np.random.RandomState(0)
+made = 0
+
+
+def layer(t, log):
+    global made
+    made += 1
+    log.append(made)
+    return t * tf.get_variable('gain%d' % made, [], initializer=tf.constant_initializer(1 + 1 / made)), len(log)"""
 SETTINGS = "ON = True\nOFF = False\n"
 NUMBERS = ("count", "scale", "@width")  # With `@`, a name becomes an attribute in a class.
 TESTS = (
@@ -28,16 +37,18 @@ scale = 0.5
 sizes = [1]
 notes = {'seen': 0}
 parts = []
+taps = {'first': @x}
 penalty = 0
 h = @x"""
-END = """@out = tf.add_n([h] + parts) / (count + len(sizes))
+END = """@out = tf.add_n([h, taps['first']] + parts) / (count + len(sizes))
 w = tf.get_variable('last', [2], initializer=tf.constant_initializer(1 / (@width + notes['seen'])))
 @loss = tf.reduce_mean(tf.square(tf.tanh(@out * w) - scale / 10)) + penalty
 @train = tf.train.GradientDescentOptimizer(0.1).minimize(@loss)
-print(count, scale, @width, sizes, notes['seen'], len(parts))"""
+print(count, scale, @width, sizes, notes['seen'], len(parts), made)"""
 RUNS = """feed = {{{m}x: np.arange(4).reshape(2, 2) / 4{more}}}
 for _ in range(2):
     print(sess.run([{m}loss, {m}train], feed)[0], {m}width)
+    {m}width += 1
     print(*sess.run({m}out, feed).ravel())"""
 
 
@@ -82,6 +93,11 @@ class Model:
                     f"sizes[0] = {number}",
                     "notes['seen'] += 1",
                     f"print('at', {number})",
+                    f"{name} = rng.randint(1, 5)",
+                    f"{name} = {number} + 1 if {self._draw.choice(TESTS)} else 2",
+                    f"sizes = sizes + [{number}]",
+                    f"sizes = [size + {number} for size in sizes]",
+                    "count, scale = scale, count",
                 ]
             )
         ]
@@ -96,6 +112,14 @@ class Model:
                 [f"penalty += tf.reduce_mean(h) / {number}"],
                 [f"h = h * tf.Variable(1 + 1 / {number})"],
                 [f"h, count = tf.cos(h), count + {self._number()}"],
+                [f"h, {self._draw.choice(['_', *NUMBERS])} = layer(h, sizes)"],
+                ["h = h + rng.rand(2)"],
+                [f"taps['first'] = h / {number}"],
+                ["h = h + taps['first']"],
+                [f"parts = [part / {number} for part in parts]"],
+                [f"h = h + parts[-1] if parts else h / {number}"],
+                ["if parts:", "    h = h + parts.pop()"],
+                [f"{self._draw.choice(NUMBERS)} = h.get_shape().as_list()[1]"],
             ]
         )
 
@@ -115,9 +139,12 @@ class Model:
                 [f"if {test}:", f"elif {other}:"],
                 [f"for _ in range({self._draw.choice(['2', 'depth'])}):"],
                 [f"with tf.variable_scope('{self._name('part')}'):"],
+                ["for count, scale in enumerate(sizes[:2]):"],
+                [f"for _ in range(3):\n    if {test}:\n        {self._draw.choice(['break', 'continue'])}"],
+                ["try:", "finally:"],
             ]
         )
-        return [line for head in heads for line in [head, *self._block(nesting)]]
+        return [line for head in heads for line in [*head.split("\n"), *self._block(nesting)]]
 
 
 def generate(seed: int) -> dict[str, str]:
@@ -141,4 +168,7 @@ def generate(seed: int) -> dict[str, str]:
         built = f"count = scale = 7\n\n\nclass Model:\n    def __init__(self, depth):\n{body}\n\n\n" + "\n".join(made)
     runs = (RUNS.format(m=m, more="".join(f", {m}{name}: 0.3" for name in model.inputs)) for m in holders)
     session = indent("\n".join(["sess.run(tf.global_variables_initializer())", *runs]), "    ")
-    return {"main.py": f"{HEADER}\n\n{built}\nwith tf.Session() as sess:\n{session}\n", "settings.py": SETTINGS}
+    return {
+        "main.py": f"{HEADER}\n\n{HELPERS}\n\n\n{built}\nwith tf.Session() as sess:\n{session}\n",
+        "settings.py": SETTINGS,
+    }

@@ -88,8 +88,10 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
         if needs_copy and changed_inside and _is_aliased(load):
             continue  # The unit goes on to change the container itself, and its later reads are protected.
-        # What an earlier unit sets on an object exists only once their section is being built.
-        setters = (links.unit_of(w.at, w.time) for w in load.writers if isinstance(w.syntax, ast.Attribute))
+        # What an earlier unit sets on an object or in a container exists only once their section is being built.
+        earlier = [each for each in load.writers if isinstance(each.syntax, ast.Attribute | ast.Subscript)]
+        earlier += [store for cell in content for store in cell.stores if store.time < load.time]
+        setters = (links.unit_of(each.at, each.time) for each in earlier)
         changed_inside |= any(setter and setter.frame is unit.frame for setter in setters)
         if (
             load in unit.fixed_reads

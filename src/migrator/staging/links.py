@@ -271,7 +271,7 @@ class Links(Promoter):
             assert slot.cell
             before = [store for store in slot.cell.stores if store.time < code.start][-1:]
             value = slot.cell.at(code.start - 1)
-            survives = set(options(value)) & set(options(slot.value))
+            survives = set(options(value)) & set(options(slot.value)) or self._plain_value_survives(code, slot)
             if (
                 key not in certain
                 and key not in code.inputs
@@ -289,6 +289,14 @@ class Links(Promoter):
                     self._add_input(code, key, found, load)
                 else:
                     self._promote_writers(code, load)
+
+    def _plain_value_survives(self, code: Code, slot: Slot) -> bool:
+        """Unknown numbers can't be told apart, and a test that holds for this object may not for the next."""
+        assert slot.cell
+        earlier = (self.last_reads.get(store) for store in slot.cell.stores if store.time < code.start)
+        is_shared = len(self.layout.trace.occurrences[code.at.statement]) > 1
+        is_seen = is_shared or any(read and read.time >= code.end for read in earlier)
+        return is_seen and not self.layout.bears(slot.cell.at(code.start - 1))
 
     def _is_read_later(self, code: Code, slot: Slot) -> bool:
         stores = slot.cell.stores if slot.cell else []

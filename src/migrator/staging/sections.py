@@ -181,11 +181,24 @@ class Grouping:
             return False
         if (last.early, last.late) != (new.early, new.late) and self.users[statement]:
             return False
+        if self._reads_from_outside(statement, group):
+            return False
         if not between:
             return True
         members = [unit for member in group for unit in self.by_statement[member]]
         passed = (at for other in between for at in self.layout.trace.occurrences[other])
         return not any(self._interrupts(at, members) for at in passed)
+
+    def _reads_from_outside(self, statement: ast.stmt, group: list[ast.stmt]) -> bool:
+        """Whether it calls a function that reads a name of theirs, which is set in place only after their build."""
+        loads = (load for unit in self.by_statement[statement] for load in unit.helper_reads)
+        named = (load for load in loads if load.cell and type(load.cell.owner) is Frame)
+        writers = ((load, self.links.unit_of(each.at, each.time)) for load in named for each in load.writers)
+        return any(
+            any(slot.cell is load.cell for slot in unit.outputs.values()) and unit.statement in group
+            for load, unit in writers
+            if unit
+        )
 
     def _interrupts(self, at: Occurrence, members: list[Unit]) -> bool:
         """Whether a statement that stays in place must come after the units before it."""
