@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, path_root, words
+from migrator.analysis.syntax import last_word, own_nodes, path_root, words
 from migrator.analysis.trace import Event, Frame, Load, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import (
     CONTENT,
@@ -25,7 +25,7 @@ from migrator.analysis.values import (
     walk,
 )
 from migrator.project.module import Module
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Replay, Unit
 from migrator.staging.requests import cannot_split
@@ -99,6 +99,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             and not changed_inside
             and load.frame is unit.frame
             and _is_outer_path(unit, expression)
+            and not _may_be_passed_over(unit, load, expression)
         ):
             replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy or is_augmented
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
@@ -240,6 +241,14 @@ def is_walked(links: Links, module: Module, iterator: ast.expr) -> bool:
         case ast.Call() as call:
             return call not in links.layout.followed_calls and last_word(call) != "next"
     return False
+
+
+def _may_be_passed_over(unit: Unit, load: Load, expression: ast.expr) -> bool:
+    """An item that is read only under a condition, as in `sizes[-1] if sizes else 1`, may not be there to put aside."""
+    if not any(isinstance(part, ast.Subscript) for part in nodes_under(expression)):
+        return False
+    is_in_choice = any(isinstance(part, ast.IfExp | ast.BoolOp) for part in own_nodes([load.at.statement]))
+    return is_in_choice or load.at is not unit.at
 
 
 def _is_outer_path(unit: Unit, expression: ast.expr) -> bool:

@@ -44,6 +44,7 @@ from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import require_all_linked, require_no_later_inputs, require_no_probed_inputs
 from migrator.staging.model import Code, Slot, Unit, is_internal
+from migrator.staging.plain_containers import changes_to
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import Replan, cannot_split
 
@@ -250,7 +251,12 @@ class Links(Promoter):
         """The code updates a name whose earlier value is fixed, as `total = 0` before a loop."""
         outer = sorted((each for each in load.writers if each.time < code.start), key=lambda each: each.time)
         last = self.unit_of(outer[-1].at, outer[-1].time) if outer else None
-        if last and key in last.outputs and last.frame is code.frame:
+        changes = changes_to(self.layout, load.value, code.start)
+        if any(code.start <= store.time < code.end for store in changes):
+            raise cannot_split(load.at, load.syntax, f"graph code both changes `{key}` in place and replaces it")
+        if any(not last or store.time >= last.end for store in changes):
+            code.seeds[key] = load
+        elif last and key in last.outputs and last.frame is code.frame:
             code.inputs[key] = last.outputs[key]
         elif (
             len(outer) == 1
@@ -294,7 +300,7 @@ class Links(Promoter):
         """Unknown numbers can't be told apart, and a test that holds for this object may not for the next."""
         assert slot.cell
         earlier = (self.last_reads.get(store) for store in slot.cell.stores if store.time < code.start)
-        is_shared = len(self.layout.trace.occurrences[code.at.statement]) > 1
+        is_shared = slot.cell.owner is code.frame and len(self.layout.trace.occurrences[code.at.statement]) > 1
         is_seen = is_shared or any(read and read.time >= code.end for read in earlier)
         return is_seen and not self.layout.bears(slot.cell.at(code.start - 1))
 

@@ -77,6 +77,6 @@ def _attempt(layout: Layout) -> Plan:
     close_scopes(links, runs, users)
     replay = find_replay(links, runs)
     residue = Residue(links, runs)
-    sections = Grouping(links, residue, runs, users).sections()
+    sections = Grouping(links, residue, runs, users, replay).sections()
     lifetimes = find_lifetimes(layout.trace, runs, list(links.units.values()))
     return Plan(layout, links, runs, users, sections, residue, replay, lifetimes)

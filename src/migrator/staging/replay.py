@@ -173,5 +173,10 @@ def _is_only_value_read(links: Links, store: Store) -> bool:
     """Whether graph code sets an attribute, and no read ever gets another value from it. Then it may do so again."""
     if not (store.repeatable and links.layout.computed_in(store.at.start, store.at.end)):
         return False
+    # A read in a loop does not list what the pass before it stored.
+    loops = {
+        loop for other in store.cell.stores if other.time > store.time for loop in other.at.loops()
+    } - store.at.loops()
     reads = (load for load in links.layout.trace.reads if load.cell is store.cell and not load.at.speculative)
-    return isinstance(store.syntax, ast.Attribute) and all(load.writers == (store,) for load in reads)
+    is_alone = all(load.writers == (store,) and loops.isdisjoint(load.at.loops()) for load in reads)
+    return isinstance(store.syntax, ast.Attribute) and is_alone

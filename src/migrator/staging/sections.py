@@ -9,7 +9,8 @@ from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, 
 from migrator.analysis.values import Kind, has_kind, nodes_in
 from migrator.staging.link_checks import require_no_lost_defaults
 from migrator.staging.links import Links
-from migrator.staging.model import Run, Section, Unit
+from migrator.staging.model import Replay, Run, Section, Unit
+from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import Replan
 from migrator.staging.residue import Residue
 
@@ -98,7 +99,8 @@ def _by_statement(links: Links) -> dict[ast.stmt, list[Unit]]:
 
 
 class Grouping:
-    def __init__(self, links: Links, residue: Residue, runs: list[Run], users: Users) -> None:
+    def __init__(self, links: Links, residue: Residue, runs: list[Run], users: Users, replay: Replay) -> None:
+        self.guarded = replay.guarded
         self.links, self.layout, self.residue, self.users = links, links.layout, residue, users
         self.by_statement = _by_statement(links)
         self.alone = {
@@ -190,15 +192,23 @@ class Grouping:
         return not any(self._interrupts(at, members) for at in passed)
 
     def _reads_from_outside(self, statement: ast.stmt, group: list[ast.stmt]) -> bool:
-        """Whether it calls a function that reads a name of theirs, which is set in place only after their build."""
-        loads = (load for unit in self.by_statement[statement] for load in unit.helper_reads)
-        named = (load for load in loads if load.cell and type(load.cell.owner) is Frame)
-        writers = ((load, self.links.unit_of(each.at, each.time)) for load in named for each in load.writers)
-        return any(
-            any(slot.cell is load.cell for slot in unit.outputs.values()) and unit.statement in group
-            for load, unit in writers
-            if unit
-        )
+        """Whether it needs a name of theirs as their build left it: in a helper, or for a list that is changed once."""
+        for reader in self.by_statement[statement]:
+            direct = [*reader.fixed_reads, *reader.seeds.values()]
+            for load, is_direct in [
+                *((each, True) for each in direct),
+                *((each, False) for each in reader.helper_reads),
+            ]:
+                named = load.writers if load.cell and type(load.cell.owner) is Frame else ()
+                for unit in filter(None, (self.links.unit_of(each.at, each.time) for each in named)):
+                    is_set = unit is not reader and any(slot.cell is load.cell for slot in unit.outputs.values())
+                    if is_set and (not is_direct or self._is_changed_once(load, unit)) and unit.statement in group:
+                        return True
+        return False
+
+    def _is_changed_once(self, load: Load, maker: Unit) -> bool:
+        changes = changes_to(self.layout, load.value, maker.end)
+        return any(store.time >= maker.end or store.at.statement in self.guarded for store in changes)
 
     def _interrupts(self, at: Occurrence, members: list[Unit]) -> bool:
         """Whether a statement that stays in place must come after the units before it."""
