@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from differential.compare import Verdict, compare
-from differential.programs import generate
+from differential.compare import GENERATORS, Verdict, compare
 from migrator.verify.runner import Runner
 
 
@@ -16,7 +15,8 @@ def old():
         yield runner
 
 
-def test_each_seed_gives_its_own_program_every_time():
+@pytest.mark.parametrize("generate", GENERATORS.values(), ids=list(GENERATORS))
+def test_each_seed_gives_its_own_program_every_time(generate):
     programs = [generate(seed) for seed in range(200)]
     assert programs == [generate(seed) for seed in range(200)]
     assert len({str(program) for program in programs}) == 200
@@ -24,5 +24,11 @@ def test_each_seed_gives_its_own_program_every_time():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
-    outcome = compare(generate(seed), tmp_path.resolve(), old, tf2)
+    outcome = compare(GENERATORS["graphs"](seed), tmp_path.resolve(), old, tf2)
+    assert outcome.verdict is Verdict.SAME, outcome.detail
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_python_values_in_model_code_stay_as_they_were(seed, tmp_path, old, tf2):
+    outcome = compare(GENERATORS["bookkeeping"](seed), tmp_path.resolve(), old, tf2)
     assert outcome.verdict is Verdict.SAME, outcome.detail

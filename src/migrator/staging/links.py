@@ -27,6 +27,7 @@ from migrator.analysis.values import (
     content_cells,
     has_kind,
     is_absent,
+    may_be_missing,
     nodes_in,
     options,
     walk,
@@ -252,8 +253,9 @@ class Links(Promoter):
         outer = sorted((each for each in load.writers if each.time < code.start), key=lambda each: each.time)
         last = self.unit_of(outer[-1].at, outer[-1].time) if outer else None
         changes = changes_to(self.layout, load.value, code.start)
-        if any(code.start <= store.time < code.end for store in changes):
-            raise cannot_split(load.at, load.syntax, f"graph code both changes `{key}` in place and replaces it")
+        is_only_handed_on = isinstance(getattr(load.syntax, "ctx", None), ast.Store)
+        if any(store.time >= code.start and (store.time < code.end or not is_only_handed_on) for store in changes):
+            raise cannot_split(load.at, load.syntax, f"graph code replaces `{key}`, which is also changed in place")
         if any(not last or store.time >= last.end for store in changes):
             code.seeds[key] = load
         elif last and key in last.outputs and last.frame is code.frame:
@@ -300,7 +302,9 @@ class Links(Promoter):
         """Unknown numbers can't be told apart, and a test that holds for this object may not for the next."""
         assert slot.cell
         earlier = (self.last_reads.get(store) for store in slot.cell.stores if store.time < code.start)
-        is_shared = slot.cell.owner is code.frame and len(self.layout.trace.occurrences[code.at.statement]) > 1
+        executions = self.layout.trace.occurrences[code.at.statement] if slot.cell.owner is code.frame else []
+        cells = [(at.frame.cells.get(slot.cell.name), at.start - 1) for at in executions]
+        is_shared = len(cells) > 1 and all(cell and not may_be_missing(cell.at(time)) for cell, time in cells)
         is_seen = is_shared or any(read and read.time >= code.end for read in earlier)
         return is_seen and not self.layout.bears(slot.cell.at(code.start - 1))
 

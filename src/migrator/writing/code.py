@@ -15,7 +15,6 @@ from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
 from migrator.staging.late_reads import late_reads
 from migrator.staging.model import Code, Section, Slot, Unit
-from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import self_name
@@ -74,9 +73,7 @@ class CodeWriter:
                     if first and root not in unit.mentions:
                         self._settle(section, unit, first, expression, changes=True, copy=copy)
                 for key, load in unit.seeds.items():
-                    changes = changes_to(self.plan.layout, load.value, unit.start)
-                    copy = any(store.time >= unit.end for store in changes)
-                    self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=copy)
+                    self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=False)
 
     def _inside(self, node: ast.AST, snapshots: dict[ast.expr, bool]) -> bool:
         return any(node is inner for expression in snapshots for inner in nodes_under(expression))
