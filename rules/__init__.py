@@ -25,6 +25,7 @@ ORDER = (
     "summary_tags",
     "annotations",
     "library_names",
+    "library_calls",
     "keras_defaults",
     "session_runs",
     "placeholders",

@@ -1,38 +1,91 @@
 """NumPy used to make an array of objects from ragged rows, as in `np.array(list(zip(images, labels)))`."""
 
 import ast
+import re
 from collections.abc import Iterator
 
-from migrator.analysis.syntax import argument, dotted_name, imported_path, last_word, statement_of
+from migrator.analysis.syntax import (
+    argument,
+    dotted_name,
+    imported_path,
+    last_word,
+    names_in,
+    scope_of,
+    statement_of,
+    top_statement,
+)
 from migrator.analysis.values import Sequence, walk
+from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.staging.names import first_free
 from migrator.staging.rewrite import Rewrite
 
 MAKERS = ("numpy.array", "numpy.asarray")
+PADS_SEQUENCES = re.compile(r"(?:\bpad_?(?:seq|sent|data|batch)\w*|def pad(?:ding)?)\(")
+OWN_FUNCTION = """def {name}(rows):
+    try:
+        return {maker}(rows)
+    except ValueError:  # NumPy used to make an array of objects from rows of different lengths.
+        return {maker}(rows, dtype=object)"""
 
 
 def apply(rewrite: Rewrite) -> None:
     active = rewrite.program.active
-    mixed = {row for module in active for row in _mixed_rows(module.tree)} if rewrite.trace.sites else set()
-    if not mixed:
-        return
+    mixed = {row for module in active for row in _mixed_rows(module.tree)}
 
     def is_ragged(rows: ast.expr) -> bool:
         held = (row for value in rewrite.values(rows) for row in walk(value))
         return any(type(row) is Sequence and row.items.exact and row.syntax in mixed for row in held)
 
-    # The analysis does not enter these, and other programs may share them, so their callers make the array.
+    # The analysis does not enter these, and other programs may share them, so they get no support code.
     inert = [module for module in rewrite.program.modules.values() if module not in active]
-    takers = [taker for module in inert for taker in _parameters_made_arrays(module)]
-    for module in active:
-        for call in nodes_of(module.tree, ast.Call):
-            if _makes_array(module, call) and is_ragged(call.args[0]):
+    takers = [taker for module in inert if mixed for taker in _parameters_made_arrays(module)]
+    for module in inert:
+        if calls := _plainly_ragged(module):
+            _use_own_function(rewrite.editor(module), calls)
+    for module in active if rewrite.trace.sites else ():
+        plain = _plainly_ragged(module)
+        for call in nodes_of(module.tree, ast.Call) if mixed or plain else ():
+            if call in plain or (_makes_array(module, call) and is_ragged(call.args[0])):
                 rewrite.editor(module).replace(call.func, rewrite.piece(module, "array_of_rows"))
             given = (argument(call, index, name) for function, index, name in takers if function == last_word(call))
             for rows in filter(is_ragged, dict.fromkeys(filter(None, given))):
                 editor = rewrite.editor(module)
                 editor.replace(rows, editor.filled(rewrite.piece(module, "array_of_rows") + "({})", rows))
+
+
+def _plainly_ragged(module: Module) -> list[ast.Call]:
+    """Arrays of zipped rows and, in a module that pads sequences, of lists that may not have been padded yet."""
+    pads = PADS_SEQUENCES.search(module.text)
+    found = []
+    for call in nodes_of(module.tree, ast.Call) if pads or "list(zip(" in module.text else ():
+        match call.args if _makes_array(module, call) else None:
+            case [ast.Call(ast.Name("list"), [ast.Call(ast.Name("zip"))])]:
+                found.append(call)
+            case [ast.Name(name)] if pads and not _holds_numbers(scope_of(module.tree, call), name):
+                found.append(call)
+    return found
+
+
+def _holds_numbers(scope: ast.AST, name: str) -> bool:
+    calls = (node for node in nodes_under(scope) if isinstance(node, ast.Call))
+    added = [call.args[0] for call in calls if dotted_name(call.func) == f"{name}.append" and call.args]
+    return bool(added) and all(
+        type(each) is ast.Constant or last_word(each) in ("len", "int", "float") for each in added
+    )
+
+
+def _use_own_function(editor: Editor, calls: list[ast.Call]) -> None:
+    tree = editor.module.tree
+    if "def array_of_rows(" in editor.text:  # Another program that imports this module has been converted.
+        return
+    first = min((top_statement(tree, call) for call in calls), key=lambda statement: statement.lineno)
+    maker, name = editor.original(calls[0].func), first_free("array_of_rows", names_in(tree))
+    text = OWN_FUNCTION.format(name=name, maker=maker).replace("    ", editor.step)
+    editor.change(first).before += [TWO_BLANKS, text, TWO_BLANKS]
+    for call in calls:
+        editor.replace(call.func, name)
 
 
 def _mixed_rows(tree: ast.Module) -> Iterator[ast.expr]:

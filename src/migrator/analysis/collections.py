@@ -207,7 +207,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            axes = max(owner.axes - len(getattr(syntax.slice, "elts", [index])), 0)
+            indices = getattr(syntax.slice, "elts", [syntax.slice])
+            axes = max(owner.axes - sum(type(each) is not ast.Slice for each in indices), 0)
             return pick(held) if held else _member(machine, owner, axes), None
         case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None

@@ -1,0 +1,77 @@
+"""Calls of libraries that the tests don't install. The fixtures run those of NumPy."""
+
+import pytest
+
+from migrator import api
+
+PROGRAM = """\
+import matplotlib.pyplot as plt
+import pandas as pd
+import tensorflow as tf
+import yaml
+from sklearn.preprocessing import OneHotEncoder
+
+frame = pd.read_pickle("frame")
+{code}
+with tf.Session() as sess:
+    print(sess.run(tf.constant(1)))
+"""
+HELPER = """\
+import numpy as np
+
+
+def pairs(rows, lengths):
+    return np.array(list(zip(rows, lengths)))
+"""
+
+
+def fixed(workspace, files):
+    workspace.write(files)
+    result = api.fix(workspace.root)
+    assert {program.status for program in result.programs} == {api.Status.NATIVE}
+    api.write(result)
+    return {name: (workspace.root / name).read_text() for name in files}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("frame.drop(['day'], 1, inplace=True)", "frame.drop(['day'], axis=1, inplace=True)"),
+        ("pd.concat([frame, frame], 1)", "pd.concat([frame, frame], axis=1)"),
+        ("pd.read_csv('a', delim_whitespace=True)", "pd.read_csv('a', sep=r\"\\s+\")"),
+        ("frame.fillna(method='pad', inplace=True)", "frame.ffill(inplace=True)"),
+        ("pd.get_dummies(frame)", 'pd.get_dummies(frame, dtype="uint8")'),
+        ("frame.as_matrix()", "frame.to_numpy()"),
+        ("rows = frame.values\nrows[0] = 1", "rows = frame.values.copy()\nrows[0] = 1"),
+        ("OneHotEncoder(sparse=False)", "OneHotEncoder(sparse_output=False)"),
+        ("yaml.load('1')", "yaml.load('1', Loader=yaml.FullLoader)"),
+        ("plt.figure().gca(projection='3d')", "plt.figure().add_subplot(projection='3d')"),
+        ("plt.style.use('seaborn-white')", "plt.style.use('seaborn-v0_8-white')"),
+    ],
+)
+def test_a_call_gets_its_present_form(workspace, old, new):
+    assert f"\n{new}\n" in fixed(workspace, {"main.py": PROGRAM.format(code=old)})["main.py"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "rows = frame.values\nrows[0] = 1\nprint(frame)",
+        "rows = frame.values\nprint(rows[0])",
+        "pd.get_dummies(frame, dtype=float)",
+        "yaml.load('1', yaml.SafeLoader)",
+        "class Table:\n    def drop(self, row, count):\n        pass\nTable().drop('a', 1)",
+    ],
+)
+def test_a_call_that_means_something_else_stays(workspace, code):
+    assert f"\n{code}\n" in fixed(workspace, {"main.py": PROGRAM.format(code=code)})["main.py"]
+
+
+def test_a_shared_helper_gets_its_function_once_and_no_tensorflow(workspace):
+    script = PROGRAM.format(code="import helper")
+    fixed(workspace, {"helper.py": HELPER, "first.py": script, "second.py": script})
+    fixed(workspace, {"third.py": script})
+    helper = (workspace.root / "helper.py").read_text()
+    assert helper.count("def array_of_rows") == 1
+    assert "return array_of_rows(list(zip(rows, lengths)))" in helper
+    assert "tf2_support" not in helper
