@@ -29,8 +29,8 @@ STYLE = re.compile(r"seaborn(?!-v0_8)")
 def apply(rewrite: Rewrite) -> None:
     modules = rewrite.program.modules.values()
     own = {function.name for module in modules for function in functions_in(module.tree)}
+    libraries = {path.partition(".")[0] for module in modules for path in imported_names(module.tree).values()}
     for module in modules:
-        libraries = {path.partition(".")[0] for path in imported_names(module.tree).values()}
         for call in nodes_of(module.tree, ast.Call):
             function = imported_path(module.tree, call.func)
             if function.startswith("tensorflow") or has_starred(call):

@@ -4,6 +4,7 @@ That code runs again at each trace, so this is where a value may be counted twic
 """
 
 import random
+import re
 from textwrap import indent
 
 from differential.programs import IMPORT
@@ -20,6 +21,7 @@ def layer(t, log):
     return t * tf.get_variable('gain%d' % made, [], initializer=tf.constant_initializer(1 + 1 / made)), len(log)"""
 SETTINGS = "ON = True\nOFF = False\n"
 NUMBERS = ("count", "scale", "@width")  # With `@`, a name becomes an attribute in a class.
+LOCALS = re.compile(r"(?<![\w.])(count|scale|sizes|notes|parts|taps|penalty|h|depth)\b")
 TESTS = (
     "settings.ON",
     "settings.OFF",
@@ -57,10 +59,8 @@ class Model:
 
     def __init__(self, draw: random.Random) -> None:
         self._draw, self._made, self.inputs = draw, 0, []
-        self.lines = START.split("\n")
-        for _ in range(draw.randint(3, 8)):
-            self.lines += self._input() if draw.random() < 0.12 else self._statement(0)
-        self.lines += END.split("\n")
+        drawn = [self._input() if draw.random() < 0.12 else self._statement(0) for _ in range(draw.randint(3, 8))]
+        self.parts = [START, *map("\n".join, drawn), END]
 
     def _name(self, word: str) -> str:
         self._made += 1
@@ -147,10 +147,25 @@ class Model:
         return [line for head in heads for line in [*head.split("\n"), *self._block(nesting)]]
 
 
+def _in_methods(draw: random.Random, parts: list[str]) -> str:
+    """The body of a class that keeps everything in attributes, and has methods for some parts."""
+    constructor, methods = ["self.depth = depth"], []
+    for index, part in enumerate(parts):
+        code = LOCALS.sub(r"self.\g<0>", part).replace("@", "self.")
+        if draw.random() < 0.5:
+            constructor.append(code)
+            continue
+        methods.append(f"def _part{index}(self):\n{indent(code, '    ')}")
+        is_repeated = 0 < index < len(parts) - 1 and "placeholder" not in code and draw.random() < 0.3
+        constructor += [f"self._part{index}()"] * (1 + is_repeated)
+    body = indent("\n".join(constructor), "    ")
+    return "\n\n".join([f"def __init__(self, depth):\n{body}", *methods])
+
+
 def generate(seed: int) -> dict[str, str]:
     draw = random.Random(seed)
     model = Model(draw)
-    code, layout = "\n".join(model.lines), draw.choice(["script", "function", "class", "two models"])
+    code, layout = "\n".join(model.parts), draw.choice(["script", "function", "class", "two models"])
     holders = {"script": [""], "function": [""], "class": ["model."], "two models": ["first.", "second."]}[layout]
     if layout == "script":
         built = "depth = len(sys.argv) + 1\n" + code.replace("@", "")
@@ -163,9 +178,10 @@ def generate(seed: int) -> dict[str, str]:
             f"with tf.variable_scope('{name[:-1]}'):\n    {name[:-1]} = Model({2 - index})"
             for index, name in enumerate(holders)
         )
-        body = indent(code.replace("@", "self."), " " * 8)
+        body = f"def __init__(self, depth):\n{indent(code.replace('@', 'self.'), '    ')}"
+        body = indent(_in_methods(draw, model.parts) if draw.random() < 0.6 else body, "    ")
         # Globals of the same names show whether moved code still means its own.
-        built = f"count = scale = 7\n\n\nclass Model:\n    def __init__(self, depth):\n{body}\n\n\n" + "\n".join(made)
+        built = f"count = scale = 7\n\n\nclass Model:\n{body}\n\n\n" + "\n".join(made)
     runs = (RUNS.format(m=m, more="".join(f", {m}{name}: 0.3" for name in model.inputs)) for m in holders)
     session = indent("\n".join(["sess.run(tf.global_variables_initializer())", *runs]), "    ")
     return {
