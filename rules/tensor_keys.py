@@ -5,8 +5,9 @@ from operator import attrgetter
 
 from migrator.analysis.collections import is_set
 from migrator.analysis.syntax import argument, dotted_name
-from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Kind, Node, Sequence, Table, Value, literal_text, nodes_in
+from migrator.analysis.trace import Blocker, Occurrence
+from migrator.analysis.values import Kind, Node, Sequence, Table, Value, has_only_kind, literal_text, nodes_in
+from migrator.staging.layout import Layout
 from migrator.staging.rewrite import Rewrite
 
 MAKE_CONTAINERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Call})
@@ -16,10 +17,29 @@ def apply(rewrite: Rewrite) -> None:
     rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
     rewritten |= _cases_as_pairs(rewrite)
     _hash_variables(rewrite, rewritten)
+    _require_feeds_in_place(rewrite)
+
+
+def _require_feeds_in_place(rewrite: Rewrite) -> None:
+    """In moved code a placeholder is a tensor, and can't be a key."""
+    layout = rewrite.plan.layout
+    for syntax, seen in rewrite.trace.values.items():
+        for at, value in seen if type(syntax) in (ast.Dict, ast.DictComp) else ():
+            if any(key.kind is Kind.PLACEHOLDER for key in _hashed(value, syntax)):
+                _require_in_place(layout, at, syntax)
+    for store in rewrite.trace.writes:
+        keys = rewrite.values(store.syntax.slice) if type(store.syntax) is ast.Subscript else ()
+        if type(store.cell.owner) is Table and any(has_only_kind(key, Kind.PLACEHOLDER) for key in keys):
+            _require_in_place(layout, store.at, store.syntax)
+
+
+def _require_in_place(layout: Layout, at: Occurrence, feed: ast.AST) -> None:
+    if not at.speculative and layout.is_unit(layout.level(at)):
+        message = "this feed is built among graph code"
+        raise Blocker("MG205", at.module, feed, message, "Build it in a statement of its own.")
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
-    layout = rewrite.plan.layout
     lookups = reversed(rewrite.trace.hashed_variables.items())
     first_uses = {(module, "make_variables_hashable"): lookup for lookup, module in lookups}
     for syntax, seen in rewrite.trace.values.items():
@@ -28,12 +48,9 @@ def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
                 if key.kind is Kind.VARIABLE or (type(value) is Sequence and _is_summary(key)):
                     use = at.module, "make_variables_hashable" if key.kind is Kind.VARIABLE else "make_tensors_hashable"
                     first_uses[use] = min(syntax, first_uses.get(use, syntax), key=attrgetter("lineno"))
-                elif key.kind is Kind.TENSOR and (key not in layout.varying or type(value) is Sequence):
+                elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
-                elif key.kind is Kind.PLACEHOLDER and not at.speculative and layout.is_unit(layout.level(at)):
-                    message = "this feed is built among graph code"
-                    raise Blocker("MG205", at.module, syntax, message, "Build it in a statement of its own.")
     for (module, piece), first in first_uses.items():
         rewrite.call_ahead(module, first, piece)
 

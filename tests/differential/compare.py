@@ -17,13 +17,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from differential import bookkeeping, programs
+from differential import bookkeeping, driving, programs
 from differential.programs import IMPORT
 from migrator import api
 from migrator.verify.outputs import Tolerance, first_difference
 from migrator.verify.runner import Runner
 
-GENERATORS = {"graphs": programs.generate, "bookkeeping": bookkeeping.generate}
+GENERATORS = {"graphs": programs.generate, "bookkeeping": bookkeeping.generate, "driving": driving.generate}
 SECONDS = 60
 TOLERANCE = Tolerance(relative=2e-3, absolute=3e-4)
 COMPAT_IMPORT = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior()"

@@ -29,6 +29,7 @@ def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_python_values_in_model_code_stay_as_they_were(seed, tmp_path, old, tf2):
-    outcome = compare(GENERATORS["bookkeeping"](seed), tmp_path.resolve(), old, tf2)
+@pytest.mark.parametrize("kind", ["bookkeeping", "driving"])
+def test_python_around_the_graph_does_what_it_did(kind, seed, tmp_path, old, tf2):
+    outcome = compare(GENERATORS[kind](seed), tmp_path.resolve(), old, tf2)
     assert outcome.verdict is Verdict.SAME, outcome.detail

@@ -184,6 +184,7 @@ def _tensor(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
     if name in ("load", "numpy"):
         machine.trace.loads.append(machine.at)
         if name == "load":
+            machine.anchor(syntax)
             _transfer(machine, "restore", [receiver], arguments.get(1, "session"))
         return Object()
     if name in ("items", "keys") and receiver.kind is Kind.TENSOR:
@@ -325,6 +326,7 @@ def _output(machine: Machine, receiver: Node, name: str, arguments: Arguments, s
     if name == "restore":
         machine.trace.loads.append(machine.at)
     if name in ("save", "restore") and receiver.kind is Kind.SAVER:
+        machine.anchor(syntax)
         variables = [node for node in receiver.inputs if node.kind is Kind.VARIABLE]
         _transfer(machine, name, variables, arguments.get(0, "sess"))
     machine.note(Mark.IMPURE, syntax)

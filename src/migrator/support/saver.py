@@ -200,7 +200,12 @@ def assign_from_checkpoint_fn(
         if not var_list:
             return None
     saver = Saver(var_list, reshape_variables)
-    return lambda *_: saver.restore(model_path)
+
+    def restore(*_: Any) -> None:
+        with tf.init_scope():  # Model code may call this while it is built, and nothing in that trace is run.
+            saver.restore(model_path)
+
+    return restore
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) -> None:
@@ -221,7 +226,8 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) 
         for name, var in pairs.items():
             value = _read_checked(reader, name, var, ckpt_dir_or_file)
             store.initializers[id(var)] = value.copy
-            var.assign(value)
+            with tf.init_scope():  # Model code may call this while it is built, and nothing in that trace is run.
+                var.assign(value)
 
 
 def print_checkpoint(file_name: Any, tensor_name: Any, all_tensors: Any, all_tensor_names: Any = False) -> None:

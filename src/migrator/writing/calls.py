@@ -47,7 +47,8 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         editor.replace(site.syntax, lambda: _eager(rewrite, runs))
         _override_variables(rewrite, site, is_by_position=True)
         return
-    if any(run.is_eager for run in runs):
+    is_chosen = {bool(run.selector) for run in runs if not run.site.at.speculative}
+    if any(run.is_eager for run in runs) or len(is_chosen) > 1:
         raise cannot_split(
             site.at,
             site.syntax,

@@ -6,7 +6,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from migrator.analysis.trace import LOOPS, Frame, Store, Trace, cells_of
-from migrator.analysis.values import NONE, Kind, Node, may_be_missing, nodes_in, options_but_none
+from migrator.analysis.values import (
+    NONE,
+    Kind,
+    Node,
+    content_cells,
+    may_be_missing,
+    nodes_in,
+    options,
+    options_but_none,
+)
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.model import Run, Slot
 from migrator.staging.requests import cannot_split
@@ -81,6 +90,7 @@ class StepWriter:
                 step.traced_for[view.frame] = subjects
                 if view.as_method:
                     self._methods.share(run, host, step.name)
+                self._put_in_place_of_tensor(run, host, step.name)
                 return Step(step.name, step.parameters, Thing(step.name, owner, at), step.host)
         name = self._methods.name(run, host) if view.as_method else step_name(self.rewrite, run, host)
         step = Step(name, parameters, Thing(name, owner, at), host, {view.frame: subjects}, {run.site.syntax})
@@ -99,14 +109,23 @@ class StepWriter:
 
         change = editor.change(anchor)
         (change.before if host.before else change.after).append(whole)
-        if run.selector and self._selected.setdefault((host.statement, run.selector.key), name) != name:
-            raise cannot_split(
-                run.site.at, run.site.syntax, f"`{run.selector.key}` is built in different ways by one line"
-            )
-        if run.selector and run.selector.key != name:
-            bound = f"{self_name(view.frame)}.{name}" if view.as_method else name
-            editor.change(host.statement).after.append(f"{run.selector.key} = {bound}")
+        self._put_in_place_of_tensor(run, host, name)
         return step
+
+    def _put_in_place_of_tensor(self, run: Run, host: Host, name: str) -> None:
+        """Where Python chooses what a run fetches, it now chooses among steps by the same names."""
+        if not run.selector:
+            return
+        key, view = run.selector.key, host.view
+        lists = (cell for each in options(run.selector.value) for cell in content_cells(each))
+        if any(not self.plan.links.unit_of(store.at, store.time) for cell in lists for store in cell.stores):
+            raise cannot_split(run.site.at, run.site.syntax, f"`{key}` is both chosen at run time and added to")
+        is_new = (host.statement, key) not in self._selected
+        if self._selected.setdefault((host.statement, key), name) != name:
+            raise cannot_split(run.site.at, run.site.syntax, f"`{key}` is built in different ways by one line")
+        if is_new and key != name:
+            bound = f"{self_name(view.frame)}.{name}" if view.as_method else name
+            self.rewrite.editor(view.frame.module).change(host.statement).after.append(f"{key} = {bound}")
 
     def _routine_as_step(
         self, run: Run, host: Host, specs: list[str], parameters: list[str], body: list[str]
