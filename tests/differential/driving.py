@@ -10,7 +10,7 @@ HEADER = f"import sys\n\nimport numpy as np\n{IMPORT}\n\n\n{SHOW}"
 MODEL = """@x = tf.placeholder(tf.float32, [None, 2])
 @gain = tf.placeholder_with_default(1.0, [])
 @rate = tf.Variable(0.1, trainable=False)
-@w = tf.Variable([0.5, -0.3])
+@w = tf.Variable([WEIGHT, -0.3])
 @seen = tf.Variable(0.0, trainable=False)
 @out = tf.tanh(@x * @w) * @gain
 @loss = tf.reduce_mean(tf.square(@out - 0.3))
@@ -80,9 +80,10 @@ def generate(seed: int) -> dict[str, str]:
     lines = [line for _ in range(draw.randint(2, 5)) for line in _statement(draw, 0)]
     runs = "\n".join([START, *lines, "show('end', sess.run([@w, @seen, @rate]))"])
     layout = draw.choice(["script", "function", "method"])
-    made = f"class Model:\n    def __init__(self):\n{indent(MODEL.replace('@', 'self.'), ' ' * 8)}"
+    model = MODEL.replace("WEIGHT", f"{draw.uniform(0.2, 0.8):.4f}")
+    made = f"class Model:\n    def __init__(self):\n{indent(model.replace('@', 'self.'), ' ' * 8)}"
     if layout == "script":
-        code, call = MODEL.replace("@", ""), runs.replace("@", "")
+        code, call = model.replace("@", ""), runs.replace("@", "")
     elif layout == "function":
         driver = indent(runs.replace("@", "model."), "    ")
         code, call = f"{made}\n\n\ndef drive(sess, model):\n{driver}\n\n\nnet = Model()", "drive(sess, net)"
