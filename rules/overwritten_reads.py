@@ -4,9 +4,9 @@ import ast
 import re
 from collections import defaultdict
 
-from migrator.analysis.syntax import argument, has_call, last_word, words
+from migrator.analysis.syntax import argument, has_call, last_word, text_of, words
 from migrator.analysis.trace import Blocker, Frame
-from migrator.analysis.values import Kind, Node, ancestors
+from migrator.analysis.values import Kind, Node, ancestors, is_any_listed
 from migrator.project.trees import nodes_of
 from migrator.staging.effects import is_deferred
 from migrator.staging.rewrite import Rewrite
@@ -16,6 +16,7 @@ PASS_NO_GRADIENT = words("stop_gradient assign argmax argmin shape")
 COPYING = words("cast to_float gather embedding_lookup concat add subtract")
 VIEWING = words("identity reshape squeeze expand_dims unstack split LSTMStateTuple")
 LOOP = re.compile(r"\w*dynamic_(rnn|decode)|raw_rnn|while_loop|scan|fold[lr]")
+ALL_VARIABLES = re.compile(r"\b(global_variables|all_variables|GLOBAL_VARIABLES|VARIABLES)\b")
 RESOURCE_SWITCHES = words("enable_resource_variables enable_v2_behavior")
 ADVICE = "Make the variable with `use_resource=True`. The gradient then uses the value that the loop started from."
 
@@ -36,6 +37,9 @@ def apply(rewrite: Rewrite) -> None:
                 if LOOP.fullmatch(_word(reader)):
                     message = "this overwrites the state that a loop started from, before the loop's gradient reads it"
                     raise Blocker("MG205", update.at.module, update.syntax, message, ADVICE)
+                if any(is_any_listed(node) and ALL_VARIABLES.search(text_of(node.syntax)) for node in gradient.inputs):
+                    message = "the loss waits for this update, and its optimizer may go on to train the same variable"
+                    raise Blocker("MG205", update.at.module, update.syntax, message, "List only trainable variables.")
                 overwritten[update.syntax] = update
     for update in overwritten.values():
         _wrap(rewrite, update)
