@@ -28,6 +28,8 @@ def _spread(spec: Any, value: Any, into: list[Any]) -> None:
         for key in spec:
             _spread(spec[key], None if value is None else value.get(key), into)
     elif isinstance(spec, (list, tuple)):
+        while isinstance(value, (list, tuple)) and len(value) == 1 < len(spec) and isinstance(value[0], (list, tuple)):
+            value = value[0]  # A feed was matched by its leaves, so a state could stay in the list that fetched it.
         if value is not None and len(value) != len(spec):
             raise ValueError(f"Cannot feed {len(value)} values for a structure of {len(spec)} inputs")
         for index, part in enumerate(spec):
