@@ -1,7 +1,7 @@
-"""Follows lists and dicts without tensors. A replay that makes one anew lacks the changes that were made only once."""
+"""Follows lists and objects without tensors. A replay that makes one anew lacks the changes that were made once."""
 
 from migrator.analysis.trace import Store
-from migrator.analysis.values import CONTENT, Container, Object, Value, content_cells, options
+from migrator.analysis.values import CONTENT, Container, Object, Value, content_cells, nodes_in, options
 from migrator.staging.layout import Layout
 
 
@@ -11,3 +11,13 @@ def changes_to(layout: Layout, value: Value, older_than: int) -> list[Store]:
     cells += [each.fields[CONTENT] for each in options(value) if type(each) is Object and CONTENT in each.fields]
     stores = [store for cell in cells if cell.born < older_than for store in cell.stores if not store.at.speculative]
     return [] if not stores or layout.bears(value) else stores
+
+
+def is_changed_within(layout: Layout, value: Value, since: int) -> bool:
+    """Whether an attribute of a plain object is set, or a container in one is changed, from some time on."""
+    fields = [cell for each in options(value) if type(each) is Object for cell in each.fields.values()]
+    held = [store.value for cell in fields for store in cell.stores]
+    stores = [store for cell in fields for store in cell.stores if not store.at.speculative]
+    stores += [store for each in held for store in changes_to(layout, each, since)]
+    is_plain = not any(nodes_in(each, ever=True) for each in held)
+    return is_plain and any(store.time >= since for store in stores)

@@ -25,6 +25,7 @@ from migrator.project.trees import parents_in
 from migrator.staging.changing_reads import is_walked, protect_changing_reads
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
+from migrator.staging.plain_containers import changes_to, is_changed_within
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 from migrator.staging.slot_listings import listed_updates
 
@@ -42,6 +43,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
         (note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0
     )
     listing = set(trace.store_users)
+    outside: list[tuple[Unit, Store]] = []
     for unit in links.units.values():
         if unit.source:
             continue
@@ -53,6 +55,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     _only_once(links, replay, unit, event)
                 case Store() if _is_outside(links, unit, event):
                     _protect_store(links, replay, unit, event)
+                    outside.append((unit, event))
                 case Node(syntax=ast.expr() as made) if event in links.layout.made_once:
                     unit.stateful = True
                     replay.once[made] = (event.at.module, False)
@@ -65,6 +68,8 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                         or event.name == "listed"
                         and last_variable > unit.end
                     )
+    for unit, store in outside:
+        _protect_container(links, replay, unit, store)
     protect_changing_reads(links, replay, sites)
     replay.listed_updates = listed_updates(trace)
     for update in replay.listed_updates:
@@ -142,6 +147,17 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
                 "Assign the variable to a name first.",
             )
         _only_once(links, replay, unit, store)
+
+
+def _protect_container(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
+    """A replay must not put a new list or object in the place of one that has been changed since."""
+    if store.at.statement in replay.guarded or store.at.speculative:
+        return
+    changes = [each for each in changes_to(links.layout, store.value, unit.end) if each.time > store.time]
+    made_once = [each for each in changes if each.time >= unit.end or each.at.statement in replay.guarded]
+    if made_once or is_changed_within(links.layout, store.value, unit.end):
+        for change in [store, *(each for each in changes if each not in made_once)]:
+            _only_once(links, replay, unit, change)
 
 
 def _replayed_with(links: Links, store: Store) -> list[Event]:
