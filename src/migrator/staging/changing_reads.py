@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, own_nodes, path_root, words
+from migrator.analysis.syntax import last_word, own_nodes, path_root, text_of, words
 from migrator.analysis.trace import Event, Frame, Load, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import (
     CONTENT,
@@ -28,6 +28,7 @@ from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Replay, Unit
+from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import cannot_split
 
 READ_ALL_FIELDS = words("copy deepcopy vars len str repr format")
@@ -105,8 +106,18 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
             replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_augmented
         else:
+            if expression is load.syntax and not needs_copy:
+                _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
             replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+
+
+def _require_no_repeated_change(links: Links, replay: Replay, unit: Unit, load: Load) -> None:
+    """Every replay gets the list of the build from this read, so none may add to it."""
+    changes = (each for each in changes_to(links.layout, load.value, unit.end) if load.time < each.time < unit.end)
+    if any(not each.repeatable and each.at.statement not in replay.guarded for each in changes):
+        message = f"graph code replaces `{text_of(load.syntax)}`, which is also changed in place"
+        raise cannot_split(load.at, load.syntax, message)
 
 
 def _defines_inside(unit: Unit, store: Store) -> bool:
