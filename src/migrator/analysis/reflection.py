@@ -209,16 +209,17 @@ def _class_named(machine: Machine, evaluation: ast.AST) -> Value | None:
 
 
 def _makes_a_model(machine: Machine, maker: Value, call: ast.AST) -> bool:
-    """Whether this is a class, or a function that returns an instance of one, and takes the arguments of the call."""
+    """Whether this is a class, or a function that may return an instance, and takes the arguments of the call."""
     if isinstance(maker, Class):
         constructor = getattr(class_cell(maker.lineage(), "__init__"), "value", None)
         fits = not isinstance(constructor, Function) or _takes(constructor, call, after=1)
         return fits and maker.body.module.path not in machine.inert
     if not isinstance(maker, Function) or maker.closure.module.path in machine.inert or not _takes(maker, call):
         return False
-    returned = (node.value for node in nodes_under(maker.syntax) if isinstance(node, ast.Return))
-    callees = (maker.closure.cells.get(last_word(value)) for value in returned if isinstance(value, ast.Call))
-    return any(cell and isinstance(cell.value, Class) for cell in callees)
+    parts = nodes_under(maker.syntax)
+    callees = (maker.closure.cells.get(last_word(part)) for part in parts if isinstance(part, ast.Call))
+    has_result = any(isinstance(part, ast.Return) and part.value for part in parts)
+    return has_result and any(cell and isinstance(cell.value, Class | Function) for cell in callees)
 
 
 def _takes(function: Function, call: ast.AST, after: int = 0) -> bool:
