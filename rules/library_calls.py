@@ -75,6 +75,8 @@ def _by_hand(rewrite: Rewrite, module: Module, call: ast.Call, function: str) ->
         case ast.GeneratorExp() | ast.Call(ast.Name("map") | ast.Attribute(attr="values")) if function in STACKS:
             editor = rewrite.editor(module)
             editor.replace(first, partial(_listed, editor, call, rewrite.builtin(module, call, "list")))
+        case ast.GeneratorExp() if function == "numpy.sum" and len(call.args) == 1 and not call.keywords:
+            rewrite.editor(module).replace(call.func, _builtin_sum(rewrite, module, call))
         case ast.Constant(str(style)) if function.endswith("style.use") and STYLE.match(style):
             editor = rewrite.editor(module)
             editor.replace(first, STYLE.sub("seaborn-v0_8", editor.original(first), 1))
@@ -83,6 +85,12 @@ def _by_hand(rewrite: Rewrite, module: Module, call: ast.Call, function: str) ->
         editor = rewrite.editor(module)
         editor.rename_attribute(call.func, "frombuffer")
         editor.replace(call, editor.filled("{}.copy()", call))
+
+
+def _builtin_sum(rewrite: Rewrite, module: Module, call: ast.Call) -> str:
+    """`np.sum` handed a generator to this, which a star import may hide: NumPy's own, for one."""
+    is_hidden = "import *" in module.text
+    return f"{rewrite.standard(module, 'builtins')}.sum" if is_hidden else rewrite.builtin(module, call, "sum")
 
 
 def _listed(editor: Editor, call: ast.Call, listing: str) -> str:

@@ -47,7 +47,6 @@ def apply(rewrite: Rewrite) -> None:
     _drop_old_keywords(rewrite)
     _drop_tflearn(rewrite)
     _sample_sequences(rewrite)
-    _sum_generators(rewrite)
     sections = table("libraries.toml")
     for module, node, name in removed_names(rewrite.trace, list(rewrite.program.modules.values())):
         editor = rewrite.editor(module)
@@ -119,19 +118,6 @@ def _sample_sequences(rewrite: Rewrite) -> None:
                 editor.replace(
                     call.args[0], editor.filled(rewrite.builtin(module, call, "tuple") + "({})", call.args[0])
                 )
-
-
-def _sum_generators(rewrite: Rewrite) -> None:
-    """`np.sum` handed a generator to the builtin. It now refuses one."""
-    for module in [module for module in rewrite.program.modules.values() if ".sum(" in module.text]:
-        for call in nodes_of(module.tree, ast.Call):
-            is_generated = [type(each) for each in call.args] == [ast.GeneratorExp] and not call.keywords
-            if is_generated and imported_path(module.tree, call.func) == "numpy.sum":
-                is_hidden = "import *" in module.text  # By NumPy's own, for one.
-                adder = (
-                    f"{rewrite.standard(module, 'builtins')}.sum" if is_hidden else rewrite.builtin(module, call, "sum")
-                )
-                rewrite.editor(module).replace(call.func, adder)
 
 
 def _may_be_set(tree: ast.Module, value: ast.expr, *, follows_names: bool = True) -> bool:

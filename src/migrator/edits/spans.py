@@ -34,8 +34,10 @@ def _with_string_breaks(text: str) -> str:
 
 def standalone(expression: str) -> str:
     """An expression that was cut out of brackets needs its own if it goes on over several lines."""
+    if "\n" not in expression:
+        return expression
     try:
-        ast.parse(expression.replace(STRING_BREAK, "") if "\n" in expression else "0", mode="eval")
+        ast.parse(expression.replace(STRING_BREAK, ""), mode="eval")
     except SyntaxError:
         return f"({expression})"
     return expression

@@ -194,17 +194,19 @@ class Grouping:
     def _reads_from_outside(self, statement: ast.stmt, group: list[ast.stmt]) -> bool:
         """Whether it needs a name of theirs as their build left it: in a helper, or for a list that is changed once."""
         for reader in self.by_statement[statement]:
-            direct = [*reader.fixed_reads, *reader.seeds.values()]
-            for load, is_direct in [
-                *((each, True) for each in direct),
-                *((each, False) for each in reader.helper_reads),
-            ]:
-                named = load.writers if load.cell and type(load.cell.owner) is Frame else ()
-                for unit in filter(None, (self.links.unit_of(each.at, each.time) for each in named)):
-                    is_set = unit is not reader and any(slot.cell is load.cell for slot in unit.outputs.values())
-                    if is_set and (not is_direct or self._is_changed_once(load, unit)) and unit.statement in group:
-                        return True
+            if any(self._setters(load, reader, group) for load in reader.helper_reads):
+                return True
+            for load in [*reader.fixed_reads, *reader.seeds.values()]:
+                if any(self._is_changed_once(load, unit) for unit in self._setters(load, reader, group)):
+                    return True
         return False
+
+    def _setters(self, load: Load, reader: Unit, group: list[ast.stmt]) -> list[Unit]:
+        """The other units of the group that have the name of this read among their outputs."""
+        named = load.writers if load.cell and type(load.cell.owner) is Frame else ()
+        units = (unit for each in named if (unit := self.links.unit_of(each.at, each.time)) and unit is not reader)
+        setters = (unit for unit in units if any(slot.cell is load.cell for slot in unit.outputs.values()))
+        return [unit for unit in setters if unit.statement in group]
 
     def _is_changed_once(self, load: Load, maker: Unit) -> bool:
         changes = changes_to(self.layout, load.value, maker.end)

@@ -50,12 +50,11 @@ def is_method(rewrite: Rewrite, section: Section) -> bool:
     """Code that only its own function runs stays a local function there."""
     if not all(rewrite.wiring.can_own(frame) for frame in section.units):
         return False
+    uses = [(run.site, unit) for run in rewrite.plan.runs for unit in run.units if unit.section is section]
     # A loop that builds and runs in turn needs a step for each pass, where a method is traced once.
-    for run in rewrite.plan.runs:
-        loops = (loop for unit in run.units if unit.section is section for loop in unit.at.enclosing()[1:])
-        if not run.site.at.loops().isdisjoint(loops):
-            return False
-    sites = {(run.site.frame, unit.frame) for run in rewrite.plan.runs for unit in run.units if unit.section is section}
+    if any(not site.at.loops().isdisjoint(unit.at.enclosing()[1:]) for site, unit in uses):
+        return False
+    sites = {(site.frame, unit.frame) for site, unit in uses}
     runs_here = any(
         frame in run.site.frame.scopes() for run in rewrite.plan.runs for frame in section.units if not run.is_eager
     )
