@@ -1,48 +1,34 @@
 """Converts generated programs, runs each before and after, and compares what they print.
 
-PYTHONPATH=tests python -m differential.compare 1000 --keep /tmp/failures
+PYTHONPATH=tests:scripts python -m differential.compare 1000 --keep /tmp/failures
 """
 
 import argparse
 import collections
 import contextlib
 import os
-import re
 import shutil
 import sys
 import tempfile
-import traceback
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
-from differential import bookkeeping, driving, programs
+from differential import bookkeeping, driving, inputs, programs, refactored, state
+from differential.outcomes import Outcome, Verdict, convert
 from differential.programs import IMPORT
-from migrator import api
 from migrator.verify.outputs import Tolerance, first_difference
 from migrator.verify.runner import Runner
 
-GENERATORS = {"graphs": programs.generate, "bookkeeping": bookkeeping.generate, "driving": driving.generate}
+GENERATORS = {
+    "graphs": programs.generate,
+    "bookkeeping": bookkeeping.generate,
+    "driving": driving.generate,
+    "inputs": inputs.generate,
+    "state": state.generate,
+}
 SECONDS = 60
 TOLERANCE = Tolerance(relative=2e-3, absolute=3e-4)
 COMPAT_IMPORT = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior()"
-LEFTOVER = re.compile(r"compat\.v1|tensorflow\.python|Session\(|sess\.run\(")
-
-
-class Verdict(StrEnum):
-    SAME = "same"
-    DECLINED = "declined"
-    INVALID = "invalid"  # The original fails, which is the generator's fault.
-    CRASHED = "crashed"
-    BROKEN = "broken"
-    WRONG = "wrong"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    verdict: Verdict
-    detail: str = ""
 
 
 def compare(files: dict[str, str], folder: Path, old: Runner, new: Runner) -> Outcome:
@@ -52,7 +38,7 @@ def compare(files: dict[str, str], folder: Path, old: Runner, new: Runner) -> Ou
     _write(after, files, IMPORT)
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(old.run, "main.py", before, seconds=SECONDS)
-        refusal = _convert(after)
+        refusal = convert(after)
         port = None if refusal else new.run("main.py", after, seconds=SECONDS)
         original = running.result()
     if not original.ok:
@@ -72,28 +58,13 @@ def _write(folder: Path, files: dict[str, str], import_line: str) -> None:
         (folder / name).write_text(text.replace(IMPORT, import_line))
 
 
-def _convert(folder: Path) -> Outcome | None:
-    try:
-        result = api.fix(folder)
-        api.write(result)
-    except Exception:
-        return Outcome(Verdict.CRASHED, traceback.format_exc())
-    if result.errors:
-        return Outcome(Verdict.CRASHED, result.errors[0].message)
-    for program in result.programs:
-        for blocker in program.blockers:
-            return Outcome(Verdict.DECLINED, f"{blocker.path.name}:{blocker.line}: {blocker.code} {blocker.message}")
-    for path in folder.glob("*.py"):
-        if found := LEFTOVER.search(path.read_text()):
-            return Outcome(Verdict.BROKEN, f"{path.name} still has {found[0]}")
-    return None
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("count", type=int, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--kind", choices=GENERATORS, default="graphs", help="what the programs vary in")
+    parser.add_argument(
+        "--kind", choices=[*GENERATORS, "refactored"], default="graphs", help="what the programs vary in"
+    )
     parser.add_argument("--keep", type=Path, help="a folder for the programs that don't come out the same")
     parser.add_argument(
         "--tf1-python",
@@ -106,7 +77,11 @@ def main() -> int:
         old, new = (stack.enter_context(Runner(python)) for python in (options.tf1_python, sys.executable))
         for seed in range(options.first, options.first + options.count):
             with tempfile.TemporaryDirectory() as scratch:
-                outcome = compare(GENERATORS[options.kind](seed), Path(scratch).resolve(), old, new)
+                folder = Path(scratch).resolve()
+                if options.kind in GENERATORS:
+                    outcome = compare(GENERATORS[options.kind](seed), folder, old, new)
+                else:
+                    outcome = refactored.compare(seed, folder, old, new)
                 counts[outcome.verdict] += 1
                 if outcome.verdict is Verdict.SAME:
                     continue

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from differential.compare import GENERATORS, Verdict, compare
+from differential.compare import GENERATORS, compare
+from differential.outcomes import Verdict
 from migrator.verify.runner import Runner
 
 
@@ -29,7 +30,7 @@ def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("kind", ["bookkeeping", "driving"])
+@pytest.mark.parametrize("kind", ["bookkeeping", "driving", "inputs", "state"])
 def test_python_around_the_graph_does_what_it_did(kind, seed, tmp_path, old, tf2):
     outcome = compare(GENERATORS[kind](seed), tmp_path.resolve(), old, tf2)
     assert outcome.verdict is Verdict.SAME, outcome.detail
