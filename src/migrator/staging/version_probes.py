@@ -16,6 +16,7 @@ from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 
 PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)", "tf.__version__", "tf.VERSION")
+CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
 VERSION = "1.15.5"
 # All that a test of the version may call. Nothing of the user's is run.
 VERSION_FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "map": map}
@@ -52,8 +53,12 @@ def without_version_probes(module: Module) -> Module:
     if not any(sign in module.text for sign in PROBES_VERSION):
         return module
     editor = Editor(module)
+    # Programs also keep things of their own on the module, as in `tf.model = ...`.
+    own = {dotted_name(node) for node in nodes_of(module.tree, ast.Attribute) if isinstance(node.ctx, ast.Store)}
+    own = {path for path in own if path and path.startswith("tf.")}
     for node in nodes_of(module.tree, ast.Try, ast.If):
-        taken = _taken_branch(node)
+        tried = node.test if isinstance(node, ast.If) else node
+        taken = None if own and any(dotted_name(part) in own for part in nodes_under(tried)) else _taken_branch(node)
         if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
             if taken and not editor.owns_lines(taken[0]):
                 continue
@@ -72,7 +77,7 @@ def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
                 return body if not all(tfapi.exists_in_tf2(each.spelling) for each in tried) else None
             fallback = _imported(handler.body)
             return handler.body if fallback and all(each.symbol for each in fallback) else None
-        case ast.Try(body=body, handlers=[handler], orelse=[], finalbody=[]) if all(
+        case ast.Try(body, [handler], [], []) if _catches_a_missing_name(handler) and all(
             isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
         ):
             if not _all_exist(body[:1]):
@@ -84,6 +89,10 @@ def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
             with contextlib.suppress(TypeError, ValueError, LookupError):
                 return body if _on_tf1(test) else orelse
     return None
+
+
+def _catches_a_missing_name(handler: ast.ExceptHandler) -> bool:
+    return handler.type is None or any(dotted_name(node) in CATCH_MISSING for node in nodes_under(handler.type))
 
 
 def _is_switch(statement: ast.stmt) -> bool:
