@@ -136,5 +136,11 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
         if isinstance(statement, ast.Expr) and editor.owns_lines(statement)
         else " or "
     )
-    editor.replace(site.syntax, lambda: separator.join(call() for call in calls) or "None")
+    if not isinstance(statement, ast.Expr) and isinstance(site.fetch, ast.List | ast.Tuple):
+        results = repr([None] * len(site.fetch.elts))
+        editor.replace(
+            site.syntax, lambda: f"({' or '.join(call() for call in calls)} or {results})" if calls else results
+        )
+    else:
+        editor.replace(site.syntax, lambda: separator.join(call() for call in calls) or "None")
     rewrite.claimed.update(fetch.syntax for fetch in site.fetches)
