@@ -109,6 +109,8 @@ class Names:
         """A new parameter for these functions. It may hide a global of the same name if it stands for that global."""
         taken = {name for frame in frames for name in frame.local_names | self._given[frame.syntax]}
         taken |= {name for frame in frames for name, other in self._parameters[frame.syntax].items() if other != key}
+        bodies = (frame.syntax.body for frame in frames if isinstance(frame.syntax, ast.FunctionDef))
+        taken |= {n.id for body in bodies for n in own_nodes(body) if type(n) is ast.Name and type(n.ctx) is ast.Store}
         if key != ("read", wanted):
             taken |= {name for frame in frames for name in names_in(frame.syntax)}
         name = first_free(wanted, taken)

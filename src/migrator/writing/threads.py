@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from migrator.analysis.syntax import last_word, text_of
+from migrator.analysis.syntax import last_word, own_nodes, text_of
 from migrator.analysis.trace import Frame
 from migrator.project.trees import nodes_under
 from migrator.staging.links import Thread
@@ -39,6 +39,19 @@ def hand_down_tensors(rewrite: Rewrite, code: CodeWriter) -> None:
         for parameter, given in arguments.items():
             rewrite.editor(wiring.modules[call]).append(call, partial(_argument, code, parameter, given))
     wiring.arguments.clear()
+    for function, added in wiring.parameters.items():
+        _undeclare(rewrite, function, set(added.values()))
+
+
+def _undeclare(rewrite: Rewrite, function: ast.FunctionDef | ast.AsyncFunctionDef, parameters: set[str]) -> None:
+    """A parameter can't also be declared global."""
+    for statement in own_nodes(function.body) if parameters else ():
+        if isinstance(statement, ast.Global | ast.Nonlocal) and not parameters.isdisjoint(statement.names):
+            editor = rewrite.editor(rewrite.wiring.modules[function])
+            if others := [name for name in statement.names if name not in parameters]:
+                editor.replace(statement, f"{type(statement).__name__.lower()} {', '.join(others)}")
+            else:
+                editor.remove(statement)
 
 
 def _look_up_inputs(rewrite: Rewrite) -> set[ast.AST]:
