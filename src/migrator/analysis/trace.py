@@ -155,7 +155,10 @@ class Load:
 
     @property
     def user(self) -> ast.AST | None:
-        return parents_in(self.frame.module.tree).get(self.syntax)
+        """What the value goes into: for an argument, however it is passed, the call."""
+        parents = parents_in(self.frame.module.tree)
+        user = parents.get(self.syntax)
+        return parents[user] if type(user) is ast.keyword and user.arg else user
 
 
 @dataclass(repr=False, eq=False, slots=True)

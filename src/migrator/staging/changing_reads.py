@@ -73,7 +73,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             continue
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
-        refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if cell.born < unit.start)
+        refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if _is_kept(cell, unit, rebound))
         _require_steady_members(links, replay, unit, load, sites)
         if not rebound and not refilled:
             continue
@@ -84,7 +84,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         is_augmented = rebound and _may_change_in_place(load, own)
         if _may_lack_copy(load):
             replay.unknown.update(filter(None, [load.syntax, path_root(load.syntax)]))
-        if needs_copy and parents_in(load.frame.module.tree)[expression] in followed:
+        if needs_copy and (load.user in followed or _is_filled_by_a_callee(load, content)):
             continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
         if needs_copy and changed_inside and _is_aliased(load):
@@ -110,6 +110,17 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
                 _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
             replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+
+
+def _is_kept(content: Cell, unit: Unit, is_rebound: bool) -> bool:
+    """Whether a replay gets the very container that the build had, and not one that it makes anew."""
+    return content.born < unit.start or is_rebound
+
+
+def _is_filled_by_a_callee(load: Load, content: list[Cell]) -> bool:
+    """It may travel there in a tuple or a dict of options, and a copy would take the changes away with it."""
+    stores = (store for cell in content for store in cell.stores if load.time < store.time < load.at.end)
+    return any(store.frame is not load.frame for store in stores) and not isinstance(load.user, ast.For | ast.If)
 
 
 def _require_no_repeated_change(links: Links, replay: Replay, unit: Unit, load: Load) -> None:
@@ -156,7 +167,7 @@ def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load
     if type(load.value) is not Sequence or _whole_read(links, load) is not load.syntax:
         return
     inner = [cell for found in walk(load.value)[1:] for cell in content_cells(found) if cell.born < unit.start]
-    is_handed_on = parents_in(load.frame.module.tree)[load.syntax] in links.layout.followed_calls
+    is_handed_on = load.user in links.layout.followed_calls
     if not is_handed_on and any(_stale(cell, load, unit, sites, replay) for cell in inner):
         message = "a list inside this one changes after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a deep copy.")
