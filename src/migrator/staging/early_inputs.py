@@ -14,7 +14,7 @@ from migrator.analysis.syntax import (
     own_statements,
 )
 from migrator.analysis.trace import Load, Occurrence, Store, Trace, cells_of
-from migrator.analysis.values import Items, Kind, Node, Sequence, Table, outermost
+from migrator.analysis.values import Items, Kind, Node, Sequence, Table, nodes_in, outermost
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import InputsFirst, Prepare, SplitBranches
@@ -106,10 +106,14 @@ def _mentions_any(block: list[ast.stmt], paths: list[ast.expr]) -> bool:
 def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: ast.AST) -> bool:
     statement, events = at.statement, trace.events[at.start : at.end]
     is_appended = isinstance(compound.statement, ast.For) and _appends(statement, syntax)
-    if not (is_appended or _value(statement) is syntax) or at.frame is not compound.frame:
+    value = _value(statement)
+    is_listed = isinstance(compound.statement, ast.If) and isinstance(value, ast.ListComp) and value.elt is syntax
+    if not (is_appended or is_listed or value is syntax) or at.frame is not compound.frame:
         return False
     made = [event.kind for event in events if isinstance(event, Node)]
     stores = [event for event in events if isinstance(event, Store)]
+    if is_listed:
+        made, stores = [*dict.fromkeys(made)], stores[-1:]
     is_member = isinstance(compound.statement, ast.For) and _fills_member(statement)
     is_named = len(stores) == 1 and any(map(dotted_name, getattr(statement, "targets", ())))
     if made != [Kind.PLACEHOLDER] or len({store.syntax for store in stores}) != 1 or not (is_member or is_named):
@@ -135,7 +139,8 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
 
 
 def _makes_a_placeholder(store: Store) -> bool:
-    return isinstance(store.value, Node) and store.value.at is store.at and store.value.kind is Kind.PLACEHOLDER
+    made = nodes_in(store.value) if isinstance(store.value, Node | Sequence) else []
+    return bool(made) and all(node.at is store.at and node.kind is Kind.PLACEHOLDER for node in made)
 
 
 def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
