@@ -1,6 +1,7 @@
 """Each session that is open on a graph has its own copy of the variables. The converted program has one copy."""
 
 import ast
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from migrator.project.trees import parents_in
 
 HOLDS_STATE = frozenset({Kind.VARIABLE, Kind.LAYER, Kind.CELL, Kind.TEMPLATE, Kind.OPTIMIZER, Kind.EMA})
 ANY_VARIABLES = words("listed by_name")
+MAY_REUSE = re.compile(r"reuse(?! *= *(None|False) *\))")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class OwnSessions:
         """Whether each session runs only a model of its own, so that its copies of the other's variables lie idle."""
         both = self._state[one] | self._state[other]
         # Variables that are found by name may be the same ones under different nodes.
-        may_share = any(node.name in ANY_VARIABLES or "reuse" in node.at.module.text for node in both)
+        may_share = any(node.name in ANY_VARIABLES or MAY_REUSE.search(node.at.module.text) for node in both)
         return self._state[one].isdisjoint(self._state[other]) and not may_share
 
     def side_sessions(self, restarts: set[Node]) -> list[Node]:
