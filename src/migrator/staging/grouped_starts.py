@@ -1,4 +1,4 @@
-"""Runs the initializers of iterators apart from those of variables, where `tf.group` joins them."""
+"""Runs the initializers of variables apart from those of iterators, and from assignments, where a group joins them."""
 
 import ast
 
@@ -12,17 +12,29 @@ from migrator.staging.preparation import reparsed
 
 def with_starts_apart(module: Module) -> Module:
     editor = Editor(module)
-    for group in nodes_of(module.tree, ast.Call) if ".group(" in module.text and ".initializer" in module.text else ():
-        root = path_root(group.func)
-        if last_word(group.func) != "group" or not root or not is_from_tensorflow(module.tree, root.id):
-            continue
-        own = [member for member in group.args if isinstance(member, ast.Attribute) and member.attr == "initializer"]
-        if own and "global_variables_initializer" in map(last_word, group.args) and not group.keywords:
-            _take_out(editor, group, own)
+    has_both = ".initializer" in module.text or ("variables_initializer" in module.text and "assign" in module.text)
+    for group in nodes_of(module.tree, ast.Call, ast.List) if has_both else ():
+        if isinstance(group, ast.Call | ast.List) and (apart := _to_run_apart(group, _members(module, group))):
+            _take_out(editor, group, apart)
     return reparsed(editor)
 
 
-def _take_out(editor: Editor, group: ast.Call, members: list[ast.Attribute]) -> None:
+def _to_run_apart(group: ast.expr, members: list[ast.expr]) -> list[ast.expr]:
+    words = [last_word(member) for member in members]
+    if "assign" in words:
+        return [member for member in members if last_word(member).endswith("variables_initializer")]
+    has_variables = "global_variables_initializer" in words and isinstance(group, ast.Call)
+    return [each for each in members if has_variables and type(each) is ast.Attribute and each.attr == "initializer"]
+
+
+def _members(module: Module, group: ast.Call | ast.List) -> list[ast.expr]:
+    if isinstance(group, ast.List):
+        return group.elts if isinstance(parents_in(module.tree)[group], ast.Assign) else []
+    root = path_root(group.func) if last_word(group.func) == "group" and not group.keywords else None
+    return group.args if root and is_from_tensorflow(module.tree, root.id) else []
+
+
+def _take_out(editor: Editor, group: ast.Call | ast.List, members: list[ast.expr]) -> None:
     tree, taken = editor.module.tree, set(names_in(editor.module.tree))
     texts = list(map(editor.original, members))
     match parents_in(tree)[group]:
@@ -32,7 +44,7 @@ def _take_out(editor: Editor, group: ast.Call, members: list[ast.Attribute]) -> 
             if not runs or not all(runs) or any(isinstance(use.ctx, ast.Store) for use in uses):
                 return
             for index, member in enumerate(members):
-                taken.add(own := first_free(f"{last_word(member.value)}_init", taken))
+                taken.add(own := first_free(f"{last_word(getattr(member, 'value', naming.targets[0]))}_init", taken))
                 editor.change(naming).after.append(f"{own} = {texts[index]}")
                 texts[index] = own
         case _:
@@ -40,8 +52,9 @@ def _take_out(editor: Editor, group: ast.Call, members: list[ast.Attribute]) -> 
     for run in filter(None, runs):
         editor.change(run).after.extend(f"{editor.original(vars(run)['value'].func)}({text})" for text in texts)
     if all(runs):
-        others = [editor.original(member) for member in group.args if member not in members]
-        editor.replace(group, f"{editor.original(group.func)}({', '.join(others)})" if others[1:] else others[0])
+        others = [editor.original(member) for member in _members(editor.module, group) if member not in members]
+        joined = f"{editor.original(group.func)}({{}})" if isinstance(group, ast.Call) else "[{}]"
+        editor.replace(group, joined.format(", ".join(others)) if others[1:] else others[0])
 
 
 def _run_of(editor: Editor, fetch: ast.expr) -> ast.stmt | None:
