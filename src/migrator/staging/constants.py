@@ -3,8 +3,8 @@
 import ast
 
 from migrator.analysis.syntax import last_word
-from migrator.analysis.trace import Store
-from migrator.analysis.values import CONTENT, MAY_BE_NODES, Items, Kind, Node, Sequence, ancestors, nodes_in
+from migrator.analysis.trace import Frame, Store
+from migrator.analysis.values import CONTENT, MAY_BE_NODES, Function, Items, Kind, Node, Sequence, ancestors, nodes_in
 from migrator.staging.layout import Layout
 from migrator.staging.requests import cannot_split
 
@@ -68,11 +68,22 @@ def _put_away(layout: Layout, store: Store) -> list[Node]:
     return nodes_in(store.value) if type(store.syntax) in (ast.Name, ast.Subscript) else []
 
 
+def _runs_its_own_graph(layout: Layout, frames: list[Frame]) -> bool:
+    """A function that opens a session and hands back functions is no part of any trace, and gives no tensor away."""
+    sessions = layout.trace.of_kind(Kind.SESSION)
+    return all(
+        any(frame.start <= session.time < frame.end for session in sessions)
+        and all(type(value) is Function for _, value in frame.returns)
+        for frame in frames
+    )
+
+
 def _cached(layout: Layout) -> set[Node]:
     """What is built under `functools.lru_cache` outlives the trace that built it."""
     found: set[Node] = set()
     for function, frames in layout.frames_of.items():
-        if any(last_word(each) in CACHES for each in getattr(function, "decorator_list", ())):
+        is_cached = any(last_word(each) in CACHES for each in getattr(function, "decorator_list", ()))
+        if is_cached and not _runs_its_own_graph(layout, frames):
             events = (event for frame in frames for event in layout.trace.events[frame.start : frame.end])
             found.update(event for event in events if type(event) is Node and not event.at.speculative)
     # A step that finds a variable in the cache would give its name to the next one that it asks for.
