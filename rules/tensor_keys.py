@@ -15,16 +15,16 @@ MAKE_CONTAINERS = frozenset({ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.C
 
 def apply(rewrite: Rewrite) -> None:
     rewritten = {site.feed_syntax for site in rewrite.trace.sites if site.overrides}
-    rewritten |= _cases_as_pairs(rewrite)
-    _hash_variables(rewrite, rewritten)
-    _require_feeds_in_place(rewrite)
+    cases = _cases_as_pairs(rewrite)
+    _hash_variables(rewrite, rewritten | cases)
+    _require_feeds_in_place(rewrite, cases)
 
 
-def _require_feeds_in_place(rewrite: Rewrite) -> None:
+def _require_feeds_in_place(rewrite: Rewrite, cases: set[ast.expr]) -> None:
     """In moved code a placeholder is a tensor, and can't be a key."""
     layout = rewrite.plan.layout
     for syntax, seen in rewrite.trace.values.items():
-        for at, value in seen if type(syntax) in (ast.Dict, ast.DictComp) else ():
+        for at, value in seen if type(syntax) in (ast.Dict, ast.DictComp) and syntax not in cases else ():
             if any(key.kind is Kind.PLACEHOLDER for key in _hashed(value, syntax)):
                 _require_in_place(layout, at, syntax)
     for store in rewrite.trace.writes:
