@@ -63,6 +63,8 @@ class Residue:
                 self._keep_writers(load, [])
             elif isinstance(load.value, Union) or isinstance(load.syntax, ast.Subscript):
                 self._passed_on.append(load)
+            elif isinstance(load.value, Container) and isinstance(load.syntax, ast.Attribute):
+                self._passed_on.append(load)  # It may be a second name of a container that stays.
         for run in runs:
             for _, code in run.items:
                 self.keep_fixed_reads(code, [])
