@@ -4,15 +4,34 @@ import ast
 
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import LOOPS, cells_of
-from migrator.analysis.values import Node, nodes_in
+from migrator.analysis.values import Node, literal_text, nodes_in
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
 
 
 def can_wait(links: Links, update: Node) -> bool:
     """Whether an update can be a function: it is only stored, and nothing changes its arguments afterwards."""
+    if is_from_the_queue(links, update):
+        return _is_only_stored(links, update) or _is_only_grouped(update)
     users = [other for other in links.layout.trace.nodes if update in other.inputs]
     return update.effect and all(user.name == "add_to_collection" for user in users) and _is_only_stored(links, update)
+
+
+def is_from_the_queue(links: Links, node: Node) -> bool:
+    """`UPDATE_OPS`, or a group of just those. Each happens once, so any number of operations may ask for it."""
+    if node.name == "group" and last_word(node.syntax) == "group" and node.inputs:
+        return all(given.syntax in links.layout.choices.deferred and _lists_updates(given) for given in node.inputs)
+    return _lists_updates(node)
+
+
+def _lists_updates(node: Node) -> bool:
+    return node.name == "get_collection" and literal_text(node.details.get("key")) == "update_ops"
+
+
+def _is_only_grouped(updates: Node) -> bool:
+    parents = parents_in(updates.at.module.tree)
+    user = parents[updates.syntax]
+    return last_word(parents[user] if isinstance(user, ast.Starred) else user) == "group"
 
 
 def _is_only_stored(links: Links, update: Node) -> bool:
@@ -29,7 +48,7 @@ def _is_only_stored(links: Links, update: Node) -> bool:
             is_stored = last_word(callee) in ("append", "add_to_collection")
         case parent:
             is_stored = isinstance(parent, ast.Assign | ast.Return | ast.Expr | ast.ListComp | ast.DictComp)
-    if update.name == "get_collection" and _is_joined_to_a_list(links, update):
+    if update.name == "get_collection" and not _lists_updates(update) and _is_joined_to_a_list(links, update):
         return False
     parts = nodes_under(update.syntax)
     arguments = set(parts) - {part.value for part in parts if isinstance(part, ast.Subscript)}

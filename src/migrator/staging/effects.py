@@ -8,7 +8,7 @@ from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, ow
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
 from migrator.staging.branch_cuts import split_controls
-from migrator.staging.deferral import can_wait, groups_that_can_wait
+from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -84,7 +84,7 @@ def _may_not_use_an_input(links: Links, run: Run, wanted: set[Node], fed: frozen
 def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool) -> None:
     for unit in run.units:
         nodes = links.layout.computed_in(unit.start, unit.end)
-        acting = [node for node in nodes if (node.pulls if pulls else _acts(node))]
+        acting = [node for node in nodes if (node.pulls if pulls else _acts(links, node, wanted))]
         reached = {node.syntax for node in nodes if node in wanted} if acting else set()
         for node in acting:
             if (
@@ -97,8 +97,16 @@ def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool
                 _separate(links, unit, node, run)
 
 
-def _acts(node: Node) -> bool:
-    return node.effect or "updates_inline" in node.details or "acts" in node.details
+def _updates_called_by(links: Links, node: Node) -> set[Node]:
+    """An operation that uses queued updates which were made functions calls them, and so acts in their place."""
+    deferred = links.layout.choices.deferred
+    given = node.inputs if deferred and node.name != "control_dependencies" else ()
+    return {each for each in given if each.syntax in deferred and is_from_the_queue(links, each)}
+
+
+def _acts(links: Links, node: Node, wanted: set[Node]) -> bool:
+    is_update = node.effect or "updates_inline" in node.details or "acts" in node.details
+    return is_update or not _updates_called_by(links, node) <= wanted
 
 
 def _separate_branch_that_uses(links: Links, unit: Unit, run: Run, wanted: set[Node]) -> None:
@@ -199,7 +207,8 @@ def _made_under_the_same_test(links: Links, branch: Occurrence) -> set[Node]:
 
 
 def _updates(links: Links, node: Node) -> bool:
-    return node.effect and not is_deferred(links, node) and "assert" not in node.name.lower()
+    is_update = node.effect or bool(_updates_called_by(links, node))
+    return is_update and not is_deferred(links, node) and "assert" not in node.name.lower()
 
 
 def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:

@@ -1,17 +1,37 @@
 """Updates that don't happen where they are written."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from .collected import _collect, _Entry
-from .store import _context, _naming
+from .collected import _collect, _entries, _Entry
+from .nests import called
+from .store import _building, _context, _naming
 
 
 def add_update(name: Any, value: Callable[[], Any]) -> None:
     """Like add_to_collection, but `value` performs the update, and is called when the collection is read."""
     _collect(name, _Entry(_naming().prefix, compute=value))
+
+
+def updates_later(key: Any, scope: str | None = None) -> list[Callable[[], Any]]:
+    """A function for each update that is queued by now. However often it is called, its update happens once."""
+    if _building():
+        return [tf.no_op for _ in _entries(key, scope)]
+    return [functools.partial(_performed, entry) for entry in _entries(key, scope) if not entry.from_build]
+
+
+def group_later(*updates: Any, name: Any = None) -> Callable[[], Any]:
+    """Like tf.group, as a function that calls those of `updates_later`."""
+    return lambda: tf.group(*called(list(updates)), name=name)
+
+
+def _performed(update: _Entry) -> Any:
+    if update.compute is not None:
+        update.value, update.compute = update.compute(), None
+    return tf.no_op() if update.value is None else update.value
 
 
 def assign_last(variable: Any, value: Any) -> Any:

@@ -5,7 +5,8 @@ from functools import partial
 
 from migrator.analysis.values import Kind, nodes_in, options
 from migrator.edits.editor import Editor
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.deferral import is_from_the_queue
 from migrator.staging.effects import is_deferred
 from migrator.staging.rewrite import Rewrite
 
@@ -14,12 +15,17 @@ SORTS_METRICS = "contrib.metrics.aggregate_"
 
 def call_deferred(rewrite: Rewrite) -> None:
     """An update that not every step wants, and a metric, are functions: they are called where they are used."""
-    links = rewrite.plan.links
+    links, waiting = rewrite.plan.links, set[ast.AST]()
     for node in {
         node.syntax: node for node in rewrite.trace.nodes if node.syntax in rewrite.plan.layout.choices.deferred
     }.values():
         editor = rewrite.editor(node.at.module)
-        if node.name == "group":  # Its members are functions too, and must not be called yet.
+        if is_from_the_queue(links, node) and isinstance(node.syntax, ast.Call):
+            rewrite.claimed.update(nodes_under(node.syntax.func))
+            piece = rewrite.piece(node.at.module, "group_later" if node.name == "group" else "updates_later")
+            editor.replace(node.syntax.func, piece)
+            waiting.add(node.syntax)
+        elif node.name == "group":  # Its members are functions too, and must not be called yet.
             editor.replace(node.syntax, editor.filled("lambda: {}", node.syntax))
         elif node.name == "apply" and isinstance(method := getattr(node.syntax, "func", None), ast.Attribute):
             editor.rename_attribute(method, "apply_later")
@@ -48,7 +54,11 @@ def call_deferred(rewrite: Rewrite) -> None:
         if isinstance(user, ast.Call) and callee == "add_to_collection":
             rewrite.claimed.add(user.func)
             rewrite.editor(module).replace(user.func, rewrite.piece(module, "add_update"))
-        elif syntax in rewrite.plan.layout.choices.deferred or callee.startswith(SORTS_METRICS):
+        elif (
+            (syntax in rewrite.plan.layout.choices.deferred and syntax not in waiting)
+            or user in waiting
+            or callee.startswith(SORTS_METRICS)
+        ):
             continue
         elif syntax in fetches or user in rewrite.resolved_calls or user in consumers:
             if all(option in functions for _, value in seen for option in options(value)):
