@@ -18,6 +18,7 @@ from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 
 MODES = {"TRAIN": "train", "EVAL": "eval", "INFER": "infer", "PREDICT": "infer"}
+JOINS = {"batch_join": 2, "shuffle_batch_join": 4}  # How many parameters they share with the plain function.
 WARNING_SWITCHES = ("_PRINT_DEPRECATION_WARNINGS", "_PER_MODULE_WARNING_LIMIT", "_warning")
 
 
@@ -36,6 +37,22 @@ def _modes_as_text(module: Module) -> Module:
             is_in_text = any(isinstance(n, ast.JoinedStr) for n in nodes_under(statement_of(module.tree, mode)))
             if not is_in_text:  # The quotes could end an f-string.
                 editor.replace(mode, f'"{MODES[mode.attr]}"')
+    return reparsed(editor)
+
+
+def without_single_joins(module: Module) -> Module:
+    """`batch_join([tensors], ...)` joins nothing, and is `batch(tensors, ...)`."""
+    editor = Editor(module)
+    for call in nodes_of(module.tree, ast.Call) if "batch_join" in module.text else ():
+        match call:
+            case ast.Call(ast.Attribute(attr=name) as join, [ast.List([only]) as listed, *_] as given) if name in JOINS:
+                if (
+                    len(given) <= JOINS[name]
+                    and type(only) not in (ast.Starred, ast.Call)
+                    and _is_tensorflows(module, join)
+                ):
+                    editor.rename_attribute(join, name.removesuffix("_join"))
+                    editor.replace(listed, editor.original(only))
     return reparsed(editor)
 
 

@@ -16,10 +16,12 @@ from migrator.staging.copied_idioms import (
     with_runners_started_in_sight,
     with_runners_started_together,
     with_switches_as_cases,
+    without_single_joins,
     without_warning_switches,
 )
 from migrator.staging.early_keras import KerasUpgrade
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
+from migrator.staging.fed_restores import with_restores_as_functions
 from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.grouped_starts import with_starts_apart
 from migrator.staging.hand_made_runners import with_runners_as_stages
@@ -43,6 +45,8 @@ REARRANGEMENTS = (
     with_runners_started_in_sight,
     with_runners_as_stages,
     with_starts_apart,
+    with_restores_as_functions,
+    without_single_joins,
     with_switches_as_cases,
     with_lengths_among_tensors,
     with_scipy_runs_in_sight,

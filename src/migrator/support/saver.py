@@ -208,6 +208,24 @@ def assign_from_checkpoint_fn(
     return restore
 
 
+def assign_from_values_fn(var_names_to_values: dict[str, Any]) -> Callable[..., None]:
+    """A function that assigns the values and ignores its arguments. A name may be the start of one variable's."""
+    pairs = []
+    for name, value in var_names_to_values.items():
+        found = global_variables(name)
+        found = found if len(found) == 1 else [var for var in found if variable_name(var) == name]
+        if not found:
+            raise ValueError(f"Variable {name} wasn't found, or is not the only one that starts so")
+        pairs.append((found[0], np.reshape(value, found[0].shape).astype(found[0].dtype.as_numpy_dtype)))
+
+    def assign(*_: Any) -> None:
+        with tf.init_scope():  # Model code may call this while it is built, and nothing in that trace is run.
+            for var, value in pairs:
+                var.assign(value)
+
+    return assign
+
+
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: dict[str, Any]) -> None:
     """Makes checkpoint values the initial values. Maps a name to a variable or its name, or 'scope/' to 'scope/'."""
     store, reader = current_store(), tf.train.load_checkpoint(ckpt_dir_or_file)

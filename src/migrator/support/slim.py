@@ -222,6 +222,33 @@ def slim_separable_conv2d(
 
 
 @add_arg_scope
+def slim_conv2d_in_plane(
+    inputs: Any,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = zeros_initializer,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """Convolves each channel with one and the same kernel."""
+    inputs = tf.convert_to_tensor(inputs)
+    given = dict(locals())
+    with variable_scope(scope, "ConvInPlane", reuse=reuse):
+        kernel = tf.tile(_slim_kernel(given, [*_sizes(kernel_size, 2), 1, 1]), [1, 1, inputs.shape[-1], 1])
+        return _bias_or_normalizer(given, tf.nn.depthwise_conv2d(inputs, kernel, [1, *_sizes(stride, 2), 1], padding))
+
+
+@add_arg_scope
 def slim_bias_add(
     inputs: Any,
     activation_fn: Any = None,
