@@ -7,6 +7,7 @@ from migrator.analysis.collections import PAIR, pairs_of, unpack
 from migrator.analysis.loaders import loader
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.penalties import require_fixed_regularizers
+from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     NONE,
@@ -18,6 +19,7 @@ from migrator.analysis.values import (
     Partial,
     Role,
     Value,
+    ancestors,
     join,
     literal_text,
     nodes_in,
@@ -100,9 +102,25 @@ def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
 def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
     machine.note(Mark.GRADIENT, syntax)
     losses = nodes_in(arguments.get(0, "loss") or arguments.keywords.get("ys", NONE))
-    if any(loss.time < machine.subgraph_start for loss in losses):
-        message = "this takes the gradient of a tensor from outside the branch or loop body that it is in"
+    if machine.subgraph_start and _leaves_its_subgraph(machine, losses, arguments, syntax):
+        message = "this takes a gradient through a tensor from outside the branch or loop body that it is in"
         machine.block("MG205", syntax, message, "Compute the gradients outside, and apply them here.")
+
+
+def _leaves_its_subgraph(machine: Machine, losses: list[Node], arguments: Arguments, syntax: ast.AST) -> bool:
+    """TensorFlow 2 follows a gradient only as far as the tensors that a branch or a loop body takes in."""
+    given = nodes_in(arguments.get(1, "xs") or NONE) if last_word(syntax) == "gradients" else []
+    tensors = frozenset(node for node in given if node.kind is not Kind.VARIABLE)
+    outer = [n for n in ancestors(losses, stop=tensors) if n.time < machine.subgraph_start and n.kind is Kind.TENSOR]
+    behind = ancestors(node for node in outer if node not in tensors)
+    if any(loss.time < machine.subgraph_start for loss in losses) or not tensors.isdisjoint(behind):
+        return True
+    return (len(tensors) < len(given) or not given) and any(map(_may_have_weights, behind))
+
+
+def _may_have_weights(node: Node) -> bool:
+    is_layer = node.kind is Kind.TENSOR and node.root and not (node.pulls or node.draws)
+    return is_layer or node.kind in (Kind.VARIABLE, Kind.LAYER, Kind.CELL, Kind.TEMPLATE)
 
 
 def gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Node:
