@@ -114,6 +114,14 @@ def test_a_dead_worker_stops_only_its_group(workspace, monkeypatch):
     assert [change.path.name for change in result.changes] == ["a.py", "c.py", "d.py"]
 
 
+def test_a_script_that_imports_its_own_package_finds_the_support_file_as_a_module(workspace, tf2):
+    script = "from lab import settings\n" + NEEDS_SUPPORT.format("Adam")
+    workspace.write({"lab/__init__.py": "", "lab/settings.py": "", "lab/fit.py": script})
+    fix()
+    workspace.write({"start.py": "import runpy\nrunpy.run_module('lab.fit', run_name='__main__')\n"})
+    assert tf2.run("start.py", workspace.root, seconds=60).ok
+
+
 def test_programs_in_one_folder_share_a_support_file(workspace, tf2):
     workspace.write({f"{name}.py": NEEDS_SUPPORT.format(name) for name in ("RMSProp", "Adagrad")})
     fix()

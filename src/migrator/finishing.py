@@ -6,7 +6,7 @@ from pathlib import Path
 
 from migrator import last_check
 from migrator.analysis.programs import Program
-from migrator.analysis.syntax import has_call
+from migrator.analysis.syntax import has_call, imported_names
 from migrator.analysis.trace import Blocker, Frame
 from migrator.edits.imports import tidy_imports
 from migrator.edits.lost_imports import without_lost_imports
@@ -77,6 +77,14 @@ def _only_defines(module: Module) -> bool:
     return module.path.name == "__init__.py" or not any(acting)
 
 
+def _above_own_package(script: Module, root: Path) -> list[Path]:
+    """A script that imports its own package by name is run with `-m`, from the folder that holds the package."""
+    imported = {path.partition(".")[0] for path in imported_names(script.tree).values()}
+    packages = [] if "sys.path" in script.text else [each for each in script.path.parents if root in each.parents]
+    beside = {path.stem for path in script.path.parent.iterdir()} if packages else set()
+    return [package.parent for package in packages if package.name in imported - beside][:1]
+
+
 def support_folders(program: Program, root: Path) -> tuple[Path, ...]:
     """The folders, up to `root`, that are on the import path when the program's scripts are run."""
     folders = set()
@@ -89,4 +97,5 @@ def support_folders(program: Program, root: Path) -> tuple[Path, ...]:
         while is_package_code and folder != root and (folder / "__init__.py").exists():
             folder = folder.parent
         folders.add(folder)
+        folders.update(_above_own_package(module, root))
     return tuple(sorted(folders))
