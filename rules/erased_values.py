@@ -204,7 +204,8 @@ class _Eraser(SignatureWriter):
             elif isinstance(node, ast.Starred):
                 editor.replace(node, ", ".join("None" for _ in self._spread(module, node.value)))
             else:
-                editor.replace(node, "None")
+                is_threads = any(has_kind(value, Kind.THREADS) for value in self.rewrite.values(node))
+                editor.replace(node, "[]" if is_threads and parent not in self.frames_at else "None")
             self.rewrite.claimed.update(nodes_under(node))
             return
         if self.erasure.flags.is_set_later(node) and isinstance(parents_in(module.tree)[node], TESTS):
