@@ -40,6 +40,7 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 
 MAY_HOLD_NODES = MAY_BE_NODES | {Items}
+OPTIONS_PER_EVENT = 8  # A value that may be any of thousands costs as much to follow as many events.
 CONTROLLED_KINDS = frozenset({Kind.TENSOR, Kind.OPERATION})
 
 T = TypeVar("T")
@@ -146,6 +147,7 @@ class Machine:
     rebound: list[Cell] = field(default_factory=list)  # Cells that came to stand for other tensors.
     jumps: list[Occurrence] = field(default_factory=list)  # Out of the running pass of a loop.
     _loops: int = 0
+    _options_met: int = 0
     _forks: Iterator[int] = field(default_factory=itertools.count)
     sides: Sides = ()
     _journals: list[dict[Cell, Entry]] = field(default_factory=list)
@@ -196,6 +198,7 @@ class Machine:
     def choice(self, alternatives: list[Value], since: int) -> None:
         if not MAY_HOLD_NODES.isdisjoint(map(type, alternatives)) and any(nodes := list(map(nodes_in, alternatives))):
             self.trace.choices.append(Choice(self.at, since, self.time, nodes))
+            self._options_met += sum(map(len, nodes))
 
     def may_skip(self, members: Value) -> None:
         """A walk through these may stop short, or pass some by."""
@@ -219,7 +222,9 @@ class Machine:
     def load(self, cell: Cell | None, syntax: ast.expr, value: Value | None = None) -> Value:
         if value is None:
             value = cell.value if cell else MISSING
-            value = present(value) if type(value) is Union else value
+            if type(value) is Union:
+                self._options_met += len(value.members)
+                value = present(value)
         if self.assumptions and cell and type(value) is Object:
             value = assumed_text(self.assumptions, cell) or value
         if self.is_untouched and type(value) in MAY_BE_NODES and nodes_in(value):
@@ -514,7 +519,7 @@ class Machine:
 
     def begin(self, statement: ast.stmt, outer: Occurrence | None) -> Occurrence:
         time = len(self.events)
-        if time > self.settings.max_events:
+        if time + self._options_met // OPTIONS_PER_EVENT > self.settings.max_events:
             raise Blocker("MG205", self.frame.module, statement, "the program is too large to follow")
         current = self.at = Occurrence(statement, self.frame, outer, time, self.speculating)
         (outer.children if outer else self.trace.roots).append(current)
