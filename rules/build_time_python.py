@@ -61,9 +61,10 @@ def _around(replay: Replay, module: Module, expression: ast.expr) -> ast.AST:
 
 def _methods_that_builds_replace(rewrite: Rewrite) -> list[Load]:
     """After `self.loss = self.loss(...)`, a replay would find a spec in the place of the method."""
-    found = {}
+    found, resident = {}, rewrite.plan.layout.choices.resident
     for unit in rewrite.plan.links.units.values():
         kept = {key for key, slot in unit.outputs.items() if slot.kept}
+        kept |= {text_of(target) for target in getattr(unit.statement, "targets", ()) if target in resident}
         for load in unit.fixed_reads if kept else ():
             if (
                 type(load.value) is Partial

@@ -13,6 +13,7 @@ from migrator.analysis.values import (
     Function,
     Node,
     Object,
+    Partial,
     Role,
     Sequence,
     Value,
@@ -74,6 +75,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if _is_kept(cell, unit, rebound))
+        refilled = refilled and not _is_way_to_graph_code(links, load)
         _require_steady_members(links, replay, unit, load, sites)
         if not rebound and not refilled:
             continue
@@ -110,6 +112,13 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
                 _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
             replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+
+
+def _is_way_to_graph_code(links: Links, load: Load) -> bool:
+    """The `self` of `self.loss` or `self.build()`. Each trace needs the object itself, whatever is set on it."""
+    member = load.user if type(load.value) is Object and load.value.cls else None
+    values = links.layout.trace.values_at(member, load.at) if isinstance(member, ast.Attribute) else ()
+    return any(links.layout.bears(value) or type(value) is Partial for value in values)
 
 
 def _is_kept(content: Cell, unit: Unit, is_rebound: bool) -> bool:

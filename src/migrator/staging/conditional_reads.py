@@ -75,7 +75,8 @@ def class_default_for(load: Load, executions: list[Occurrence]) -> Declare | Non
     name, lineage = load.syntax.attr, owner.cls.lineage()
     cells = ((at, at.frame.receiver.fields.get(name)) for at in executions if at.frame.receiver and not at.speculative)
     is_early = any(cell is None or cell.at(at.start) is MISSING for at, cell in cells)
-    if owner is not load.frame.receiver or not is_early or class_cell(lineage, name):
+    is_own = owner is load.frame.receiver or any(owner is at.frame.receiver for at in executions)
+    if not is_own or not is_early or class_cell(lineage, name):
         return None
     methods = (executions[0].frame.body.syntax, load.frame.body.syntax)  # The first may be a base class's.
     home = next((cls for method in methods for cls in lineage if method in cls.syntax.body), None)

@@ -33,7 +33,8 @@ def find_dispatch(wiring: Wiring, run: Run) -> None:
     choice = next((value for value in choices if unnamed & set(options(value)) and _is_one_model(value)), None)
     if choice is None:
         return
-    models = [model for model in options(choice) if isinstance(model, Object)]
+    with_methods = {frame.receiver for frame in wiring.layout.trace.frames if frame.function}
+    models = [model for model in options(choice) if isinstance(model, Object) and model in with_methods]
     run.dispatch = Dispatch({model: [u for u in run.units if model_around(u.at, [model])] for model in models})
     _share_inputs(wiring, run, run.dispatch)
 

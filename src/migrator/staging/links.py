@@ -271,6 +271,8 @@ class Links(Promoter):
         elif outer or not (isinstance(load.syntax, ast.Name) or is_absent(load.value)):
             # Otherwise only its earlier passes set it, if it is a loop, or the read raises an error.
             code.seeds[key] = load
+            if declaration := declaration_for(load, code.at):
+                self._preparations.append(declaration)
 
     def _carry_over(self, code: Code) -> None:
         """An output that is only sometimes assigned keeps its earlier value otherwise."""
@@ -356,6 +358,7 @@ class Links(Promoter):
         is_fed |= not direct and any(unit and unit.source for unit in writers)
         if all(writers) and not is_variable and (is_running or not is_fed):
             self._reside(code, outer)
+            code.if_present.update(filter(None, writers if is_conditional(load, code.at) else ()))
             self._follow_contents(code, load)
         elif not direct and not is_variable and (is_running or self._is_kept_for_a_library(load, outer)):
             self._promote_writers(code, load)
@@ -371,6 +374,7 @@ class Links(Promoter):
         ):
             self._reside(code, outer)
             self._follow_contents(code, load)
+            code.element_reads += [load] * (not direct and any(unit and unit.source for unit in writers))
         else:
             self._promote_writers(code, load)
 

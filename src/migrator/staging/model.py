@@ -52,6 +52,7 @@ class Code:
     after: set[Unit] = field(default_factory=set)
     if_present: set[Unit] = field(default_factory=set)
     declarations: set[Declare] = field(default_factory=set)  # For inputs that only a branch sets.
+    element_reads: list[Load] = field(default_factory=list)  # By helpers, of attributes that only a step fills.
     input_reads: list[Load] = field(default_factory=list)
     fixed_reads: list[Load] = field(default_factory=list)
     helper_reads: list[Load] = field(default_factory=list)

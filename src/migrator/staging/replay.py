@@ -100,8 +100,9 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
         if links.layout.computed_in(event.at.start, event.at.end) and not is_whole:
             raise cannot_split(event.at, statement, "this statement both builds graph code and changes Python state")
         events = links.layout.trace.events[event.at.start : event.at.end]
-        if any(type(each) is Store and each.at is event.at and _is_local(each) for each in events):
-            message = "this statement both sets a local name and changes Python state"
+        stores = (each for each in events if type(each) is Store and each.at is event.at)
+        if any(_is_local(each) or links.layout.bears(each.value) for each in stores):
+            message = "this statement both sets a name and changes Python state"
             raise cannot_split(event.at, statement, message, "Give each a statement of its own.")
         replay.guarded[statement] = module
     elif isinstance(event.syntax, ast.expr):

@@ -6,7 +6,7 @@ from the code that stays.
 
 import ast
 
-from migrator.analysis.syntax import statements_above
+from migrator.analysis.syntax import statements_above, text_of
 from migrator.analysis.trace import Load, asks_for_presence
 from migrator.analysis.values import (
     Container,
@@ -197,6 +197,9 @@ class Residue:
 
     def keep_inputs(self, unit: Unit, within: list[Unit]) -> None:
         """Building a unit takes the specs of its inputs."""
+        for load in unit.element_reads:
+            message = f"`{text_of(load.syntax)}` comes from an input, and can't be handed to this code to build it"
+            raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
         for slot in unit.inputs.values():
             if slot in self.selectors:
                 raise cannot_split(

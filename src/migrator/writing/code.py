@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from migrator.analysis import tensorflow
-from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root
+from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import External, Kind, Node, has_kind, nodes_in
+from migrator.analysis.values import External, Kind, Node, content_cells, has_kind, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
@@ -86,6 +86,16 @@ class CodeWriter:
                 if slot.cell is load.cell:
                     unit.inputs[key], unit.mentions[load.syntax] = slot, key
                     return True
+        return self._link_to_filled(unit, load, units)
+
+    def _link_to_filled(self, unit: Unit, load: Load, units: list[Unit]) -> bool:
+        """What the section has put into a container that it was handed is not yet in the outer one."""
+        stores = (store for cell in content_cells(load.value) for store in cell.stores if store.time < unit.start)
+        for filler in (self.plan.links.unit_of(store.at, store.time) for store in stores):
+            slot = filler.inputs.get(key := text_of(load.syntax)) if filler and filler in units else None
+            if slot and slot.value is load.value:
+                unit.inputs[key], unit.mentions[load.syntax] = slot, key
+                return True
         return False
 
     def _settle(

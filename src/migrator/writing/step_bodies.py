@@ -7,6 +7,7 @@ from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Fetch, Mark
 from migrator.analysis.values import identity
 from migrator.edits.editor import BLANK, dedent, indent
+from migrator.project.trees import nodes_under
 from migrator.staging.certainty import undecided_branch
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Dispatch, Run, Section, Slot, Unit
@@ -103,6 +104,9 @@ class StepBodyWriter:
         target = target.elts[1] if keyless and isinstance(target, ast.Tuple | ast.List) else target
         restore = restoring(self.rewrite, unit.source, target)
         if_open = self.rewrite.piece(unit.at.module, "is_open") if is_optional else ""
+        # The element may go into a container that the step has made.
+        holders = {node: key for node in nodes_under(target) if (key := unit.mentions.get(node)) in unit.inputs}
+        holders = {node: key for node, key in holders.items() if key not in unit.outputs}
 
         def write(reads: Variables, writes: Variables) -> str:
             element = f"{iterator}.get_next()" if iterator else reads["element"]
@@ -110,6 +114,7 @@ class StepBodyWriter:
             if if_open:
                 element = f"{element} if {if_open}(lambda: {iterator}) else {_nones(target)}"
             texts = {node: writes.get(key, "_") for node, key in unit.mentions.items()}
+            texts |= {node: reads[key] for node, key in holders.items()}
             return f"{_targets(target, texts)} = {element}"
 
         def _targets(node: ast.expr, texts: dict[ast.AST, str]) -> str:
@@ -119,12 +124,15 @@ class StepBodyWriter:
                     for e in node.elts
                 )
                 return inner + "," * (len(node.elts) == 1)
+            if node not in texts and isinstance(node, ast.Subscript) and node.value in holders:
+                return f"{texts[node.value]}[{editor.original(node.slice)}]"
             return texts.get(node) or editor.original(node)
 
         names = {key: slot.name for key, slot in unit.outputs.items()}
+        inputs: dict[str, Hashable] = {key: unit.inputs[key] for key in holders.values()}
         return Line(
             write,
-            {} if iterator else {"element": unit},
+            inputs if iterator else inputs | {"element": unit},
             dict(unit.outputs),
             names,
             reserved={(iterator or "").partition(".")[0]},
