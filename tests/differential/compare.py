@@ -63,7 +63,7 @@ def main() -> int:
     parser.add_argument("count", type=int, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument(
-        "--kind", choices=[*GENERATORS, "refactored"], default="graphs", help="what the programs vary in"
+        "--kind", choices=[*GENERATORS, *refactored.KINDS], default="graphs", help="what the programs vary in"
     )
     parser.add_argument("--keep", type=Path, help="a folder for the programs that don't come out the same")
     parser.add_argument(
@@ -81,9 +81,9 @@ def main() -> int:
                 if options.kind in GENERATORS:
                     outcome = compare(GENERATORS[options.kind](seed), folder, old, new)
                 else:
-                    outcome = refactored.compare(seed, folder, old, new)
+                    outcome = refactored.compare(seed, options.kind, folder, old, new)
                 counts[outcome.verdict] += 1
-                if outcome.verdict is Verdict.SAME:
+                if outcome.verdict in (Verdict.SAME, Verdict.SKIPPED):
                     continue
                 last_line = outcome.detail.strip().rpartition("\n")[2]
                 print(f"{seed:5} {outcome.verdict:8} {last_line}", flush=True)
@@ -92,7 +92,7 @@ def main() -> int:
                     (kept / "detail.txt").write_text(outcome.detail)
         summary = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
         print(f"{summary}; originals ran on TensorFlow {old.version}")
-    return int(not counts.keys() <= {Verdict.SAME, Verdict.DECLINED})
+    return int(not counts.keys() <= {Verdict.SAME, Verdict.DECLINED, Verdict.SKIPPED})
 
 
 if __name__ == "__main__":

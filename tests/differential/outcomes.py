@@ -15,6 +15,7 @@ class Verdict(StrEnum):
     SAME = "same"
     DECLINED = "declined"
     INVALID = "invalid"  # The original fails, which is the generator's fault.
+    SKIPPED = "skipped"  # A change at random left no program that runs, and prints the same each time.
     CRASHED = "crashed"
     BROKEN = "broken"
     WRONG = "wrong"

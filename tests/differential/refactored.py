@@ -1,39 +1,71 @@
-"""Refactors the fixtures at random, converts them, and checks that they still print what was recorded."""
+"""Changes a fixture at random, converts it, and compares what it prints before and after."""
 
+import ast
 import random
 import shutil
+from functools import cache
 from pathlib import Path
 
-from fixture_case import all_fixtures
+from fixture_case import Fixture, all_fixtures
 
+from differential.mutations import MUTATIONS
 from differential.outcomes import Outcome, Verdict, convert
-from differential.refactorings import refactored
+from differential.refactorings import REFACTORINGS
+from migrator.verify.outputs import ANY, Tolerance, first_difference
 from migrator.verify.runner import Runner
 
+# Each kind makes one change from each of its lists.
+KINDS = {"refactored": [REFACTORINGS] * 4, "mutated": [MUTATIONS, MUTATIONS, REFACTORINGS]}
 SAY_SESSION = ("lookalikes_left_alone",)  # They have a `Session` of their own, which looks like one left over.
 
 
-def compare(seed: int, folder: Path, old: Runner, new: Runner, changes: int = 3) -> Outcome:
+@cache
+def _fixtures() -> list[Fixture]:
+    steady = (each for each in all_fixtures() if ANY not in (each.folder / "expected.txt").read_text(encoding="utf-8"))
+    return [each for each in steady if not each.declined and each.name not in SAY_SESSION]
+
+
+def changed(draw: random.Random, source: bytes, kind: str) -> tuple[str, list[str]]:
+    """The module after its changes, and their names."""
+    text, made = ast.unparse(ast.parse(source)), []
+    for changes in KINDS[kind]:
+        for change in draw.choices(changes, k=20):
+            change(draw, tree := ast.parse(text))
+            if (new := ast.unparse(ast.fix_missing_locations(tree))) != text:
+                text, made = new, [*made, change.__name__]
+                break
+    return f"{text}\n", made
+
+
+def compare(seed: int, kind: str, folder: Path, old: Runner, new: Runner) -> Outcome:
     draw = random.Random(seed)
-    fixture = draw.choice([each for each in all_fixtures() if not each.declined and each.name not in SAY_SESSION])
-    before = folder / "before"
-    shutil.copytree(fixture.folder / "before", before)
-    modules = [path for path in sorted(before.rglob("*.py")) if b"tensorflow" in path.read_bytes()]
-    if not modules:
-        return Outcome(Verdict.INVALID)
-    module = draw.choice(modules)
+    fixture = draw.choice(_fixtures())
+    before = shutil.copytree(fixture.folder / "before", folder / "before")
     try:
-        text, made = refactored(draw, module.read_bytes(), changes)
-    except SyntaxError:
-        return Outcome(Verdict.INVALID)
+        module = draw.choice([path for path in sorted(before.rglob("*.py")) if b"tensorflow" in path.read_bytes()])
+        text, made = changed(draw, module.read_bytes(), kind)
+    except (IndexError, SyntaxError):  # A notebook, or a change that this module has no valid place for.
+        return Outcome(Verdict.SKIPPED)
     module.write_text(text, encoding="utf-8")
-    after = shutil.copytree(before, folder / "after")
-    outcome = convert(after)
-    if not outcome:
-        run = fixture.run(new, after)
-        if not (fault := fixture.fault(run)):
-            return Outcome(Verdict.SAME)
-        outcome = Outcome(Verdict.WRONG, str(fault)) if run.ok else Outcome(Verdict.BROKEN, run.stderr)
-    if fixture.fault(fixture.run(old, shutil.copytree(before, folder / "original"))):
-        return Outcome(Verdict.INVALID)
+    outcome = _compare(fixture, folder, old, new)
     return Outcome(outcome.verdict, f"{outcome.detail.strip()} [{fixture.name}: {', '.join(made)}]")
+
+
+def _compare(fixture: Fixture, folder: Path, old: Runner, new: Runner) -> Outcome:
+    def run_original(name: str):
+        return fixture.run(old, shutil.copytree(folder / "before", folder / name))
+
+    original = run_original("original")
+    if not original.ok:
+        return Outcome(Verdict.SKIPPED)
+    after = shutil.copytree(folder / "before", folder / "after")
+    if refusal := convert(after):
+        return refusal
+    port = fixture.run(new, after)
+    if not port.ok:
+        return Outcome(Verdict.BROKEN, port.stderr or port.ending)
+    if not (found := first_difference(original.stdout, port.stdout, Tolerance())):
+        return Outcome(Verdict.SAME)
+    if any(first_difference(original.stdout, run_original(name).stdout, Tolerance()) for name in ("second", "third")):
+        return Outcome(Verdict.SKIPPED)  # Its fetches race.
+    return Outcome(Verdict.WRONG, f"{found.where} was `{found.original}` and is `{found.port}`")
