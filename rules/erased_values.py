@@ -91,7 +91,7 @@ class _Eraser(SignatureWriter):
                             editor.drop(value, member)
             case ast.Return(value=ast.expr() as value) if self._gives_nothing(value) and not self._does_work(value):
                 function = parents_in(module.tree)[statement]
-                if isinstance(function, FUNCTIONS) and not function.decorator_list:
+                if isinstance(function, FUNCTIONS) and not function.decorator_list and statement is function.body[-1]:
                     editor.remove(statement)
                 else:
                     editor.replace(value, "None")
