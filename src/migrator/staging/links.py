@@ -98,6 +98,7 @@ class Links(Promoter):
         rebound = {node.id for node in own if type(node) is ast.Name and type(node.ctx) is ast.Store}
         written = {slot.cell: key for key, slot in code.outputs.items()}
         self._find_running_attributes(code, [load for load in loads if load.syntax not in own])
+        self._keep_what_helpers_set(code)
         covered: set[ast.AST] = set()
         by_syntax = defaultdict(list)
         for load in loads:
@@ -178,6 +179,15 @@ class Links(Promoter):
                 self._running.add(load.syntax)
                 if isinstance(code, Unit) and any(slot.cell is load.cell for slot in code.outputs.values()):
                     self._reside(code, inner)
+
+    def _keep_what_helpers_set(self, code: Code) -> None:
+        """A local variable in the place of an attribute would miss what a helper puts there."""
+        for slot in code.outputs.values():
+            stores = slot.cell.stores if slot.cell and type(slot.cell.owner) in (Object, Table) else []
+            inner = [store for store in stores if code.start <= store.time < code.end and not store.at.speculative]
+            own = [store for store in inner if store.frame is code.frame]
+            if own and any(store.time > own[0].time and store.frame is not code.frame for store in inner):
+                self._reside(code, own)
 
     def _input_for_a_helper(self, load: Load) -> Slot | None:
         """Where Python chooses between a placeholder and a plain value, the helper sees for itself which it has."""
