@@ -77,9 +77,18 @@ def _fault_of_result(trace: Trace, source: Source) -> str:
     if any(other in ancestors([result]) for result, other in permutations(results, 2)):
         fed = (node for site in trace.sites for feed in site.feeds for node in nodes_in(feed.key))
         differentiated = (given for node in trace.nodes if node.name.endswith("gradients") for given in node.inputs)
-        if not set(nodes_in(source.element)).isdisjoint([*fed, *differentiated]):
+        if not _handed_on(trace, source).isdisjoint([*fed, *differentiated]):
             return "a tensor and what is computed from it"
     return ""
+
+
+def _handed_on(trace: Trace, source: Source) -> set[Node]:
+    """The tensors of an input function's result, also as the functions around it return them."""
+    found = set(nodes_in(source.element))
+    for outer in (each for each in trace.sources if each.name == "returned" and each.time > source.time):
+        if not found.isdisjoint(ancestors(nodes_in(outer.returned))):
+            found.update(nodes_in(outer.element))
+    return found
 
 
 def _is_list(value: Value) -> bool:
