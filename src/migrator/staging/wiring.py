@@ -277,7 +277,7 @@ class Wiring:
 
     def can_hand_down(self, frame: Frame, resolve: Callable[[Frame], str | None]) -> bool:
         """False if a library, and not a call in the program, enters one of the functions on the way."""
-        scope = _called_by_name(frame)
+        scope = called_by_name(frame)
         if scope is None or scope.calling_frame is None:
             return False
         is_in_sight = all(other.direct for other in self.layout.frames_at[scope.call])
@@ -287,7 +287,7 @@ class Wiring:
         self, frame: Frame, key: Hashable, name: str, resolve: Callable[[Frame], str | None], blame: Occurrence
     ) -> str:
         """Adds a parameter to the function around `frame`, and to its callers, up to one where `resolve` answers."""
-        scope = _called_by_name(frame)
+        scope = called_by_name(frame)
         if scope is None and (unused := self._never_named(frame)):
             assert isinstance(unused.syntax, FUNCTIONS)
             self.modules[unused.syntax] = unused.module
@@ -330,7 +330,7 @@ class Wiring:
         return None if vars(function.syntax)["name"] in spelled else function
 
 
-def _called_by_name(frame: Frame) -> Frame | None:
+def called_by_name(frame: Frame) -> Frame | None:
     return next((scope for scope in frame.scopes() if isinstance(scope.syntax, FUNCTIONS) and scope.direct), None)
 
 

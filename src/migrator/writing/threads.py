@@ -10,6 +10,7 @@ from migrator.staging.links import Thread
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.varied_reads import varied_reads
+from migrator.staging.wiring import called_by_name
 from migrator.writing.code import CodeWriter
 
 # Marks an argument whose variable is known only when the step is written.
@@ -59,6 +60,10 @@ def _look_up_inputs(rewrite: Rewrite) -> set[ast.AST]:
     threads = rewrite.plan.links.threads
     computed = {thread.load.syntax for thread in threads if thread.code.inputs[thread.key].unit}
     varied = varied_reads(rewrite.plan.links)
+    if early := next(
+        (each.load for each in threads if each.load.syntax in computed and _is_from_an_earlier_call(each)), None
+    ):
+        raise cannot_split(early.at, early.syntax, f"`{text_of(early.syntax)}` can't be handed to this lambda")
     if load := next((thread.load for thread in threads if thread.load.syntax in varied & computed), None):
         message = f"`{text_of(load.syntax)}` is a tensor at some calls of this code, and something else at others"
         raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
@@ -66,14 +71,24 @@ def _look_up_inputs(rewrite: Rewrite) -> set[ast.AST]:
         thread.load.syntax: thread.load.frame.module
         for thread in threads
         if thread.load.syntax not in computed
-        and (
-            thread.load.syntax in varied or not rewrite.wiring.can_hand_down(_helper(thread), partial(_in_step, thread))
-        )
+        and (thread.load.syntax in varied or not _can_get_an_argument(rewrite, thread))
     }
     for read, module in reads.items():
         editor = rewrite.editor(module)
         editor.replace(read, editor.filled(rewrite.piece(module, "step_input") + "({})", read))
     return set(reads)
+
+
+def _can_get_an_argument(rewrite: Rewrite, thread: Thread) -> bool:
+    return not _is_from_an_earlier_call(thread) and rewrite.wiring.can_hand_down(
+        _helper(thread), partial(_in_step, thread)
+    )
+
+
+def _is_from_an_earlier_call(thread: Thread) -> bool:
+    """A parameter for a lambda goes to the function around it, which may have returned before any step is made."""
+    called = called_by_name(_helper(thread))
+    return called is not None and called.end <= thread.code.start
 
 
 def _helper(thread: Thread) -> Frame:
