@@ -29,12 +29,13 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
     edited = {module: editor.result() for module, editor in list(rewrite.editors.items())}
     texts: dict[Path, str] = {}
     acting = {call: frame for call, frame in rewrite.plan.layout.acting_calls.items() if not _is_gone(rewrite, frame)}
+    converted = dict(rewrite.program.modules)
     for module, text in edited.items():
         before = original.modules[module.path]
         importers = imports.imported_by(module.path) & original.modules.keys()
         exports = any(TAKES_TENSORFLOW.search(original.modules[path].text) for path in importers)
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
-        untidy = _parsed(before, text)
+        untidy = converted[module.path] = _parsed(before, text)
         require_none_lost(acting, module, untidy)
         text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
         if text != before.text:
@@ -47,6 +48,8 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
             for line, fault in last_check.faults_in_text(module.path, text):
                 raise _failed(Module(module.path, text, untidy.tree), line, f"after conversion, {fault}")
             texts[module.path] = text
+    for module, line, fault in last_check.lost_attributes([*rewrite.program.modules.values()], [*converted.values()]):
+        raise _failed(module, line, f"after conversion, {fault}")
     return without_lost_imports(original.modules, texts, imports)
 
 

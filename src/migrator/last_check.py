@@ -3,7 +3,7 @@
 import ast
 import re
 import symtable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from migrator import tfapi
@@ -82,7 +82,7 @@ def _read_before_set(module: Module) -> list[ast.Name]:
     found = []
     for function in functions_in(module.tree):
         pending = set(declared_names(function)[0]) - {parameter.arg for parameter in parameters(function.args)}
-        for statement in function.body if pending else ():
+        for statement in _in_sequence(function.body) if pending else ():
             own = own_nodes([statement])
             is_compound = bool(blocks_of(statement)) or any(type(node) is ast.NamedExpr for node in own)
             bound = {name for node in own for name in names_bound_by(node)}
@@ -92,6 +92,40 @@ def _read_before_set(module: Module) -> list[ast.Name]:
             found += [name for name in names if type(name.ctx) is ast.Load or name is updated]
             pending -= bound
     return found
+
+
+def _in_sequence(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """A `with` only runs its statements in turn, so they follow a copy of its header."""
+    for statement in block:
+        if isinstance(statement, ast.With):
+            yield ast.With(statement.items, [ast.Pass()])
+            yield from _in_sequence(statement.body)
+        else:
+            yield statement
+
+
+def lost_attributes(before: list[Module], after: list[Module]) -> Iterator[tuple[Module, int, str]]:
+    """Where a class reads an attribute that it used to set, and that nothing sets any more."""
+    lost = _set_in(each.tree for each in before) - _set_in(each.tree for each in after)
+    for old, new in zip(before, after, strict=True) if lost else ():
+        own = {cls.name: lost & _set_in([cls]) for cls in nodes_of(old.tree, ast.ClassDef)}
+        for cls in (cls for cls in nodes_of(new.tree, ast.ClassDef) if own.get(cls.name)):
+            for read in (node for node in nodes_under(cls) if type(node) is ast.Attribute):
+                is_lost = read.attr in own[cls.name] and dotted_name(read.value) == "self"
+                if is_lost and not _is_in_a_class_body(after, read.attr):
+                    yield new, read.lineno, f"`self.{read.attr}` would never be set"
+
+
+def _set_in(code: Iterable[ast.Module | ast.ClassDef]) -> set[str]:
+    nodes = (nodes_of(each, ast.Attribute) if isinstance(each, ast.Module) else nodes_under(each) for each in code)
+    return {
+        node.attr for found in nodes for node in found if type(node) is ast.Attribute and type(node.ctx) is ast.Store
+    }
+
+
+def _is_in_a_class_body(modules: list[Module], name: str) -> bool:
+    members = (node for each in modules for cls in nodes_of(each.tree, ast.ClassDef) for node in own_nodes(cls.body))
+    return any(name in names_bound_by(node) for node in members)
 
 
 def _locals_turned_global(before: Module, after: Module) -> Iterator[ast.Name]:
