@@ -140,7 +140,15 @@ def _alternatives(links: Links, fetch: Fetch) -> list[Slot]:
     found = [slot for slot in slots if slot and slot.unit and not slot.unit.source]
     # Each of several models gets a method for its part, whichever of its tensors are asked for.
     is_dispatched = all(of_rival_models(*pair) for pair in combinations(fetch.nodes, 2))
-    return found if len(found) == len(slots) > 1 and not is_dispatched else []
+    if not len(found) == len(slots) > 1 or is_dispatched:
+        return []
+    # A step stands in for each of the outputs, and moved code can't pass that on.
+    for writer in load.writers if load else ():
+        unit = links.unit_of(writer.at, writer.time)
+        if unit and all(slot.unit is not unit for slot in found):
+            message = "this names a fetch that is chosen at run time, among graph code"
+            raise cannot_split(writer.at, writer.syntax, message, "Name it in a statement of its own.")
+    return found
 
 
 def _fed_slots(links: Links, site: Site) -> dict[Slot, bool]:
