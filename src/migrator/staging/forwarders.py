@@ -66,18 +66,24 @@ def _passes_on(signature: ast.arguments, named: list[str], run: ast.Call) -> boo
     return passed == named and len(written) == len(named) + len(rest) and set(rest) <= set(written)
 
 
-def _replace(forwarder: Forwarder, trace: Trace, editors: dict[Module, Editor]) -> bool:
+def replaceable_calls(forwarder: Forwarder, trace: Trace, editors: dict[Module, Editor]) -> dict[ast.Call, Module]:
+    """All its calls, or none if the function has to stay as it is for one of them."""
     frames = [frame for frame in trace.frames if frame.syntax is forwarder.syntax and frame.direct]
     calls = {frame.call: frame.calling_frame for frame in frames}
     if not calls or not all(_can_replace(forwarder, call, caller, editors) for call, caller in calls.items()):
-        return False
+        return {}
     if any(frame.call in calls and frame.syntax is not forwarder.syntax for frame in trace.frames if frame.direct):
-        return False  # An override shares one of the calls.
+        return {}  # An override shares one of the calls.
     if not all(_is_accounted_for(forwarder, module, trace) for module in editors):
+        return {}
+    return {call: caller.module for call, caller in calls.items() if isinstance(call, ast.Call) and caller}
+
+
+def _replace(forwarder: Forwarder, trace: Trace, editors: dict[Module, Editor]) -> bool:
+    if not (calls := replaceable_calls(forwarder, trace, editors)):
         return False
-    for call, caller in calls.items():
-        assert isinstance(call, ast.Call) and caller
-        editor = editors[caller.module]
+    for call, module in calls.items():
+        editor = editors[module]
         if isinstance(call.func, ast.Attribute):
             editor.rename_attribute(call.func, forwarder.path)
         else:

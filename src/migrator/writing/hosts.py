@@ -188,8 +188,8 @@ class HostFinder:
             raise cannot_split(
                 self.site.at,
                 self.site.syntax,
-                "this fetch is built from a comprehension's or lambda's own variables",
-                "Write the loop or the function out.",
+                "this fetch is built from names that are out of reach wherever its step could stand",
+                "Fetch the tensors where the model is at hand, and not through a lambda, a comprehension or a helper.",
             )
         return host
 
