@@ -33,9 +33,13 @@ class Fixture:
     def copy(self, scratch):
         return shutil.copytree(self.folder / "before", Path(scratch, self.name))
 
-    def run(self, runner, copy):
+    @property
+    def settings(self):
         case = self.folder / "case.json"
-        settings = DEFAULTS | (json.loads(case.read_text()) if case.exists() else {})
+        return DEFAULTS | (json.loads(case.read_text()) if case.exists() else {})
+
+    def run(self, runner, copy):
+        settings = self.settings
         return runner.run(settings["entry"], copy, settings["args"], seconds=settings["seconds"], pin=settings["pin"])
 
     def fault(self, run):

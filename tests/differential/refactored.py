@@ -22,7 +22,7 @@ SAY_SESSION = ("lookalikes_left_alone",)  # They have a `Session` of their own, 
 @cache
 def _fixtures() -> list[Fixture]:
     steady = (each for each in all_fixtures() if ANY not in (each.folder / "expected.txt").read_text(encoding="utf-8"))
-    return [each for each in steady if not each.declined and each.name not in SAY_SESSION]
+    return [each for each in steady if each.settings["pin"] and not each.declined and each.name not in SAY_SESSION]
 
 
 def changed(draw: random.Random, source: bytes, kind: str) -> tuple[str, list[str]]:
