@@ -53,6 +53,7 @@ VARIABLE_LISTS = words(
 LAYER_WEIGHTS = words("kernel bias depthwise_kernel pointwise_kernel embeddings gamma beta moving_mean moving_variance")
 DECODING_METHODS = words("initialize sample next_inputs step finalize initial_alignments initial_state")
 OUTPUT_METHODS = words(
+    "set_last_checkpoints set_last_checkpoints_with_time "
     "save restore recover_last_checkpoints add_summary add_graph add_run_metadata add_event flush close reopen "
     "get_logdir"
 )

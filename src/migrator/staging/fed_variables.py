@@ -21,7 +21,8 @@ def loads_for(trace: Trace, variable: Node) -> list[Preparation]:
         return []
     if seeds_others or is_averaged:
         return []
-    if any(keyword.arg in ("validate_shape", "shape", None) for keyword in call.keywords) or variable.at.loops():
+    keywords = {keyword.arg for keyword in call.keywords if ast.unparse(keyword) != "validate_shape=True"}
+    if keywords & {"validate_shape", "shape", None} or variable.at.loops():
         return []
     loads = [_load_at(trace, site, variable, start) for site in trace.sites if _initializes(site, variable)]
     starting = (site for site in trace.sites if any(has_kind(fetch.value, Kind.INITIALIZER) for fetch in site.fetches))

@@ -176,3 +176,16 @@ def assert_like_rnn_cell(cell_name: str, cell: Any) -> None:
 
 def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
     return _batch_of_zeros(state_size, batch_size, dtype)
+
+
+def joined_shape(prefix: Any, suffix: Any, static: bool = False) -> Any:
+    """Two sizes or shapes, one after the other: as a tensor or, if `static`, as a list with None for the unknown."""
+    parts = (prefix, suffix)
+    if not static:
+        sizes = (
+            part if tf.is_tensor(part) else tf.constant(tf.TensorShape(part).as_list(), tf.int32) for part in parts
+        )
+        return tf.concat([tf.reshape(part, [-1]) for part in sizes], 0)
+    first, second = (tf.TensorShape(tf.get_static_value(part) if tf.is_tensor(part) else part) for part in parts)
+    shape = first.concatenate(second)
+    return None if shape.rank is None else shape.as_list()

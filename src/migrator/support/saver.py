@@ -100,6 +100,12 @@ class Saver:
         present = [path for path in checkpoint_paths if checkpoint_exists(path)]
         self._saved = {path: tf.io.gfile.stat(f"{path}.index").mtime_nsec / 1e9 for path in present}
 
+    def set_last_checkpoints(self, last_checkpoints: list[str]) -> None:
+        self._saved = dict.fromkeys(last_checkpoints, math.inf)
+
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: list[tuple[str, float]]) -> None:
+        self._saved = dict(last_checkpoints_with_time)
+
     def _slots(self) -> dict[str, Any]:
         return {name: var for slots in self._optimizers for name, var in slots.under(self._scope).items()}
 

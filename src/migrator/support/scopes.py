@@ -32,6 +32,8 @@ class VariableScope:
     constraint: Any = None
     dtype: Any = tf.float32
     original_name_scope: str = ""
+    caching_device = None
+    partitioner = None
 
     def reuse_variables(self) -> None:
         self.reuse = True
