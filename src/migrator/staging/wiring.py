@@ -268,7 +268,8 @@ class Wiring:
             or getattr(frame.syntax, "name", "") == "__init__"
         ):
             raise cannot_split(at, frame.call, "what this call builds can't be handed to the code that runs it")
-        if not (isinstance(statement, ast.Assign | ast.Expr) and statement.value is frame.call):
+        is_chained = len(getattr(statement, "targets", ())) > 1
+        if is_chained or not (isinstance(statement, ast.Assign | ast.Expr) and statement.value is frame.call):
             assert isinstance(frame.call, ast.expr)
             raise Prepare([Hoist(at.module, frame.call, last_word(frame.call).strip("_") + "_result")])
         if name not in self.targets[statement]:

@@ -118,7 +118,10 @@ class SignatureWriter:
         unpacks = {
             s: s.targets[0]
             for s, f in callers.items()
-            if isinstance(s, ast.Assign) and s.value is f.call and isinstance(s.targets[0], ast.Tuple)
+            if isinstance(s, ast.Assign)
+            and s.value is f.call
+            and isinstance(s.targets[0], ast.Tuple)
+            and not s.targets[1:]
         }
         is_flat = (
             bool(returns and callers)
