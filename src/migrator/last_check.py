@@ -110,10 +110,17 @@ def lost_attributes(before: list[Module], after: list[Module]) -> Iterator[tuple
     for old, new in zip(before, after, strict=True) if lost else ():
         own = {cls.name: lost & _set_in([cls]) for cls in nodes_of(old.tree, ast.ClassDef)}
         for cls in (cls for cls in nodes_of(new.tree, ast.ClassDef) if own.get(cls.name)):
-            for read in (node for node in nodes_under(cls) if type(node) is ast.Attribute):
+            methods = (each for each in cls.body if isinstance(each, ast.FunctionDef) and _may_be_called(after, each))
+            for read in (node for method in methods for node in nodes_under(method) if type(node) is ast.Attribute):
                 is_lost = read.attr in own[cls.name] and dotted_name(read.value) == "self"
                 if is_lost and not _is_in_a_class_body(after, read.attr):
                     yield new, read.lineno, f"`self.{read.attr}` would never be set"
+
+
+def _may_be_called(modules: list[Module], method: ast.FunctionDef) -> bool:
+    """A getter whose reads have all become steps does no harm."""
+    named = (node.attr for module in modules for node in nodes_of(module.tree, ast.Attribute))
+    return method.name.endswith("__") or method.name in named
 
 
 def _set_in(code: Iterable[ast.Module | ast.ClassDef]) -> set[str]:

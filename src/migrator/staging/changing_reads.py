@@ -1,6 +1,7 @@
 """Finds the reads that would give a replay another value than the build got."""
 
 import ast
+from dataclasses import replace
 
 from migrator.analysis.syntax import last_word, own_nodes, path_root, text_of, words
 from migrator.analysis.trace import Event, Frame, Load, Occurrence, Store, Trace, cells_of
@@ -33,6 +34,7 @@ from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import cannot_split
 
 READ_ALL_FIELDS = words("copy deepcopy vars len str repr format")
+VIEWS = words("T ravel reshape squeeze swapaxes transpose view")
 READING_METHODS = words("get getint getfloat getboolean values to_json")
 
 
@@ -63,7 +65,7 @@ def _is_guarded(load: Load, replay: Replay) -> bool:
 
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
     followed = links.layout.followed_calls if unit.stateful else set()
-    for load in [*unit.fixed_reads, *unit.helper_reads]:
+    for load in [*unit.fixed_reads, *(_past_getters(links, unit, load) for load in unit.helper_reads)]:
         if _is_guarded(load, replay):
             continue
         if replay.once and _within(load, replay):
@@ -83,16 +85,19 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
             continue
         needs_copy = refilled and expression is load.syntax
-        is_augmented = rebound and _may_change_in_place(load, own)
-        if _may_lack_copy(load):
-            replay.unknown.update(filter(None, [load.syntax, path_root(load.syntax)]))
+        is_view = refilled and _may_be_a_view(load, expression)
+        is_shared = is_view or (rebound and _may_change_in_place(load, own))
+        if _may_lack_copy(load) or is_view:
+            replay.unknown.update(filter(None, [load.syntax, expression, path_root(load.syntax)]))
         if needs_copy and (load.user in followed or _is_filled_by_a_callee(load, content)):
             continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
         if needs_copy and changed_inside and _is_aliased(load):
             continue  # The unit goes on to change the container itself, and its later reads are protected.
         # What an earlier unit sets on an object or in a container exists only once their section is being built.
-        earlier = [each for each in load.writers if isinstance(each.syntax, ast.Attribute | ast.Subscript)]
+        earlier = [
+            each for each in load.writers if not isinstance(each.syntax, ast.Name | ast.stmt | ast.arg | ast.alias)
+        ]
         earlier += [store for cell in content for store in cell.stores if store.time < load.time]
         setters = (links.unit_of(each.at, each.time) for each in earlier)
         changed_inside |= any(setter and setter.frame is unit.frame for setter in setters)
@@ -104,14 +109,40 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             and _is_outer_path(unit, expression)
             and not _may_be_passed_over(unit, load, expression)
         ):
-            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy or is_augmented
+            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy or is_shared
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
-            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_augmented
+            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_shared
         else:
+            _require_always_plain(links, load, expression)
+            _require_unchanged_if_returned(load, content if needs_copy else [])
             if expression is load.syntax and not needs_copy:
                 _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
-            replay.once[expression] = (load.frame.module, needs_copy or is_augmented)
+            replay.once[expression] = (load.frame.module, needs_copy or is_shared)
+
+
+def _past_getters(links: Links, unit: Unit, load: Load) -> Load:
+    """A getter has to give the container itself, as its callers may change that. So its call counts as the read."""
+    while isinstance(load.user, ast.Return) and cells_of(load)[1] and load.frame is not unit.frame:
+        frame = load.frame
+        call, events = frame.call, links.layout.trace.events[frame.start : frame.end]
+        acts = any(type(each) is Node or (type(each) is Store and each.cell.born < frame.start) for each in events)
+        if acts or not (frame.caller and isinstance(call, ast.expr) and (frame.direct or type(call) is ast.Attribute)):
+            break
+        load = replace(load, at=frame.caller, frame=frame.caller.frame, syntax=call)
+    return load
+
+
+def _require_unchanged_if_returned(load: Load, content: list[Cell]) -> None:
+    """A change that a caller makes under a name of its own would go to the copy."""
+    changes = (
+        store for cell in content for store in cell.stores if store.time > load.time and not store.at.speculative
+    )
+    if isinstance(load.user, ast.Return) and any(
+        last_word(load.syntax) not in text_of(each.syntax) for each in changes
+    ):
+        message = f"`{text_of(load.syntax)}` is returned by graph code, and changed under another name"
+        raise cannot_split(load.at, load.syntax, message, "Change it under this name, or return a copy.")
 
 
 def _is_way_to_graph_code(links: Links, load: Load) -> bool:
@@ -130,6 +161,18 @@ def _is_filled_by_a_callee(load: Load, content: list[Cell]) -> bool:
     """It may travel there in a tuple or a dict of options, and a copy would take the changes away with it."""
     stores = (store for cell in content for store in cell.stores if load.time < store.time < load.at.end)
     return any(store.frame is not load.frame for store in stores) and not isinstance(load.user, ast.For | ast.If)
+
+
+def _require_always_plain(links: Links, load: Load, expression: ast.expr) -> None:
+    """Put aside, a tensor would be that of the build."""
+    is_tested = isinstance(load.user, ast.Compare | ast.If | ast.UnaryOp)
+    seen = () if is_tested else links.layout.trace.values.get(expression, ())
+    given = (
+        each for at, value in seen if not at.speculative and links.unit_of(at, at.start) for each in options(value)
+    )
+    if any(type(each) is Node and links.layout.bears(each) for each in given):
+        message = f"`{text_of(expression)}` is a tensor at some calls of this code, and a changing value at others"
+        raise cannot_split(load.at, expression, message, "Test for the one, and read the other, in different places.")
 
 
 def _require_no_repeated_change(links: Links, replay: Replay, unit: Unit, load: Load) -> None:
@@ -156,6 +199,13 @@ def _is_aliased(load: Load) -> bool:
     return (
         isinstance(statement, ast.Assign) and statement.value is load.syntax and type(statement.targets[0]) is ast.Name
     )
+
+
+def _may_be_a_view(load: Load, expression: ast.expr) -> bool:
+    """A row of an array, or its transpose, changes with the array."""
+    picks = [getattr(part, "attr", "") for part in nodes_under(expression) if part not in nodes_under(load.syntax)]
+    is_pick = isinstance(expression, ast.Subscript) or last_word(expression) in VIEWS
+    return is_array(load.value) and expression is not load.syntax and is_pick and "shape" not in picks
 
 
 def _may_lack_copy(load: Load) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from migrator.analysis import tensorflow
 from migrator.analysis.syntax import certainly_assigned, last_word, names_bound_by, path_root, text_of
 from migrator.analysis.trace import Frame, Load, Store
-from migrator.analysis.values import External, Kind, Node, content_cells, has_kind, nodes_in
+from migrator.analysis.values import External, Kind, Node, Union, content_cells, has_kind, may_be_missing, nodes_in
 from migrator.edits.editor import BLANK
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under
@@ -73,7 +73,9 @@ class CodeWriter:
                     if first and root not in unit.mentions:
                         self._settle(section, unit, first, expression, changes=True, copy=copy)
                 for key, load in unit.seeds.items():
-                    self.seeds[unit.statement, key] = self._snapshot(section, unit, load, key, copy=False)
+                    self.seeds[unit.statement, key] = self._snapshot(
+                        section, unit, load, _if_set(load, key), copy=False
+                    )
 
     def _inside(self, node: ast.AST, snapshots: dict[ast.expr, bool]) -> bool:
         return any(node is inner for expression in snapshots for inner in nodes_under(expression))
@@ -270,6 +272,13 @@ class CodeWriter:
                     raise cannot_split(
                         reader.at, reader.syntax, f"`{event.cell.name}` is defined inside graph code that has to move"
                     )
+
+
+def _if_set(load: Load, path: str) -> str:
+    """An attribute that only a branch has set so far is None otherwise."""
+    owner, _, name = path.rpartition(".")
+    is_unsure = isinstance(load.syntax, ast.Attribute) and type(load.value) is Union and may_be_missing(load.value)
+    return f'getattr({owner}, "{name}", None)' if is_unsure else path
 
 
 def _stored_on_self(frame: Frame, load: Load) -> str | None:
