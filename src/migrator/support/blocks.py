@@ -9,7 +9,7 @@ import tensorflow as tf
 from .nests import _leaves, _map_nest
 from .seeds import _seed_trace
 from .specs import _assemble, _components, _spec_of
-from .store import VariableStore, _context, _entered, _Naming, _naming, _Visit, current_store
+from .store import VariableStore, _context, _entered, _Naming, _naming, _start_tensorflow, _Visit, current_store
 
 
 def _replace_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
@@ -129,6 +129,7 @@ class block:
                 for key, spec in given.items():
                     _stand_for(made[key], spec)
 
+        _start_tensorflow()
         with _entered(visit=_Visit(self._recorded, replaying=False), step=None, building=True):
             tf.function(trace, autograph=False).get_concrete_function()
         if outer is not None:

@@ -15,7 +15,7 @@ from .pruning import _unneeded_ops, _without_ops
 from .results import _dense_parts, to_numpy
 from .seeds import _seed_trace
 from .specs import _assemble, _components, _is_input, _is_sparse, unfed
-from .store import _context, _entered, _Naming, _naming, _StepCall, current_store
+from .store import _context, _entered, _Naming, _naming, _start_tensorflow, _StepCall, current_store
 
 _tracing = threading.RLock()
 _latest_traces: dict[str, Any] = {}  # The graph of each step, by its name.
@@ -205,6 +205,7 @@ class _Step:
 
     def _trace(self, given: tuple[bool, ...]) -> Callable[[list[Any]], Any]:
         specs = [part for is_given, parts in zip(given, self._parts, strict=True) if is_given for part in parts]
+        _start_tensorflow()
         layout: Any = None
         unneeded: set[str] = set()
 

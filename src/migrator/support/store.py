@@ -112,6 +112,12 @@ def _naming() -> _Naming:
     return _context.naming or current_store().naming
 
 
+def _start_tensorflow() -> None:
+    """Started inside a trace, by `tf.device` for one, it would never put an operation on the CPU for want of a GPU."""
+    with tf.init_scope():
+        tf.constant(0)
+
+
 def first_call() -> bool:
     """False while a block is replayed."""
     return _context.visit is None or not _context.visit.replaying
