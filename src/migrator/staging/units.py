@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from migrator.analysis.syntax import last_word, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
-from migrator.analysis.values import Const, Function, Node, Sequence, Table, options
+from migrator.analysis.values import Const, Function, Kind, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
@@ -132,10 +132,12 @@ def _open_overrides(layout: Layout, level: Occurrence, node: Node) -> None:
 def _fetches_that_open_inputs(layout: Layout) -> list[Preparation]:
     """A step can't call a function that opens a pipeline, as each call would start that anew."""
     fetches = ((site, fetch) for site in layout.trace.sites if not site.stage for fetch in site.fetches)
+    openings = [source.time for source in layout.trace.sources]
+    openings += [node.time for node in layout.trace.of_kind(Kind.ITERATOR) if node.at.frame.function]
     return [
         Hoist(site.at.module, fetch.syntax, suggest_name(site.at, fetch.syntax))
         for site, fetch in fetches
-        if any(fetch.start <= source.time < fetch.end for source in layout.trace.sources)
+        if any(fetch.start <= time < fetch.end for time in openings)
     ]
 
 
