@@ -45,7 +45,8 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     reopenings = find_reopenings(trace, runs)
     beside = sessions.side_sessions(restarts)
     kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
-    erased = set(trace.of_kind(*kinds)) | set(trace.of_kind(Kind.INITIALIZER)) - restarts
+    written = {start.syntax for start in restarts}  # A line that resets at one call stays for all.
+    erased = {*trace.of_kind(*kinds), *(node for node in trace.of_kind(Kind.INITIALIZER) if node.syntax not in written)}
     erased |= {node for node in trace.of_kind(Kind.SESSION) if node.name != "MonitoredTrainingSession"}
     erased |= {node for node in trace.of_kind(Kind.COORDINATOR, Kind.SUPERVISOR) if _only_does_chores(trace, node)}
     return Lifetimes(uses_store, keeps_graphs, frozenset(restarts), frozenset(erased), reopenings, managed, beside)
