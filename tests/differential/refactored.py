@@ -37,9 +37,10 @@ def changed(draw: random.Random, source: bytes, kind: str) -> tuple[str, list[st
     return f"{text}\n", made
 
 
-def compare(seed: int, kind: str, folder: Path, old: Runner, new: Runner) -> Outcome:
+def compare(seed: int, kind: str, folder: Path, old: Runner, new: Runner, only: Fixture | None = None) -> Outcome:
+    """Without `only`, a seed means another program once a fixture is added."""
     draw = random.Random(seed)
-    fixture = draw.choice(_fixtures())
+    fixture = only or draw.choice(_fixtures())
     before = shutil.copytree(fixture.folder / "before", folder / "before")
     try:
         module = draw.choice([path for path in sorted(before.rglob("*.py")) if b"tensorflow" in path.read_bytes()])

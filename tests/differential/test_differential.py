@@ -4,7 +4,9 @@ import os
 import sys
 
 import pytest
+from fixture_case import FIXTURES, Fixture
 
+from differential import refactored
 from differential.compare import GENERATORS, compare
 from differential.outcomes import Verdict
 from migrator.verify.runner import Runner
@@ -32,5 +34,19 @@ def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("kind", ["bookkeeping", "driving", "inputs", "state"])
 def test_python_around_the_graph_does_what_it_did(kind, seed, tmp_path, old, tf2):
+    if kind == "state" and not old.version.startswith("1."):
+        pytest.skip("tf.layers needs TensorFlow 1.15")
     outcome = compare(GENERATORS[kind](seed), tmp_path.resolve(), old, tf2)
+    assert outcome.verdict is Verdict.SAME, outcome.detail
+
+
+# Most mutations leave a program that fails on TensorFlow 1. These two don't.
+@pytest.mark.parametrize(
+    ("kind", "seed"), [*(("refactored", seed) for seed in range(4)), ("mutated", 2), ("mutated", 6)]
+)
+def test_a_changed_fixture_keeps_its_numbers(kind, seed, tmp_path, old, tf2):
+    if not old.version.startswith("1."):
+        pytest.skip("the fixtures need TensorFlow 1.15")
+    fixture = Fixture(FIXTURES / "helper_needs_an_input_of_one_mode")
+    outcome = refactored.compare(seed, kind, tmp_path.resolve(), old, tf2, fixture)
     assert outcome.verdict is Verdict.SAME, outcome.detail
