@@ -1,5 +1,6 @@
 """Optimizers that apply TensorFlow 1's update kernels. Keras's differ in epsilon, start values and sparse updates."""
 
+from collections.abc import ValuesView
 from typing import Any
 
 import tensorflow as tf
@@ -55,7 +56,7 @@ class _Optimizer:
             with tf.GradientTape() as tape:
                 loss = loss()
         if var_list is not None:
-            variables = _leaves(var_list)
+            variables = _leaves(list(var_list) if isinstance(var_list, ValuesView) else var_list)
         else:
             stored = [entry.value for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)]
             read = _variables_read() if tape is None else [var for var in tape.watched_variables() if var.trainable]
