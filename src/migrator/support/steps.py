@@ -166,14 +166,16 @@ class _Step:
     def _apply(self, given: tuple[bool, ...], tensors: list[Any], call: _StepCall) -> Any:
         """Calls the function on the given tensors, with defaults or stand-ins for the rest."""
         remaining, inputs = iter(tensors), iter(zip(given, self._parts, strict=True))
-        first: dict[int, Any] = {}  # An input that is also in a list has to be one tensor there, for its gradient.
+        first: dict[Any, Any] = {}  # An input that is also in a list has to be one tensor there, for its gradient.
 
         def fill(spec: Any) -> Any:
             is_given, parts = next(inputs)
             if not parts:
                 return spec
-            if is_given:
-                return first.setdefault(id(spec), _assemble(spec, [next(remaining) for _ in parts]))
+            tensor = _assemble(spec, [next(remaining) for _ in parts]) if is_given else left_out(spec)
+            return first.setdefault((id(spec), is_given), tensor)
+
+        def left_out(spec: Any) -> Any:
             default = getattr(spec, "default", None)
             if default is not None:
                 return tf.convert_to_tensor(default if tf.is_tensor(default) else _caster(spec)(default))
