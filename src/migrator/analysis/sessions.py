@@ -153,6 +153,9 @@ def run(
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
         ):
+            if machine.speculating and item.syntax is fetch and _is_lacking(machine, fetch):
+                machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, UNUSED_ADVICE))
+                return Object()
             return machine.block("MG204", item.syntax, UNTRACED, UNUSED_ADVICE if machine.speculating else FETCH_ADVICE)
     if machine.settings.direct_loads and (loaded := run_loaders(machine, site)):
         return loaded
@@ -165,6 +168,14 @@ def run(
 def _is_handed_in(machine: Machine, value: Value, fetch: ast.expr) -> bool:
     given = fetch.args if type(fetch) is ast.Call and is_opaque(value) else []
     return any(value in options(machine.value_of(each)) for each in given)
+
+
+def _is_lacking(machine: Machine, fetch: ast.expr) -> bool:
+    """Whether this is an attribute that the running method's object never got, as a subclass that builds others."""
+    model = machine.frame.receiver
+    if not (isinstance(fetch, ast.Attribute) and model and machine.value_of(fetch.value) is model):
+        return False
+    return fetch.attr not in model.fields or not model.fields[fetch.attr].stores
 
 
 def _is_premature(machine: Machine, part: ast.expr) -> bool:
