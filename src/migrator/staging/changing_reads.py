@@ -1,25 +1,19 @@
 """Finds the reads that would give a replay another value than the build got."""
 
 import ast
-from dataclasses import replace
 
 from migrator.analysis.syntax import last_word, own_nodes, path_root, text_of, words
 from migrator.analysis.trace import Event, Frame, Load, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import (
     CONTENT,
-    NONE,
     Cell,
-    Const,
     Container,
     Function,
     Node,
     Object,
-    Partial,
-    Role,
     Sequence,
     Value,
     content_cells,
-    has_role,
     is_array,
     is_iterator,
     is_opaque,
@@ -28,13 +22,22 @@ from migrator.analysis.values import (
 )
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.aliases import (
+    is_aliased,
+    is_filled_by_a_callee,
+    is_way_to_graph_code,
+    may_be_a_view,
+    may_change_in_place,
+    may_lack_copy,
+    past_getters,
+    require_unchanged_if_returned,
+)
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Replay, Unit
 from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import cannot_split
 
 READ_ALL_FIELDS = words("copy deepcopy vars len str repr format")
-VIEWS = words("T ravel reshape squeeze swapaxes transpose view")
 READING_METHODS = words("get getint getfloat getboolean values to_json")
 
 
@@ -42,6 +45,9 @@ def protect_changing_reads(links: Links, replay: Replay, sites: dict[Unit, list[
     """`sites` has the runs that need each unit. The guarded statements must be known already."""
     for unit in links.units.values():
         _protect_reads(links, replay, unit, sites.get(unit, []))
+        for load in unit.input_reads:  # A list of inputs may hold arrays too.
+            if isinstance(load.value, Container) and not links.unit_of(load.value.born, load.value.born.end - 1):
+                _require_steady_members(links, replay, unit, load, sites.get(unit, []))
         _protect_iterators(links, replay, unit)
         _protect_whole_objects(links, replay, unit, sites.get(unit, []))
         _protect_changed_locals(links, replay, unit)
@@ -65,7 +71,7 @@ def _is_guarded(load: Load, replay: Replay) -> bool:
 
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
     followed = links.layout.followed_calls if unit.stateful else set()
-    for load in [*unit.fixed_reads, *(_past_getters(links, unit, load) for load in unit.helper_reads)]:
+    for load in [*unit.fixed_reads, *(past_getters(links, unit, load) for load in unit.helper_reads)]:
         if _is_guarded(load, replay):
             continue
         if replay.once and _within(load, replay):
@@ -77,7 +83,10 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if _is_kept(cell, unit, rebound))
-        refilled = refilled and not _is_way_to_graph_code(links, load)
+        refilled = refilled and not is_way_to_graph_code(links, load)
+        # Whoever gets the container may change it, and has its own reads of it protected.
+        is_handed_on = load.user in followed or is_aliased(load) or is_filled_by_a_callee(load, content)
+        refilled = refilled and not (is_handed_on and _whole_read(links, load) is load.syntax)
         _require_steady_members(links, replay, unit, load, sites)
         if not rebound and not refilled:
             continue
@@ -85,15 +94,11 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
             continue
         needs_copy = refilled and expression is load.syntax
-        is_view = refilled and _may_be_a_view(load, expression)
-        is_shared = is_view or (rebound and _may_change_in_place(load, own))
-        if _may_lack_copy(load) or is_view:
+        is_view = refilled and may_be_a_view(load, expression)
+        is_shared = is_view or (rebound and may_change_in_place(load, own))
+        if may_lack_copy(load) or is_view:
             replay.unknown.update(filter(None, [load.syntax, expression, path_root(load.syntax)]))
-        if needs_copy and (load.user in followed or _is_filled_by_a_callee(load, content)):
-            continue  # The function that gets the container has its own reads of it protected.
         changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
-        if needs_copy and changed_inside and _is_aliased(load):
-            continue  # The unit goes on to change the container itself, and its later reads are protected.
         # What an earlier unit sets on an object or in a container exists only once their section is being built.
         earlier = [
             each for each in load.writers if not isinstance(each.syntax, ast.Name | ast.stmt | ast.arg | ast.alias)
@@ -109,58 +114,24 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
             and _is_outer_path(unit, expression)
             and not _may_be_passed_over(unit, load, expression)
         ):
-            replay.snapshots.setdefault(unit.statement, {})[expression] = needs_copy or is_shared
+            kept = replay.snapshots.setdefault(unit.statement, {})
+            kept[expression] = needs_copy or is_shared or kept.get(expression, False)  # Each link of a path has a say.
         elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
             replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_shared
         else:
             _require_always_plain(links, load, expression)
-            _require_unchanged_if_returned(load, content if needs_copy else [])
+            if needs_copy:
+                require_unchanged_if_returned(load)
             if expression is load.syntax and not needs_copy:
                 _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
-            replay.once[expression] = (load.frame.module, needs_copy or is_shared)
-
-
-def _past_getters(links: Links, unit: Unit, load: Load) -> Load:
-    """A getter has to give the container itself, as its callers may change that. So its call counts as the read."""
-    while isinstance(load.user, ast.Return) and cells_of(load)[1] and load.frame is not unit.frame:
-        frame = load.frame
-        call, events = frame.call, links.layout.trace.events[frame.start : frame.end]
-        acts = any(type(each) is Node or (type(each) is Store and each.cell.born < frame.start) for each in events)
-        if acts or not (frame.caller and isinstance(call, ast.expr) and (frame.direct or type(call) is ast.Attribute)):
-            break
-        load = replace(load, at=frame.caller, frame=frame.caller.frame, syntax=call)
-    return load
-
-
-def _require_unchanged_if_returned(load: Load, content: list[Cell]) -> None:
-    """A change that a caller makes under a name of its own would go to the copy."""
-    changes = (
-        store for cell in content for store in cell.stores if store.time > load.time and not store.at.speculative
-    )
-    if isinstance(load.user, ast.Return) and any(
-        last_word(load.syntax) not in text_of(each.syntax) for each in changes
-    ):
-        message = f"`{text_of(load.syntax)}` is returned by graph code, and changed under another name"
-        raise cannot_split(load.at, load.syntax, message, "Change it under this name, or return a copy.")
-
-
-def _is_way_to_graph_code(links: Links, load: Load) -> bool:
-    """The `self` of `self.loss` or `self.build()`. Each trace needs the object itself, whatever is set on it."""
-    member = load.user if type(load.value) is Object and load.value.cls else None
-    values = links.layout.trace.values_at(member, load.at) if isinstance(member, ast.Attribute) else ()
-    return any(links.layout.bears(value) or type(value) is Partial for value in values)
+            is_copied = expression in replay.once and replay.once[expression][1]
+            replay.once[expression] = (load.frame.module, needs_copy or is_shared or is_copied)
 
 
 def _is_kept(content: Cell, unit: Unit, is_rebound: bool) -> bool:
     """Whether a replay gets the very container that the build had, and not one that it makes anew."""
     return content.born < unit.start or is_rebound
-
-
-def _is_filled_by_a_callee(load: Load, content: list[Cell]) -> bool:
-    """It may travel there in a tuple or a dict of options, and a copy would take the changes away with it."""
-    stores = (store for cell in content for store in cell.stores if load.time < store.time < load.at.end)
-    return any(store.frame is not load.frame for store in stores) and not isinstance(load.user, ast.For | ast.If)
 
 
 def _require_always_plain(links: Links, load: Load, expression: ast.expr) -> None:
@@ -194,41 +165,19 @@ def _is_repeated(replay: Replay, unit: Unit, store: Store) -> bool:
     return unit.start <= store.time < unit.end and not is_guarded
 
 
-def _is_aliased(load: Load) -> bool:
-    statement = load.at.statement
-    return (
-        isinstance(statement, ast.Assign) and statement.value is load.syntax and type(statement.targets[0]) is ast.Name
-    )
-
-
-def _may_be_a_view(load: Load, expression: ast.expr) -> bool:
-    """A row of an array, or its transpose, changes with the array."""
-    picks = [getattr(part, "attr", "") for part in nodes_under(expression) if part not in nodes_under(load.syntax)]
-    is_pick = isinstance(expression, ast.Subscript) or last_word(expression) in VIEWS
-    return is_array(load.value) and expression is not load.syntax and is_pick and "shape" not in picks
-
-
-def _may_lack_copy(load: Load) -> bool:
-    return not all(isinstance(each, Container) or is_array(each) for each in options(load.value))
-
-
-def _may_change_in_place(load: Load, cells: list[Cell]) -> bool:
-    """A value that may be a literal is taken for a number. Any other may be an array."""
-    later = (store.at.statement for cell in cells for store in cell.stores if store.time > load.time)
-    is_unknown = all(is_opaque(each) and not has_role(each, Role.DIMENSION) for each in options(load.value))
-    started = (store.value for cell in cells for store in cell.stores)
-    is_number = any(type(value) is Const and value is not NONE for value in started)
-    return is_unknown and not is_number and any(isinstance(statement, ast.AugAssign) for statement in later)
-
-
 def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load, sites: list[Occurrence]) -> None:
-    """A copy of a container shares the containers in it."""
-    if type(load.value) is not Sequence or _whole_read(links, load) is not load.syntax:
+    """A copy of a container shares the containers and arrays in it."""
+    if not isinstance(load.value, Container) or load.user in links.layout.followed_calls:
         return
-    inner = [cell for found in walk(load.value)[1:] for cell in content_cells(found) if cell.born < unit.start]
-    is_handed_on = load.user in links.layout.followed_calls
-    if not is_handed_on and any(_stale(cell, load, unit, sites, replay) for cell in inner):
-        message = "a list inside this one changes after the graph was built from it"
+    whole = _whole_read(links, load)
+    is_listed = last_word(whole) in ("values", "items") if type(whole) is ast.Call else False
+    if not is_listed and (whole is not load.syntax or type(load.value) is not Sequence):
+        return
+    members = [found for found in walk(load.value)[1:] if not links.layout.bears(found)]
+    inner = [cell for found in members for cell in content_cells(found)]
+    inner += [found.fields[CONTENT] for found in members if type(found) is Object and CONTENT in found.fields]
+    if any(_stale(cell, load, unit, sites, replay) for cell in inner if cell.born < unit.start):
+        message = "a list or array inside this one changes after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a deep copy.")
 
 
@@ -266,7 +215,7 @@ def _protect_changed_locals(links: Links, replay: Replay, unit: Unit) -> None:
             changed.update([target] if target and born and born.start >= unit.start else [])
         elif changed and type(event) is Load and event.value in changed and not _is_guarded(event, replay):
             whole = _whole_read(links, event)
-            is_handed_on = event.user in links.layout.followed_calls or _is_aliased(event)
+            is_handed_on = event.user in links.layout.followed_calls or is_aliased(event)
             is_read = isinstance(getattr(whole, "ctx", ast.Load()), ast.Load) and not is_handed_on
             if is_read and not links.layout.bears(event.value):
                 replay.once[whole] = (event.frame.module, whole is event.syntax)
