@@ -14,6 +14,7 @@ from migrator.analysis.values import (
     Object,
     Partial,
     Role,
+    content_cells,
     has_role,
     is_array,
     is_opaque,
@@ -39,11 +40,13 @@ def past_getters(links: Links, unit: Unit, load: Load) -> Load:
     return load
 
 
-def require_unchanged_if_returned(load: Load) -> None:
+def require_unchanged_if_returned(links: Links, load: Load) -> None:
     """A change that a caller makes under a name of its own would go to the copy."""
-    if isinstance(load.user, ast.Return) and _changes_under_another_name(load):
-        message = f"`{text_of(load.syntax)}` is returned by graph code, and changed under another name"
-        raise cannot_split(load.at, load.syntax, message, "Change it under this name, or return a copy.")
+    stores = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
+    is_filled_later = any(links.unit_of(store.at, store.time) for store in stores)
+    if isinstance(load.user, ast.Return) and (is_filled_later or _changes_under_another_name(load)):
+        message = f"`{text_of(load.syntax)}` is returned by graph code, and changed afterwards"
+        raise cannot_split(load.at, load.syntax, message, "Return a copy, or nothing.")
 
 
 def is_way_to_graph_code(links: Links, load: Load) -> bool:
@@ -59,14 +62,21 @@ def is_filled_by_a_callee(load: Load, content: list[Cell]) -> bool:
     return any(store.frame is not load.frame for store in stores) and not isinstance(load.user, ast.For | ast.If)
 
 
-def is_aliased(load: Load) -> bool:
+def is_aliased(links: Links, load: Load) -> bool:
     """Whether the value itself gets another name, or goes into a display through which it is then changed."""
     parents, node = parents_in(load.frame.module.tree), load.syntax
     while isinstance(user := parents[node], ast.IfExp | ast.BoolOp) and getattr(user, "test", None) is not node:
         node = user
     if isinstance(user, ast.Tuple | ast.List | ast.Dict):
-        return isinstance(parents[user], ast.Assign) and _changes_under_another_name(load)
+        is_kept = isinstance(parents[user], ast.Assign | ast.Return)
+        return is_kept and (_changes_under_another_name(load) or _is_collector(links, load))
     return isinstance(user, ast.Assign) and not any(isinstance(each, ast.Tuple | ast.List) for each in user.targets)
+
+
+def _is_collector(links: Links, load: Load) -> bool:
+    """Whether graph code adds to a list or dict, as layers do with their weights."""
+    stores = (store for cell in content_cells(load.value) for store in cell.stores)
+    return any(links.unit_of(store.at, store.time) for store in stores)
 
 
 def _changes_under_another_name(load: Load) -> bool:

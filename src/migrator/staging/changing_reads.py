@@ -85,7 +85,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if _is_kept(cell, unit, rebound))
         refilled = refilled and not is_way_to_graph_code(links, load)
         # Whoever gets the container may change it, and has its own reads of it protected.
-        is_handed_on = load.user in followed or is_aliased(load) or is_filled_by_a_callee(load, content)
+        is_handed_on = load.user in followed or is_aliased(links, load) or is_filled_by_a_callee(load, content)
         refilled = refilled and not (is_handed_on and _whole_read(links, load) is load.syntax)
         _require_steady_members(links, replay, unit, load, sites)
         if not rebound and not refilled:
@@ -121,7 +121,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
         else:
             _require_always_plain(links, load, expression)
             if needs_copy:
-                require_unchanged_if_returned(load)
+                require_unchanged_if_returned(links, load)
             if expression is load.syntax and not needs_copy:
                 _require_no_repeated_change(links, replay, unit, load)
             unit.stateful = True
@@ -215,7 +215,7 @@ def _protect_changed_locals(links: Links, replay: Replay, unit: Unit) -> None:
             changed.update([target] if target and born and born.start >= unit.start else [])
         elif changed and type(event) is Load and event.value in changed and not _is_guarded(event, replay):
             whole = _whole_read(links, event)
-            is_handed_on = event.user in links.layout.followed_calls or is_aliased(event)
+            is_handed_on = event.user in links.layout.followed_calls or is_aliased(links, event)
             is_read = isinstance(getattr(whole, "ctx", ast.Load()), ast.Load) and not is_handed_on
             if is_read and not links.layout.bears(event.value):
                 replay.once[whole] = (event.frame.module, whole is event.syntax)

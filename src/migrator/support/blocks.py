@@ -14,8 +14,17 @@ from .store import VariableStore, _context, _entered, _Naming, _naming, _start_t
 
 def _replace_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
     """Like _map_nest, but a nest with nothing to replace stays the same object, which its owner may add to."""
-    mapped = _map_nest(function, nest)
-    return nest if all(a is b for a, b in zip(_leaves(nest), _leaves(mapped), strict=True)) else mapped
+    return _with_same_parts(nest, _map_nest(function, nest))
+
+
+def _with_same_parts(nest: Any, mapped: Any) -> Any:
+    if all(a is b for a, b in zip(_leaves(nest), _leaves(mapped), strict=True)):
+        return nest
+    if isinstance(nest, dict):
+        mapped.update({key: _with_same_parts(part, mapped[key]) for key, part in nest.items()})
+    elif type(nest) in (list, tuple):
+        return type(nest)(map(_with_same_parts, nest, mapped))
+    return mapped
 
 
 def _fresh_input(value: Any, made: dict[int, Any]) -> Any:
