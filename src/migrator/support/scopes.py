@@ -33,7 +33,6 @@ class VariableScope:
     dtype: Any = tf.float32
     original_name_scope: str = ""
     caching_device = None
-    partitioner = None
 
     def reuse_variables(self) -> None:
         self.reuse = True
