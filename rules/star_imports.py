@@ -24,9 +24,9 @@ def apply(rewrite: Rewrite) -> None:
 
 def _sum_generators(rewrite: Rewrite, module: Module) -> None:
     """NumPy's `sum` used to hand a generator to Python's."""
-    for call in nodes_of(module.tree, ast.Call):
+    for call in nodes_of(module.tree, ast.Call) if "sum" in _names_from_elsewhere(module) else ():
         match call:
-            case ast.Call(ast.Name("sum") as name, [ast.GeneratorExp()], []) if "sum" in _names_from_elsewhere(module):
+            case ast.Call(ast.Name("sum") as name, [ast.GeneratorExp()], []):
                 rewrite.editor(module).replace(name, f"{rewrite.standard(module, 'builtins')}.sum")
 
 
@@ -37,7 +37,6 @@ def _stars(module: Module) -> list[ast.ImportFrom]:
 def _names_from_elsewhere(module: Module) -> set[str]:
     top = own_nodes(module.tree.body)
     bound = {name for node in top for name in names_bound_by(node)}
-    bound |= {node.id for node in top if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     return {name.id for name in nodes_of(module.tree, ast.Name) if isinstance(name.ctx, ast.Load)} - bound
 
 

@@ -83,9 +83,10 @@ def _only_defines(module: Module) -> bool:
 def _above_own_package(script: Module, root: Path) -> list[Path]:
     """A script that imports its own package by name is run with `-m`, from the folder that holds the package."""
     imported = {path.partition(".")[0] for path in imported_names(script.tree).values()}
-    packages = [] if "sys.path" in script.text else [each for each in script.path.parents if root in each.parents]
+    folders = [] if "sys.path" in script.text else [each for each in script.path.parents if root in each.parents]
+    packages = [folder for folder in folders if folder.name in imported]
     beside = {path.stem for path in script.path.parent.iterdir()} if packages else set()
-    return [package.parent for package in packages if package.name in imported - beside][:1]
+    return [package.parent for package in packages if package.name not in beside][:1]
 
 
 def support_folders(program: Program, root: Path) -> tuple[Path, ...]:

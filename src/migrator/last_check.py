@@ -106,9 +106,9 @@ def _in_sequence(block: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 def lost_attributes(before: list[Module], after: list[Module]) -> Iterator[tuple[Module, int, str]]:
     """Where a class reads an attribute that it used to set, and that nothing sets any more."""
-    lost = _set_in(each.tree for each in before) - _set_in(each.tree for each in after)
+    lost = _set_among(_attributes(before)) - _set_among(_attributes(after))
     for old, new in zip(before, after, strict=True) if lost else ():
-        own = {cls.name: lost & _set_in([cls]) for cls in nodes_of(old.tree, ast.ClassDef)}
+        own = {cls.name: lost & _set_among(nodes_under(cls)) for cls in nodes_of(old.tree, ast.ClassDef)}
         for cls in (cls for cls in nodes_of(new.tree, ast.ClassDef) if own.get(cls.name)):
             methods = (each for each in cls.body if isinstance(each, ast.FunctionDef) and _may_be_called(after, each))
             for read in (node for method in methods for node in nodes_under(method) if type(node) is ast.Attribute):
@@ -119,15 +119,15 @@ def lost_attributes(before: list[Module], after: list[Module]) -> Iterator[tuple
 
 def _may_be_called(modules: list[Module], method: ast.FunctionDef) -> bool:
     """A getter whose reads have all become steps does no harm."""
-    named = (node.attr for module in modules for node in nodes_of(module.tree, ast.Attribute))
-    return method.name.endswith("__") or method.name in named
+    return method.name.endswith("__") or any(node.attr == method.name for node in _attributes(modules))
 
 
-def _set_in(code: Iterable[ast.Module | ast.ClassDef]) -> set[str]:
-    nodes = (nodes_of(each, ast.Attribute) if isinstance(each, ast.Module) else nodes_under(each) for each in code)
-    return {
-        node.attr for found in nodes for node in found if type(node) is ast.Attribute and type(node.ctx) is ast.Store
-    }
+def _set_among(nodes: Iterable[ast.AST]) -> set[str]:
+    return {node.attr for node in nodes if type(node) is ast.Attribute and type(node.ctx) is ast.Store}
+
+
+def _attributes(modules: list[Module]) -> Iterator[ast.Attribute]:
+    return (node for module in modules for node in nodes_of(module.tree, ast.Attribute))
 
 
 def _is_in_a_class_body(modules: list[Module], name: str) -> bool:

@@ -6,6 +6,8 @@ With `@`, a name becomes an attribute where the model is a class.
 import random
 from textwrap import indent
 
+from differential.programs import file_text
+
 SESSION = "with tf.Session() as sess:"
 
 
@@ -34,15 +36,11 @@ def laid_out(draw: random.Random, header: str, helpers: str, model: str, driver:
             )
     if definitions and draw.random() < 0.3:
         return {
-            "network.py": _file(header, helpers, definitions),
-            "main.py": _file(f"{header}\nfrom network import *", main),
+            "network.py": file_text(header, helpers, definitions),
+            "main.py": file_text(f"{header}\nfrom network import *", main),
         }
-    return {"main.py": _file(header, helpers, definitions, main)}
+    return {"main.py": file_text(header, helpers, definitions, main)}
 
 
 def _under(head: str, body: str) -> str:
     return f"{head}\n{indent(body, '    ')}"
-
-
-def _file(*parts: str) -> str:
-    return "\n\n\n".join(filter(None, parts)) + "\n"

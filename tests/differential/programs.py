@@ -134,8 +134,8 @@ def generate(seed: int) -> dict[str, str]:
     if model and draw.random() < 0.4:
         imported = "Model" if model[0].startswith("class") else "build"
         header = HEADER.replace(IMPORT, f"{IMPORT}\nfrom network import {imported}")
-        return {"network.py": _file(HEADER, *definitions), "main.py": _file(header, SHOW, "\n".join(main))}
-    return {"main.py": _file(HEADER, SHOW, *definitions, "\n".join(main))}
+        return {"network.py": file_text(HEADER, *definitions), "main.py": file_text(header, SHOW, "\n".join(main))}
+    return {"main.py": file_text(HEADER, SHOW, *definitions, "\n".join(main))}
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -150,5 +150,5 @@ def _method(signature: str, lines: list[str]) -> list[str]:
     return _indented([f"def {signature}:", *_indented(_spelled(lines, r"self.\1"))])
 
 
-def _file(*parts: str) -> str:
+def file_text(*parts: str) -> str:
     return "\n\n\n".join(filter(None, parts)) + "\n"

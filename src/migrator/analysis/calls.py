@@ -214,7 +214,7 @@ def enter(
     seen = machine.repeating and direct and key in machine.plain_calls
     is_inert = module.path in machine.inert and not _may_change_settings(function, arguments)
     if (seen or is_inert) and _is_plain(arguments, skip=shift * seen):
-        if not (seen and machine.repeating):  # The first pass of the loop has shown what it does.
+        if not seen:  # The first pass of the loop has shown what it does.
             machine.note(Mark.IMPURE, syntax)
         return Object(role=Role.ITERATOR) if _is_generator(definition) else Object()
     if function.syntax in machine.called and _is_deep(machine.active, function):

@@ -42,9 +42,8 @@ def past_getters(links: Links, unit: Unit, load: Load) -> Load:
 
 def require_unchanged_if_returned(links: Links, load: Load) -> None:
     """A change that a caller makes under a name of its own would go to the copy."""
-    stores = (store for cell in content_cells(load.value) for store in cell.stores if store.time > load.time)
-    is_filled_later = any(links.unit_of(store.at, store.time) for store in stores)
-    if isinstance(load.user, ast.Return) and (is_filled_later or _changes_under_another_name(load)):
+    is_returned = isinstance(load.user, ast.Return)
+    if is_returned and (_is_collector(links, load, after=load.time) or _changes_under_another_name(load)):
         message = f"`{text_of(load.syntax)}` is returned by graph code, and changed afterwards"
         raise cannot_split(load.at, load.syntax, message, "Return a copy, or nothing.")
 
@@ -73,9 +72,9 @@ def is_aliased(links: Links, load: Load) -> bool:
     return isinstance(user, ast.Assign) and not any(isinstance(each, ast.Tuple | ast.List) for each in user.targets)
 
 
-def _is_collector(links: Links, load: Load) -> bool:
+def _is_collector(links: Links, load: Load, after: int = -1) -> bool:
     """Whether graph code adds to a list or dict, as layers do with their weights."""
-    stores = (store for cell in content_cells(load.value) for store in cell.stores)
+    stores = (store for cell in content_cells(load.value) for store in cell.stores if store.time > after)
     return any(links.unit_of(store.at, store.time) for store in stores)
 
 

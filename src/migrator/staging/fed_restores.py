@@ -6,7 +6,7 @@ sess.run(op, feed)                                        ->   op(sess)
 
 import ast
 
-from migrator.analysis.syntax import is_from_tensorflow, last_word, path_root, scope_of, words
+from migrator.analysis.syntax import dotted_name, is_from_tensorflow, path_root, scope_of, words
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
@@ -43,10 +43,7 @@ def _runs_of(module: Module, statement: ast.Assign, op: str, feed: str) -> list[
         match call:
             case ast.Call(ast.Attribute(session, "run"), given, keywords):
                 arguments = [*given, *(keyword.value for keyword in keywords)]
-                is_both = all(type(each) is ast.Name for each in arguments) and [*map(last_word, arguments)] == [
-                    op,
-                    feed,
-                ]
-                runs += [(call, session)] * is_both
+                if list(map(dotted_name, arguments)) == [op, feed]:
+                    runs.append((call, session))
     mentions = [node for node in nodes if type(node) is ast.Name and node.id in (op, feed)]
     return runs if len(mentions) == 2 * (len(runs) + 1) else []

@@ -21,11 +21,12 @@ from migrator.staging.preparation import reparsed
 def with_feeds_built_apart(program: Program, trace: Trace) -> Program | None:
     """None if there is no such method."""
     editors = {module: Editor(module) for module in program.active}
-    runs, taken = {site.syntax for site in trace.sites}, {name for module in editors for name in _words(module)}
+    runs, taken = {site.syntax for site in trace.sites}, set[str]()
     for module in editors:
         for method in (_runner(module, function) for function in functions_in(module.tree)):
             calls = replaceable_calls(method, trace, editors) if method and method.run in runs else {}
             if method and calls and all(call.args for call in calls):
+                taken = taken or {name for each in editors for name in _words(each)}
                 taken.add(name := first_free("feed_for", taken))
                 _return_the_feed(editors[module], method, name)
                 for call, home in calls.items():

@@ -66,7 +66,8 @@ class OwnSessions:
         """Whether each session runs only a model of its own, so that its copies of the other's variables lie idle."""
         both = self._state[one] | self._state[other]
         # Variables that are found by name may be the same ones under different nodes.
-        may_share = any(node.name in ANY_VARIABLES or MAY_REUSE.search(node.at.module.text) for node in both)
+        texts = {node.at.module.text for node in both}
+        may_share = any(node.name in ANY_VARIABLES for node in both) or any(map(MAY_REUSE.search, texts))
         return self._state[one].isdisjoint(self._state[other]) and not may_share
 
     def side_sessions(self, restarts: set[Node]) -> list[Node]:

@@ -136,10 +136,14 @@ def apply_updates(scope: str | None = None) -> list[Any]:
     if _building():
         return [tf.no_op() for _ in _entries(GraphKeys.UPDATE_OPS, scope)]  # Programs ask whether there are any.
     entries = [entry for entry in _entries(GraphKeys.UPDATE_OPS, scope) if not entry.from_build]
-    for entry in entries:
-        if entry.compute is not None:
-            entry.value, entry.compute = entry.compute(), None
-    return [entry.value for entry in entries if entry.value is not None]
+    return [result for result in map(_performed, entries) if result is not None]
+
+
+def _performed(update: _Entry) -> Any:
+    """The result of a queued update, which happens at the first call only."""
+    if update.compute is not None:
+        update.value, update.compute = update.compute(), None
+    return update.value
 
 
 def global_variables(scope: str | None = None) -> list[Any]:

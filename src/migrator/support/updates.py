@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collected import _collect, _entries, _Entry
+from .collected import _collect, _entries, _Entry, _performed
 from .nests import called
 from .store import _building, _context, _naming
 
@@ -20,7 +20,7 @@ def updates_later(key: Any, scope: str | None = None) -> list[Callable[[], Any]]
     """A function for each update that is queued by now. However often it is called, its update happens once."""
     if _building():
         return [tf.no_op for _ in _entries(key, scope)]
-    return [functools.partial(_performed, entry) for entry in _entries(key, scope) if not entry.from_build]
+    return [functools.partial(_as_operation, entry) for entry in _entries(key, scope) if not entry.from_build]
 
 
 def group_later(*updates: Any, name: Any = None) -> Callable[[], Any]:
@@ -28,10 +28,9 @@ def group_later(*updates: Any, name: Any = None) -> Callable[[], Any]:
     return lambda: tf.group(*called(list(updates)), name=name)
 
 
-def _performed(update: _Entry) -> Any:
-    if update.compute is not None:
-        update.value, update.compute = update.compute(), None
-    return tf.no_op() if update.value is None else update.value
+def _as_operation(update: _Entry) -> Any:
+    result = _performed(update)
+    return tf.no_op() if result is None else result
 
 
 def assign_last(variable: Any, value: Any) -> Any:
