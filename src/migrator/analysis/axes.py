@@ -1,4 +1,4 @@
-"""Follows the results of runs that are plainly arrays, and not scalars. NumPy no longer takes one for a number."""
+"""Follows the results of runs and of NumPy that are plainly arrays. NumPy no longer takes one for a number."""
 
 import ast
 import re
@@ -10,10 +10,12 @@ from migrator.analysis.values import Kind, Node, Object, Value, options
 MATRICES = re.compile(r"(linalg\.)?matmul|layers\.dense|nn\.xw_plus_b|.*fully_connected|multinomial")
 ELEMENTWISE = re.compile(
     r"(\w+\.)?(abs|absolute|exp|log|sqrt|square|add|subtract|multiply|identity|cast|round|clip\w*"
-    r"|sigmoid|tanh|relu|softmax|softplus|bias_add)"
+    r"|floor|ceil|searchsorted|sigmoid|tanh|relu|softmax|softplus|bias_add)"
 )
 FILLED = re.compile(r"ones|zeros|random[._](normal|uniform)|(random\.)?truncated_normal")
 REDUCTIONS = re.compile(r"(\w+\.)?(reduce_)?(argmax|argmin|sum|mean|max|min)")
+# Where each of NumPy's samplers takes the size that makes its result an array.
+SIZE_POSITIONS = {"rand": 0, "randn": 0, "random": 0, "choice": 1, "randint": 2, "uniform": 2, "normal": 2}
 MAX_DEPTH = 6
 
 
@@ -30,6 +32,14 @@ def result_of(machine: Machine, fetch: ast.expr) -> Value:
 def axes_of(*values: Value) -> int:
     """How many axes the result of an elementwise operation on these has at least."""
     return max((value.axes for value in values if type(value) is Object), default=0)
+
+
+def axes_from_numpy(function: str, call: ast.AST, given: list[Value]) -> int:
+    module, _, name = function.rpartition(".")
+    if module == "numpy.random" and name in SIZE_POSITIONS and isinstance(call, ast.Call):
+        size = argument(call, SIZE_POSITIONS[name], "size")
+        return int(isinstance(size, ast.Constant) and size.value is not None)
+    return axes_of(*given) if ELEMENTWISE.fullmatch(function) else axes_before(function, call)
 
 
 def axes_before(function: str, call: ast.AST) -> int:

@@ -273,6 +273,8 @@ def _optimizer(machine: Machine, receiver: Node, name: str, arguments: Arguments
         slots.details["slots_of"] = receiver
         members = Object() if name == "get_slot_names" else slots
         return slots if name == "get_slot" else machine.sequence([members], syntax, exact=False)
+    if name == "get_name":
+        return Object()
     if name == "minimize":
         primitives.note_gradient(machine, arguments, syntax)
     if name in ("minimize", "apply_gradients"):

@@ -7,7 +7,7 @@ from functools import cache
 
 from migrator.analysis import importing, sessions
 from migrator.analysis.attribute_dicts import LIBRARY_CLASSES, new_attribute_dict, store_anywhere
-from migrator.analysis.axes import ELEMENTWISE, axes_before, axes_of
+from migrator.analysis.axes import ELEMENTWISE, axes_from_numpy, axes_of
 from migrator.analysis.collections import (
     disarrange,
     element_of,
@@ -164,10 +164,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     role, is_new = _result_of(name)
     if name.startswith("numpy.") and ELEMENTWISE.fullmatch(name) and any(map(is_array, arguments.positional)):
         role = Role.ARRAY
-    axes = axes_of(*arguments.positional)
-    is_kept = axes and name.startswith("numpy.") and ELEMENTWISE.fullmatch(name)
-    left = axes_before(name, syntax) if name.startswith("numpy.") else 0
-    return Object(born=machine.at if is_new else None, role=role, axes=axes if is_kept else left)
+    axes = axes_from_numpy(name, syntax, arguments.positional) if name.startswith("numpy.") else 0
+    return Object(born=machine.at if is_new else None, role=role, axes=axes)
 
 
 def _has_dimensions(arguments: Arguments) -> bool:

@@ -91,7 +91,7 @@ class Object(Value):
     fields: dict[str, Cell] = field(default_factory=dict)
     assumptions: tuple[Assumption, ...] = ()
     sides: Sides = ()
-    axes: int = 0  # How many it has at least, if it is an array that comes from a run.
+    axes: int = 0  # How many it has at least, if it is plainly an array.
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -1,10 +1,6 @@
 """Keeps the branch that 1.15 takes where code asks which TensorFlow it has."""
 
 import ast
-import contextlib
-import operator
-import re
-from typing import Any
 
 from migrator import tfapi
 from migrator.analysis.programs import Program
@@ -12,24 +8,12 @@ from migrator.analysis.symbols import Resolved, canonical, resolve
 from migrator.analysis.syntax import dotted_name, imported_path, last_word
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under
+from migrator.project.trees import children, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
+from migrator.staging.version_numbers import SPELLINGS, outcomes_of
 
-PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)", "tf.__version__", "tf.VERSION")
+PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)", *SPELLINGS)
 CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
-VERSION = "1.15.5"
-# All that a test of the version may call. Nothing of the user's is run.
-VERSION_FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "map": map}
-VERSION_CLASSES = frozenset({"LooseVersion", "StrictVersion", "parse_version", "Version", "parse"})
-VERSION_METHODS = frozenset({"split", "startswith"})
-COMPARISONS: dict[type[ast.cmpop], Any] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
 
 
 def without_eager_probes(program: Program) -> Program:
@@ -58,16 +42,63 @@ def without_version_probes(module: Module) -> Module:
     own = {path for path in own if path and path.startswith("tf.")}
     for node in nodes_of(module.tree, ast.Try, ast.If):
         tried = node.test if isinstance(node, ast.If) else node
-        taken = None if own and any(dotted_name(part) in own for part in nodes_under(tried)) else _taken_branch(node)
+        taken = (
+            None
+            if own and any(dotted_name(part) in own for part in nodes_under(tried))
+            else _taken_branch(module, node)
+        )
         if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
             if taken and not editor.owns_lines(taken[0]):
                 continue
             editor.remove(node, moved=True)
             editor.change(node).after.extend(editor.moved_text(statement) for statement in taken)
+    return _with_outcomes_of_tf1(reparsed(editor))
+
+
+def _asks_for_version(module: Module) -> bool:
+    return any(spelling in module.text for spelling in SPELLINGS)
+
+
+def _with_outcomes_of_tf1(module: Module) -> Module:
+    """The tests that are left, such as one beside a flag, keep the outcome that they had."""
+    editor = Editor(module)
+    pending: list[ast.AST] = [module.tree] if _asks_for_version(module) else []
+    while pending:
+        match node := pending.pop():
+            case ast.Assert(test) if outcomes := outcomes_of(module.tree, test):
+                if not outcomes.on_tf2:
+                    editor.remove(node)
+            case ast.If() if _is_refusal(module, node):
+                pending += node.orelse
+            case ast.Compare() | ast.Call(ast.Attribute(attr="startswith")) if outcomes := outcomes_of(
+                module.tree, node
+            ):
+                if outcomes.on_tf1 != outcomes.on_tf2:
+                    editor.replace(node, str(outcomes.on_tf1))
+            case _:
+                pending += children(node)
     return reparsed(editor)
 
 
-def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
+def _is_refusal(module: Module, branch: ast.If) -> bool:
+    """`if tf.__version__ < "1.4": raise ...` compares text, and so turns 1.15 away by mistake."""
+    outcomes = outcomes_of(module.tree, branch.test)
+    return outcomes == (True, False) and isinstance(branch.body[-1], ast.Raise)
+
+
+def _branch_for_version(module: Module, chain: ast.If) -> list[ast.stmt] | None:
+    outcomes = outcomes_of(module.tree, chain.test)
+    if outcomes is None or _is_refusal(module, chain):
+        return None
+    if outcomes.on_tf1:
+        return chain.body
+    match chain.orelse:
+        case [ast.If() as later] if later.col_offset == chain.col_offset:
+            return _branch_for_version(module, later)
+    return chain.orelse
+
+
+def _taken_branch(module: Module, node: ast.AST) -> list[ast.stmt] | None:
     match node:
         case ast.Try([ast.Import([ast.alias("tensorflow.compat.v1")]), *rest] as body, [handler], [], []):
             is_fallback = any(isinstance(line, ast.Import) for line in handler.body)
@@ -85,9 +116,8 @@ def _taken_branch(node: ast.AST) -> list[ast.stmt] | None:
             return body if _all_exist(body) and not _all_exist(handler.body) else None
         case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test):
             return body if tfapi.lookup(name) else orelse
-        case ast.If(test=test, body=body, orelse=orelse) if any(map(_is_version, nodes_under(test))):
-            with contextlib.suppress(TypeError, ValueError, LookupError):
-                return body if _on_tf1(test) else orelse
+        case ast.If() if _asks_for_version(module):
+            return _branch_for_version(module, node)
     return None
 
 
@@ -104,41 +134,6 @@ def _imported(block: list[ast.stmt]) -> list[Resolved]:
     lines = [line for line in block if isinstance(line, ast.ImportFrom) and not line.level]
     found = [resolve(f"{line.module}.{alias.name}") for line in lines for alias in line.names]
     return list(filter(None, found)) if all(found) and lines == block else []
-
-
-def _is_version(node: ast.AST) -> bool:
-    return dotted_name(node) in ("tf.__version__", "tf.VERSION", "tf.version.VERSION")
-
-
-def _on_tf1(node: ast.expr | None) -> Any:
-    """The value of an expression over literals and the version. Raises `ValueError` for any other."""
-    match node:
-        case None:
-            return None
-        case _ if _is_version(node):
-            return VERSION
-        case ast.Name(id="int"):
-            return int
-        case ast.Tuple(elts=items):
-            return tuple(map(_on_tf1, items))
-        case ast.Subscript(value=value, slice=ast.Slice(lower=lower, upper=upper, step=None)):
-            return _on_tf1(value)[_on_tf1(lower) : _on_tf1(upper)]
-        case ast.Subscript(value=value, slice=index):
-            return _on_tf1(value)[_on_tf1(index)]
-        case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return not _on_tf1(operand)
-        case ast.BoolOp(op=joined_by, values=values):
-            return (all if isinstance(joined_by, ast.And) else any)(map(_on_tf1, values))
-        case ast.Compare(left=left, ops=[compared_by], comparators=[right]):
-            return COMPARISONS[type(compared_by)](_on_tf1(left), _on_tf1(right))
-        case ast.Call(func=callee, args=[version], keywords=[]) if last_word(callee) in VERSION_CLASSES:
-            return [int(part) for part in re.findall(r"\d+", _on_tf1(version))]
-        case ast.Call(func=ast.Name(id=name), args=given, keywords=[]):
-            return VERSION_FUNCTIONS[name](*map(_on_tf1, given))
-        case ast.Call(func=ast.Attribute(value=text, attr=name), args=given, keywords=[]) if name in VERSION_METHODS:
-            return getattr(str, name)(_on_tf1(text), *map(_on_tf1, given))
-    assert node
-    return ast.literal_eval(node)
 
 
 def _probed_name(test: ast.expr) -> str | None:

@@ -106,6 +106,7 @@ class CheckpointSaverHook(_Hook):
 
     def begin(self, step: int, saver: Any) -> None:
         self._saver = self._saver or saver
+        tf.io.gfile.makedirs(os.path.dirname(self._path))
         self._save(step)
 
     def _save(self, step: int) -> None:
@@ -231,6 +232,8 @@ class Supervisor:
     def start(self) -> "Supervisor":
         """Restores the latest checkpoint or, if there is none, calls init_fn."""
         self._stopped = False
+        if self._logdir:
+            tf.io.gfile.makedirs(self._logdir)
         if not _resume(self.saver, self._logdir) and self._init_fn is not None:
             self._init_fn(self)
         self.should_stop()

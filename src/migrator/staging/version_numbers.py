@@ -1,0 +1,86 @@
+"""Works out what a test of `tf.__version__` gives, without running anything of the user's."""
+
+import ast
+import operator
+import re
+from typing import Any, NamedTuple
+
+from migrator.analysis.syntax import binders_of, dotted_name, last_word
+from migrator.project.trees import nodes_under, parents_in
+
+SPELLINGS = ("tf.__version__", "tf.VERSION", "tf.version.VERSION", "tensorflow.__version__")
+OLD, NEW = "1.15.5", "2.22.0"
+FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "list": list, "map": map}
+CLASSES = frozenset({"LooseVersion", "StrictVersion", "parse_version", "Version", "parse"})
+METHODS = frozenset({"split", "startswith", "join"})
+COMPARISONS: dict[type[ast.cmpop], Any] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.In: lambda part, whole: part in whole,
+    ast.NotIn: lambda part, whole: part not in whole,
+}
+
+
+class Outcomes(NamedTuple):
+    on_tf1: bool
+    on_tf2: bool
+
+
+def outcomes_of(tree: ast.Module, test: ast.expr) -> Outcomes | None:
+    """None unless the test asks for the version, and for nothing else."""
+    try:
+        old, new = _Evaluation(tree, OLD), _Evaluation(tree, NEW)
+        found = Outcomes(bool(old.value(test)), bool(new.value(test)))
+    except (TypeError, ValueError, LookupError, RecursionError):
+        return None
+    return found if old.has_asked else None
+
+
+class _Evaluation:
+    def __init__(self, tree: ast.Module, version: str) -> None:
+        self.tree, self.version, self.has_asked = tree, version, False
+
+    def value(self, node: ast.expr | None) -> Any:
+        match node:
+            case None:
+                return None
+            case _ if dotted_name(node) in SPELLINGS:
+                self.has_asked = True
+                return self.version
+            case ast.Name("int"):
+                return int
+            case ast.Name(name):
+                return self.value(self._definition(name))
+            case ast.Tuple(items):
+                return tuple(map(self.value, items))
+            case ast.Subscript(whole, ast.Slice(lower, upper, None)):
+                return self.value(whole)[self.value(lower) : self.value(upper)]
+            case ast.Subscript(whole, index):
+                return self.value(whole)[self.value(index)]
+            case ast.UnaryOp(ast.Not(), operand):
+                return not self.value(operand)
+            case ast.BoolOp(joined_by, parts):
+                return (all if isinstance(joined_by, ast.And) else any)([self.value(part) for part in parts])
+            case ast.Compare(left, comparisons, others):
+                sides = [self.value(side) for side in (left, *others)]
+                return all(COMPARISONS[type(each)](*sides[at : at + 2]) for at, each in enumerate(comparisons))
+            case ast.Call(callee, [version], []) if last_word(callee) in CLASSES:
+                return [int(part) for part in re.findall(r"\d+", self.value(version))]
+            case ast.Call(ast.Name(name), given, []):
+                return FUNCTIONS[name](*map(self.value, given))
+            case ast.Call(ast.Attribute(text, name), given, []) if name in METHODS:
+                return getattr(str, name)(self.value(text), *map(self.value, given))
+        assert node
+        return ast.literal_eval(node)
+
+    def _definition(self, name: str) -> ast.expr:
+        """Only a name for the version is followed. Any other is a setting, which its author may change."""
+        (binder,) = binders_of(self.tree, name)
+        match parents_in(self.tree)[binder]:
+            case ast.Assign([_], given) if any(dotted_name(part) in SPELLINGS for part in nodes_under(given)):
+                return given
+        raise LookupError(name)
