@@ -26,6 +26,7 @@ from migrator.staging.changing_reads import is_walked, protect_changing_reads
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
+from migrator.staging.repeated_stores import is_superseded
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 from migrator.staging.slot_listings import listed_updates
 
@@ -129,17 +130,20 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
         if other.time > store.time and other.syntax is not store.syntax
         if not other.at.speculative and not other.at.excludes(store.at)
     ]
-    if not store.repeatable or overwritten or isinstance(store.syntax, ast.Subscript | ast.Name):
+    if store.repeatable and _starts_a_sum(links, unit, store, overwritten):
+        return
+    superseded = is_superseded(links, unit, store)
+    if not store.repeatable or overwritten or superseded or isinstance(store.syntax, ast.Subscript | ast.Name):
         # What the statement creates is needed again at each replay, if only to keep the names in step.
         creates = any(isinstance(e, Note) and e.mark is Mark.CREATES_STATE for e in _replayed_with(links, store))
-        if creates and store.repeatable and all(other.time < unit.end for other in overwritten):
+        if creates and store.repeatable and not superseded and all(other.time < unit.end for other in overwritten):
             return
         if _is_only_value_read(links, store):
             return
         if creates and isinstance(made := [None, *getattr(store.syntax, "args", ())][-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
-        if creates and isinstance(store.syntax, ast.Subscript) and (call := _called_for(store)):
-            raise Prepare([Hoist(store.at.module, call, "entry")])
+        if creates and (call := _called_for(store)):
+            raise Prepare([Hoist(store.at.module, call, getattr(store.syntax, "attr", "entry"))])
         if creates:
             raise cannot_split(
                 store.at,
@@ -148,6 +152,13 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
                 "Assign the variable to a name first.",
             )
         _only_once(links, replay, unit, store)
+
+
+def _starts_a_sum(links: Links, unit: Unit, store: Store, later: list[Store]) -> bool:
+    """Whether graph code goes on to put tensors in this place. Then each trace has to start it again."""
+    read = links.last_reads.get(store)
+    is_read = read is not None and links.unit_of(read.at, read.time) is not None
+    return any(links.layout.bears(other.value) and (is_read or other.time < unit.end) for other in later)
 
 
 def _protect_container(links: Links, replay: Replay, unit: Unit, store: Store) -> None:
