@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import FUNCTIONS, blocks_of
+from migrator.analysis.syntax import FUNCTIONS, blocks_of, last_word
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import NONE, Const, Kind, Node, Sequence, Table, Value, has_kind, literal_text, options
 from migrator.project.module import Module
@@ -201,6 +201,8 @@ class _Eraser(SignatureWriter):
                 self.tests.append((module, statement, node))
             if isinstance(parent, ast.keyword) and parent.arg is None:
                 editor.replace(parent, ", ".join(f"{name}=None" for name in self._spread(module, node)))
+            elif isinstance(parent, ast.keyword) and parent.arg == "args" and self._is_for_a_thread(module, parent):
+                editor.replace(node, str([None] * len(self._spread(module, node))))
             elif isinstance(node, ast.Starred):
                 editor.replace(node, ", ".join("None" for _ in self._spread(module, node.value)))
             else:
@@ -213,6 +215,9 @@ class _Eraser(SignatureWriter):
         for child in children(node) if node not in self.rewrite.replaced else ():
             if type(child) is not ast.Constant:
                 self._erase_expression(module, child, statement)
+
+    def _is_for_a_thread(self, module: Module, given: ast.keyword) -> bool:
+        return last_word(parents_in(module.tree)[given]) in ("Thread", "Process")
 
     def _spread(self, module: Module, container: ast.AST) -> tuple[object, ...]:
         """The keys or positions of what `**` or `*` hands on, if they are always the same."""

@@ -70,6 +70,8 @@ PURE_METHODS = words(
     "index count encode decode copy reshape astype transpose flatten ravel squeeze tolist sum mean std min max dot "
     "as_list get_shape num_elements with_rank is_compatible_with is_fully_defined todense toarray tocoo __contains__"
 )
+# Texts and arrays have an `encode` or a `flatten`, but one that is given a tensor is a model's.
+KEEP_TENSORS_AS_THEY_ARE = PURE_METHODS - words("encode decode flatten") | words("info debug warning write")
 CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
 # Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
 SETTER = re.compile(r"set_hparam|(set|parse(_json)?)$|override_from|merge_from|set_from")
@@ -216,7 +218,7 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
             return Object(role=Role.SHAPE)
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
-    if tensors and name not in PURE_METHODS and name not in ("info", "debug", "warning", "write"):
+    if tensors and name not in KEEP_TENSORS_AS_THEY_ARE:
         if method and (methods := _methods_named(machine, name)) and not machine.speculating:
             return machine.call(join(methods), arguments, syntax)
         if not machine.speculating and not _is_undefined(machine, getattr(syntax, "func", syntax)):

@@ -20,6 +20,7 @@ STAR_IMPORT = re.compile(r"^\s*from (\.*)([\w.]*) import \*", re.MULTILINE)
 DOTTED_TEXT = re.compile(r"""['"]([\w./]+)['"]""")
 PACKAGE_TEMPLATE = re.compile(r"""['"]([\w.]+)\.[{%]""")  # As in "models.{}".
 COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
+COMPUTED_MODULE = re.compile(r"(\w+) *= *(?:importlib\.)?" + COMPUTED_IMPORT.pattern)
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
 
 
@@ -96,7 +97,7 @@ class Locator:
         return frozenset(Path(self._links.get(file, file)) for file in found if file.endswith(".py")) - {importer}
 
     def _by_computed_name(self, importer: Path, text: str) -> frozenset[Path]:
-        """The nearby modules and folders that the file's strings name."""
+        """The nearby modules and folders that the file's strings name or, failing that, that have what it calls."""
         if "import_" not in text or not COMPUTED_IMPORT.search(text):
             return frozenset()
         words = {word for quoted in DOTTED_TEXT.findall(text) for word in re.split(r"[./]", quoted) if word}
@@ -105,12 +106,18 @@ class Locator:
         neighbour = importer.with_name("_")  # The package may be the importer's own, which no import of it would find.
         packages = (self._find(neighbour, dotted, 0) for dotted in PACKAGE_TEMPLATE.findall(text))
         below = tuple(os.path.join(found[1].removesuffix("__init__.py"), "") for found in packages if found)
-        files = (
+        files = {
             file
-            for file in self._files
+            for file in self._files - {str(importer)}
             if file.removesuffix(".py") in stems or os.path.dirname(file) in stems or file.startswith(below)
-        )
+        }
+        files = files or self._defining(near, _called_members(text))
         return frozenset(Path(self._links.get(file, file)) for file in files) - {importer}
+
+    def _defining(self, folders: list[str], members: set[str]) -> set[str]:
+        definitions = [re.compile(rf"^(def|class) {name}\b".encode(), re.MULTILINE) for name in members]
+        texts = {file: Path(file).read_bytes() for file in self._files if members and os.path.dirname(file) in folders}
+        return {file for file, text in texts.items() if all(each.search(text) for each in definitions)}
 
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:
         """The search folder that holds the name, and what the name is there."""
@@ -208,3 +215,8 @@ def search_path_edits(path: Path, tree: ast.Module) -> list[Path]:
             ) if (folder := literal(argument)) is not None:
                 folders.append(Path(os.path.normpath(path.parent / folder)))
     return folders
+
+
+def _called_members(text: str) -> set[str]:
+    """What the code calls in the modules that it imports by a computed name."""
+    return {member for holder in COMPUTED_MODULE.findall(text) for member in re.findall(rf"\b{holder}\.(\w+)\(", text)}
