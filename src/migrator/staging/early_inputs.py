@@ -1,4 +1,4 @@
-"""Asks for placeholders to be made ahead of a branch or loop, so that the graph code in it can move as a whole."""
+"""Asks for placeholders to be made or fed ahead of a branch or loop, so that its graph code can move as a whole."""
 
 import ast
 from collections.abc import Iterable
@@ -40,6 +40,45 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
                 raise Prepare([InputsFirst(compound.module, statement, tuple(inputs))])
         if isinstance(statement, ast.If) and (request := _split_request(layout, compound, statement)):
             raise Prepare([request])
+
+
+def request_feeds_first(trace: Trace, compound: Occurrence, fills: list[Store]) -> None:
+    """Raises `Prepare` if the statements that fill a feed dict in a branch or loop don't depend on the rest of it."""
+    statement = compound.statement
+    filling = {fill.at.statement: None for fill in fills if compound.covers(fill.time)}
+    simple = tuple(each for each in filling if isinstance(each, ast.Assign | ast.Expr) and _only_fills(each))
+    if not isinstance(statement, ast.If | ast.For) or len(simple) < len(filling):
+        return
+    tables = {fill.cell.owner for fill in fills}
+    for each in trace.occurrences[statement]:
+        reads = [event for event in trace.events[each.start : each.end] if type(event) is Load]
+        own = [load for load in reads if load.at.statement in filling]
+        if any(load.value in tables for load in reads if load not in own) or _may_be_left(statement):
+            return
+        if not all(_is_older(load, each, *filling) and _can_choose_twice(trace, load.at, each) for load in own):
+            return
+    raise Prepare([InputsFirst(compound.module, statement, simple)])
+
+
+def _may_be_left(statement: ast.If | ast.For) -> bool:
+    return any(map(leaves_early, statement.body + statement.orelse))
+
+
+def _only_fills(statement: ast.Assign | ast.Expr) -> bool:
+    if isinstance(statement, ast.Expr):
+        return last_word(statement.value) == "update"
+    return all(isinstance(target, ast.Subscript) for target in statement.targets)
+
+
+def _can_choose_twice(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
+    """Whether a copy of the headers around a statement would lead to it just as often."""
+    around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
+    if isinstance(compound.statement, ast.For):
+        return around == [compound] and can_walk_twice(trace, compound)
+    return compound in around and all(
+        isinstance(above.statement, ast.If) and _can_ask_twice(trace, above) and _reads_older(trace, above, compound)
+        for above in around
+    )
 
 
 def can_test_again(trace: Trace, compound: Occurrence, statement: ast.If) -> bool:
@@ -146,8 +185,13 @@ def _makes_a_placeholder(store: Store) -> bool:
 def _reads_older(trace: Trace, at: Occurrence, compound: Occurrence) -> bool:
     """Whether a statement, or the header of one, reads nothing that the body of `compound` sets."""
     loads = (event for event in trace.events[at.start : at.end] if isinstance(event, Load) and event.at is at)
-    stores = (store for load in loads for cells in cells_of(load) for cell in cells for store in cell.stores)
-    own = (compound.statement, at.statement) if _fills_member(at.statement) else (compound.statement,)
+    own = [at.statement] if _fills_member(at.statement) else []
+    return all(_is_older(load, compound, *own) for load in loads)
+
+
+def _is_older(load: Load, compound: Occurrence, *excused: ast.stmt) -> bool:
+    stores = (store for cells in cells_of(load) for cell in cells for store in cell.stores)
+    own = (compound.statement, *excused)
     return not any(compound.covers(store.time) and store.at.statement not in own for store in stores)
 
 

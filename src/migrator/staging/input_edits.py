@@ -48,6 +48,7 @@ def _inputs_before_branch(editor: Editor, request: InputsFirst) -> None:
         editor.change(request.syntax).before.append(f"if {test}:\n{indent(body, editor.step)}")
     for statement in request.inputs:
         editor.remove(statement, moved=True)
+    editor.clear_empty_blocks(request.syntax)
 
 
 def _inputs_before_loop(editor: Editor, loop: ast.For, inputs: tuple[ast.Assign | ast.Expr, ...]) -> None:

@@ -13,7 +13,7 @@ from migrator.staging.model import Code, Replay, Run, Section
 from migrator.staging.replay import find_replay
 from migrator.staging.requests import CallFunction, Choices, Prepare, ReadInGraph, Replan
 from migrator.staging.residue import Residue
-from migrator.staging.runs import find_runs
+from migrator.staging.runs import find_runs, request_feeds_apart
 from migrator.staging.sections import Grouping, Users, close_scopes, find_users
 from migrator.staging.units import find_units
 from migrator.staging.variation import varying_nodes
@@ -70,6 +70,7 @@ def _attempt(layout: Layout) -> Plan:
     require_fixed_initial_values(layout)
     require_none_escaping(layout.trace)
     links = Links(layout, find_units(layout))
+    request_feeds_apart(links)
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         links.link(unit)
     runs = find_runs(links)

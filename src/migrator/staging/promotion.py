@@ -70,6 +70,7 @@ class Promoter(SlotFinder):
             level is container.born
             and isinstance(container.syntax, ast.expr)
             and not _is_anchored(self.layout, container.syntax)
+            and not _is_named(level.statement, container.syntax)
         ):
             self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
         else:
@@ -150,6 +151,13 @@ def _call_under(level: Occurrence, inner: Occurrence) -> ast.Call | None:
     call = next((at.frame.call for at in inner.ancestry() if at.parent is level and at.frame is not level.frame), None)
     is_whole = isinstance(level.statement, ast.Assign | ast.Expr) and level.statement.value is call
     return call if isinstance(call, ast.Call) and call in nodes_under(level.statement) and not is_whole else None
+
+
+def _is_named(statement: ast.stmt, value: ast.expr) -> bool:
+    match statement:
+        case ast.Assign([ast.Name()], given):
+            return given is value
+    return False
 
 
 def _is_anchored(layout: Layout, expression: ast.expr) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from migrator.analysis.syntax import text_of
-from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site
+from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site, Store
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options, outermost
 from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
-from migrator.staging.early_inputs import request_inputs_first
+from migrator.staging.early_inputs import request_feeds_first, request_inputs_first
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.fed_gradients import passed_by_gradients
 from migrator.staging.layout import Layout
@@ -87,11 +87,23 @@ def _needs_a_trace(links: Links, fetch: Fetch) -> bool:
     return not links.layout.varying.isdisjoint(fetch.nodes) or bool(links.layout.computed_in(fetch.start, fetch.end))
 
 
+def request_feeds_apart(links: Links) -> None:
+    """Comes before the links are made, as those of a statement that fills a feed dict may fail for that reason."""
+    for site in links.layout.trace.sites:
+        fills = _fills_for(links, site)
+        for unit in filter(None, dict.fromkeys(links.unit_of(fill.at, fill.time) for fill in fills)):
+            request_feeds_first(links.layout.trace, unit.at, fills)
+
+
+def _fills_for(links: Links, site: Site) -> list[Store]:
+    fed = links.layout.trace.values_at(site.feed_syntax, site.at) if site.feed_syntax and not site.literal_feed else []
+    cells = (cell for value in fed for table in options(value) for cell in content_cells(table))
+    return [store for cell in cells for store in cell.stores]
+
+
 def _require_feeds_in_place(links: Links, site: Site) -> None:
     """A feed dict is keyed by specs, so no code that moves into steps may fill it."""
-    seen = links.layout.trace.values[site.feed_syntax] if site.feed_syntax and not site.literal_feed else []
-    cells = (cell for at, value in seen if at is site.at for table in options(value) for cell in content_cells(table))
-    for store in (store for cell in cells for store in cell.stores):
+    for store in _fills_for(links, site):
         if links.unit_of(store.at, store.time):
             message = "this fills a feed dict in a statement that also builds or collects graph code"
             raise cannot_split(store.at, store.syntax, message, "Fill the feed dict in a statement of its own.")

@@ -163,17 +163,12 @@ class Wiring:
             )
             if not self._stays(cell, view.time) or any(self.links.unit_of(o.born, o.born.end - 1) for o in held):
                 continue
-            if isinstance(value, Items):
-                yield from ((f"{text}[{index}]", item) for index, item in enumerate(value.values) if value.exact)
-                continue
-            yield text, value
-            if (
-                depth < MAX_DEPTH
-                and len(choices := [o for o in options(value) if not isinstance(o, Const)]) == 1
-                and id(choices[0]) not in seen
-            ):
-                seen.add(id(choices[0]))
-                pending.extend((text + step, inner, depth + 1) for step, inner in _members(choices[0], view.frame))
+            for path, found in _items_under(text, value) if isinstance(value, Items) else [(text, value)]:
+                yield path, found
+                choices = [option for option in options(found) if not isinstance(option, Const)]
+                if depth < MAX_DEPTH and len(choices) == 1 and id(choices[0]) not in seen:
+                    seen.add(id(choices[0]))
+                    pending.extend((path + step, inner, depth + 1) for step, inner in _members(choices[0], view.frame))
 
     def _stays(self, cell: Cell, time: int) -> bool:
         store = next((store for store in reversed(cell.stores) if store.time <= time), None)
@@ -337,6 +332,10 @@ def called_by_name(frame: Frame) -> Frame | None:
 
 def _may_be(owner: Object, value: Value) -> bool:
     return owner in options(value)
+
+
+def _items_under(path: str, items: Items) -> list[tuple[str, Value]]:
+    return [(f"{path}[{index}]", item) for index, item in enumerate(items.values) if items.exact]
 
 
 def _members(value: Value, reader: Frame) -> list[tuple[str, Cell]]:
