@@ -56,6 +56,15 @@ def test_a_cell_may_declare_a_global_that_an_earlier_cell_set(workspace):
     assert codes() == set()
 
 
+def test_a_magic_stays_when_the_line_below_it_goes_or_moves(workspace):
+    graph = "import tensorflow as tf\nx = tf.placeholder(tf.float32)\n%matplotlib inline\ny = x * 2"
+    workspace.write({"n.ipynb": notebook(graph, "%%time\nsess = tf.Session()\nprint(sess.run(y, {x: 1}))")})
+    assert fix().changes
+    first, second = ("".join(cell["source"]) for cell in json.loads(workspace.read("n.ipynb"))["cells"])
+    assert "%matplotlib inline" in first.splitlines()
+    assert second.startswith("%%time\n")
+
+
 def test_code_inside_a_magic_holds_the_notebook_back(workspace):
     workspace.write({"n.ipynb": notebook(*CELLS, "%time sess.run(total)")})
     assert "MG295" in codes()

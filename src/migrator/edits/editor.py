@@ -11,13 +11,14 @@ from migrator.edits import lists
 from migrator.edits.alignment import realigned
 from migrator.edits.lists import ListChange, Listing
 from migrator.edits.spans import STRING_BREAK, Spans, Text, resolve
+from migrator.project.magics import MASK
 from migrator.project.module import CELL_MARKER, Module
 from migrator.project.trees import children, functions_in, nodes_under, parents_in
 
 # Marks on lines of their own: a statement was here, or one or two blank lines belong here.
 GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"
 SPACING = re.compile(f"^(?:[ \\t]*\\n)*(?:[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n(?:[ \\t]*\\n)*)+", re.MULTILINE)
-FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|#\s*%%|# In\[|#\s*[-=#*~_]{{4}}")
+FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|{MASK.pattern}|#\s*%%|# In\[|#\s*[-=#*~_]{{4}}")
 ABOUT_SESSIONS = re.compile(r"\bsess|launch|세션|会话|會話|セッション", re.IGNORECASE)
 
 
