@@ -136,10 +136,9 @@ class Interpreter(Machine):
         # A common word such as `size` may be a tensor's name elsewhere by chance.
         evaluated = _evaluated_names(function.syntax)
         useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]
-        by_name = {
-            store.cell.name: store.value
-            for store in sorted(useful, key=lambda s: s.frame.module is function.closure.module)
-        }
+        useful.sort(key=lambda store: store.frame.module is function.closure.module)
+        useful += [store for store in stores if _is_given_to_a_namesake(function, store) and nodes_in(store.value)]
+        by_name = {store.cell.name: store.value for store in useful}
         return {name: model for name in names if (model := self._model_read_as(function, name))} | by_name
 
     def _model_read_as(self, function: Function, parameter: str) -> Object | None:
@@ -180,6 +179,11 @@ class Interpreter(Machine):
 
 def _name(function: Function) -> str:
     return "" if isinstance(function.syntax, ast.Lambda) else function.syntax.name
+
+
+def _is_given_to_a_namesake(function: Function, store: Store) -> bool:
+    """The best guess at a method's argument is what the method that it overrides was given."""
+    return type(store.syntax) is ast.arg and getattr(store.frame.syntax, "name", "") == _name(function)
 
 
 def _names_in(function: Function) -> set[str]:

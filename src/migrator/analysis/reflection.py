@@ -44,8 +44,15 @@ def _matching(cells: Mapping[str, Cell], pattern: str) -> dict[str, Value]:
 
 def _definitions(found: dict[str, Value]) -> list[str]:
     """The names of the classes among these or, failing that, of the functions."""
-    classes = [name for name, value in found.items() if isinstance(value, Class)]
+    classes = [name for name, value in found.items() if isinstance(value, Class) and not _is_abstract(value)]
     return classes or [name for name, value in found.items() if isinstance(value, Function) and name[:2] != "__"]
+
+
+def _is_abstract(cls: Class) -> bool:
+    lineage = cls.lineage()
+    methods = {each.name: each for base in lineage[::-1] for each in base.syntax.body if type(each) is ast.FunctionDef}
+    is_checked = External("abc.ABC") in cls.external_bases() or any(base.syntax.keywords for base in lineage)
+    return is_checked and any("abstractmethod" in map(last_word, each.decorator_list) for each in methods.values())
 
 
 def _computed_attribute(machine: Machine, owner: Value, call: ast.Call) -> Value | None:

@@ -11,6 +11,7 @@ from migrator.analysis.values import Class, External, Object, Role, is_opaque
 from migrator.project.trees import nodes_under, remembered
 
 UNSEEN_BINDINGS = re.compile(r"import\s*\*|\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
+PLAIN_BASES = (External("builtins.object"), External("abc.ABC"))
 REFLECTION = words("__dict__ setattr __setattr__ __getattr__ __getattribute__")
 
 
@@ -41,7 +42,7 @@ def role_if_unset(cls: Class, name: str) -> Role:
 
 
 def _sets_only_by_name(cls: Class) -> bool:
-    is_plain = all(base == External("builtins.object") for base in cls.external_bases())
+    is_plain = all(base in PLAIN_BASES for base in cls.external_bases())
     return is_plain and not any(_uses_reflection(each.syntax) for each in cls.lineage())
 
 

@@ -21,6 +21,7 @@ DOTTED_TEXT = re.compile(r"""['"]([\w./]+)['"]""")
 PACKAGE_TEMPLATE = re.compile(r"""['"]([\w.]+)\.[{%]""")  # As in "models.{}".
 COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
 COMPUTED_MODULE = re.compile(r"(\w+) *= *(?:importlib\.)?" + COMPUTED_IMPORT.pattern)
+GRAPH_LIBRARY = re.compile(rb"\A(?!.*(__main__|Session\())(?=.*tensorflow)", re.DOTALL)
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
 
 
@@ -111,12 +112,17 @@ class Locator:
             for file in self._files - {str(importer)}
             if file.removesuffix(".py") in stems or os.path.dirname(file) in stems or file.startswith(below)
         }
-        files = files or self._defining(near, _called_members(text))
+        files = files or self._with_members(near, _called_members(text), uses_tensorflow="tensorflow" in text)
         return frozenset(Path(self._links.get(file, file)) for file in files) - {importer}
 
-    def _defining(self, folders: list[str], members: set[str]) -> set[str]:
-        definitions = [re.compile(rf"^(def|class) {name}\b".encode(), re.MULTILINE) for name in members]
-        texts = {file: Path(file).read_bytes() for file in self._files if members and os.path.dirname(file) in folders}
+    def _with_members(self, folders: list[str], members: set[str], *, uses_tensorflow: bool) -> set[str]:
+        """With no member to go by, a TensorFlow program may load any module of graph code that is not a script."""
+        if not members and not uses_tensorflow:
+            return set()
+        definitions = [re.compile(rf"^(def|class) {name}\b".encode(), re.MULTILINE) for name in members] or [
+            GRAPH_LIBRARY
+        ]
+        texts = {file: Path(file).read_bytes() for file in self._files if os.path.dirname(file) in folders}
         return {file for file, text in texts.items() if all(each.search(text) for each in definitions)}
 
     def _find(self, importer: Path, dotted: str, level: int) -> tuple[str, str] | None:

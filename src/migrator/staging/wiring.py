@@ -25,13 +25,14 @@ from migrator.analysis.values import (
     options,
 )
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of
+from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.links import Links
 from migrator.staging.model import Owner, Run
 from migrator.staging.names import Names
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 
 MAX_DEPTH = 4
+SPELLINGS = ("id", "attr", "name", "value")  # The fields in which a node may hold a name.
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -212,7 +213,8 @@ class Wiring:
                 return f"{self_name(view.frame)}.{self.on_self(thing).name}"
             if isinstance(owner, Object) and owner in self.holders:
                 return f"{self.reach(self.holders[owner], view, blame)}.{thing.name}"
-            if isinstance(owner, Object) or owner.is_module or owner in stack:
+            is_unused = blame.speculative and not thing.at.speculative and self._never_named(view.frame)
+            if isinstance(owner, Object) or owner.is_module or owner in stack or is_unused:
                 key = purpose if shared else (thing.name, thing.at.statement)
                 return self._hand_thing_down(thing, view, key, blame)
             thing = self._hand_up(thing, owner)
@@ -316,14 +318,16 @@ class Wiring:
         return parameter
 
     def _never_named(self, frame: Frame) -> Frame | None:
-        """The plain function around a frame, if nothing mentions it, so that no caller can miss a new parameter."""
+        """The function around a frame, if nothing mentions it or its class, so that no caller can miss a parameter."""
         function = next((scope for scope in reversed(frame.scopes()) if isinstance(scope.syntax, FUNCTIONS)), None)
-        if function is None or function.receiver or getattr(function.syntax, "decorator_list", None):
+        if function is None or getattr(function.syntax, "decorator_list", None):
             return None
+        owner = _class_around(function)
+        named, inside = (owner.syntax, {*nodes_under(owner.syntax)}) if owner else (function.syntax, set())
         trees = [module.tree for module in self.names.modules]
         uses = (node for tree in trees for node in nodes_of(tree, ast.Name, ast.Attribute, ast.alias, ast.Constant))
-        spelled = (getattr(use, field, None) for use in uses for field in ("id", "attr", "name", "value"))
-        return None if vars(function.syntax)["name"] in spelled else function
+        spelled = (getattr(use, field, None) for use in uses if use not in inside for field in SPELLINGS)
+        return None if vars(named)["name"] in spelled else function
 
 
 def called_by_name(frame: Frame) -> Frame | None:

@@ -10,6 +10,7 @@ from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early
 from migrator.analysis.trace import Load
 from migrator.analysis.values import NONE, Const, Node, Object, Value, is_any_listed, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
+from migrator.project.trees import parents_in
 from migrator.staging.effects import is_deferred
 from migrator.staging.model import Section, Slot, Unit
 from migrator.staging.requests import cannot_split
@@ -299,6 +300,7 @@ def _word(key: str, slot: Slot) -> str:
 def spaced(editor: Editor, body: Body) -> list[str]:
     """The body's text, with a blank line wherever the author had one."""
     texts = body.write()
-    statements = [line.statement for line in body.lines]
+    own = parents_in(editor.module.tree)
+    statements = [line.statement if line.statement in own else None for line in body.lines]
     gaps = [bool(now and editor.follows_blank(now, before)) for before, now in pairwise([None, *statements])]
     return [f"{BLANK}\n" * gap + text for gap, text in zip(gaps, texts, strict=True) if text]
