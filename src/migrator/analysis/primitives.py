@@ -18,6 +18,7 @@ from migrator.analysis.values import (
     Object,
     Partial,
     Role,
+    Sequence,
     Value,
     ancestors,
     join,
@@ -97,6 +98,12 @@ def _gradients(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value
         # A constant has to be part of the step for a gradient to reach it.
         node.root |= node.kind is Kind.TENSOR and not varies([node])
     return machine.sequence([gradient(machine, arguments, syntax)], syntax, exact=False)
+
+
+def _jacobian(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    inputs = arguments.get(1, "inputs") or arguments.keywords.get("inp", NONE)
+    listed = _gradients(machine, Arguments([arguments.get(0, "output") or NONE, inputs]), syntax)
+    return listed if type(inputs) is Sequence else nodes_in(listed)[0]
 
 
 def note_gradient(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:
@@ -221,6 +228,7 @@ def _shape(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 MODELS: dict[str, Model] = {
     "Variable": _plain_variable,
     "gradients hessians": _gradients,
+    "python.ops.parallel_for.gradients.jacobian python.ops.parallel_for.gradients.batch_jacobian": _jacobian,
     "custom_gradient": _custom_gradient,
     "assign assign_add assign_sub scatter_update scatter_add scatter_sub": assignment,
     "group no_op": _group,
