@@ -28,6 +28,7 @@ from migrator.staging.cached_attributes import with_caches_tested
 from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.feed_builders import with_feeds_built_apart
 from migrator.staging.forwarders import without_forwarders
+from migrator.staging.late_rates import with_rates_given_late
 from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
 from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
@@ -98,7 +99,7 @@ class _Converter:
         if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
             return None
         trace = self._trace(program, Settings())
-        for improve in (with_caches_tested, without_forwarders, with_iterators_returned):
+        for improve in (with_caches_tested, without_forwarders, with_iterators_returned, with_rates_given_late):
             with suppress(Blocker):
                 if direct := improve(program, trace):
                     program = rearranged(direct)

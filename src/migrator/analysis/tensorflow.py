@@ -238,6 +238,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     written = [trait.removeprefix("writes:") for trait in traits if trait.startswith("writes:")]
     if "summaries" in written:
         written = graph_collections.keys_of_summary(arguments.get(position_of(name, "collections"), "collections"))
+    if arguments.keywords.get("updates_collections") is NONE and "updates_collections" not in arguments.unsure:
+        written = [key for key in written if key != "update_ops"]
     if "variables" in traits:
         written += machine.layer_collections
     for key in dict.fromkeys(written):

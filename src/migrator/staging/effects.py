@@ -82,8 +82,9 @@ def _may_not_use_an_input(links: Links, run: Run, wanted: set[Node], fed: frozen
 
 
 def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool) -> None:
-    for unit in run.units:
-        nodes = links.layout.computed_in(unit.start, unit.end)
+    # A unit of which nothing is wanted may drop out once the one that reads it has been taken apart.
+    computed = {unit: links.layout.computed_in(unit.start, unit.end) for unit in run.units}
+    for unit, nodes in sorted(computed.items(), key=lambda pair: wanted.isdisjoint(pair[1])):
         acting = [node for node in nodes if (node.pulls if pulls else _acts(links, node, wanted))]
         reached = {node.syntax for node in nodes if node in wanted} if acting else set()
         for node in acting:

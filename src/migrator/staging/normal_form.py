@@ -20,6 +20,7 @@ from migrator.staging.copied_idioms import (
     without_warning_switches,
 )
 from migrator.staging.early_keras import KerasUpgrade
+from migrator.staging.early_optimizers import with_optimizers_above_controls
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fed_restores import with_restores_as_functions
 from migrator.staging.fetch_choices import with_one_run_per_choice
@@ -87,7 +88,7 @@ def rearranged(program: Program) -> Program:
         program = program.with_modules(_with_room(rearrangement, module) for module in program.active)
     for _ in range(2):  # The first round may only give statements lines of their own.
         program = with_prepared(program, (each for module in program.active for each in inline_optimizers(module)))
-    return program
+    return program.with_modules(_with_room(with_optimizers_above_controls, module) for module in program.active)
 
 
 def _with_room(rearrangement: Callable[[Module], Module], module: Module) -> Module:

@@ -12,7 +12,9 @@ from .variables import variable_name
 class Optimizer(_SlottedOptimizer):
     """A subclass writes `apply_gradients`, or else `_apply_dense` and the other parts that this one calls."""
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
+    def apply_gradients(  # type: ignore[override]
+        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
+    ) -> Any:
         pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
         if not (pairs or _building()):
             raise ValueError("No gradients provided for any variable")
@@ -80,7 +82,9 @@ class ClippingOptimizer(_Optimizer):
         super().__init__(False, f"ClipByNorm{optimizer.get_name()}")
         self._optimizer, self._clip_norm = optimizer, clip_norm
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
+    def apply_gradients(  # type: ignore[override]
+        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
+    ) -> Any:
         grads, variables = zip(*grads_and_vars, strict=True)
         clipped, _ = tf.clip_by_global_norm(grads, self._clip_norm)
         return self._optimizer.apply_gradients(zip(clipped, variables, strict=True), global_step, name)

@@ -1,5 +1,6 @@
 """Optimizers that apply TensorFlow 1's update kernels. Keras's differ in epsilon, start values and sparse updates."""
 
+import copy
 from collections.abc import ValuesView
 from typing import Any
 
@@ -39,8 +40,18 @@ class _Optimizer:
         name: str | None = None,
         grad_loss: Any = None,
         tape: Any = None,
+        learning_rate: Any = None,
     ) -> Any:
-        return self.apply_gradients(self.compute_gradients(loss, var_list, grad_loss=grad_loss, tape=tape), global_step)
+        pairs = self.compute_gradients(loss, var_list, grad_loss=grad_loss, tape=tape)
+        return self._at_rate(learning_rate).apply_gradients(pairs, global_step)
+
+    def _at_rate(self, learning_rate: Any) -> "_Optimizer":
+        """The same optimizer, with the same slots, for an update that brings its own rate."""
+        if learning_rate is None:
+            return self
+        other = copy.copy(self)
+        other._settings = self._settings | {"lr": learning_rate}
+        return other
 
     def compute_gradients(
         self,
@@ -75,7 +86,11 @@ class _Optimizer:
             (grad, var) for grad, var in pairs if grad is not None or var_list is not None or id(var) in self._older
         ]
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
+    def apply_gradients(
+        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None, learning_rate: Any = None
+    ) -> Any:
+        if learning_rate is not None:
+            return self._at_rate(learning_rate).apply_gradients(grads_and_vars, global_step)
         pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
         if _building():
             for _, var in pairs if _context.slots_at_build else ():
