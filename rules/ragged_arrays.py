@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from migrator.analysis.axes import axes_of
 from migrator.analysis.syntax import (
     argument,
     dotted_name,
@@ -45,6 +46,7 @@ def apply(rewrite: Rewrite) -> None:
         if calls := _plainly_ragged(module):
             _use_own_function(rewrite.editor(module), calls)
     for module in active if rewrite.trace.sites else ():
+        _join_numbers_and_rows(rewrite, module)
         plain = _plainly_ragged(module)
         for call in nodes_of(module.tree, ast.Call) if mixed or plain else ():
             if call in plain or (_makes_array(module, call) and is_ragged(call.args[0])):
@@ -53,6 +55,20 @@ def apply(rewrite: Rewrite) -> None:
             for rows in filter(is_ragged, dict.fromkeys(filter(None, given))):
                 editor = rewrite.editor(module)
                 editor.replace(rows, editor.filled(rewrite.piece(module, "array_of_rows") + "({})", rows))
+
+
+def _join_numbers_and_rows(rewrite: Rewrite, module: Module) -> None:
+    """A list of targets gets a reward in one branch, and a row of a run's result in the other."""
+    for call in nodes_of(module.tree, ast.Call) if ".append(" in module.text else ():
+        if last_word(call) in ("reshape", "resize") and imported_path(module.tree, call.func).startswith("numpy."):
+            listed = (value for rows in call.args[:1] for value in rewrite.values(rows) if type(value) is Sequence)
+            added = (store.syntax for rows in listed for store in rows.content.stores)
+            members = (each.args[0] for each in added if isinstance(each, ast.Call) and last_word(each) == "append")
+            if len({bool(axes_of(*rewrite.values(member))) for member in members}) > 1:
+                editor = rewrite.editor(module)
+                editor.replace(
+                    call.args[0], editor.filled(rewrite.piece(module, "array_of_rows") + "({})", call.args[0])
+                )
 
 
 def _plainly_ragged(module: Module) -> list[ast.Call]:

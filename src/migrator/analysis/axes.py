@@ -38,7 +38,8 @@ def axes_from_numpy(function: str, call: ast.AST, given: list[Value]) -> int:
     module, _, name = function.rpartition(".")
     if module == "numpy.random" and name in SIZE_POSITIONS and isinstance(call, ast.Call):
         size = argument(call, SIZE_POSITIONS[name], "size")
-        return int(isinstance(size, ast.Constant) and size.value is not None)
+        is_listed = any(isinstance(each, ast.List) for each in call.args[:2]) and name in ("normal", "uniform")
+        return int(is_listed or (isinstance(size, ast.Constant) and size.value is not None))
     return axes_of(*given) if ELEMENTWISE.fullmatch(function) else axes_before(function, call)
 
 
@@ -50,6 +51,11 @@ def axes_before(function: str, call: ast.AST) -> int:
     return 0
 
 
+def axes_after(index: ast.expr, axes: int) -> int:
+    """Each part of an index but a slice takes an axis away."""
+    return max(axes - sum(type(each) is not ast.Slice for each in getattr(index, "elts", [index])), 0)
+
+
 def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if isinstance(tensor.syntax, ast.Call) and tensor.name in ("Variable", "get_variable", "placeholder"):
         starts = tensor.inputs[:1] if tensor.name == "Variable" and depth < MAX_DEPTH else ()
@@ -58,6 +64,8 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
         return len(getattr(argument(tensor.syntax, 0, "shape"), "elts", ()))
     if MATRICES.fullmatch(tensor.name):
         return 2
+    if isinstance(tensor.syntax, ast.Subscript) and len(tensor.inputs) == 1 and depth < MAX_DEPTH:
+        return axes_after(tensor.syntax.slice, _tensor_axes(tensor.inputs[0], depth + 1))
     if left := axes_before(tensor.name, tensor.syntax):
         return left
     picks = tensor.name.endswith(("argmax", "argmin"))

@@ -3,6 +3,7 @@
 import ast
 
 from migrator.analysis import structures
+from migrator.analysis.axes import axes_after
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import dotted_name, last_word
@@ -207,9 +208,7 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Object(cls=None):
             cell = owner.fields.get(CONTENT)
             held = [found for found in options(cell.value) if nodes_in(found)] if cell else []
-            indices = getattr(syntax.slice, "elts", [syntax.slice])
-            axes = max(owner.axes - sum(type(each) is not ast.Slice for each in indices), 0)
-            return pick(held) if held else _member(machine, owner, axes), None
+            return pick(held) if held else _member(machine, owner, axes_after(syntax.slice, owner.axes)), None
         case Object() if getter := special_method(owner, "__getitem__"):
             return machine.call(getter, Arguments([index]), syntax), None
         case Object():  # A subclass of dict or list, whose attributes may be its entries.

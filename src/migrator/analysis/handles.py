@@ -63,7 +63,7 @@ TENSOR_PARTS = words(
 )
 TENSOR_METHODS = words(
     "set_shape read_value value initialized_value stack write read unstack size get clone gather scatter concat "
-    " __call__"
+    "__call__ __add__ __sub__ __mul__ __truediv__"
 )
 # For the default graph, TensorFlow's functions of these names do the same.
 GRAPH_FUNCTIONS = words("device name_scope control_dependencies get_collection get_collection_ref add_to_collection")

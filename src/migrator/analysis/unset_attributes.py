@@ -47,6 +47,8 @@ def _sets_only_by_name(cls: Class) -> bool:
 
 
 def _is_undefined(machine: Machine, name: str) -> bool:
+    if name in machine.frame.local_names and machine.speculating and not machine.at.loops():
+        return not getattr(machine.frame.cells.get(name), "stores", None)
     if any(name in scope.cells for scope in machine.frame.scopes()) or hasattr(builtins, name):
         return False
     module = machine.frame.module

@@ -145,7 +145,9 @@ def _mentions_any(block: list[ast.stmt], paths: list[ast.expr]) -> bool:
 def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: ast.AST) -> bool:
     statement, events = at.statement, trace.events[at.start : at.end]
     is_appended = isinstance(compound.statement, ast.For) and _appends(statement, syntax)
-    value = _value(statement)
+    names = [*map(dotted_name, getattr(statement, "targets", ()))]
+    is_chained = isinstance(compound.statement, ast.If) and len(names) > 1 and all(names)
+    value = vars(statement)["value"] if is_chained else _value(statement)
     is_listed = isinstance(compound.statement, ast.If) and isinstance(value, ast.ListComp) and value.elt is syntax
     if not (is_appended or is_listed or value is syntax) or at.frame is not compound.frame:
         return False
@@ -154,8 +156,8 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
     if is_listed:
         made, stores = [*dict.fromkeys(made)], stores[-1:]
     is_member = isinstance(compound.statement, ast.For) and _fills_member(statement)
-    is_named = len(stores) == 1 and any(map(dotted_name, getattr(statement, "targets", ())))
-    if made != [Kind.PLACEHOLDER] or len({store.syntax for store in stores}) != 1 or not (is_member or is_named):
+    is_named = len(stores) == len(names) and any(names)
+    if made != [Kind.PLACEHOLDER] or not (is_named or (is_member and len({store.syntax for store in stores}) == 1)):
         return False
     around = [above for above in at.enclosing()[1:] if compound.covers(above.start)]
     choosing = [above for above in around if not isinstance(above.statement, ast.With)]
@@ -166,9 +168,9 @@ def _can_go_first(trace: Trace, compound: Occurrence, at: Occurrence, syntax: as
         if is_member and not is_read_in_its_pass(trace, compound, stores[0]):
             return False
         return choosing == [compound] and can_walk_twice(trace, compound) and _reads_older(trace, at, compound)
-    cell = stores[0].cell
-    rivals = (store for store in cell.stores if compound.covers(store.time))
-    earlier_reads = (e for e in trace.events[compound.start : at.start] if isinstance(e, Load) and e.cell is cell)
+    cells = {store.cell for store in stores}
+    rivals = (store for cell in cells for store in cell.stores if compound.covers(store.time))
+    earlier_reads = (e for e in trace.events[compound.start : at.start] if isinstance(e, Load) and e.cell in cells)
     return (
         all(isinstance(above.statement, ast.If) and _can_ask_twice(trace, above) for above in choosing)
         and all(_reads_older(trace, each, compound) for each in [at, *choosing])

@@ -112,7 +112,8 @@ class SlotFinder:
 
     def find_value(self, value: Value, load: Load | None = None) -> Slot | None:
         if slot := self.by_value.get(identity(value)):
-            return _if_made_before(slot, load) if load else slot
+            # A unit may give a placeholder another name. Until then it is the input that it was.
+            return (_if_made_before(slot, load) or self._input(value, load)) if load else slot
         if slot := self._input(value, load) or self._element_or_input(value):
             return slot
         choices = [option for option in options(value) if self.layout.bears(option)]

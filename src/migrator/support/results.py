@@ -43,8 +43,13 @@ def as_number(value: Any) -> Any:
 
 
 def array_of_rows(rows: Any) -> Any:
-    """`np.array`, which used to make an array of objects from rows whose parts differ in length."""
+    """`np.array`, which used to make an array of objects from rows whose parts differ in length.
+
+    Among numbers, it took an array of one element for a number.
+    """
     try:
         return np.array(rows)
     except ValueError:
+        if all(np.isscalar(row) or getattr(row, "size", 0) == 1 for row in rows):
+            return np.array([as_number(row) for row in rows])
         return np.array(rows, dtype=object)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from migrator.analysis.trace import LOOPS, Frame, Store, Trace, cells_of
+from migrator.analysis.trace import LOOPS, Frame, Occurrence, Store, Trace, cells_of
 from migrator.analysis.values import (
     NONE,
     Kind,
@@ -247,9 +247,8 @@ class StepWriter:
                     not host.view.as_method or event.frame is host.view.frame
                 )
                 if is_visible:
-                    return self.rewrite.wiring.reach(
-                        Thing(event.syntax.id, event.frame, event.at), host.view, run.site.at
-                    )
+                    thing = Thing(event.syntax.id, event.frame, _settled_at(event, run.site.time))
+                    return self.rewrite.wiring.reach(thing, host.view, run.site.at)
         if host.view.as_method and (local := finder.spec_path(slot, View(host.view.frame, host.view.frame.end))):
             last = [
                 at for at in self.plan.layout.trace.occurrences[run.units[-1].statement] if at.frame is host.view.frame
@@ -267,6 +266,13 @@ class StepWriter:
             lambda f: finder.spec_path(slot, View(f, time)),
             run.site.at,
         )
+
+
+def _settled_at(store: Store, time: int) -> Occurrence:
+    """A name that starts as None has its value only after the branch that may give it another."""
+    first = store.cell.stores[0]
+    around = (at for at in store.at.enclosing() if at.start > first.time and not at.covers(time))
+    return [store.at, *around][-1]
 
 
 def _only_label(trace: Trace, slot: Slot) -> str:
