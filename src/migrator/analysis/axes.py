@@ -12,6 +12,7 @@ ELEMENTWISE = re.compile(
     r"(\w+\.)?(abs|absolute|exp|log|sqrt|square|add|subtract|multiply|identity|cast|round|clip\w*"
     r"|floor|ceil|searchsorted|sigmoid|tanh|relu|softmax|softplus|bias_add)"
 )
+NEVER_SCALAR = re.compile(r"concat|stack|expand_dims|one_hot|.*\.(conv\dd|flatten)|nn\.\w*softmax_cross_entropy\w*")
 FILLED = re.compile(r"ones|zeros|random[._](normal|uniform)|(random\.)?truncated_normal")
 REDUCTIONS = re.compile(r"(\w+\.)?(reduce_)?(argmax|argmin|sum|mean|max|min)")
 # Where each of NumPy's samplers takes the size that makes its result an array.
@@ -66,6 +67,10 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
         return 2
     if isinstance(tensor.syntax, ast.Subscript) and len(tensor.inputs) == 1 and depth < MAX_DEPTH:
         return axes_after(tensor.syntax.slice, _tensor_axes(tensor.inputs[0], depth + 1))
+    if tensor.name in ("reshape", "constant") and isinstance(tensor.syntax, ast.Call):
+        return int(bool(getattr(argument(tensor.syntax, tensor.name == "reshape", "shape"), "elts", ())))
+    if NEVER_SCALAR.fullmatch(tensor.name) or any(map(_keeps_axes, getattr(tensor.syntax, "keywords", ()))):
+        return 1
     if left := axes_before(tensor.name, tensor.syntax):
         return left
     picks = tensor.name.endswith(("argmax", "argmin"))
@@ -73,6 +78,10 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if tensor.kind is not Kind.TENSOR or depth == MAX_DEPTH or not (picks or keeps):
         return 0
     return max([0, *(_tensor_axes(given, depth + 1) - picks for given in tensor.inputs)])
+
+
+def _keeps_axes(keyword: ast.keyword) -> bool:
+    return keyword.arg in ("keepdims", "keep_dims") and getattr(keyword.value, "value", None) is True
 
 
 def _declared_axes(tensor: Node, call: ast.Call) -> int:

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -170,7 +171,9 @@ class Interpreter(Machine):
                 instance, self.graph = max(
                     made, key=lambda pair: sum(bool(cell.stores) for cell in pair[0].fields.values())
                 )
-                self.call(Partial(function, (instance,)), arguments, syntax)
+                # An object never gets what a method would set that its class overrides.
+                with self.undone() if _is_overridden(function, instance) else nullcontext():
+                    self.call(Partial(function, (instance,)), arguments, syntax)
             else:
                 with self.undone():
                     self.call(function, arguments, syntax)
@@ -184,6 +187,12 @@ def _name(function: Function) -> str:
 def _is_given_to_a_namesake(function: Function, store: Store) -> bool:
     """The best guess at a method's argument is what the method that it overrides was given."""
     return type(store.syntax) is ast.arg and getattr(store.frame.syntax, "name", "") == _name(function)
+
+
+def _is_overridden(method: Function, instance: Object) -> bool:
+    lineage = instance.cls.lineage() if instance.cls else []
+    owner = next((cls for cls in lineage if _name(method) in cls.body.cells), None)
+    return owner is not None and method.syntax not in nodes_under(owner.syntax)
 
 
 def _names_in(function: Function) -> set[str]:
