@@ -7,12 +7,14 @@ with tf.control_dependencies(updates):          optimizer = AdamOptimizer(0.1)
 
 import ast
 
-from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import dotted_name, imported_path, last_word, statements_above
+from migrator.analysis.syntax import dotted_name, last_word, statements_above
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
+
+# The calls that an optimizer may be moved past. None makes a trainable variable, or changes a setting.
+PASSED = ("Optimizer", "minimize", "control_dependencies", "get_collection", "trainable_variables")
 
 
 def with_optimizers_above_controls(module: Module) -> Module:
@@ -23,7 +25,7 @@ def with_optimizers_above_controls(module: Module) -> Module:
         listings = [each for each in statements_above(module.tree, block)[:1] if _lists_updates(each)]
         for index, statement in enumerate(block.body[:-1]):
             passed = [*listings, block.items[0], *block.body[:index]]
-            if _makes_an_optimizer(statement) and editor.owns_lines(statement) and _can_pass(module, statement, passed):
+            if _makes_an_optimizer(statement) and editor.owns_lines(statement) and _can_pass(statement, passed):
                 editor.change([*listings, block][0]).before.append(editor.moved_text(statement))
                 editor.remove(statement, moved=True)
     return reparsed(editor)
@@ -43,12 +45,10 @@ def _makes_an_optimizer(statement: ast.stmt) -> bool:
     )
 
 
-def _can_pass(module: Module, statement: ast.stmt, passed: list[ast.AST]) -> bool:
+def _can_pass(statement: ast.stmt, passed: list[ast.AST]) -> bool:
     others = [node for part in passed for node in nodes_under(part)]
     own = nodes_under(statement)
-    # A function of the program's own might change what the optimizer is given.
-    callees = (node.func for node in others if type(node) is ast.Call)
-    is_plain = all(last_word(each) == "minimize" or resolve(imported_path(module.tree, each)) for each in callees)
+    is_plain = all(last_word(node).endswith(PASSED) for node in others if type(node) is ast.Call)
     return (
         is_plain
         and _words(own, ast.Store).isdisjoint(_words(others))
