@@ -9,7 +9,7 @@ from migrator.analysis.loaders import run_loaders
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.meta_graphs import source_of
 from migrator.analysis.syntax import argument, has_call, has_starred, last_word, words
-from migrator.analysis.trace import Feed, Fetch, Load, Site
+from migrator.analysis.trace import Feed, Fetch, Load, Mark, Note, Site, Store
 from migrator.analysis.unset_attributes import class_if_unset, is_never_set
 from migrator.analysis.values import (
     NONE,
@@ -230,7 +230,9 @@ def _literal_feed(machine: Machine, key: ast.expr, value: ast.expr) -> Feed:
     keyed, events = machine.value_of(key), machine.events[slice(*machine.spans[value])]
     enters = any(event.at.frame is not machine.at.frame for event in events)
     is_either = has_kind(keyed, Kind.PLACEHOLDER) and has_kind(keyed, Kind.TENSOR) and is_undecided(keyed)
-    return Feed(keyed, not is_either, key, value, enters or has_call(value))
+    stores = (event for event in events if type(event) is Store and event.cell.born < machine.at.start)
+    acts = any(stores) or any(type(event) is Note and event.mark is Mark.IMPURE for event in events)
+    return Feed(keyed, not is_either, key, value, enters or has_call(value), acts)
 
 
 def _may_leave_out(table: ast.AST) -> bool:

@@ -218,6 +218,7 @@ class Feed:
     key_syntax: ast.expr | None = None
     value_syntax: ast.expr | None = None
     runs_code: bool = False  # Its value calls a function or reads a property.
+    acts: bool = False  # That code may change what another value of the same dict reads.
 
 
 @dataclass(repr=False, eq=False)

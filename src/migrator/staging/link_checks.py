@@ -21,7 +21,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import parents_in
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
-from migrator.staging.model import Code, Section, Slot, Unit
+from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import cannot_split
 
@@ -36,6 +36,27 @@ def require_no_later_inputs(links: Promoter, load: Load) -> None:
         request_inputs_first(links.layout, load.at.loops())
         message = f"placeholders are added to `{text_of(load.syntax)}` after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a copy.")
+
+
+def require_no_later_removals(links: Promoter, run: Run) -> None:
+    """A step makes a list of tensors as it was at the first pass of a loop, whatever later passes take out."""
+    loops = run.site.at.loops()
+    held = (slot.value for code in run.codes for slot in code.inputs.values() if slot.unit) if loops else ()
+    for container in (each for each in held if isinstance(each, Container)):
+        for store in (store for cell in content_cells(container) for store in cell.stores):
+            is_between_runs = loops & store.at.loops() - container.born.loops() and not store.at.speculative
+            if is_between_runs and not links.unit_of(store.at, store.time):
+                message = "this changes a container of tensors between the runs that use it"
+                raise cannot_split(store.at, store.syntax, message, "Make the container anew at each pass.")
+
+
+def require_no_change_in_a_fetch(links: Promoter, run: Run) -> None:
+    """A fetch is evaluated when its step is traced, and no longer at each run."""
+    for fetch, _ in run.items if not run.site.stage and not run.is_eager else ():
+        for store in links.layout.trace.events[fetch.start : fetch.end]:
+            if type(store) is Store and not store.repeatable and store.cell.born < fetch.start:
+                message = "this changes Python state while it works out what to fetch"
+                raise cannot_split(store.at, store.syntax, message, "Do that in a statement before the run.")
 
 
 def require_no_probed_inputs(load: Load) -> None:

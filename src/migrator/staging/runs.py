@@ -14,7 +14,11 @@ from migrator.staging.early_inputs import request_feeds_first, request_inputs_fi
 from migrator.staging.effects import check_effects, is_update, take_apart
 from migrator.staging.fed_gradients import passed_by_gradients
 from migrator.staging.layout import Layout
-from migrator.staging.link_checks import require_no_stale_structures
+from migrator.staging.link_checks import (
+    require_no_change_in_a_fetch,
+    require_no_later_removals,
+    require_no_stale_structures,
+)
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
@@ -32,6 +36,8 @@ def find_runs(links: Links) -> list[Run]:
         _close(links, run)
     for run in runs:
         check_effects(links, run)
+        require_no_later_removals(links, run)
+        require_no_change_in_a_fetch(links, run)
     return runs
 
 

@@ -26,6 +26,7 @@ from migrator.writing.stages import is_endless, keeps_order_of_calls, source_uni
 from migrator.writing.steps import Step
 
 # These certainly give one dense tensor, so `.numpy()` will do.
+PLAIN_VALUES = (ast.Name, ast.Constant)
 ONE_TENSOR = re.compile(
     r"|constant|assign|add|subtract|multiply|matmul|reshape|reduce_\w+|cast|argmax|shape|zeros|ones|random_\w+"
 )
@@ -169,7 +170,9 @@ def _arguments(run: Run, step: Step) -> tuple[tuple[str | None, ast.expr], ...] 
         return None
     names = {feed_for(run, slot): name for slot, name in zip(run.parameters, step.parameters, strict=True)}
     given = [feed.value_syntax for feed in run.site.feeds if feed.value_syntax and feed.value_syntax in names]
-    if sum(feed.runs_code for feed in run.site.feeds if feed.value_syntax in given) < 2:
+    feeds = [feed for feed in run.site.feeds if feed.value_syntax in given]
+    may_see_changes = any(feed.acts for feed in feeds) and sum(type(each) not in PLAIN_VALUES for each in given) > 1
+    if sum(feed.runs_code for feed in feeds) < 2 and not may_see_changes:
         given.sort(key=lambda value: step.parameters.index(names[value]))
     arguments: list[tuple[str | None, ast.expr]] = []
     for index, value in enumerate(given):
