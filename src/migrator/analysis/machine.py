@@ -98,8 +98,20 @@ def _joined(entries: list[Entry]) -> Entry:
 
 
 def _changes_tensors(cell: Cell, value: Value) -> bool:
-    is_filled = cell.value is not MISSING or type(cell.owner) is Table
-    return is_filled and bool(held := nodes_in(value)) and held != nodes_in(cell.value)
+    """Whether the next pass of a loop may find other tensors here: new ones, another model's, or in another order."""
+    old = cell.value
+    if type(value) is Object:
+        return bool(value.cls) and type(old) is Object and old is not value and _is_a_model(value)
+    if value is MISSING:
+        return type(cell.owner) is Table and any(type(key) is Node for key in cell.owner.entries)
+    if type(value) not in MAY_HOLD_NODES or (old is MISSING and type(cell.owner) is not Table):
+        return False
+    is_disarranged = type(value) is Items and type(old) is Items and old.exact and not value.exact
+    return bool(held := nodes_in(value)) and (is_disarranged or held != nodes_in(old))
+
+
+def _is_a_model(instance: Object) -> bool:
+    return any(type(cell.value) is Node for cell in instance.fields.values())
 
 
 @dataclass(repr=False, eq=False, slots=True)  # With this many attributes in a dict, every method call is slower.
@@ -238,7 +250,7 @@ class Machine:
         event = Store(self.at, self.frame, syntax, len(events), cell, value, repeatable)
         events.append(event)
         cell.stores.append(event)
-        if self._loops and type(value) in MAY_HOLD_NODES and not self.repeating and _changes_tensors(cell, value):
+        if self._loops and not self.repeating and _changes_tensors(cell, value):
             self.rebound.append(cell)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
