@@ -168,6 +168,7 @@ def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
     owner, index = machine.evaluate(syntax.value), machine.evaluate(syntax.slice)
     results = [_subscript(machine, option, index, syntax) for option in options_but_none(owner)]
     value = known(present(join(result for result, _ in results)))
+    machine.note_pick(index, syntax.slice, value)
     return machine.load(results[0][1] if len(results) == 1 else None, syntax, value)
 
 

@@ -106,6 +106,7 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
             return receiver.entries[given[0]].value
         case "get" | "pop" | "setdefault" if given:
             found = pick([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
+            machine.note_pick(given[0], [*getattr(syntax, "args", ()), syntax][0], found)
             if name != "get":
                 machine.choice([found, NONE], machine.time)
                 store_item(machine, receiver, given[0], found, syntax)

@@ -40,6 +40,7 @@ from migrator.project.imports import Imports
 from migrator.project.module import Module
 
 MAY_HOLD_NODES = MAY_BE_NODES | {Items}
+MAX_PASSES = 4
 OPTIONS_PER_EVENT = 8  # A value that may be any of thousands costs as much to follow as many events.
 CONTROLLED_KINDS = frozenset({Kind.TENSOR, Kind.OPERATION})
 
@@ -144,6 +145,7 @@ class Machine:
     dataset_depth: int = 0
     subgraph_start: int = 0  # When the running branch of a `cond`, or body of a loop, began.
     repeating: bool = False
+    picks: int = 0
     speculating: bool = False
     flags_parsed: bool = False
     only_in_graphs: list[Blocker] = field(default_factory=list)  # These lapse if the program turns out to be eager.
@@ -250,7 +252,7 @@ class Machine:
         event = Store(self.at, self.frame, syntax, len(events), cell, value, repeatable)
         events.append(event)
         cell.stores.append(event)
-        if self._loops and not self.repeating and _changes_tensors(cell, value):
+        if self._loops and _changes_tensors(cell, value):
             self.rebound.append(cell)
         self._set(cell, (join([cell.value, value]), (*cell.writers, event)) if weak else (value, (event,)))
 
@@ -474,25 +476,38 @@ class Machine:
         return present(join(results))
 
     def repeat(self, body: Callable[[], Flow], *, at_least_once: bool = False) -> None:
-        """Runs a loop body. A second pass shows what one iteration hands to the next."""
+        """Runs a loop body. Further passes show what one iteration hands to the next."""
 
         def passes() -> Flow:
-            start, nodes, folds, rebound = self.time, len(self.trace.nodes), self.trace.folds, len(self.rebound)
+            was_repeating, nodes = self.repeating, self.trace.nodes
             self._loops += 1
-            flow = self._one_pass(body)
-            self._loops -= 1
-            hands_on = any(cell.born <= start for cell in self.rebound[rebound:])
-            has_built = (nodes, folds) != (len(self.trace.nodes), self.trace.folds)
-            if flow is not Flow.EXIT and not self.repeating and (has_built or hands_on):
+            for number in range(1 if was_repeating else MAX_PASSES):
+                start, made, decided, rebound = self.time, len(nodes), self._decisions(), len(self.rebound)
+                flow = self._one_pass(body)
+                hands_on = any(cell.born <= start for cell in self.rebound[rebound:])
+                has_built = len(nodes) > made
+                # What a pass builds stands for all that later ones do. Tensors that only change places may go on to.
+                goes_on = hands_on and not has_built if number else hands_on or has_built or self._decisions() > decided
+                if flow is Flow.EXIT or not goes_on:
+                    break
                 self.repeating = True
-                self._one_pass(body)
-                self.repeating = False
+            self._loops -= 1
+            self.repeating = was_repeating
             return Flow.NEXT
 
         if at_least_once:
             passes()
         else:
             self.branch([passes, lambda: Flow.NEXT], is_loop=True)
+
+    def note_pick(self, key: Value, syntax: ast.AST, found: Value) -> None:
+        """Counts a choice of tensors, or of a model, by a key that is known but not written out."""
+        if type(key) is Const and type(syntax) is not ast.Constant:
+            self.picks += bool(nodes_in(found) or (type(found) is Object and found.cls))
+
+    def _decisions(self) -> int:
+        """How often a known value has settled something, which it may not at the next pass of a loop."""
+        return self.trace.folds + self.picks
 
     def _one_pass(self, body: Callable[[], Flow]) -> Flow:
         outer, self.jumps = self.jumps, []

@@ -143,7 +143,9 @@ def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         return machine.block("MG202", syntax, "this attribute is chosen at run time", LOOKUP_ADVICE)
     if name is None or not isinstance(syntax, ast.expr):
         return Object()
-    return join([machine.attribute(owner, name, syntax), *arguments.positional[2:]])
+    member = machine.attribute(owner, name, syntax)
+    machine.note_pick(Const(name), [syntax, *getattr(syntax, "args", ())[1:2]][-1], member)
+    return join([member, *arguments.positional[2:]])
 
 
 def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -80,6 +80,7 @@ def by_name(machine: Machine, graph: Node, name: Value, syntax: ast.expr) -> Val
     if (found[0].kind is Kind.OPERATION) != (label == text) and not _is_only_run(machine, syntax):
         message = "this name is that of a tensor's operation, or of an operation's tensor"
         return machine.block("MG203", syntax, message, "Keep what you need in a variable, and use that.")
+    machine.note_pick(name, syntax, found[0])
     machine.load(None, syntax, found[0])
     assert isinstance(read := machine.events[-1], Load)
     machine.trace.lookups.setdefault(syntax, []).append(read)
