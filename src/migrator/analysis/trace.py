@@ -14,7 +14,6 @@ from functools import cached_property
 from operator import attrgetter
 
 from migrator.analysis.values import (
-    CONTENT,
     NONE,
     Cell,
     Function,
@@ -23,9 +22,8 @@ from migrator.analysis.values import (
     Object,
     Value,
     ancestors,
-    content_cells,
+    cells_changed_in_place,
     nodes_in,
-    options,
 )
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
@@ -400,10 +398,5 @@ def asks_for_presence(load: Load) -> bool:
 
 def cells_of(load: Load) -> tuple[list[Cell], list[Cell]]:
     """The cell that a read goes to, and the cells that hold the content of what it gets."""
-    content: list[Cell] = []
-    for value in options(load.value):
-        if type(value) is not Object:
-            content += content_cells(value)
-        elif CONTENT in value.fields:
-            content.append(value.fields[CONTENT])
-    return [load.cell] if load.cell and type(load.syntax) is not ast.Subscript else [], content
+    own = [load.cell] if load.cell and type(load.syntax) is not ast.Subscript else []
+    return own, cells_changed_in_place(load.value)

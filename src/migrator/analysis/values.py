@@ -462,6 +462,17 @@ def content_cells(container: Value) -> list[Cell]:
     return list(container.entries.values()) if type(container) is Table else []
 
 
+def cells_changed_in_place(value: Value) -> list[Cell]:
+    """The content of a list or a dict, or of an array or another object that is not followed."""
+    cells: list[Cell] = []
+    for option in options(value):
+        if type(option) is not Object:
+            cells += content_cells(option)
+        elif CONTENT in option.fields:
+            cells.append(option.fields[CONTENT])
+    return cells
+
+
 MAY_BE_NODES = frozenset({Node, Sequence, Table, Union})
 HOLDERS = frozenset({Union, Items, Sequence, Table, Partial, Method, Missing})
 

@@ -13,6 +13,7 @@ from migrator.analysis.values import (
     Object,
     Sequence,
     Value,
+    cells_changed_in_place,
     content_cells,
     is_array,
     is_iterator,
@@ -70,63 +71,76 @@ def _is_guarded(load: Load, replay: Replay) -> bool:
 
 
 def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurrence]) -> None:
-    followed = links.layout.followed_calls if unit.stateful else set()
     for load in [*unit.fixed_reads, *(past_getters(links, unit, load) for load in unit.helper_reads)]:
-        if _is_guarded(load, replay):
-            continue
-        if replay.once and _within(load, replay):
-            continue
-        if load.writers and all(_defines_inside(unit, writer) for writer in load.writers):
-            continue
-        if type(load.value) is Node and load.writers and all(_is_repeated(replay, unit, each) for each in load.writers):
+        if _is_right_at_each_replay(replay, unit, load):
             continue
         own, content = cells_of(load)
         rebound = any(_stale(cell, load, unit, sites, replay) for cell in own)
         refilled = any(_stale(cell, load, unit, sites, replay) for cell in content if _is_kept(cell, unit, rebound))
-        refilled = refilled and not is_way_to_graph_code(links, load)
-        # Whoever gets the container may change it, and has its own reads of it protected.
-        is_handed_on = load.user in followed or is_aliased(links, load) or is_filled_by_a_callee(load, content)
-        refilled = refilled and not (is_handed_on and _whole_read(links, load) is load.syntax)
+        refilled = refilled and not _only_leads_elsewhere(links, unit, load)
         _require_steady_members(links, replay, unit, load, sites)
-        if not rebound and not refilled:
-            continue
-        expression = _whole_read(links, load) if refilled else load.syntax
-        if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
-            continue
-        needs_copy = refilled and expression is load.syntax
-        is_view = refilled and may_be_a_view(load, expression)
-        is_shared = is_view or (rebound and may_change_in_place(load, own))
-        if may_lack_copy(load) or is_view:
-            replay.unknown.update(filter(None, [load.syntax, expression, path_root(load.syntax)]))
-        changed_inside = any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores)
-        # What an earlier unit sets on an object or in a container exists only once their section is being built.
-        earlier = [
-            each for each in load.writers if not isinstance(each.syntax, ast.Name | ast.stmt | ast.arg | ast.alias)
-        ]
-        earlier += [store for cell in content for store in cell.stores if store.time < load.time]
-        setters = (links.unit_of(each.at, each.time) for each in earlier)
-        changed_inside |= any(setter and setter.frame is unit.frame for setter in setters)
-        if (
-            load in unit.fixed_reads
-            and path_root(expression)
-            and not changed_inside
-            and load.frame is unit.frame
-            and _is_outer_path(unit, expression)
-            and not _may_be_passed_over(unit, load, expression)
-        ):
-            kept = replay.snapshots.setdefault(unit.statement, {})
-            kept[expression] = needs_copy or is_shared or kept.get(expression, False)  # Each link of a path has a say.
-        elif load in unit.fixed_reads and isinstance(load.syntax, ast.Name) and not changed_inside:
-            replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_shared
-        else:
-            _require_always_plain(links, load, expression)
-            if needs_copy:
-                require_unchanged_if_returned(links, load)
-            if expression is load.syntax and not needs_copy:
-                _require_no_repeated_change(links, replay, unit, load)
-            unit.stateful = True
-            is_copied = expression in replay.once and replay.once[expression][1]
-            replay.once[expression] = (load.frame.module, needs_copy or is_shared or is_copied)
+        if rebound or refilled:
+            _put_aside(links, replay, unit, load, rebound=rebound, refilled=refilled)
+
+
+def _is_right_at_each_replay(replay: Replay, unit: Unit, load: Load) -> bool:
+    """Whether a replay passes over the read, or has itself just made what the read gets."""
+    if _is_guarded(load, replay) or (replay.once and _within(load, replay)):
+        return True
+    is_defined_anew = all(_defines_inside(unit, writer) for writer in load.writers)
+    is_built_anew = type(load.value) is Node and all(_is_repeated(replay, unit, writer) for writer in load.writers)
+    return bool(load.writers) and (is_defined_anew or is_built_anew)
+
+
+def _only_leads_elsewhere(links: Links, unit: Unit, load: Load) -> bool:
+    """Whoever gets a container may change it, and has its own reads of it protected."""
+    is_passed = unit.stateful and load.user in links.layout.followed_calls
+    is_handed_on = is_passed or is_aliased(links, load) or is_filled_by_a_callee(load, cells_of(load)[1])
+    return is_way_to_graph_code(links, load) or (is_handed_on and _whole_read(links, load) is load.syntax)
+
+
+def _put_aside(links: Links, replay: Replay, unit: Unit, load: Load, *, rebound: bool, refilled: bool) -> None:
+    """Keeps what the build read: under a name before the statement if it can be read there, or else with `once`."""
+    expression = _whole_read(links, load) if refilled else load.syntax
+    if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
+        return
+    is_whole = refilled and expression is load.syntax
+    is_view = refilled and may_be_a_view(load, expression)
+    is_shared = is_view or (rebound and may_change_in_place(load, cells_of(load)[0]))
+    if may_lack_copy(load) or is_view:
+        replay.unknown.update(filter(None, [load.syntax, expression, path_root(load.syntax)]))
+    is_settled = load in unit.fixed_reads and not _is_set_by_its_section(links, unit, load)
+    if is_settled and _can_be_read_before(unit, load, expression):
+        kept = replay.snapshots.setdefault(unit.statement, {})
+        kept[expression] = is_whole or is_shared or kept.get(expression, False)  # Each link of a path has a say.
+    elif is_settled and isinstance(load.syntax, ast.Name):
+        replay.snapshots.setdefault(unit.statement, {})[load.syntax] = refilled or is_shared
+    else:
+        _require_always_plain(links, load, expression)
+        if is_whole:
+            require_unchanged_if_returned(links, load)
+        elif expression is load.syntax:
+            _require_no_repeated_change(links, replay, unit, load)
+        unit.stateful = True
+        is_copied = expression in replay.once and replay.once[expression][1]
+        replay.once[expression] = (load.frame.module, is_whole or is_shared or is_copied)
+
+
+def _is_set_by_its_section(links: Links, unit: Unit, load: Load) -> bool:
+    """What this unit or an earlier one sets on an object, or in a container, is there only in their build."""
+    own, content = cells_of(load)
+    if any(unit.start <= store.time < unit.end for cell in own + content for store in cell.stores):
+        return True
+    earlier = [each for each in load.writers if not isinstance(each.syntax, ast.Name | ast.stmt | ast.arg | ast.alias)]
+    earlier += [store for cell in content for store in cell.stores if store.time < load.time]
+    setters = (links.unit_of(each.at, each.time) for each in earlier)
+    return any(setter and setter.frame is unit.frame for setter in setters)
+
+
+def _can_be_read_before(unit: Unit, load: Load, expression: ast.expr) -> bool:
+    root = path_root(expression)
+    is_outer = root is not None and root.id not in unit.outputs and load.frame is unit.frame
+    return is_outer and not _may_be_passed_over(unit, load, expression)
 
 
 def _is_kept(content: Cell, unit: Unit, is_rebound: bool) -> bool:
@@ -174,8 +188,7 @@ def _require_steady_members(links: Links, replay: Replay, unit: Unit, load: Load
     if not is_listed and (whole is not load.syntax or type(load.value) is not Sequence):
         return
     members = [found for found in walk(load.value)[1:] if not links.layout.bears(found)]
-    inner = [cell for found in members for cell in content_cells(found)]
-    inner += [found.fields[CONTENT] for found in members if type(found) is Object and CONTENT in found.fields]
+    inner = [cell for found in members for cell in cells_changed_in_place(found)]
     if any(_stale(cell, load, unit, sites, replay) for cell in inner if cell.born < unit.start):
         message = "a list or array inside this one changes after the graph was built from it"
         raise cannot_split(load.at, load.syntax, message, "Build the graph from a deep copy.")
@@ -279,11 +292,6 @@ def _may_be_passed_over(unit: Unit, load: Load, expression: ast.expr) -> bool:
         return False
     is_in_choice = any(isinstance(part, ast.IfExp | ast.BoolOp) for part in own_nodes([load.at.statement]))
     return is_in_choice or load.at is not unit.at
-
-
-def _is_outer_path(unit: Unit, expression: ast.expr) -> bool:
-    root = path_root(expression)
-    return root is not None and root.id not in unit.outputs
 
 
 def _within(load: Load, replay: Replay) -> bool:
