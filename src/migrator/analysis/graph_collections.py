@@ -111,6 +111,8 @@ def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AS
         entry.root = True
         for key in keys:
             write_collection(machine, key, entry, syntax)
+    elif not machine.speculating:
+        machine.trace.last_lasting_member = machine.time
     return NONE
 
 

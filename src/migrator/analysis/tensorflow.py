@@ -232,6 +232,9 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.details["acts"] = Const(True)
     if calls_python and (owner := _changing_owner(machine, arguments.get(0, "func") or NONE)):
         made.details["state_of"] = owner
+    if "reads:regularization_losses" in traits or _lists_weights(name, arguments):
+        machine.trace.store_users.append(syntax)
+        made.details["lists_store"] = Const(True)
     if "named" in traits:
         made.details["tag"] = arguments.get(0, "name") or NONE
         made.details["scoped"] = Const(made.scope is not None)
@@ -248,6 +251,10 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.effect, made.details["deferred"] = True, Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+def _lists_weights(name: str, arguments: Arguments) -> bool:
+    return name.endswith("apply_regularization") and (arguments.get(1, "weights_list") or NONE) is NONE
 
 
 @cache

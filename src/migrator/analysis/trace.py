@@ -330,6 +330,7 @@ class Trace:
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     taken: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))  # By code that is reached.
+    last_lasting_member: int = 0  # When a variable or a plain value was last added to a collection.
     folds: int = 0
     explored: frozenset[ast.AST] = frozenset()
     outcomes: dict[ast.AST, dict[Object, set[bool]]] = field(default_factory=lambda: defaultdict(dict))

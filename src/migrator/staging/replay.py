@@ -9,7 +9,7 @@ from collections import Counter
 
 from migrator.analysis.name_patterns import pattern_of
 from migrator.analysis.syntax import has_call, last_word
-from migrator.analysis.trace import Event, Load, Mark, Note, Occurrence, Store
+from migrator.analysis.trace import Event, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
     ANY_KEY,
     Cell,
@@ -38,12 +38,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
         for unit in run.units:
             sites.setdefault(unit, []).append(run.site.at)
     tags = Counter(node.details["tag"] for node in trace.nodes if "tag" in node.details)
-    notes = trace.creations
-    optimizers = {node.syntax for node in trace.of_kind(Kind.OPTIMIZER, Kind.EMA, Kind.ITERATOR)}
-    last_variable = max(
-        (note.time for note in notes if note.syntax not in optimizers and not note.at.speculative), default=0
-    )
-    listing = set(trace.store_users)
+    last_addition, listing = _last_addition(trace), set(trace.store_users)
     outside: list[tuple[Unit, Store]] = []
     for unit in links.units.values():
         if unit.source:
@@ -62,13 +57,8 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     replay.once[made] = (event.at.module, False)
                 case Node(details={"tag": tag, "scoped": scoped}):
                     unit.stateful |= scoped == Const(True) or not isinstance(tag, Const) or tags[tag] > 1
-                case Node(name="listed" | "get_collection") if event.syntax in listing:
-                    unit.stateful |= (
-                        last_variable > unit.end
-                        and event.details.get("scope") is not None
-                        or event.name == "listed"
-                        and last_variable > unit.end
-                    )
+                case Node(name="listed" | "get_collection") | Node(details={"lists_store": _}):
+                    unit.stateful |= event.syntax in listing and last_addition > unit.end
     for unit, store in outside:
         _protect_container(links, replay, unit, store)
     protect_changing_reads(links, replay, sites)
@@ -79,6 +69,13 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit in links.units.values():
         unit.built = unit.stateful
     return replay
+
+
+def _last_addition(trace: Trace) -> int:
+    """When the store last gains a member that every trace would see. Code that lists it before then needs a build."""
+    optimizers = {node.syntax for node in trace.of_kind(Kind.OPTIMIZER, Kind.EMA, Kind.ITERATOR)}
+    variables = (note for note in trace.creations if note.syntax not in optimizers)
+    return max([trace.last_lasting_member, *(note.time for note in variables if not note.at.speculative)])
 
 
 def _is_outside(links: Links, unit: Unit, store: Store) -> bool:
