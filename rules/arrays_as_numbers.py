@@ -1,12 +1,12 @@
-"""NumPy used to take an array of one element for a number, as in `"%f" % sess.run(weight)`."""
+"""Results of runs that Python no longer takes for a number, as in `"%f" % sess.run(weight)` or in JSON."""
 
 import ast
 import re
 from collections.abc import Iterator
 
 from migrator.analysis.axes import axes_of
-from migrator.analysis.syntax import dotted_name
-from migrator.analysis.values import options
+from migrator.analysis.syntax import dotted_name, imported_path
+from migrator.analysis.values import Object, options, walk
 from migrator.project.trees import nodes_of
 from migrator.staging.rewrite import Rewrite
 
@@ -20,6 +20,16 @@ def apply(rewrite: Rewrite) -> None:
             if axes_of(*(option for value in rewrite.values(number) for option in options(value))):
                 editor = rewrite.editor(module)
                 editor.replace(number, editor.filled(rewrite.piece(module, "as_number") + "({})", number))
+        for call in nodes_of(module.tree, ast.Call) if "json" in module.text else ():
+            if imported_path(module.tree, call.func) in ("json.dump", "json.dumps") and _writes_results(rewrite, call):
+                rewrite.editor(module).append(call, f"default={rewrite.builtin(module, call, 'float')}")
+
+
+def _writes_results(rewrite: Rewrite, call: ast.Call) -> bool:
+    """A sum of a Python number and a `float32` was a `float64`, which JSON takes. Now it is a `float32`."""
+    held = (found for given in call.args[:1] for value in rewrite.values(given) for found in walk(value, ever=True))
+    has_own_way = any(keyword.arg in ("default", "cls", None) for keyword in call.keywords)
+    return not has_own_way and any(type(found) is Object and found.is_fetched for found in held)
 
 
 def _numbers_in(tree: ast.Module) -> Iterator[ast.expr]:

@@ -4,7 +4,16 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from migrator.analysis.syntax import dotted_name, has_starred, imported_path, last_word, path_root, scope_of, words
+from migrator.analysis.syntax import (
+    dotted_name,
+    has_starred,
+    imported_path,
+    last_word,
+    names_in,
+    path_root,
+    scope_of,
+    words,
+)
 from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -128,10 +137,17 @@ def _may_be_set(tree: ast.Module, value: ast.expr, *, follows_names: bool = True
             return last_word(value) in MAKE_SETS
         case ast.BinOp(left, ast.Sub() | ast.BitAnd() | ast.BitOr() | ast.BitXor(), right):
             return any(_may_be_set(tree, side, follows_names=follows_names) for side in (left, right))
+        case ast.Name(name) if any(type(each) is ast.Lambda for each in _takers_of(tree, name)):
+            return "set" in names_in(tree)  # As where a column of sets is mapped.
         case ast.Name() | ast.Attribute() | ast.Subscript() if follows_names:
             stores = (line for line in nodes_of(tree, ast.Assign) if last_word(line.targets[0]) == last_word(value))
             return any(_may_be_set(tree, line.value, follows_names=False) for line in stores)
     return False
+
+
+def _takers_of(tree: ast.Module, name: str) -> list[ast.AST]:
+    parents = parents_in(tree)
+    return [parents[parents[each]] for each in nodes_of(tree, ast.arg) if each.arg == name]
 
 
 def _drop_tflearn(rewrite: Rewrite) -> None:

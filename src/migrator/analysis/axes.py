@@ -25,9 +25,10 @@ def result_of(machine: Machine, fetch: ast.expr) -> Value:
     if isinstance(fetch, ast.List | ast.Tuple) and not any(isinstance(item, ast.Starred) for item in fetch.elts):
         results = [result_of(machine, item) for item in fetch.elts]
         has_arrays = any(type(result) is not Object or result.axes for result in results)
-        return machine.sequence(results, fetch) if has_arrays else Object()
+        return machine.sequence(results, fetch) if has_arrays else Object(is_fetched=True)
     fetched = options(machine.value_of(fetch))
-    return Object(axes=min((_tensor_axes(each) if type(each) is Node else 0 for each in fetched), default=0))
+    axes = min((_tensor_axes(each) if type(each) is Node else 0 for each in fetched), default=0)
+    return Object(axes=axes, is_fetched=True)
 
 
 def axes_of(*values: Value) -> int:

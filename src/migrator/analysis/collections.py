@@ -105,7 +105,10 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             walked = machine.call(walker, Arguments(), syntax)
             return walked.items if type(walked) is Sequence else Items((Object(),), False)
         case Object():
-            return Items((Object(axes=max(iterable.axes - 1, 0)), *unlisted_tensors(iterable)), False)
+            return Items(
+                (Object(axes=max(iterable.axes - 1, 0), is_fetched=iterable.is_fetched), *unlisted_tensors(iterable)),
+                False,
+            )
     return Items((Object(),), False)
 
 
@@ -221,7 +224,7 @@ def _member(machine: Machine, owner: Object, axes: int) -> Value:
     """One object stands for all the members of one that is not modelled, so that changes to them are seen."""
     cell = machine.field(owner, MEMBER)
     if cell.value is MISSING:
-        machine.preset(cell, Object(born=owner.born, axes=axes))
+        machine.preset(cell, Object(born=owner.born, axes=axes, is_fetched=owner.is_fetched))
     return cell.value
 
 

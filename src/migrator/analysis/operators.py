@@ -73,7 +73,8 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         return join(sides)
     if is_array(left) or is_array(right):
         return Object(born=machine.at, role=Role.ARRAY, axes=axes_of(left, right))
-    return Object(axes=axes_of(left, right))
+    is_fetched = any(type(side) is Object and side.is_fetched for side in sides)
+    return Object(axes=axes_of(left, right), is_fetched=is_fetched)
 
 
 def compare(machine: Machine, syntax: ast.Compare) -> Value:

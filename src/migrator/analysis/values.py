@@ -92,6 +92,7 @@ class Object(Value):
     assumptions: tuple[Assumption, ...] = ()
     sides: Sides = ()
     axes: int = 0  # How many it has at least, if it is plainly an array.
+    is_fetched: bool = False  # Whether it is the result of a run, or a sum of such.
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -438,8 +439,8 @@ def _without_excess(members: list[Value]) -> list[Value]:
     return [member for member in members if member is richest or not is_opaque(member)]
 
 
-def _richness(opaque: Object) -> tuple[bool, bool, int, int]:
-    return opaque.role not in ABSENT, opaque.role is not Role.PLAIN, len(opaque.fields), opaque.axes
+def _richness(opaque: Object) -> tuple[bool, bool, int, int, bool]:
+    return opaque.role not in ABSENT, opaque.role is not Role.PLAIN, len(opaque.fields), opaque.axes, opaque.is_fetched
 
 
 def present(value: Value) -> Value:

@@ -56,6 +56,19 @@ def without_single_joins(module: Module) -> Module:
     return reparsed(editor)
 
 
+def without_sentinels(module: Module) -> Module:
+    """The cross entropies take their labels and logits by position only after a first argument of None."""
+    editor = Editor(module)
+    for call in nodes_of(module.tree, ast.Call) if "_with_logits" in module.text else ():
+        match call:
+            case ast.Call(ast.Attribute(attr=name) as loss, [ast.Constant(None) as sentinel, labels, logits]):
+                if name.endswith("cross_entropy_with_logits") and _is_tensorflows(module, loss):
+                    editor.drop(call, sentinel)
+                    editor.replace(labels, editor.filled("labels={}", labels))
+                    editor.replace(logits, editor.filled("logits={}", logits))
+    return reparsed(editor)
+
+
 def without_warning_switches(module: Module) -> Module:
     """`deprecation._PRINT_DEPRECATION_WARNINGS = False` and its kin silenced warnings about TensorFlow 1's names."""
     editor = Editor(module)

@@ -16,6 +16,7 @@ from migrator.staging.copied_idioms import (
     with_runners_started_in_sight,
     with_runners_started_together,
     with_switches_as_cases,
+    without_sentinels,
     without_single_joins,
     without_warning_switches,
 )
@@ -33,6 +34,7 @@ from migrator.staging.preparation import Cramped, inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.run_aliases import without_run_aliases
 from migrator.staging.slim_loops import with_slim_loops_in_sight
+from migrator.staging.summary_hooks import with_summary_hooks_in_sight
 from migrator.staging.supervisor_summaries import with_summary_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
@@ -40,6 +42,7 @@ from migrator.staging.version_probes import without_eager_probes, without_versio
 REARRANGEMENTS = (
     without_run_aliases,
     without_warning_switches,
+    with_summary_hooks_in_sight,
     with_logging_hooks_as_own,
     with_hooks_spelled_out,
     with_runners_started_together,
@@ -71,7 +74,7 @@ class NormalForm:
 def normalized(program: Program) -> NormalForm:
     """Raises `Blocker` where code for a release before 1.0 is ambiguous."""
     program = without_backend_sessions(
-        program.with_modules(_with_room(without_version_probes, each) for each in program.active)
+        program.with_modules(_with_room(without_version_probes, without_sentinels(each)) for each in program.active)
     )
     in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
     keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []

@@ -28,7 +28,7 @@ from migrator.analysis.syntax import (
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.inlining import RUNNING, first_run
+from migrator.staging.monitored_blocks import runs_in, session_call
 from migrator.staging.preparation import fresh_name, reparsed
 
 # For each method, what it may read of each of its parameters. None allows any use.
@@ -55,8 +55,8 @@ def with_hooks_spelled_out(module: Module) -> Module:
     editor = Editor(module)
     classes = nodes_of(module.tree, ast.ClassDef) if "SessionRunHook" in module.text else []
     classes = [cls for cls in classes if list(map(last_word, cls.bases)) == ["SessionRunHook"]]
-    blocks = [block for block in nodes_of(module.tree, ast.With) if _session_call(block)] if classes else []
-    if len(blocks) == 1 and (runs := _runs_in(editor, blocks[0])):
+    blocks = [block for block in nodes_of(module.tree, ast.With) if session_call(block)] if classes else []
+    if len(blocks) == 1 and (runs := runs_in(editor, blocks[0])):
         members = _members(module.tree, blocks[0])
         hooks = [hook for member in members for cls in classes if (hook := _hook(module.tree, cls, member, blocks[0]))]
         feeds = (argument(run, 1, "feed_dict") for run in runs)
@@ -67,31 +67,9 @@ def with_hooks_spelled_out(module: Module) -> Module:
     return reparsed(editor)
 
 
-def _session_call(block: ast.With) -> ast.Call | None:
-    match block.items:
-        case [ast.withitem(ast.Call() as call, ast.Name())] if last_word(call) == "MonitoredTrainingSession":
-            return None if has_starred(call) else call
-    return None
-
-
-def _runs_in(editor: Editor, block: ast.With) -> list[ast.Call]:
-    """None of them unless the session is only run, in plain statements, and asked whether to stop."""
-    tree, name = editor.module.tree, last_word(block.items[0].optional_vars or block)
-    reads = (node for node in nodes_under(block) if type(node) is ast.Name and node.id == name)
-    users = [parents_in(tree)[node] for node in reads if type(node.ctx) is ast.Load]
-    runs = []
-    for user in [user for user in users if getattr(user, "attr", "") != "should_stop"]:
-        statement = statement_of(tree, user)
-        run = first_run(getattr(statement, "value", None)) if isinstance(statement, RUNNING) else None
-        if not (run and run.func is user and run.args and editor.owns_lines(statement)) or has_starred(run):
-            return []
-        runs.append(run)
-    return runs
-
-
 def _members(tree: ast.Module, block: ast.With) -> list[ast.expr]:
     """What the list of hooks certainly holds: it is a literal, or a name for one that is only appended to."""
-    call = _session_call(block)
+    call = session_call(block)
     hooks = argument(call, 4, "hooks") if call else None
     if not isinstance(hooks, ast.Name):
         return hooks.elts if isinstance(hooks, ast.List) else []

@@ -83,6 +83,36 @@ class StepCounterHook(_Hook):
         return False
 
 
+class SummarySaverHook(_Hook):
+    """Tells a loop when to compute a summary, at its first step and every so many steps or seconds after."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+    ) -> None:
+        self._steps, self._secs = save_steps, save_secs
+        self._writer = summary_writer or (FileWriter(output_dir) if output_dir else None)
+        self._last: tuple[int, float] | None = None
+
+    def begin(self, step: int, saver: Any) -> None:
+        self._global_step = get_global_step()
+
+    def is_due(self) -> bool:
+        if self._last is None:
+            return True
+        steps, secs = int(self._global_step) + 1 - self._last[0], time.time() - self._last[1]
+        return steps >= self._steps if self._steps else secs >= (self._secs or 0)
+
+    def write(self, summaries: Any) -> None:
+        if self._writer:
+            self._last = int(self._global_step), time.time()
+            for summary in summaries if isinstance(summaries, list) else [summaries]:
+                self._writer.add_summary(summary, self._last[0])
+
+
 class CheckpointSaverHook(_Hook):
     """Saves at the start, at the end, and every so many seconds or steps between."""
 
