@@ -8,7 +8,7 @@ from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Store
-from migrator.analysis.unset_attributes import role_if_unset
+from migrator.analysis.unset_attributes import role_if_unset, stored_names
 from migrator.analysis.values import (
     MISSING,
     NONE,
@@ -187,7 +187,10 @@ def _inherited(
             unknown = Object(role=role_if_unset(receiver.cls, name) if receiver.cls else Role.PLAIN)
             return join([unknown, *unlisted_tensors(receiver)])
         return Object()
-    if isinstance(receiver, Object) and not isinstance(cell.value, Function | Property):
+    # An attribute of the object may come to hide this, as when `loss()` sets `self.loss`.
+    places = [machine.frame.module.tree, *(each.syntax for each in lineage)] if type(cell.value) is Function else []
+    may_be_hidden = any(name in stored_names(each) for each in places) if places else type(cell.value) is not Property
+    if isinstance(receiver, Object) and may_be_hidden:
         cells.append(machine.field(receiver, name))
     cells.append(cell)
     return join(_bind(machine, member, receiver, syntax) for member in options(cell.value))

@@ -38,7 +38,7 @@ def role_if_unset(cls: Class, name: str) -> Role:
     """What a read gives of an attribute that an object of this class is not seen to have."""
     if not _sets_only_by_name(cls):
         return Role.PLAIN
-    return Role.UNBUILT if any(name in _stored_names(each.syntax) for each in cls.lineage()) else Role.UNSET
+    return Role.UNBUILT if any(name in stored_names(each.syntax) for each in cls.lineage()) else Role.UNSET
 
 
 def _sets_only_by_name(cls: Class) -> bool:
@@ -58,8 +58,8 @@ def _is_undefined(machine: Machine, name: str) -> bool:
 
 
 @remembered
-def _stored_names(cls: ast.ClassDef) -> set[str]:
-    return {node.attr for node in nodes_under(cls) if type(node) is ast.Attribute and type(node.ctx) is ast.Store}
+def stored_names(code: ast.AST) -> set[str]:
+    return {node.attr for node in nodes_under(code) if type(node) is ast.Attribute and type(node.ctx) is ast.Store}
 
 
 @remembered
