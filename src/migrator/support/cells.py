@@ -9,9 +9,10 @@ import tensorflow as tf
 
 from .initializers import constant_initializer, zeros_initializer
 from .layers import Layer, _activation
-from .nests import _as_list, _map_nest
+from .nests import _as_list, _leaves, _map_nest
 from .scopes import get_variable_scope, variable_scope
 from .shapes import whole_sizes
+from .specs import _marks
 from .store import _context
 
 
@@ -26,7 +27,11 @@ class LSTMStateTuple(NamedTuple):
 
 def _batch_of_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
     batch = _as_list(batch_size)
-    return _map_nest(lambda size: tf.zeros([*batch, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
+    state = _map_nest(lambda size: tf.zeros([*batch, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
+    for member in _leaves(state) if not any(map(tf.is_tensor, batch)) else ():
+        if tf.is_symbolic_tensor(member):
+            _marks(member)["is_zeros"] = True  # A step may be fed the other members alone.
+    return state
 
 
 class RNNCell(Layer):

@@ -166,6 +166,8 @@ class _Step:
     def _apply(self, given: tuple[bool, ...], tensors: list[Any], call: _StepCall) -> Any:
         """Calls the function on the given tensors, with defaults or stand-ins for the rest."""
         remaining, inputs = iter(tensors), iter(zip(given, self._parts, strict=True))
+        declared = zip(self._signature.parameters.values(), self._specs, strict=True)
+        computed = {id(leaf) for parameter, spec in declared if parameter.default is None for leaf in _leaves(spec)}
         first: dict[Any, Any] = {}  # An input that is also in a list has to be one tensor there, for its gradient.
 
         def fill(spec: Any) -> Any:
@@ -179,6 +181,8 @@ class _Step:
             default = getattr(spec, "default", None)
             if default is not None:
                 return tf.convert_to_tensor(default if tf.is_tensor(default) else _caster(spec)(default))
+            if id(spec) in computed and getattr(spec, "marks", {}).get("is_zeros"):
+                return tf.zeros(spec.shape, spec.dtype)
             has_value = tf.is_tensor(spec) and not _is_sparse(spec) and not tf.is_symbolic_tensor(spec)
             return spec if has_value else unfed(spec)
 
