@@ -92,6 +92,8 @@ class SummarySaverHook(_Hook):
         save_secs: float | None = None,
         output_dir: Any = None,
         summary_writer: Any = None,
+        scaffold: None = None,
+        summary_op: None = None,
     ) -> None:
         self._steps, self._secs = save_steps, save_secs
         self._writer = summary_writer or (FileWriter(output_dir) if output_dir else None)
