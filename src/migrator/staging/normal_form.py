@@ -28,22 +28,20 @@ from migrator.staging.fetch_choices import with_one_run_per_choice
 from migrator.staging.grouped_starts import with_starts_apart
 from migrator.staging.hand_made_runners import with_runners_as_stages
 from migrator.staging.inlining import with_literals_in_runs
-from migrator.staging.logging_hooks import with_logging_hooks_as_own
 from migrator.staging.own_hooks import with_hooks_spelled_out
 from migrator.staging.preparation import Cramped, inline_optimizers, prepared
 from migrator.staging.requests import Preparation
 from migrator.staging.run_aliases import without_run_aliases
 from migrator.staging.slim_loops import with_slim_loops_in_sight
-from migrator.staging.summary_hooks import with_summary_hooks_in_sight
 from migrator.staging.supervisor_summaries import with_summary_in_sight
+from migrator.staging.timed_hooks import with_timed_hooks_in_sight
 from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
     without_run_aliases,
     without_warning_switches,
-    with_summary_hooks_in_sight,
-    with_logging_hooks_as_own,
+    with_timed_hooks_in_sight,
     with_hooks_spelled_out,
     with_runners_started_together,
     with_runners_started_in_sight,

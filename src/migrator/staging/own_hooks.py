@@ -18,17 +18,15 @@ from migrator.analysis.syntax import (
     has_starred,
     last_word,
     leaves_early,
-    list_appended_to,
     names_in,
     own_nodes,
     scope_of,
     statement_of,
-    statements_above,
 )
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.monitored_blocks import runs_in, session_call
+from migrator.staging.monitored_blocks import hooks_of, runs_in, session_call
 from migrator.staging.preparation import fresh_name, reparsed
 
 # For each method, what it may read of each of its parameters. None allows any use.
@@ -57,7 +55,7 @@ def with_hooks_spelled_out(module: Module) -> Module:
     classes = [cls for cls in classes if list(map(last_word, cls.bases)) == ["SessionRunHook"]]
     blocks = [block for block in nodes_of(module.tree, ast.With) if session_call(block)] if classes else []
     if len(blocks) == 1 and (runs := runs_in(editor, blocks[0])):
-        members = _members(module.tree, blocks[0])
+        members = hooks_of(module.tree, blocks[0])
         hooks = [hook for member in members for cls in classes if (hook := _hook(module.tree, cls, member, blocks[0]))]
         feeds = (argument(run, 1, "feed_dict") for run in runs)
         adds_feeds = any(hook.request and argument(hook.request, 1, "feed_dict") for hook in hooks)
@@ -65,24 +63,6 @@ def with_hooks_spelled_out(module: Module) -> Module:
         if can_feed and len(hooks) == len({hook.cls for hook in hooks}) == len(classes):
             _spell_out(editor, blocks[0], hooks, runs)
     return reparsed(editor)
-
-
-def _members(tree: ast.Module, block: ast.With) -> list[ast.expr]:
-    """What the list of hooks certainly holds: it is a literal, or a name for one that is only appended to."""
-    call = session_call(block)
-    hooks = argument(call, 4, "hooks") if call else None
-    if not isinstance(hooks, ast.Name):
-        return hooks.elts if isinstance(hooks, ast.List) else []
-    members: list[ast.expr] = []
-    for statement in statements_above(tree, block):
-        match statement:
-            case ast.Assign([ast.Name(hooks.id)], ast.List(listed)):
-                return listed + members
-            case ast.Expr(ast.Call(args=[added])) if list_appended_to(statement) == hooks.id:
-                members.insert(0, added)
-            case _ if hooks.id in names_in(statement):
-                break
-    return []
 
 
 def _hook(tree: ast.Module, cls: ast.ClassDef, member: ast.expr, block: ast.With) -> _Hook | None:

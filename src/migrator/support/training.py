@@ -26,6 +26,8 @@ def _resume(saver: Saver | None, folder: Any) -> bool:
 
 
 class _Hook:
+    needs_global_step = True
+
     def begin(self, step: int, saver: Any) -> None:
         """The loop is about to start."""
 
@@ -115,6 +117,33 @@ class SummarySaverHook(_Hook):
                 self._writer.add_summary(summary, self._last[0])
 
 
+class LoggingTensorHook(_Hook):
+    """Tells a loop when to compute the values to log: at its first run, and every so many runs or seconds after."""
+
+    needs_global_step = False
+
+    def __init__(
+        self,
+        tensors: None = None,
+        every_n_iter: int | None = None,
+        every_n_secs: float | None = None,
+        at_end: bool = False,
+        formatter: Any = None,
+    ) -> None:
+        self._period, self._secs, self._formatter = every_n_iter, every_n_secs or 0, formatter
+        self._runs, self._next_time = 0, 0.0
+
+    def is_due(self) -> bool:
+        """Asked once before each run."""
+        self._runs += 1
+        return (self._runs - 1) % self._period == 0 if self._period else time.time() >= self._next_time
+
+    def write(self, values: dict[str, Any]) -> None:
+        self._next_time = time.time() + self._secs
+        listing = ", ".join(f"{tag} = {value}" for tag, value in sorted(values.items()))
+        logging.info(self._formatter(values) if self._formatter else listing)
+
+
 class CheckpointSaverHook(_Hook):
     """Saves at the start, at the end, and every so many seconds or steps between."""
 
@@ -186,7 +215,7 @@ class TrainingLoop:
         if checkpoint_dir and (secs or steps):
             self._hooks.append(CheckpointSaverHook(checkpoint_dir, secs, steps))
         self._global_step = get_global_step()
-        if self._hooks and self._global_step is None:
+        if self._global_step is None and any(hook.needs_global_step for hook in self._hooks):
             raise RuntimeError("The hooks need a global step")
         scaffold = scaffold or Scaffold()
         saver = scaffold.saver = scaffold.saver or Saver(allow_empty=True)
@@ -194,12 +223,15 @@ class TrainingLoop:
             scaffold.init_fn(scaffold, self)
         self._started = self._stopped = self._closed = False
         for hook in self._hooks:
-            hook.begin(int(self._global_step), saver)
+            hook.begin(self._step(), saver)
+
+    def _step(self) -> int:
+        return 0 if self._global_step is None else int(self._global_step)
 
     def should_stop(self) -> bool:
         """Hooks act after a step, so even a loop that resumes at its last step takes one more."""
         if self._started and not self._stopped:
-            self._stopped = any([hook.after_step(int(self._global_step)) for hook in self._hooks])
+            self._stopped = any([hook.after_step(self._step()) for hook in self._hooks])
         self._started = True
         return self._stopped
 
@@ -210,7 +242,7 @@ class TrainingLoop:
         if not self._closed:
             self._closed = self._stopped = True
             for hook in self._hooks:
-                hook.end(int(self._global_step))
+                hook.end(self._step())
 
     def __enter__(self) -> "TrainingLoop":
         return self
