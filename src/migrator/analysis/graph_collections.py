@@ -106,6 +106,9 @@ def _add_to_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) 
 def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AST, function: str) -> Value:
     machine.trace.store_users.append(syntax)
     added = nodes_in(arguments.get(1, "value") or NONE)
+    if "trainable_variables" in keys and _has_gradients_since(machine, added):
+        message = "a variable becomes trainable after gradients were built without it"
+        machine.block("MG205", syntax, message, "Give each optimizer a `var_list`, and leave the collection alone.")
     if any(node.kind is not Kind.VARIABLE for node in added):
         entry = machine.node(Kind.TENSOR, syntax, added, name=function)
         entry.root = True
@@ -114,6 +117,12 @@ def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AS
     elif not machine.speculating:
         machine.trace.last_lasting_member = machine.time
     return NONE
+
+
+def _has_gradients_since(machine: Machine, variables: list[Node]) -> bool:
+    since = min((variable.time for variable in variables if variable.name != "listed"), default=0)
+    notes = machine.trace.notes_in(since, machine.time)
+    return any(note.mark is Mark.GRADIENT and not note.at.speculative for note in notes)
 
 
 def keys_of_summary(collections: Value | None) -> list[str]:

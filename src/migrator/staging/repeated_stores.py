@@ -1,6 +1,7 @@
 """A method that sets an attribute may be called twice. A replay of its first call must not undo the second."""
 
 import ast
+import math
 from functools import partial
 from typing import TypeGuard
 
@@ -8,8 +9,9 @@ from migrator.analysis.syntax import argument, last_word
 from migrator.analysis.trace import Event, Load, Mark, Store
 from migrator.analysis.values import Function, Kind, Node
 from migrator.staging.links import Links
-from migrator.staging.model import Unit
+from migrator.staging.model import Run, Unit
 from migrator.staging.plain_containers import changes_to
+from migrator.staging.requests import cannot_split
 
 
 def is_superseded(links: Links, unit: Unit, store: Store) -> bool:
@@ -20,6 +22,20 @@ def is_superseded(links: Links, unit: Unit, store: Store) -> bool:
         for each in later
         if not each.at.speculative
     )
+
+
+def require_steady_shapes(links: Links, runs: list[Run]) -> None:
+    """Each trace leaves its own tensor in an attribute, so after a run it may be that of any of the calls."""
+    first_run = min((run.site.time for run in runs if run.units and not run.site.at.speculative), default=math.inf)
+    for load in links.layout.trace.reads:
+        if load.time < first_run or type(load.value) is not Node or load.value.kind is not Kind.TENSOR:
+            continue
+        is_of_shape = getattr(load.user, "attr", "") in ("shape", "get_shape") and type(load.syntax) is ast.Attribute
+        if is_of_shape and load.cell and not load.at.speculative and not links.unit_of(load.at, load.time):
+            setters = {links.unit_of(each.at, each.time) for each in load.cell.stores if not each.at.speculative}
+            if len(setters - {None}) > 1 and len({each.syntax for each in load.cell.stores}) == 1:
+                message = "several calls set this tensor, and its shape is read after a run"
+                raise cannot_split(load.at, load.syntax, message, "Read the shape before the first run.")
 
 
 def _is_read_elsewhere(links: Links, store: Store) -> bool:

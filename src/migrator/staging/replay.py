@@ -26,7 +26,7 @@ from migrator.staging.changing_reads import is_walked, protect_changing_reads
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
-from migrator.staging.repeated_stores import is_superseded
+from migrator.staging.repeated_stores import is_superseded, require_steady_shapes
 from migrator.staging.requests import Hoist, Prepare, cannot_split
 from migrator.staging.slot_listings import listed_updates
 
@@ -62,6 +62,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit, store in outside:
         _protect_container(links, replay, unit, store)
     protect_changing_reads(links, replay, sites)
+    require_steady_shapes(links, runs)
     replay.listed_updates = listed_updates(trace)
     for update in replay.listed_updates:
         if maker := links.unit_of(update.at, update.time):
