@@ -3,19 +3,17 @@
 import ast
 import re
 
+from migrator.analysis.changes import store_anywhere
 from migrator.analysis.collections import pairs_of
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.values import (
     CONTENT,
-    Cell,
     Class,
     Const,
     External,
-    Namespace,
     Object,
     Table,
     Value,
-    is_opaque,
     nodes_in,
     options,
 )
@@ -46,25 +44,6 @@ def new_attribute_dict(machine: Machine, arguments: Arguments, syntax: ast.AST) 
     return made
 
 
-def store_anywhere(machine: Machine, owner: Value, syntax: ast.AST) -> None:
-    """An attribute is set by a computed name, so any that holds a plain value may have changed."""
-    match owner:
-        case Object(cls=cls):
-            defaults = (cell for each in (cls.lineage() if cls else ()) for cell in each.body.cells.values())
-            names = [CONTENT, *owner.fields, *(cell.name for cell in defaults if _is_plain(cell))]
-            cells = [machine.field(owner, name) for name in dict.fromkeys(names)]
-        case Class(body=frame) | Namespace(frame=frame) if frame:
-            cells = list(frame.cells.values())
-        case _:
-            cells = []
-    for cell in filter(_is_plain, cells):
-        machine.store(cell, Object(), syntax, weak=True)
-
-
-def _is_plain(cell: Cell) -> bool:
-    return all(type(held) is Const or is_opaque(held) for held in options(cell.value))
-
-
 def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
     """`vars(owner)` and `owner.__dict__`."""
     view = Object()
@@ -78,4 +57,6 @@ def attribute_dict(machine: Machine, owner: Value, syntax: ast.AST) -> Value:
                 nodes_in(cell.value) for cell in option.fields.values()
             ):
                 machine.block("MG202", syntax, "this attribute is chosen at run time", "Keep such tensors in a dict.")
+            case _:
+                view.attributes_of += (option,)
     return view

@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
+from migrator.analysis.changes import mutate
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Store
@@ -31,6 +32,7 @@ from migrator.analysis.values import (
     Value,
     has_kind,
     is_absent,
+    is_array,
     is_opaque,
     join,
     may_be_missing,
@@ -42,7 +44,7 @@ from migrator.analysis.values import (
 
 SETTLED = frozenset({Node, Const, Object, Sequence, Table})
 # Attributes that may mean something else than the field of that name.
-SPECIAL = frozenset({"__dict__", "op", "value", "shape", "dims", "T"})
+SPECIAL = frozenset({"__dict__", "op", "value", "shape", "dims", "T", "flat"})
 
 
 def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
@@ -148,7 +150,7 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
         return Object()
     if name == "shape" or (name == "dims" and owner.role is Role.SHAPE):
         return Object(role=Role.SHAPE) if name == "shape" else machine.sequence([Object()], syntax, exact=False)
-    if name == "T" and owner.role is Role.ARRAY:
+    if name in ("T", "flat") and owner.role is Role.ARRAY:
         return owner  # A view changes with its array.
     cell = machine.field(owner, name)
     if cell.value is MISSING:
@@ -227,6 +229,9 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
         match option:
             case Object(cls=Class() as cls) if setter := _setter(cls, name):
                 machine.call(setter, Arguments([option, value]), syntax)
+                continue
+            case Object(cls=None) if name == "shape" or (name == "flat" and is_array(option)):
+                mutate(machine, option, syntax)
                 continue
             case Object():
                 cell = machine.field(option, name)

@@ -4,6 +4,7 @@ import ast
 from functools import partial
 
 from migrator.analysis import (
+    changes,
     collections,
     container_methods,
     handles,
@@ -41,6 +42,7 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    is_array,
     is_opaque,
     join,
     may_be_missing,
@@ -49,7 +51,7 @@ from migrator.analysis.values import (
     present,
     walk,
 )
-from migrator.project.trees import functions_in, nodes_of, remembered
+from migrator.project.trees import functions_in, nodes_of, nodes_under, remembered
 
 MAX_RECURSION = 2
 MAX_NESTED_WRAPPERS = 32
@@ -68,6 +70,8 @@ def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST,
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
     # A pattern that fails is slow, so the commonest callees don't go through them.
     if type(callee) is External:
+        if tensorflow.is_flags(callee):  # Parses them again.
+            changes.store_anywhere(machine, machine.flag_values, syntax)
         if tensorflow.owns(callee.name):
             return tensorflow.call(machine, callee, arguments, syntax, direct)
         model = reflection.MODELS.get(callee.name)
@@ -173,7 +177,7 @@ def _instantiate(machine: Machine, cls: Class, arguments: Arguments, syntax: ast
         is_tuple = External("typing.NamedTuple") in cls.external_bases()  # Its fields can be unpacked too.
         members = arguments.all() if is_tuple else [*arguments.positional[len(fields) :], arguments.rest or NONE]
         for value in filter(nodes_in, members):
-            collections.mutate(machine, instance, syntax, value)
+            changes.mutate(machine, instance, syntax, value)
         subclasses.keep_cells(machine, instance, arguments, syntax)
         if setup := class_cell(cls.lineage(), "__post_init__"):
             machine.call(Partial(setup.value, (instance,)), Arguments(), syntax)
@@ -262,7 +266,14 @@ def _is_unpacked(statement: ast.stmt, call: ast.AST) -> bool:
 def _may_change_settings(function: Function, arguments: Arguments) -> bool:
     """Whether a function may change what outlives it, by itself or through another that it calls."""
     is_given_dicts = any(type(each) is Table for value in arguments.all() for each in options(value))
-    return is_given_dicts or function.syntax in _changing_functions(function.closure.module.tree)
+    if is_given_dicts or (any(map(is_array, arguments.all())) and _may_work_in_place(function.syntax)):
+        return True
+    return function.syntax in _changing_functions(function.closure.module.tree)
+
+
+@remembered
+def _may_work_in_place(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+    return any(type(each) is ast.AugAssign or getattr(each, "arg", "") == "out" for each in nodes_under(function))
 
 
 @remembered

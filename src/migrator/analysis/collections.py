@@ -4,10 +4,11 @@ import ast
 
 from migrator.analysis import structures
 from migrator.analysis.axes import axes_after
+from migrator.analysis.changes import MEMBER, store_content, view_of
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import dotted_name, last_word
-from migrator.analysis.trace import Mark, Store
+from migrator.analysis.trace import Mark
 from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
     ANY_KEY,
@@ -42,7 +43,6 @@ from migrator.analysis.values import (
     present,
 )
 
-MEMBER = "[*]"
 PAIR: list[ast.expr] = [ast.Name("first"), ast.Name("second")]
 
 
@@ -105,10 +105,8 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             walked = machine.call(walker, Arguments(), syntax)
             return walked.items if type(walked) is Sequence else Items((Object(),), False)
         case Object():
-            return Items(
-                (Object(axes=max(iterable.axes - 1, 0), is_fetched=iterable.is_fetched), *unlisted_tensors(iterable)),
-                False,
-            )
+            member = Object(axes=max(iterable.axes - 1, 0), is_fetched=iterable.is_fetched)
+            return Items((view_of(iterable, member), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
 
 
@@ -224,7 +222,7 @@ def _member(machine: Machine, owner: Object, axes: int) -> Value:
     """One object stands for all the members of one that is not modelled, so that changes to them are seen."""
     cell = machine.field(owner, MEMBER)
     if cell.value is MISSING:
-        machine.preset(cell, Object(born=owner.born, axes=axes, is_fetched=owner.is_fetched))
+        machine.preset(cell, view_of(owner, Object(born=owner.born, axes=axes, is_fetched=owner.is_fetched)))
     return cell.value
 
 
@@ -282,21 +280,11 @@ def store_item(machine: Machine, owner: Value, index: Value, value: Value, synta
             case Object() if setter := special_method(option, "__setitem__"):
                 machine.call(setter, Arguments([index, value]), syntax)
             case Object():
-                machine.store(machine.field(option, CONTENT), value, syntax, weak=True)
+                store_content(machine, option, value, syntax, repeatable=True)
 
 
 def _returned_structures(owner: Value) -> list[Node]:
     return [option for option in options(owner) if type(option) is Node and option.kind is Kind.TENSOR]
-
-
-def mutate(machine: Machine, target: Value, syntax: ast.AST, added: Value = MISSING) -> None:
-    for option in options(target):
-        if isinstance(option, Object):
-            machine.store(machine.field(option, CONTENT), added, syntax, repeatable=False, weak=True)
-            if option.role is Role.ARRAY and MEMBER in option.fields:  # A row is a view of its array.
-                mutate(machine, option.fields[MEMBER].value, syntax)
-        elif isinstance(option, Sequence):
-            machine.store(option.content, option.items, syntax, repeatable=False)
 
 
 def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST) -> None:
@@ -306,17 +294,6 @@ def remove_entries(machine: Machine, owner: Value, index: Value, syntax: ast.AST
     for table in [option for option in options(owner) if type(option) is Table]:
         for cell in cells_for(table, index):
             machine.store(cell, MISSING, syntax, repeatable=False, weak=True)
-
-
-def disarrange(machine: Machine, owner: Value, syntax: ast.AST) -> None:
-    for listed in [option for option in options(owner) if type(option) is Sequence]:
-        machine.store(listed.content, Items(listed.items.values, False), syntax, repeatable=False)
-
-
-def mark_cumulative(machine: Machine, since: int) -> None:
-    for event in machine.trace.events[since:]:
-        if isinstance(event, Store):
-            event.repeatable = False
 
 
 def pairs_of(machine: Machine, source: Value, syntax: ast.AST) -> list[tuple[Value, Value]]:

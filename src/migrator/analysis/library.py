@@ -6,15 +6,14 @@ from collections.abc import Callable
 from functools import cache
 
 from migrator.analysis import importing, sessions
-from migrator.analysis.attribute_dicts import LIBRARY_CLASSES, new_attribute_dict, store_anywhere
+from migrator.analysis.attribute_dicts import LIBRARY_CLASSES, new_attribute_dict
 from migrator.analysis.axes import ELEMENTWISE, axes_from_numpy, axes_of
+from migrator.analysis.changes import disarrange, mutate, store_anywhere, view_of
 from migrator.analysis.collections import (
-    disarrange,
     element_of,
     items_of,
     keys_for,
     known,
-    mutate,
     pairs_of,
     unlisted_tensors,
 )
@@ -72,10 +71,17 @@ PURE_METHODS = words(
 )
 # Texts and arrays have an `encode` or a `flatten`, but one that is given a tensor is a model's.
 KEEP_TENSORS_AS_THEY_ARE = PURE_METHODS - words("encode decode flatten") | words("info debug warning write")
-CHANGES_FIRST_ARGUMENT = re.compile(r"random\.shuffle|numpy\.(copyto|fill_diagonal|put)|heapq\.heap|bisect\.insort")
+CHANGES_FIRST_ARGUMENT = re.compile(
+    r"random\.shuffle|numpy\.(copyto|fill_diagonal|put|place|\w+\.at$)|heapq\.heap|bisect\.insort"
+)
 # Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
 SETTER = re.compile(r"set_hparam|(set|parse(_json)?)$|override_from|merge_from|set_from")
-BINARY_UFUNCS = words("numpy.add numpy.subtract numpy.multiply numpy.divide numpy.maximum numpy.minimum")
+# Where NumPy's functions take the array for their result, if it is not given as `out`.
+OUT_POSITIONS = {
+    **dict.fromkeys(words("abs absolute exp log sqrt square negative floor ceil sign tanh"), 1),
+    **dict.fromkeys(words("add subtract multiply divide true_divide maximum minimum power dot matmul"), 2),
+    "clip": 3,
+}
 LAZY = re.compile(
     r"builtins\.(i?zip\w*|enumerate|map|filter|iter|reversed|open)$|itertools\.|csv\.(reader|DictReader)|os\.(walk|scandir)|glob\.iglob|re\.finditer"
 )
@@ -85,13 +91,14 @@ MAKES_ARRAY = re.compile(
 )
 # These may hand back what they were given, or a view of it.
 NUMPY_VIEWS = re.compile(
-    r"numpy\.(as|atleast|broadcast|diag|expand|flip|ravel|reshape|squeeze|transpose|.*(axes|axis|split))"
+    r"numpy\.(as|atleast|broadcast|diag|expand|flip|nan_to|ravel|reshape|squeeze|transpose|.*(axes|axis|split))"
 )
 ADDING_METHODS = words("append appendleft extend insert update add")
 ARRAY_METHODS = words("astype copy flatten")
 REDUCTIONS = words("sum mean std var min max")  # Along an axis, these give an array.
 LIST_METHODS = words("as_list tolist split rsplit")
-VIEW_METHODS = words("reshape ravel transpose squeeze")
+VIEW_METHODS = words("reshape ravel transpose squeeze swapaxes view")
+IN_PLACE_METHODS = words("put itemset partition")  # Of arrays.
 # These look at a tensor without evaluating it, or only keep it.
 INSPECTS = re.compile(
     r"builtins\.(print|id|hash|dir|help|format|bool|int|float|any|all|range|slice|\w*(Error|Exception|Warning))$"
@@ -152,7 +159,7 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
             machine.only_in_graphs.append(machine.trace.blockers[-1])
     if CHANGES_FIRST_ARGUMENT.search(name) and arguments.positional:
         mutate(machine, arguments.positional[0], syntax)
-    if name.startswith("numpy.") and (out := arguments.get(2 if name in BINARY_UFUNCS else -1, "out")):
+    if name.startswith("numpy.") and (out := arguments.get(OUT_POSITIONS.get(name.removeprefix("numpy."), -1), "out")):
         mutate(machine, out, syntax)
     if not INSPECTS.match(name):
         _call_back(machine, arguments, syntax)
@@ -167,7 +174,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
     if name.startswith("numpy.") and ELEMENTWISE.fullmatch(name) and any(map(is_array, arguments.positional)):
         role = Role.ARRAY
     axes = axes_from_numpy(name, syntax, arguments.positional) if name.startswith("numpy.") else 0
-    return Object(born=machine.at if is_new else None, role=role, axes=axes)
+    result = Object(born=machine.at if is_new else None, role=role, axes=axes)
+    return view_of(first_argument(arguments), result) if NUMPY_VIEWS.match(name) else result
 
 
 def _has_dimensions(arguments: Arguments) -> bool:
@@ -196,6 +204,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             return machine.block("MG205", syntax, message, "Write a `with` statement for it.")
         if name == "shuffle" and arguments.positional:
             mutate(machine, arguments.positional[0], syntax)
+        if is_array(receiver) and (name in IN_PLACE_METHODS or "out" in arguments.keywords):
+            mutate(machine, arguments.keywords.get("out", receiver), syntax)
         if name in MUTATING_METHODS:
             mutate(machine, receiver, syntax, join([*arguments.positional[-1:], *arguments.keywords.values()]))
         held = [node for option in options(receiver) if type(option) is Object for node in unlisted_tensors(option)]

@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Mapping
 
-from migrator.analysis.attribute_dicts import attribute_dict, store_anywhere
+from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.attributes import class_cell, write
+from migrator.analysis.changes import store_anywhere
 from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from migrator.analysis import collections, contexts, definitions, importing, truth
+from migrator.analysis import changes, collections, contexts, definitions, importing, truth
 from migrator.analysis.assumptions import Assumption, tested_option
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
@@ -105,8 +105,8 @@ def _other(machine: Machine, statement: ast.stmt) -> Flow:
                     machine.choice([held, NONE], machine.time)
                     owner, index = machine.value_of(deleted.value), machine.value_of(deleted.slice)
                     collections.remove_entries(machine, owner, index, statement)
-                    collections.disarrange(machine, owner, statement)
-                    collections.mutate(machine, join(filter(is_opaque, options(owner))), statement)
+                    changes.disarrange(machine, owner, statement)
+                    changes.mutate(machine, join(filter(is_opaque, options(owner))), statement)
                 elif isinstance(deleted, ast.Name | ast.Attribute) and not nodes_in(held):
                     _unbind(machine, deleted)
     return Flow.NEXT
@@ -131,14 +131,16 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
     result = binary(machine, statement.op, old, operand, statement)
     extends = is_opaque(old) and type(operand) is Sequence and not operand.is_tuple
     if (is_array(old) or extends) and not nodes_in(result):
-        collections.mutate(machine, old, statement)
+        changes.mutate(machine, old, statement)
         result = old
     elif lists and not nodes_in(result):
-        collections.disarrange(machine, old, statement)
+        changes.disarrange(machine, old, statement)
+    elif type(statement.target) is ast.Name and not nodes_in(result):
+        changes.augment_view(machine, old)
     start = machine.time
     machine.assign(statement.target, result)
     if not nodes_in(result):
-        collections.mark_cumulative(machine, start)
+        changes.mark_cumulative(machine, start)
 
 
 def _grow(machine: Machine, statement: ast.AugAssign, old: Value, lists: list[Sequence], operand: Value) -> None:

@@ -15,7 +15,8 @@ from migrator.analysis import (
     slim_loops,
     subclasses,
 )
-from migrator.analysis.collections import mutate, unlisted_tensors
+from migrator.analysis.changes import mutate
+from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.getters import built_by_getters, through_getters
 from migrator.analysis.graph_collections import read_collection, variable_list, write_collection
 from migrator.analysis.keras_in_graphs import meant_by

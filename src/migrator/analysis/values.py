@@ -58,7 +58,7 @@ class Cell:
     writers: tuple[Store, ...] = ()
     stores: list[Store] = field(default_factory=list)
     history: list[tuple[int, Value]] = field(default_factory=list)
-    set_during: tuple[tuple[int, int], ...] = ()  # The blocks at whose end a context manager may change it.
+    set_during: tuple[tuple[int, int], ...] = ()  # Spans at whose end it may change, with no store to show it.
 
     def at(self, time: int) -> Value:
         for moment, value in reversed(self.history):
@@ -93,6 +93,8 @@ class Object(Value):
     sides: Sides = ()
     axes: int = 0  # How many it has at least, if it is plainly an array.
     is_fetched: bool = False  # Whether it is the result of a run, or a sum of such.
+    overlaps: list[Object] | None = None  # An array or collection, then its rows and views. They share this list.
+    attributes_of: tuple[Value, ...] = ()  # What this is the `__dict__` of.
 
 
 @dataclass(unsafe_hash=True, slots=True)
