@@ -147,7 +147,7 @@ class CodeWriter:
             if section.is_method:
                 name = f"{self_name(unit.frame)}.{self.rewrite.names.attribute(unit.frame, word)}"
             else:
-                name = self.rewrite.names.local(unit.frame, [f"{word}_{number}" for number in range(1, 99)])
+                name = self.rewrite.names.local(unit.frame, f"{word}_at_build")
             self._snapshots[key] = name
             editor = self.rewrite.editor(unit.at.module)
             if plain and section.is_method and (target := self._only_for_methods(load)):
