@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from migrator.analysis.pipelines import BUCKETS, SLIM_DATASET
+from migrator.analysis.pipelines import BUCKETS, PREFETCHER, SLIM_DATASET
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
-from migrator.analysis.values import Node, ancestors
+from migrator.analysis.values import Kind, Node, ancestors
 from migrator.edits.spans import resolve
 from migrator.project.module import Module
-from migrator.project.trees import nodes_under
+from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import View
 from migrator.writing.elements import joined_form, restoring
@@ -31,6 +31,7 @@ BATCHES = {
     "batch_join": f"tensors_list batch_size capacity {TAIL}".split(),
     "shuffle_batch": f"tensors batch_size capacity min_after_dequeue num_threads {SHUFFLE_TAIL}".split(),
     "shuffle_batch_join": f"tensors_list batch_size capacity min_after_dequeue {SHUFFLE_TAIL}".split(),
+    "prefetch_queue": ["tensors"],
 }
 BUCKET_TAIL = "bucket_capacities shapes dynamic_pad allow_smaller_final_batch keep_input"
 BUCKETING = f"input_length tensors batch_size bucket_boundaries num_threads capacity {BUCKET_TAIL}".split()
@@ -55,12 +56,14 @@ def apply(rewrite: Rewrite) -> None:
             partial(lambda e, c, t: f"{t}.io.matching_files({e.render(argument(c, 0, 'pattern'))})", editor, call, tf),
         )
     list(rewrite.calls(*(f"train.{name}" for name in BATCHES), *(f"{name}Reader" for name in READERS)))
-    list(rewrite.calls(f"contrib.training.{BUCKETS}"))
+    list(rewrite.calls(f"contrib.training.{BUCKETS}", PREFETCHER))
     _name_reader_classes(rewrite)
     for source in {source.syntax: source for source in rewrite.trace.sources}.values():
         module = source.frame.module
         editor = rewrite.editor(module)
-        if source.name in (*BATCHES, BUCKETS):
+        if source.is_iterator:
+            _iterate(rewrite, source)
+        elif source.name in (*BATCHES, BUCKETS):
             editor.replace(source.syntax, (_buckets if source.name == BUCKETS else _batches)(rewrite, source))
             rewrite.replaced.add(source.syntax)
         elif source.reader:
@@ -78,6 +81,25 @@ def apply(rewrite: Rewrite) -> None:
             rewrite.claimed.add(statement)
             rewrite.replaced.add(site.syntax)
             rewrite.editor(site.frame.module).replace(statement, f"return {text}")
+
+
+def _iterate(rewrite: Rewrite, source: Source) -> None:
+    """A queue that the program empties itself becomes an iterator."""
+    module, chain = source.frame.module, _batches(rewrite, source)
+    if source.syntax in rewrite.plan.lifetimes.reopenings.inputs:
+        opener = rewrite.piece(module, "RewindableIterator")
+    else:
+        opener = rewrite.builtin(module, source.syntax, "iter")
+    rewrite.editor(module).replace(source.syntax, lambda: f"{opener}({chain()})")
+    rewrite.replaced.add(source.syntax)
+    for taker, call, method, use in rewrite.methods(Kind.ITERATOR, "dequeue"):
+        if use.receiver.syntax is source.syntax:
+            editor = rewrite.editor(taker)
+            target = getattr(parents_in(taker.tree)[call], "targets", [call])[0]
+            restore = restoring(rewrite, source, target)
+            editor.replace(
+                call, editor.filled(f"{restore}({{}}.get_next())" if restore else "{}.get_next()", method.value)
+            )
 
 
 def _name_reader_classes(rewrite: Rewrite) -> None:
@@ -323,4 +345,5 @@ def _prefetched(rewrite: Rewrite, source: Source, chain: list[str], tf: str) -> 
         return "".join(parts)
     outer = editor.indentation(source.at.statement)
     lines = "".join(f"\n{outer}{editor.step}{part}" for part in parts) + f"\n{outer}"
-    return lines if rewrite.dataset_names.get(source.at.statement, ("", False))[1] else f"({lines})"
+    is_iterated = source.is_iterator or rewrite.dataset_names.get(source.at.statement, ("", False))[1]
+    return lines if is_iterated else f"({lines})"

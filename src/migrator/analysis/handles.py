@@ -382,7 +382,7 @@ def _dataset(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
 
 def _iterator(machine: Machine, receiver: Node, name: str, arguments: Arguments, syntax: ast.AST) -> Value | None:
     match name:
-        case "get_next":
+        case "get_next" | "dequeue" if (name == "dequeue") == ("queue" in receiver.details):
             made = machine.node(Kind.TENSOR, syntax, [receiver], name=name)
             made.root = made.pulls = True
             return made

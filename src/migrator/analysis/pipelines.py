@@ -24,6 +24,7 @@ from migrator.analysis.values import (
     nodes_in,
     options,
     options_but_none,
+    outermost,
     varies,
     walk,
 )
@@ -32,6 +33,7 @@ ADVICE = "Rewrite this part of the pipeline with tf.data by hand; the rest then 
 BUCKETS = "bucket_by_sequence_length"
 SLIM_DATASET = "contrib.slim.dataset.Dataset"
 PROVIDER = "contrib.slim.dataset_data_provider.DatasetDataProvider"
+PREFETCHER = "contrib.slim.prefetch_queue.prefetch_queue"
 DECODER = "contrib.slim.tfexample_decoder.TFExampleDecoder"
 PYTHON_CALLBACKS = ("py_func", "py_function", "numpy_function", "from_generator")
 # These call their function only when an element is asked for.
@@ -184,6 +186,19 @@ def _batch(name: str) -> Model:
     return model
 
 
+def _prefetcher(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """A stage that several lines may empty, as towers do. It becomes an iterator, and stays where it is."""
+    if not nodes_in(_batch("prefetch_queue")(machine, arguments, syntax)):
+        return Object()
+    source = machine.trace.sources[-1]
+    for node in {outermost(each) for each in nodes_in(source.element)}:
+        node.root = node.pulls = False
+    source.is_iterator = True
+    made = iterator(machine, "one_shot", [], syntax)
+    made.details["queue"] = source.element
+    return made
+
+
 def _split(machine: Machine, tensors: Value, syntax: ast.AST) -> Value:
     """The lengths, and a list of the rest."""
     assert isinstance(tensors, Sequence)
@@ -330,6 +345,7 @@ MODELS: dict[str, Model] = {
     **{f"train.{name}": _batch(name) for name in ("batch", "shuffle_batch")},
     **{f"train.{name}": _batch_join(name) for name in ("batch_join", "shuffle_batch_join")},
     f"contrib.training.{BUCKETS}": _batch(BUCKETS),
+    PREFETCHER: _prefetcher,
     PROVIDER: _producer(PROVIDER),
     DECODER: _slim_decoder,
     SLIM_DATASET: _slim_dataset,

@@ -258,6 +258,7 @@ class Source:
     sites: list[Site] = field(default_factory=list)
     members: list[Source] = field(default_factory=list)
     joined: bool = False
+    is_iterator: bool = False  # The program holds the queue itself, and not an element of it.
     returned: Value = NONE  # What the function gave, where this source is a call of one.
 
 

@@ -38,24 +38,13 @@ class _Queue:
 
 def with_runners_as_stages(module: Module) -> Module:
     tf = tensorflow_name(module.tree)
-    if tf is None or not ("QueueRunner" in module.text or "prefetch_queue" in module.text):
+    if tf is None or "QueueRunner" not in module.text:
         return module
     editor = Editor(module)
     for statement in nodes_of(module.tree, ast.Assign):
-        if isinstance(made := statement.value, ast.Call) and not has_starred(made):
-            if last_word(made.func) in QUEUES:
-                _replace_runner(editor, tf, _Queue(statement, made, _reads(module.tree, statement)))
-            elif last_word(made.func) == "prefetch_queue":
-                _replace_prefetching(editor, tf, _Queue(statement, made, _reads(module.tree, statement)))
+        if isinstance(made := statement.value, ast.Call) and not has_starred(made) and last_word(made.func) in QUEUES:
+            _replace_runner(editor, tf, _Queue(statement, made, _reads(module.tree, statement)))
     return reparsed(editor)
-
-
-def _replace_prefetching(editor: Editor, tf: str, queue: _Queue) -> None:
-    tree = editor.module.tree
-    tensors, taking = argument(queue.made, 0, "tensors"), _only_call(tree, queue.reads, "dequeue")
-    if tensors and taking and len(queue.reads) == 1 and _can_move(tree, [queue.made], taking):
-        editor.remove(queue.statement)
-        editor.replace(taking, f"{tf}.train.batch({editor.original(tensors)}, None)")
 
 
 def _replace_runner(editor: Editor, tf: str, queue: _Queue) -> None:

@@ -38,7 +38,7 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
                 raise Prepare([Unchain(leaf.module, statement)])
             units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)
     for source in layout.trace.sources:
-        if isinstance(source.at.statement, ast.Assign) and not source.joined:
+        if isinstance(source.at.statement, ast.Assign) and not (source.joined or source.is_iterator):
             units[source.at] = Unit(
                 source.at, source.at.frame, source.at.statement, source.time, source.at.end, source=source
             )

@@ -103,7 +103,7 @@ def is_one_listed(site: Site) -> bool:
 
 
 def _is_batching(site: Site) -> bool:
-    return site.stage is not None and site.stage.name in ("batch", "shuffle_batch")
+    return site.stage is not None and site.stage.name in ("batch", "shuffle_batch", "prefetch_queue")
 
 
 def _given_whole(site: Site) -> Value | None:
