@@ -26,6 +26,7 @@ ORDER = (
     "annotations",
     "library_names",
     "library_calls",
+    "narrow_floats",
     "star_imports",
     "keras_defaults",
     "session_runs",

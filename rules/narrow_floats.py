@@ -1,0 +1,92 @@
+"""A `float32` array stayed one when it met a NumPy number such as `np.sqrt(n)`. NumPy 2 widens it to `float64`."""
+
+import ast
+
+from migrator.analysis.syntax import argument, binders_of, imported_path, last_word, scope_of, text_of, words
+from migrator.analysis.values import Const, Role, Value, nodes_in, options
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.staging.rewrite import Rewrite
+
+ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div)
+OF_NUMBERS = words("numpy.sqrt numpy.log numpy.log2 numpy.exp numpy.power")
+# All of their arguments are sizes; the others take theirs as a list.
+TAKE_SIZES = words("rand randn")
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module in [module for module in rewrite.program.modules.values() if "float32" in module.text]:
+        for operation in nodes_of(module.tree, ast.BinOp) if "numpy" in module.text else ():
+            sides = [operation.left, operation.right] if isinstance(operation.op, ARITHMETIC) else []
+            for array, number in zip(sides, sides[::-1], strict=True):
+                if _calls_numpy(module, number) and (made := _narrow_array(module, array)):
+                    is_tensor = any(map(nodes_in, rewrite.values(array)))
+                    if not is_tensor and _Numbers(rewrite, module, _sizes(made)).holds(number):
+                        editor = rewrite.editor(module)
+                        editor.replace(number, editor.filled(rewrite.builtin(module, number, "float") + "({})", number))
+
+
+def _calls_numpy(module: Module, code: ast.expr) -> bool:
+    value = _assigned(module, code)
+    return any(
+        type(each) is ast.Call and imported_path(module.tree, each.func) in OF_NUMBERS for each in nodes_under(value)
+    )
+
+
+def _assigned(module: Module, code: ast.expr) -> ast.expr:
+    """The expression that a name stands for, if one plain statement of its scope sets it."""
+    scope = scope_of(module.tree, code) if isinstance(code, ast.Name) else None
+    binders = [each for each in binders_of(module.tree, last_word(code)) if scope_of(module.tree, each) is scope]
+    statement = parents_in(module.tree)[binders[0]] if len(binders) == 1 else None
+    return statement.value if isinstance(statement, ast.Assign) else code
+
+
+def _narrow_array(module: Module, code: ast.expr) -> ast.Call | None:
+    """The call that makes the array, if it asks for `float32`."""
+    match _assigned(module, code):
+        case ast.Call() as call:
+            dtype = argument(call, 0 if last_word(call) == "astype" else -1, "dtype")
+            return call if dtype and "float32" in (last_word(dtype), getattr(dtype, "value", None)) else None
+        case ast.BinOp(array, _, ast.Constant()) | ast.BinOp(ast.Constant(), _, array) if type(array) is not ast.Name:
+            return _narrow_array(module, array)
+    return None
+
+
+def _sizes(made: ast.Call) -> set[str]:
+    """The expressions that give the array's sizes, and so are numbers."""
+    calls = [each for each in nodes_under(made) if type(each) is ast.Call]
+    sizes = [size for call in calls if last_word(call) in TAKE_SIZES for size in call.args]
+    shapes = (argument(call, 0 if last_word(call) in ("zeros", "ones") else -1, "size") for call in calls)
+    sizes += [size for shape in shapes for size in getattr(shape, "elts", ())]
+    return {text_of(size) for size in sizes}
+
+
+class _Numbers:
+    """Tells the expressions that plainly give one number, and not an array."""
+
+    def __init__(self, rewrite: Rewrite, module: Module, sizes: set[str]) -> None:
+        self.rewrite, self.module, self.sizes = rewrite, module, sizes
+
+    def holds(self, code: ast.expr, *, follows_names: bool = True) -> bool:
+        match code:
+            case ast.Constant(int() | float()) | ast.Call(ast.Name("len" | "int" | "float")):
+                return True
+            case ast.BinOp(left, _, right):
+                return all(self.holds(side, follows_names=follows_names) for side in (left, right))
+            case ast.Call(callee, given, []) if imported_path(self.module.tree, callee) in OF_NUMBERS:
+                return all(self.holds(each, follows_names=follows_names) for each in given)
+            case ast.Call(callee, [_], []) if imported_path(self.module.tree, callee) == "numpy.prod":
+                return True
+            case ast.Subscript(shape, ast.Constant() | ast.UnaryOp()):
+                return "shape" in last_word(shape) or f"*{text_of(shape)}" in self.sizes or self._is_known(code)
+            case ast.Name() if follows_names and (value := _assigned(self.module, code)) is not code:
+                return self._is_known(code) or self.holds(value, follows_names=False)
+        return self._is_known(code)
+
+    def _is_known(self, code: ast.expr) -> bool:
+        seen = [option for value in self.rewrite.values(code) for option in options(value)]
+        return text_of(code) in self.sizes or (bool(seen) and all(map(_is_number, seen)))
+
+
+def _is_number(value: Value) -> bool:
+    return isinstance(value.value, int | float) if type(value) is Const else getattr(value, "role", 0) is Role.DIMENSION
