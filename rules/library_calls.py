@@ -30,10 +30,12 @@ def apply(rewrite: Rewrite) -> None:
     modules = rewrite.program.modules.values()
     own = {function.name for module in modules for function in functions_in(module.tree)}
     libraries = {path.partition(".")[0] for module in modules for path in imported_names(module.tree).values()}
+    folders = {entry.path.parent for entry in rewrite.program.entries}
+    beside = {module.path.stem for module in modules if module.path.parent in folders}  # These hide the library.
     for module in modules:
         for call in nodes_of(module.tree, ast.Call):
             function = imported_path(module.tree, call.func)
-            if function.startswith("tensorflow") or has_starred(call):
+            if function.startswith("tensorflow") or has_starred(call) or function.partition(".")[0] in beside:
                 continue
             if function:
                 _by_the_tables(rewrite, module, call, function)

@@ -67,6 +67,11 @@ def test_a_call_that_means_something_else_stays(workspace, code):
     assert f"\n{code}\n" in fixed(workspace, {"main.py": PROGRAM.format(code=code)})["main.py"]
 
 
+def test_a_module_of_the_program_is_not_taken_for_the_library_that_it_hides(workspace):
+    files = {"main.py": PROGRAM.format(code="yaml.load('1')"), "yaml.py": "from json import loads as load\n"}
+    assert "\nyaml.load('1')\n" in fixed(workspace, files)["main.py"]
+
+
 def test_a_shared_helper_gets_its_function_once_and_no_tensorflow(workspace):
     script = PROGRAM.format(code="import helper")
     fixed(workspace, {"helper.py": HELPER, "first.py": script, "second.py": script})
