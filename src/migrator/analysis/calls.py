@@ -62,9 +62,20 @@ def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST,
     if type(callee) not in MAY_NOT_BE_CALLABLE:
         return collections.known(_call(machine, callee, arguments, syntax, direct, 0))
     callees = [option for option in options(callee) if not isinstance(option, Const)]
+    callees = [each for each in callees if _accepts(each, arguments)] or callees
     return collections.known(
         machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees)
     )
+
+
+def _accepts(callee: Value, arguments: Arguments) -> bool:
+    """A function that has no place for one of the arguments raises an error, so it is not the one that was meant."""
+    if type(callee) is not Function:
+        return True
+    signature = callee.syntax.args
+    has_room = signature.vararg or len(arguments.positional) <= len(signature.posonlyargs + signature.args)
+    known = {each.arg for each in signature.args + signature.kwonlyargs} | arguments.unsure
+    return bool(has_room and (signature.kwarg or known.issuperset(arguments.keywords)))
 
 
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:
