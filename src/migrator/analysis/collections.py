@@ -41,6 +41,7 @@ from migrator.analysis.values import (
     options_but_none,
     pick,
     present,
+    walk,
 )
 
 PAIR: list[ast.expr] = [ast.Name("first"), ast.Name("second")]
@@ -58,7 +59,12 @@ def keys_for(key: Value) -> list[Value]:
 def _as_key(key: Value) -> Value:
     if type(key) is Sequence and type(key.syntax) in (ast.List, ast.ListComp):
         return NONE  # A list can't be a key, so no run gets this far.
-    return key if isinstance(key, Const | Node) else ANY_KEY
+    return key if isinstance(key, Const) or _is_nest_of_nodes(key) else ANY_KEY
+
+
+def _is_nest_of_nodes(value: Value) -> bool:
+    is_tuple = type(value) is Sequence and value.is_tuple and bool(nodes_in(value))
+    return type(value) is Node or (is_tuple and all(type(each) in (Node, Sequence) for each in walk(value)))
 
 
 def is_set(members: Sequence) -> bool:
