@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Mapping
 
+from migrator import tfapi
+from migrator.analysis import tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
 from migrator.analysis.attributes import class_cell, write
 from migrator.analysis.changes import store_anywhere
@@ -12,7 +14,6 @@ from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.name_patterns import pattern_of
 from migrator.analysis.syntax import has_starred, last_word
-from migrator.analysis.tensorflow import is_flags
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -36,6 +37,7 @@ from migrator.analysis.values import (
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 
 TEXT_OF_TENSORFLOW = re.compile(r"""["'](tf|slim)\.""")
+ANY_ACTIVATION = "getattr(tf.nn, ...)"
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
 
 
@@ -126,7 +128,7 @@ def _attribute_name(arguments: Arguments) -> str | None:
 
 def _holds_tensorflow(owner: Value) -> bool:
     return any(
-        (isinstance(option, External) and option.name.startswith("tensorflow") and not is_flags(option))
+        (isinstance(option, External) and option.name.startswith("tensorflow") and not tensorflow.is_flags(option))
         or (isinstance(option, Object) and any(nodes_in(cell.value) for cell in option.fields.values()))
         for option in options(owner)
     )
@@ -134,6 +136,8 @@ def _holds_tensorflow(owner: Value) -> bool:
 
 def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name, owner = _attribute_name(arguments), first_argument(arguments)
+    if owner == External("tensorflow.nn") and (name is None or tfapi.exists_in_tf2(f"nn.{name}")):
+        return join([External(ANY_ACTIVATION), *arguments.positional[2:]])
     on_library = any(isinstance(option, External) for option in options(owner))
     if name is None and isinstance(syntax, ast.Call) and len(syntax.args) > 1:
         found = _computed_attribute(machine, owner, syntax)
@@ -147,6 +151,13 @@ def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     member = machine.attribute(owner, name, syntax)
     machine.note_pick(Const(name), [syntax, *getattr(syntax, "args", ())[1:2]][-1], member)
     return join([member, *arguments.positional[2:]])
+
+
+def _activate(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
+    """What `tf.nn` has for one tensor alone is the same in both versions, so `relu` can stand for it all."""
+    if len(arguments.positional) != 1 or arguments.rest or arguments.keywords.keys() - {"name"}:
+        return machine.block("MG202", syntax, "this function of `tf.nn` is chosen at run time", LOOKUP_ADVICE)
+    return tensorflow.call(machine, External("tensorflow.nn.relu"), arguments, syntax, direct=False)
 
 
 def _setattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
@@ -246,6 +257,7 @@ MODELS: dict[str, Model] = {
     "builtins.locals": _scope,
     "builtins.globals": _scope,
     "builtins.getattr": _getattr,
+    ANY_ACTIVATION: _activate,
     "builtins.setattr": _setattr,
     "builtins.vars": _vars,
     "builtins.hasattr": _hasattr,
