@@ -25,11 +25,11 @@ from migrator.analysis.syntax import (
     dotted_name,
     has_call,
     last_word,
-    names_bound_by,
     words,
 )
-from migrator.analysis.trace import Load, Mark
+from migrator.analysis.trace import Mark
 from migrator.analysis.truth import count_of_extras, is_a
+from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -58,7 +58,6 @@ from migrator.analysis.values import (
     nodes_in,
     options,
 )
-from migrator.project.trees import nodes_under
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
@@ -110,7 +109,6 @@ NEEDS_NUMBERS = re.compile(
     r"math\.|numpy\.(floor|ceil|sqrt|log(2|10)?|exp|round|power|(int|float)(32|64)|zeros|ones|eye|arange|linspace)$"
 )
 KEEPS_DIMENSIONS = re.compile(r"numpy\.(prod(uct)?|a?m(ax|in))")
-BINDS_UNSEEN = re.compile(r"\b(exec|globals|builtins)\b|%(run|load|store)")
 TAKE_EAGER_TENSORS = ("numpy.", "matplotlib.", "sklearn.")
 LIBRARIES_ON_TF1 = words(
     "keras tflearn tensorlayer sonnet edward prettytensor tensorflow_hub tensorflow_probability tensorpack zhusuan "
@@ -231,7 +229,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
     if tensors and name not in KEEP_TENSORS_AS_THEY_ARE:
         if method and (methods := _methods_named(machine, name)) and not machine.speculating:
             return machine.call(join(methods), arguments, syntax)
-        if not machine.speculating and not _is_undefined(machine, getattr(syntax, "func", syntax)):
+        callee = getattr(syntax, "func", None)
+        if not machine.speculating and not (isinstance(callee, ast.Name) and is_never_set(machine, callee)):
             machine.block(
                 "MG204",
                 syntax,
@@ -253,15 +252,6 @@ def _methods_named(machine: Machine, name: str) -> list[Value]:
         for each in found
     )
     return [Partial(each, (Object(),)) for each in found] if is_plain else []
-
-
-def _is_undefined(machine: Machine, callee: ast.AST) -> bool:
-    """A call of a name that nothing binds raises the same error after conversion."""
-    module = machine.frame.scopes()[-1]
-    if not isinstance(callee, ast.Name) or module.star_imports or BINDS_UNSEEN.search(module.module.text):
-        return False
-    is_read = any(isinstance(event, Load) for event in machine.events[slice(*machine.spans[callee])])
-    return not is_read and all(callee.id not in names_bound_by(node) for node in nodes_under(module.syntax))
 
 
 def _call_back(machine: Machine, arguments: Arguments, syntax: ast.AST) -> None:

@@ -137,7 +137,9 @@ def run(
     )
     keys = feed.keys if isinstance(feed, ast.Dict) else []
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
-    if not machine.speculating and any(_is_premature(machine, part) for part in parts):
+    # An attribute that nothing sets raises an error, before the run can ask for one that is only set later.
+    is_stale = any(type(each.syntax) is ast.Attribute and is_never_set(machine, each.syntax) for each in site.fetches)
+    if not machine.speculating and not is_stale and any(_is_premature(machine, part) for part in parts):
         # The run would raise an error, so the program comes here only once the model is built.
         machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, FETCH_ADVICE))
         return Object()
@@ -149,7 +151,8 @@ def run(
         # What a loop over layers is given comes back only if there are none, and running that raised an error.
         held = [found for found in held if not (item.nodes and _is_handed_in(machine, found, item.syntax))]
         names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
-        held = [] if names_variables or is_never_set(machine, item.syntax) else held
+        is_unset = is_never_set(machine, item.syntax) or (is_stale and class_if_unset(machine, item.syntax))
+        held = [] if names_variables or is_unset else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes

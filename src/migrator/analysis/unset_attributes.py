@@ -10,7 +10,8 @@ from migrator.analysis.trace import Load
 from migrator.analysis.values import Class, External, Object, Role, is_opaque
 from migrator.project.trees import nodes_under, remembered
 
-UNSEEN_BINDINGS = re.compile(r"import\s*\*|\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
+UNSEEN_BINDINGS = re.compile(r"\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
+STAR_IMPORT = re.compile(r"import\s*\*")
 PLAIN_BASES = (External("builtins.object"), External("abc.ABC"))
 REFLECTION = words("__dict__ setattr __setattr__ __getattr__ __getattribute__")
 
@@ -52,9 +53,17 @@ def _is_undefined(machine: Machine, name: str) -> bool:
     if any(name in scope.cells for scope in machine.frame.scopes()) or hasattr(builtins, name):
         return False
     module = machine.frame.module
-    is_bound = any(name in names_bound_by(node) for node in nodes_under(module.tree))
+    if machine.frame.scopes()[-1].star_imports:
+        return False
+    binders = machine.modules.values() if STAR_IMPORT.search(module.text) else [module]
+    is_bound = any(name in _bound_names(each.tree) or UNSEEN_BINDINGS.search(each.text) for each in binders)
     is_set_from_outside = any(f".{name}" in other.text for other in machine.modules.values() if other is not module)
-    return not (is_bound or is_set_from_outside or UNSEEN_BINDINGS.search(module.text))
+    return not (is_bound or is_set_from_outside)
+
+
+@remembered
+def _bound_names(tree: ast.Module) -> set[str]:
+    return {name for node in nodes_under(tree) for name in names_bound_by(node)}
 
 
 @remembered
