@@ -17,10 +17,11 @@ class Dimension(int):
 
 
 def whole_sizes(shape: Any) -> Any:
-    """A shape with 4 for 4.0, as `8 / 2` gives. TensorFlow 2 refuses such sizes."""
+    """A shape with 4 for 4.0, as `8 / 2` gives, or for "4" from a file. TensorFlow 2 refuses such sizes."""
     if isinstance(shape, (list, tuple)) or (isinstance(shape, np.ndarray) and shape.ndim):
         return [whole_sizes(size) for size in shape]
-    return int(shape) if isinstance(shape, (float, np.floating)) and shape == int(shape) else shape
+    is_whole = isinstance(shape, (float, np.floating)) and shape == int(shape)
+    return int(shape) if is_whole or isinstance(shape, str) else shape
 
 
 def shape_text(shape: Any) -> str:

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from .lineage import _variables_behind
 from .nests import _map_nest
+from .shapes import whole_sizes
 from .store import _context
 
 _named_inputs: dict[str, Any] = {}
@@ -51,7 +52,7 @@ class _SparseInputSpec(_Distinct, tf.SparseTensorSpec):  # type: ignore[misc]
 
 def input_spec(dtype: Any, shape: Any = None, name: str | None = None, default: Any = None) -> Any:
     """Describes an input of a step. `default` is its value in a call that doesn't give it."""
-    spec = _InputSpec(shape, tf.convert_to_tensor(default).dtype if dtype is None else dtype, name)
+    spec = _InputSpec(whole_sizes(shape), tf.convert_to_tensor(default).dtype if dtype is None else dtype, name)
     spec.default, spec.label = default, name
     if name:
         _named_inputs[name] = spec

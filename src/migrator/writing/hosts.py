@@ -333,11 +333,11 @@ class HostFinder:
         return found
 
     def _may_be_unset(self, slot: Slot, view: View, name: str) -> bool:
-        """Whether a model may be without an input that this run neither feeds nor is sure to read."""
+        """Whether a model may be without an input that this run is not sure to feed or to read."""
         cell = view.frame.receiver.fields.get(name) if view.frame.receiver else None
         if cell is None or slot.unit or not may_be_missing(cell.at(self.site.time)):
             return False
-        if any(not slot.placeholders.isdisjoint(nodes_in(feed.key)) for feed in self.site.feeds):
+        if any(feed.certain and not slot.placeholders.isdisjoint(nodes_in(feed.key)) for feed in self.site.feeds):
             return False
         return not any(load.cell is cell for code in self.run.codes for load in code.input_reads)
 
