@@ -199,6 +199,10 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     return machine.sequence([made], syntax, exact=False)
 
 
+def members_named(machine: Machine, key: Value | None, syntax: ast.AST) -> Value:
+    return _get_collection(machine, Arguments([key or NONE]), syntax)
+
+
 def knows_its_name(member: Node) -> bool:
     """Whether the support code keeps the name that TensorFlow 1 gave to this member of a collection."""
     is_automatic = all(not entry.name.startswith("add_to_collection") for entry in member.inputs)

@@ -103,6 +103,11 @@ def summarize_tensors(tensors: Any, summarizer: Any = summarize_tensor) -> list[
     return [summarizer(tensor) for tensor in tensors]
 
 
+def summarize_collection(collection: Any, name_filter: Any = None, summarizer: Any = summarize_tensor) -> list[Any]:
+    members = [each for each in get_collection(collection) if re.match(name_filter or "", op_name(each))]
+    return summarize_tensors(members, summarizer)
+
+
 def merge_summaries(inputs: Any, collections: Any = None, name: Any = None) -> Any:
     return _collected(tf.raw_ops.MergeSummary(inputs=list(inputs)), _naming().prefix, collections or ())
 
