@@ -54,6 +54,7 @@ class Residue:
         methods = {run.site.syntax.func for run in runs if isinstance(run.site.syntax, ast.Call) and not run.site.stage}
         self.static_loads = [load for load in self._staying_reads() if load.syntax not in methods]
         self._passed_on: list[Load] = []
+        self._indexed = [(load, members) for load in self.static_loads if (members := self._taken_from(load))]
         for load in self.static_loads:
             if not self.layout.bears(load.value):
                 self._keep_writers(load, [])
@@ -81,6 +82,15 @@ class Residue:
         ends, starts = [0, *(end for _, end in self._spans)], [*(start for start, _ in self._spans), len(events)]
         gaps = (events[end:start] for end, start in zip(ends, starts, strict=True))
         return [event for gap in gaps for event in gap if type(event) is Load]
+
+    def _taken_from(self, load: Load) -> list[Value]:
+        """What an index takes out of the container that is read here."""
+        if not isinstance(load.value, Container) or not self.layout.bears(load.value):
+            return []
+        match parents_in(load.frame.module.tree).get(load.syntax):
+            case ast.Subscript(whole, ctx=ast.Load()) as entry if whole is load.syntax and entry not in self._consumed:
+                return [value for _, value in self.layout.trace.values.get(entry, ())]
+        return []
 
     def _is_use(self, load: Load) -> bool:
         """False where the value is only handed on: assigned, returned, collected or passed to a function."""
@@ -130,10 +140,19 @@ class Residue:
         return False
 
     def keep_choices(self) -> None:
-        """An entry, or a name that holds one of several tensors, has to stay if any of its tensors does."""
+        """An entry, or a name that holds one of several tensors, has to stay if any of its tensors does.
+
+        So does the container that it is taken from.
+        """
         for load in self._passed_on:
-            if any(id(option) in self.kept and id(option) not in self._chosen for option in options(load.value)):
+            if self._stays(load.value):
                 self._keep_writers(load, [])
+        for load, members in self._indexed:
+            if self.is_gone(load.value) and any(map(self._stays, members)):
+                self.keep_read(load)
+
+    def _stays(self, value: Value) -> bool:
+        return any(id(option) in self.kept and id(option) not in self._chosen for option in options(value))
 
     def keep_read(self, load: Load) -> None:
         self.inspected.update(nodes_in(load.value, ever=True))
