@@ -139,7 +139,8 @@ def run(
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
     # An attribute that nothing sets raises an error, before the run can ask for one that is only set later.
     is_stale = any(type(each.syntax) is ast.Attribute and is_never_set(machine, each.syntax) for each in site.fetches)
-    if not machine.speculating and not is_stale and any(_is_premature(machine, part) for part in parts):
+    is_early = any(_is_premature(machine, part) for part in parts) or any(map(_is_empty_sum, site.fetches))
+    if not machine.speculating and not is_stale and is_early:
         # The run would raise an error, so the program comes here only once the model is built.
         machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, FETCH_ADVICE))
         return Object()
@@ -188,6 +189,11 @@ def _is_premature(machine: Machine, part: ast.expr) -> bool:
         return not is_never_set(machine, part)
     held = (found for found in walk(machine.value_of(part)) if type(found) is Object)
     return type(machine.value_of(part)) is not Union and any(found.role is Role.UNBUILT for found in held)
+
+
+def _is_empty_sum(fetch: Fetch) -> bool:
+    """Whether this is an attribute that starts from 0, and has had no tensor added to it yet."""
+    return type(fetch.syntax) is ast.Attribute and type(fetch.value) is Const and fetch.value.value == 0
 
 
 def _read_feeds(machine: Machine, site: Site, feed: ast.expr, graph: Node) -> None:
