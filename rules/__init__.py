@@ -29,6 +29,7 @@ ORDER = (
     "narrow_floats",
     "star_imports",
     "keras_defaults",
+    "fixed_switches",
     "session_runs",
     "placeholders",
     "dimensions",

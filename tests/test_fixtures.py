@@ -55,3 +55,11 @@ def test_a_switch_can_be_changed_after_conversion(tmp_path, tf2):
     api.write(api.fix(script))
     script.write_text(script.read_text().replace("switch=False", "switch=True"))
     assert fixture.fault(fixture.run(tf2, script.parent)) is None
+
+
+def test_a_switch_that_the_steps_would_ignore_raises_once_it_is_changed(tmp_path, tf2):
+    fixture = Fixture(FIXTURES / "part_switched_off")
+    script = fixture.copy(tmp_path) / "main.py"
+    api.write(api.fix(script))
+    script.write_text(script.read_text().replace("Model(recurrent=False)", "Model(recurrent=True)"))
+    assert "convert it again" in fixture.fault(fixture.run(tf2, script.parent))

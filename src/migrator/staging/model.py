@@ -160,6 +160,7 @@ class Run:
     dispatch: Dispatch | None = None
     if_chosen: dict[Unit, Blocker] = field(default_factory=dict)  # Units that only a dispatch may run, and why.
     if_open: dict[Unit, Occurrence] = field(default_factory=dict)  # Pipelines that it can do without, by their branch.
+    absent: list[Slot] = field(default_factory=list)  # Made in a branch that is never taken. It hands on None.
     passed_through: set[Slot] = field(default_factory=set)  # Fed, and also computed for the sake of a gradient.
     may_skip_inputs: bool = False  # Its step is given an element that only a trace can tell it has no use for.
 

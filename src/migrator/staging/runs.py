@@ -243,7 +243,11 @@ def _close(links: Links, run: Run) -> None:
     while pending:
         code = pending.pop()
         wanted = {unit for unit in code.after if unit not in code.if_present or not certainty.rules_out(unit)}
+        wanted = {unit for unit in wanted if not _never_ran(run, unit)}
         for slot in code.inputs.values():
+            if slot.unit and slot not in fed and _never_ran(run, slot.unit):
+                run.absent += [slot] * (slot not in run.absent)
+                continue
             if slot.unit is None or slot in fed:
                 parameters.add(slot)
             if slot.unit and (not fed.get(slot) or slot in run.passed_through):
@@ -284,6 +288,11 @@ def _close(links: Links, run: Run) -> None:
                 repeated[0].statement,
                 "this loop creates inputs or runs, and also builds graph code that is run after it",
             )
+
+
+def _never_ran(run: Run, unit: Unit) -> bool:
+    """Whether a unit is in code that the program does not reach, while the run is not."""
+    return unit.at.speculative and not run.site.at.speculative and not unit.source
 
 
 def _leave_assignments_in_place(links: Links, unit: Unit) -> None:

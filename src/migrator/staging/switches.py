@@ -30,14 +30,20 @@ def _choices_of_pipeline(trace: Trace) -> frozenset[Switch]:
 
 
 def _bypassed_switches(layout: Layout) -> frozenset[Switch]:
+    inner = ((at, node) for switch, at in bypassed_tests(layout).items() for node in nodes_under(switch))
+    return frozenset(switch_at(at.frame, node) for at, node in inner if isinstance(node, ast.If | ast.IfExp))
+
+
+def bypassed_tests(layout: Layout) -> dict[ast.If | ast.IfExp, Occurrence]:
     """The tests in builders that always go one way, and whose other way no step would follow."""
     trace = layout.trace
     # A test that goes both ways is no switch: it tells one model of a class from another.
-    switches = [test for test, taken in trace.taken.items() if len(taken) == 1 and test in trace.explored]
+    one_way = (test for test, taken in trace.taken.items() if len(taken) == 1 and test in trace.explored)
+    switches = [test for test in one_way if isinstance(test, ast.If | ast.IfExp)]
     last_read = {load.cell: load.time for load in trace.reads} if switches else {}
-    found: set[Switch] = set()
+    found: dict[ast.If | ast.IfExp, Occurrence] = {}
     for switch in switches:
-        for at, _ in trace.values[vars(switch)["test"]]:
+        for at, _ in trace.values[switch.test]:
             if at.speculative or layout.level(at) is not at:
                 continue
             if isinstance(switch, ast.IfExp):
@@ -46,9 +52,8 @@ def _bypassed_switches(layout: Layout) -> frozenset[Switch]:
                 cells = _set_if_switched(layout, at)
                 is_bypassed = any(_is_shared(cell) or last_read.get(cell, 0) >= at.end for cell in cells)
             if is_bypassed:
-                tests = (node for node in nodes_under(switch) if isinstance(node, ast.If | ast.IfExp))
-                found.update(switch_at(at.frame, test) for test in tests)
-    return frozenset(found)
+                found[switch] = at
+    return found
 
 
 def _picks_a_computed_tensor(layout: Layout, choice: ast.IfExp, at: Occurrence) -> bool:

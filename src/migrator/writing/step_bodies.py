@@ -33,7 +33,7 @@ class StepBodyWriter:
         wanted: list[tuple[Hashable, str]] = [(slot, slot.name) for slot in run.parameters]
         replaced = set(run.parameters) - run.optional
         passed = run.passed_through
-        lines: list[Line] = []
+        lines = [*map(_absent_line, run.absent)]
         calls = self.calls[run]
         read = {*run.checks, *(slot for code in run.codes for slot in code.inputs.values())}
         for call in with_model_in_place(self.plan.layout, run, calls):
@@ -238,6 +238,10 @@ class StepBodyWriter:
             f"{code}, tape=tape{bracket}{comment}",
             *texts[index + 1 :],
         ]
+
+
+def _absent_line(slot: Slot) -> Line:
+    return Line(lambda _, writes: f"{writes['absent']} = None", outputs={"absent": slot}, names={"absent": slot.name})
 
 
 def _nones(target: ast.expr) -> str:
