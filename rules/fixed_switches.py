@@ -38,7 +38,7 @@ def _opposite(test: ast.expr) -> ast.expr:
 def _can_be_asked_first(rewrite: Rewrite, switch: ast.If | ast.IfExp, at: Occurrence) -> bool:
     """Whether the test is the first thing that its statement does, and only reads settings."""
     is_first = switch in (at.statement, getattr(at.statement, "value", None))
-    is_clause = at.module.lines[at.statement.lineno - 1].lstrip().startswith("elif")
+    is_clause = at.module.is_on_elif_line(at.statement)
     parts = (value for node in nodes_under(switch.test) for value in rewrite.values(node))
     reads_tensors = any(nodes_in(value) for value in parts if type(value) is not Object)
     return is_first and not is_clause and not has_call(switch.test) and not reads_tensors

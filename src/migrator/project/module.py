@@ -20,3 +20,7 @@ class Module:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    def is_on_elif_line(self, statement: ast.stmt) -> bool:
+        """No statement can be put before such a line. The tree shows an `elif` as it shows an `if` in an `else`."""
+        return self.lines[statement.lineno - 1].lstrip().startswith("elif")

@@ -48,7 +48,7 @@ def one_constructor_call(layout: Layout, models: Iterable[Object]) -> CallOnce |
 
 def _rearrangeable(layout: Layout, at: Occurrence) -> ast.If | None:
     statement = at.statement
-    if not isinstance(statement, ast.If) or at.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+    if not isinstance(statement, ast.If) or at.module.is_on_elif_line(statement):
         return None
     return statement if can_test_again(layout.trace, at, statement) else None
 

@@ -25,7 +25,7 @@ def request_inputs_first(layout: Layout, candidates: Iterable[Occurrence]) -> No
     trace = layout.trace
     for compound in sorted(candidates, key=lambda at: at.start):
         statement = compound.statement
-        is_elif = isinstance(statement, ast.If) and compound.module.lines[statement.lineno - 1].lstrip()[:4] == "elif"
+        is_elif = isinstance(statement, ast.If) and compound.module.is_on_elif_line(statement)
         if not isinstance(statement, ast.If | ast.For) or not layout.is_open(compound) or is_elif:
             continue
         inputs: dict[ast.Assign | ast.Expr, None] = {}

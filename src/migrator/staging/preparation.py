@@ -101,8 +101,7 @@ def can_hoist(module: Module, expression: ast.AST) -> bool:
         expression = parents[expression]
         if isinstance(expression, CONDITIONAL):
             return False
-    line = module.lines[expression.lineno - 1]
-    return not line.lstrip().startswith("elif")
+    return not module.is_on_elif_line(expression)
 
 
 def prepared(module: Module, requests: list[Preparation]) -> Module:

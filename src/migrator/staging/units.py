@@ -33,7 +33,7 @@ def find_units(layout: Layout) -> dict[Occurrence, Unit]:
             ):
                 raise cannot_split(leaf, leaf.statement, "graph code runs while a class or function is being defined")
             statement = leaf.statement
-            if isinstance(statement, ast.If) and leaf.module.lines[statement.lineno - 1].lstrip().startswith("elif"):
+            if isinstance(statement, ast.If) and leaf.module.is_on_elif_line(statement):
                 request_cut_of_chain(layout, leaf)
                 raise Prepare([Unchain(leaf.module, statement)])
             units[leaf] = Unit(leaf, leaf.frame, leaf.statement, leaf.start, leaf.end)

@@ -47,7 +47,7 @@ def without_version_probes(module: Module) -> Module:
             if own and any(dotted_name(part) in own for part in nodes_under(tried))
             else _taken_branch(module, node)
         )
-        if taken is not None and editor.owns_lines(node) and not editor.original(node).startswith("elif"):
+        if taken is not None and editor.owns_lines(node) and not module.is_on_elif_line(node):
             if taken and not editor.owns_lines(taken[0]):
                 continue
             editor.remove(node, moved=True)
