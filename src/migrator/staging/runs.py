@@ -233,6 +233,7 @@ def _close(links: Links, run: Run) -> None:
         run.checks.append(watched)
     needed: set[Unit] = set()
     parameters: set[Slot] = set()
+    absent: set[Slot] = set()
     pending: list[Code] = [code for _, code in run.items]
     pending.append(
         Code(
@@ -246,7 +247,7 @@ def _close(links: Links, run: Run) -> None:
         wanted = {unit for unit in wanted if not _never_ran(run, unit)}
         for slot in code.inputs.values():
             if slot.unit and slot not in fed and _never_ran(run, slot.unit):
-                run.absent += [slot] * (slot not in run.absent)
+                absent.add(slot)
                 continue
             if slot.unit is None or slot in fed:
                 parameters.add(slot)
@@ -255,6 +256,7 @@ def _close(links: Links, run: Run) -> None:
         for unit in {unit.merged_into or unit for unit in wanted} - needed:
             needed.add(unit)
             pending.append(unit)
+    run.absent = sorted(absent, key=lambda slot: (slot.unit and slot.unit.start, slot.key))
     run.optional = {slot for slot in parameters if slot.unit in needed and not fed[slot]}
     run.parameters = sorted(
         parameters,
