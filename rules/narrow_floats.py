@@ -15,15 +15,22 @@ TAKE_SIZES = words("rand randn")
 
 
 def apply(rewrite: Rewrite) -> None:
-    for module in [module for module in rewrite.program.modules.values() if "float32" in module.text]:
-        for operation in nodes_of(module.tree, ast.BinOp) if "numpy" in module.text else ():
-            sides = [operation.left, operation.right] if isinstance(operation.op, ARITHMETIC) else []
-            for array, number in zip(sides, sides[::-1], strict=True):
-                if _calls_numpy(module, number) and (made := _narrow_array(module, array)):
-                    is_tensor = any(map(nodes_in, rewrite.values(array)))
-                    if not is_tensor and _Numbers(rewrite, module, _sizes(made)).holds(number):
-                        editor = rewrite.editor(module)
-                        editor.replace(number, editor.filled(rewrite.builtin(module, number, "float") + "({})", number))
+    for module in rewrite.program.modules.values():
+        if "float32" not in module.text or "numpy" not in module.text:
+            continue
+        for operation in nodes_of(module.tree, ast.BinOp):
+            if isinstance(operation.op, ARITHMETIC):
+                _keep_narrow(rewrite, module, array=operation.left, number=operation.right)
+                _keep_narrow(rewrite, module, array=operation.right, number=operation.left)
+
+
+def _keep_narrow(rewrite: Rewrite, module: Module, array: ast.expr, number: ast.expr) -> None:
+    made = _narrow_array(module, array)
+    if not made or not _calls_numpy(module, number) or any(map(nodes_in, rewrite.values(array))):
+        return
+    if _Numbers(rewrite, module, _sizes(made)).holds(number):
+        editor = rewrite.editor(module)
+        editor.replace(number, editor.filled(rewrite.builtin(module, number, "float") + "({})", number))
 
 
 def _calls_numpy(module: Module, code: ast.expr) -> bool:
@@ -35,8 +42,10 @@ def _calls_numpy(module: Module, code: ast.expr) -> bool:
 
 def _assigned(module: Module, code: ast.expr) -> ast.expr:
     """The expression that a name stands for, if one plain statement of its scope sets it."""
-    scope = scope_of(module.tree, code) if isinstance(code, ast.Name) else None
-    binders = [each for each in binders_of(module.tree, last_word(code)) if scope_of(module.tree, each) is scope]
+    if not isinstance(code, ast.Name):
+        return code
+    scope = scope_of(module.tree, code)
+    binders = [each for each in binders_of(module.tree, code.id) if scope_of(module.tree, each) is scope]
     statement = parents_in(module.tree)[binders[0]] if len(binders) == 1 else None
     return statement.value if isinstance(statement, ast.Assign) else code
 

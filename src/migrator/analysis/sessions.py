@@ -138,7 +138,8 @@ def run(
     keys = feed.keys if isinstance(feed, ast.Dict) else []
     parts = [*(item.syntax for item in site.fetches), *filter(None, keys)]
     # An attribute that nothing sets raises an error, before the run can ask for one that is only set later.
-    is_stale = any(type(each.syntax) is ast.Attribute and is_never_set(machine, each.syntax) for each in site.fetches)
+    never_set = {item.syntax for item in site.fetches if is_never_set(machine, item.syntax)}
+    is_stale = any(type(each) is ast.Attribute for each in never_set)
     is_early = any(_is_premature(machine, part) for part in parts) or any(map(_is_empty_sum, site.fetches))
     if not machine.speculating and not is_stale and is_early:
         # The run would raise an error, so the program comes here only once the model is built.
@@ -152,7 +153,7 @@ def run(
         # What a loop over layers is given comes back only if there are none, and running that raised an error.
         held = [found for found in held if not (item.nodes and _is_handed_in(machine, found, item.syntax))]
         names_variables = all(isinstance(found, Object) and found.role is Role.VARIABLE_NAME for found in held)
-        is_unset = is_never_set(machine, item.syntax) or (is_stale and class_if_unset(machine, item.syntax))
+        is_unset = item.syntax in never_set or (is_stale and class_if_unset(machine, item.syntax))
         held = [] if names_variables or is_unset else held
         # With nothing fed, what an unused function is given to evaluate can only be a variable or a constant.
         if not all(isinstance(found, Node) for found in held) and not (

@@ -330,7 +330,7 @@ class Trace:
     collected: dict[ast.AST, set[Node]] = field(default_factory=dict)  # what each reader of a collection may get
     store_users: list[ast.AST] = field(default_factory=list)
     folded: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
-    taken: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))  # By code that is reached.
+    taken: dict[ast.If | ast.IfExp, set[bool]] = field(default_factory=lambda: defaultdict(set))  # By reached code.
     last_lasting_member: int = 0  # When a variable or a plain value was last added to a collection.
     folds: int = 0
     explored: frozenset[ast.AST] = frozenset()

@@ -5,7 +5,7 @@ import builtins
 import re
 
 from migrator.analysis.machine import Machine
-from migrator.analysis.syntax import dotted_name, last_word, names_bound_by, words
+from migrator.analysis.syntax import binders_of, dotted_name, last_word, words
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Class, External, Object, Role, is_opaque
 from migrator.project.trees import nodes_under, remembered
@@ -55,15 +55,10 @@ def _is_undefined(machine: Machine, name: str) -> bool:
     module = machine.frame.module
     if machine.frame.scopes()[-1].star_imports:
         return False
-    binders = machine.modules.values() if STAR_IMPORT.search(module.text) else [module]
-    is_bound = any(name in _bound_names(each.tree) or UNSEEN_BINDINGS.search(each.text) for each in binders)
+    sources = machine.modules.values() if STAR_IMPORT.search(module.text) else [module]
+    is_bound = any(binders_of(each.tree, name) or UNSEEN_BINDINGS.search(each.text) for each in sources)
     is_set_from_outside = any(f".{name}" in other.text for other in machine.modules.values() if other is not module)
     return not (is_bound or is_set_from_outside)
-
-
-@remembered
-def _bound_names(tree: ast.Module) -> set[str]:
-    return {name for node in nodes_under(tree) for name in names_bound_by(node)}
 
 
 @remembered

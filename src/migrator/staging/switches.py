@@ -38,8 +38,7 @@ def bypassed_tests(layout: Layout) -> dict[ast.If | ast.IfExp, Occurrence]:
     """The tests in builders that always go one way, and whose other way no step would follow."""
     trace = layout.trace
     # A test that goes both ways is no switch: it tells one model of a class from another.
-    one_way = (test for test, taken in trace.taken.items() if len(taken) == 1 and test in trace.explored)
-    switches = [test for test in one_way if isinstance(test, ast.If | ast.IfExp)]
+    switches = [test for test, taken in trace.taken.items() if len(taken) == 1 and test in trace.explored]
     last_read = {load.cell: load.time for load in trace.reads} if switches else {}
     found: dict[ast.If | ast.IfExp, Occurrence] = {}
     for switch in switches:
