@@ -52,6 +52,12 @@ def test_an_importer_that_cannot_be_converted_holds_the_program_back(workspace, 
     assert [change.path.name for change in result.changes] == ["other.py"]
 
 
+def test_a_module_that_cannot_be_read_is_the_one_blocker_of_its_users(workspace):
+    script = "import tensorflow as tf\nimport helpers\nprint(tf.Session().run(helpers.twice(tf.constant(1))))\n"
+    workspace.write({"main.py": script, "helpers.py": "def twice(:\n"})
+    assert blockers(fix()) == ["MG296"]
+
+
 def test_a_failed_write_puts_the_program_back(workspace, monkeypatch):
     workspace.write(TWO_MODULES)
     before, replace, calls = workspace.snapshot(), os.replace, []

@@ -15,6 +15,7 @@ from migrator.project.writing import Change
 from migrator.results import Program, Status
 
 BEYOND_COMPAT = "MG211"  # compat.v1 has the same Keras.
+UNTRACEABLE = "MG204"  # Whatever passes through a module that can't be read is.
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def decide(conversion: Conversion, loaded: Loaded, options: Options, claimed: se
         status, changes, packages = Status.LEFT, [], ()
     if not changes:
         pieces, folders = frozenset(), ()
+    if not loaded.broken.keys().isdisjoint(group.imported(conversion.paths)):
+        blockers = [blocker for blocker in blockers if blocker.code != UNTRACEABLE]
     blockers = [*obstacles, *blockers]
     if blockers:
         findings = [replace(finding, fixable=False) for finding in findings]
