@@ -355,6 +355,7 @@ def rewritten_calls(tf):
         tf.shape(x, "n", tf.int64), tf.zeros_like(tensor=x, optimize=False), tf.boolean_mask(x, [True, False], "n"),
         tf.count_nonzero(x, reduction_indices=1), tf.confusion_matrix([0, 1], [1, 1], 2, tf.int64), tf.diag([1, 2]),
         tf.batch_gather(x, [[2], [0]]), tf.reverse_sequence(x, [2, 3], seq_dim=1),
+        tf.batch_gather(tf.stack([x, -x]), [[1], [0]]), tf.batch_gather(x, [1, 0]),
         tf.multinomial(x, 2, 1, "n", tf.int32),
         tf.sparse_to_dense([1, 2], [4], 1.0, 0.5), tf.setdiff1d([1, 2, 3], [2])[0], tf.string_split(["a b,c"], ", "),
         tf.batch_to_space(tf.space_to_batch(image, [[0, 0]] * 2, 2), [[0, 0]] * 2, 2), tf.depth_to_space(image, 2, "n"),

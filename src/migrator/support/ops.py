@@ -16,6 +16,12 @@ def div(x: Any, y: Any, name: str | None = None) -> Any:
     return x // y if x.dtype.is_integer else x / y
 
 
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
+    """Gathers along the last axis of `indices`. With `batch_dims=-1`, tf.gather would take that of `params`."""
+    indices = tf.convert_to_tensor(indices)
+    return tf.gather(params, indices, batch_dims=indices.shape.rank - 1, name=name)
+
+
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
     """A vector condition chooses whole rows; tf.where would broadcast it along the last axis."""
     if x is None and y is None:
