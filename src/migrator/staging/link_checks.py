@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.structures import wholes_of
-from migrator.analysis.syntax import argument, parameters, text_of
-from migrator.analysis.trace import Frame, Load, Store
+from migrator.analysis.syntax import text_of
+from migrator.analysis.trace import Load, Store
 from migrator.analysis.values import (
     NONE,
     Container,
@@ -19,6 +19,7 @@ from migrator.analysis.values import (
     nodes_in,
 )
 from migrator.project.trees import parents_in
+from migrator.staging.default_arguments import require_tensors_given
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Run, Section, Slot, Unit
@@ -129,25 +130,11 @@ def _is_still_needed(links: Promoter, store: Store, unit: Unit) -> bool:
     return store.value is not NONE and reader is not None and reader.time >= unit.end
 
 
-def _require_given(layout: Layout, frame: Frame) -> None:
-    """A default is evaluated where the function is defined, and there a tensor is only a spec."""
-    function, call = frame.function, frame.call
-    assert function and frame.caller
-    if layout.is_unit(layout.level(function.defined)):
-        return
-    positions = [parameter.arg for parameter in parameters(function.syntax.args)]
-    for name, default in function.defaults.items():
-        is_given = isinstance(call, ast.Call) and argument(call, positions.index(name) - frame.shift, name)
-        if layout.bears(default) and frame.cells[name].stores[0].value is default and not is_given:
-            message = f"the tensor `{name}` comes from a default argument"
-            raise cannot_split(frame.caller, call or function.syntax, message, "Pass it in the call.")
-
-
 def require_all_linked(layout: Layout, code: Code, loads: list[Load]) -> None:
     """Tensors can also arrive as default arguments, or inside objects that TensorFlow made."""
     for frame in dict.fromkeys(load.frame for load in loads):
         if frame.start >= code.start and frame.function and frame.function.defaults:
-            _require_given(layout, frame)
+            require_tensors_given(layout, frame)
     values = {id(load.value): load.value for load in loads}.values()
     seen = {node for value in values for node in nodes_in(value, ever=True)}
     seen.update(node for value in values if type(value) is Object for node in unlisted_tensors(value))

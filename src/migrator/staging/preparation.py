@@ -32,6 +32,7 @@ from migrator.staging.requests import (
     Hoist,
     InputRequest,
     ListNow,
+    PassDefault,
     Preparation,
     ReadInGraph,
     Reshape,
@@ -135,6 +136,8 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             _reshape(editor, request.syntax, request.members)
         elif isinstance(request, ListNow):
             _list_now(editor, request)
+        elif isinstance(request, PassDefault):
+            editor.append(request.syntax, f"{request.parameter}={request.value}")
         elif isinstance(request, Unchain):
             nested = indent(editor.indentation(request.syntax) + editor.original(request.syntax)[2:], editor.step)
             editor.replace(request.syntax, f"else:\n{nested}")

@@ -207,9 +207,19 @@ class GroupOne:
     syntax: ast.Attribute
 
 
+@dataclass(repr=False, unsafe_hash=True)
+class PassDefault:
+    """Spell out in a call the argument that it leaves to a default."""
+
+    module: Module
+    syntax: ast.Call
+    parameter: str
+    value: str
+
+
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
-CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow
+CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow | PassDefault
 StatementRequest = SplitControls | SplitLoop | Unchain | UnpackLater | AssignApart | Hoist | Separate
 Preparation = InputRequest | RunRequest | CallRequest | StatementRequest
 
