@@ -1,10 +1,12 @@
 """Follows imports: modules of the project are executed, others are known by name."""
 
 import ast
+import re
 from pathlib import Path
 
 from migrator.analysis.collections import known
 from migrator.analysis.machine import Machine
+from migrator.analysis.name_patterns import pattern_of
 from migrator.analysis.trace import Frame
 from migrator.analysis.values import MISSING, Const, External, Namespace, Object, Value, join, options, present
 from migrator.project.module import Module
@@ -39,12 +41,15 @@ def _module(machine: Machine, dotted: str, level: int = 0) -> Value:
     return found or External(".".join([RENAMED_PACKAGES.get(parts[0], parts[0]), *parts[1:]]))
 
 
-def by_name(machine: Machine, name: Value) -> Value:
+def by_name(machine: Machine, name: Value, call: ast.AST) -> Value:
     """`importlib.import_module(name)`. A computed name may be any of the modules that the project's layout suggests."""
     if isinstance(name, Const) and isinstance(name.value, str) and not name.value.startswith("."):
         return _module(machine, name.value)
     guesses = sorted(machine.imports.guesses(machine.frame.module.path) - machine.inert)
     paths = [path for path in guesses if path.name != "__init__.py" or _defines_members(machine.modules[path])]
+    if given := getattr(call, "args", None):
+        pattern = pattern_of(given[0], machine.value_of)
+        paths = [path for path in paths if re.fullmatch(pattern, path.stem)] or paths
     return known(join(Namespace(run_module(machine, path), machine.frame, path.stem, 0) for path in paths))
 
 

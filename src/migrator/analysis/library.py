@@ -526,7 +526,7 @@ def _process(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 
 @models("importlib.import_module", "__import__")
 def _import(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
-    return importing.by_name(machine, first_argument(arguments))
+    return importing.by_name(machine, first_argument(arguments), syntax)
 
 
 @models("absl.app.run")

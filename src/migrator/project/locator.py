@@ -20,6 +20,7 @@ STAR_IMPORT = re.compile(r"^\s*from (\.*)([\w.]*) import \*", re.MULTILINE)
 DOTTED_TEXT = re.compile(r"""['"]([\w./]+)['"]""")
 PACKAGE_TEMPLATE = re.compile(r"""['"]([\w.]+)\.[{%]""")  # As in "models.{}".
 COMPUTED_IMPORT = re.compile(r"""(?:import_module|__import__)\((?!\s*['"][\w.]+['"]\s*[,)])""")
+NAME_PREFIX = re.compile(r"""(?:import_module|__import__)\(\s*f?['"](\w+)(?:['"]\s*\+|[{%])""")  # As in "model_" + x.
 COMPUTED_MODULE = re.compile(r"(\w+) *= *(?:importlib\.)?" + COMPUTED_IMPORT.pattern)
 GRAPH_LIBRARY = re.compile(rb"\A(?!.*(__main__|Session\())(?=.*tensorflow)", re.DOTALL)
 NEVER_LOCAL = frozenset({"tensorflow", "__future__", "os", *sys.builtin_module_names})
@@ -107,6 +108,7 @@ class Locator:
         neighbour = importer.with_name("_")  # The package may be the importer's own, which no import of it would find.
         packages = (self._find(neighbour, dotted, 0) for dotted in PACKAGE_TEMPLATE.findall(text))
         below = tuple(os.path.join(found[1].removesuffix("__init__.py"), "") for found in packages if found)
+        below += tuple(os.path.join(folder, prefix) for folder in near for prefix in NAME_PREFIX.findall(text))
         files = {
             file
             for file in self._files - {str(importer)}
