@@ -58,6 +58,18 @@ def test_a_module_that_cannot_be_read_is_the_one_blocker_of_its_users(workspace)
     assert blockers(fix()) == ["MG296"]
 
 
+def test_a_module_that_only_its_package_imports_is_converted(workspace):
+    workspace.write(
+        {
+            "fitting/__init__.py": "from .run import fit\n",
+            "fitting/run.py": "import tensorflow as tf\nfrom . import Line\nfit = lambda x: tf.log(Line.line(x))\n",
+            "fitting/Line.py": "from .parts import half\ndef line(x):\n    return half(x) + 1\n",
+            "fitting/parts.py": "import tensorflow as tf\ndef half(x):\n    return tf.to_float(x) / 2\n",
+        }
+    )
+    assert {change.path.name for change in fix().changes} == {"run.py", "parts.py"}
+
+
 def test_a_failed_write_puts_the_program_back(workspace, monkeypatch):
     workspace.write(TWO_MODULES)
     before, replace, calls = workspace.snapshot(), os.replace, []

@@ -7,13 +7,24 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from migrator.analysis import attributes, calls, collections, expressions, statements
+from migrator.analysis import attributes, calls, collections, expressions, library, statements
 from migrator.analysis.machine import NEXT, Arguments, Flow, Machine
 from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.settings import Folds, Settings
 from migrator.analysis.syntax import dotted_name, imported_names, last_word, parameters
 from migrator.analysis.trace import Frame, Store, Trace
-from migrator.analysis.values import Function, Kind, Node, Object, Partial, Value, has_kind, nodes_in, options
+from migrator.analysis.values import (
+    TENSOR_KINDS,
+    Function,
+    Kind,
+    Node,
+    Object,
+    Partial,
+    Value,
+    has_kind,
+    nodes_in,
+    options,
+)
 from migrator.project.imports import Imports
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, remembered
@@ -79,8 +90,14 @@ class Interpreter(Machine):
                     started |= {script.path}
                     self.run_entry(script)
             self.run_unused()
+            self.scripts += [module for module in self._never_imported() if module.path not in started]
             if not self.scripts:
                 return
+
+    def _never_imported(self) -> list[Module]:
+        """A package's `__init__` may be all that imports a module, and a script inside the package does not run it."""
+        imported = {frame.module for frame in self.trace.frames}
+        return [each for each in self.modules.values() if each not in imported and "tensorflow" in each.text]
 
     def run_entry(self, module: Module) -> None:
         self.loaded, self.flags_parsed = {}, False
@@ -137,6 +154,8 @@ class Interpreter(Machine):
         # A common word such as `size` may be a tensor's name elsewhere by chance.
         evaluated = _evaluated_names(function.syntax)
         useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]
+        arrays = _used_as_arrays(function.syntax)
+        useful = [s for s in useful if s.cell.name not in arrays or not has_kind(s.value, *TENSOR_KINDS)]
         useful.sort(key=lambda store: store.frame.module is function.closure.module)
         useful += [store for store in stores if _is_given_to_a_namesake(function, store) and nodes_in(store.value)]
         by_name = {store.cell.name: store.value for store in useful}
@@ -197,6 +216,11 @@ def _is_overridden(method: Function, instance: Object) -> bool:
 
 def _names_in(function: Function) -> set[str]:
     return _words_in(function.syntax) - {_name(function), "__init__"}
+
+
+def _used_as_arrays(function: ast.AST) -> set[str | None]:
+    paths = (node for node in nodes_under(function) if type(node) is ast.Attribute)
+    return {dotted_name(path.value) for path in paths if path.attr in library.ARRAY_METHODS | library.REDUCTIONS}
 
 
 def _evaluated_names(function: ast.AST) -> set[str]:
