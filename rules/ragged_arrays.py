@@ -15,14 +15,14 @@ from migrator.analysis.syntax import (
     statement_of,
     top_statement,
 )
-from migrator.analysis.values import Sequence, walk
+from migrator.analysis.values import Const, Sequence, Value, is_opaque, options, walk
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.names import first_free
 from migrator.staging.rewrite import Rewrite
 
-MAKERS = ("numpy.array", "numpy.asarray")
+MAKERS = ("numpy.array", "numpy.asarray", "numpy.copy")
 PADS_SEQUENCES = re.compile(r"(?:\bpad_?(?:seq|sent|data|batch)\w*|def pad(?:ding)?)\(")
 OWN_FUNCTION = """def {name}(rows):
     try:
@@ -33,7 +33,7 @@ OWN_FUNCTION = """def {name}(rows):
 
 def apply(rewrite: Rewrite) -> None:
     active = rewrite.program.active
-    mixed = {row for module in active for row in _mixed_rows(module.tree)}
+    mixed = {row for module in active for row in [*_mixed_rows(module.tree), *_flagged_rows(rewrite, module)]}
 
     def is_ragged(rows: ast.expr) -> bool:
         held = (row for value in rewrite.values(rows) for row in walk(value))
@@ -76,7 +76,7 @@ def _plainly_ragged(module: Module) -> list[ast.Call]:
     pads = PADS_SEQUENCES.search(module.text)
     found = []
     for call in nodes_of(module.tree, ast.Call) if pads or "list(zip(" in module.text else ():
-        match call.args if _makes_array(module, call) else None:
+        match call.args if _makes_array(module, call) and last_word(call) != "copy" else None:
             case [ast.Call(ast.Name("list"), [ast.Call(ast.Name("zip"))])]:
                 found.append(call)
             case [ast.Name(name)] if pads and not _holds_numbers(scope_of(module.tree, call), name):
@@ -112,6 +112,20 @@ def _mixed_rows(tree: ast.Module) -> Iterator[ast.expr]:
             case ast.Assign([ast.Tuple([_, ast.Name(reward), *_])], ast.Call(ast.Attribute(attr="step"))):
                 rows: list[ast.List | ast.Tuple] = [*nodes_of(tree, ast.List), *nodes_of(tree, ast.Tuple)]
                 yield from (row for row in rows if len(row.elts) > 2 and reward in map(dotted_name, row.elts))
+
+
+def _flagged_rows(rewrite: Rewrite, module: Module) -> Iterator[ast.expr]:
+    """Rows that hold a truth value or None among computed things, as a transition holds whether it was the last."""
+    for row in nodes_of(module.tree, ast.List):
+        if len(row.elts) > 3 and any(type(each) is not ast.Constant for each in row.elts):
+            members = [[option for value in rewrite.values(each) for option in options(value)] for each in row.elts]
+            has_flag = any(held and all(map(_is_flag, held)) for held in members)
+            if has_flag and sum(any(map(is_opaque, held)) for held in members) > 1:
+                yield row
+
+
+def _is_flag(value: Value) -> bool:
+    return type(value) is Const and (value.value is None or type(value.value) is bool)
 
 
 def _makes_array(module: Module, call: ast.Call) -> bool:
