@@ -19,6 +19,7 @@ ORDER = (
     "variable_loaders",
     "racing_updates",
     "overwritten_reads",
+    "awaited_updates",
     "tensor_names",
     "dataset_iterators",
     "read_ahead",

@@ -8,7 +8,7 @@ from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, ow
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
 from migrator.staging.branch_cuts import split_controls
-from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue
+from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue, is_only_awaited
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -44,6 +44,7 @@ def check_effects(links: Links, run: Run) -> None:
     acting = {node for node in wanted if node.pulls or _updates(links, node)}
     run.may_skip_inputs = not run.site.stage and _may_not_use_an_input(links, run, wanted, fed)
     run.may_skip_inputs |= bool(run.passed_through)
+    run.awaits_updates = any(node.syntax in links.layout.choices.awaited for node in acting)
     require_no_bypassed_effects(run, wanted, acting)
     require_no_unpicked_members(links, run, wanted, acting)
     require_single_updates(run, {node for node in run.fetched if is_deferred(links, node)})
@@ -86,16 +87,31 @@ def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool
     computed = {unit: links.layout.computed_in(unit.start, unit.end) for unit in run.units}
     for unit, nodes in sorted(computed.items(), key=lambda pair: wanted.isdisjoint(pair[1])):
         acting = [node for node in nodes if (node.pulls if pulls else _acts(links, node, wanted))]
-        reached = {node.syntax for node in nodes if node in wanted} if acting else set()
+        reached: dict[ast.AST, list[Node]] = defaultdict(list)
+        for node in wanted.intersection(nodes) if acting else ():
+            reached[node.syntax].append(node)
         for node in acting:
             if (
                 node.at.speculative == unit.at.speculative
-                and (node.syntax not in reached or (node not in wanted and _is_superseded(node, nodes, wanted)))
+                and node not in wanted
+                and (not _stands_for(node, reached[node.syntax]) or _is_superseded(node, nodes, wanted))
                 and not is_deferred(links, node)
             ):
                 if wanted.isdisjoint(nodes):
                     _separate_branch_that_uses(links, unit, run, wanted)
                 _separate(links, unit, node, run)
+
+
+def _stands_for(node: Node, wanted_alike: list[Node]) -> bool:
+    """Whether a node is only another pass, or another side, of one that is wanted. A helper updates at every call."""
+    if not node.effect or "assert" in node.name.lower():
+        return bool(wanted_alike)  # A trace leaves it out if it has no use.
+    calls = _calls_to(node)
+    return any(node.excludes(other) or _calls_to(other) == calls for other in wanted_alike)
+
+
+def _calls_to(node: Node) -> list[ast.AST | None]:
+    return [frame.call for frame in dict.fromkeys(at.frame for at in node.at.ancestry())]
 
 
 def _updates_called_by(links: Links, node: Node) -> set[Node]:
@@ -294,10 +310,21 @@ def _defer_with_groups(links: Links, update: Node) -> None:
 
 def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
+    choices = links.layout.choices
+    if choices.may_prune and is_only_awaited(links, node):
+        if node.syntax not in choices.awaited:
+            choices.awaited.add(node.syntax)
+            raise Replan
+        return _leave_to_the_trace(links, run, _inseparable(node))
     # Taken apart, a helper with such a loop would hand back a function for each of its lines.
     is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
     if is_in_helper:
         _defer_with_groups(links, node)
+    is_idle = not any(each in run.site.reached for each in links.layout.computed_in(unit.start, unit.end))
+    # The run may come to the unit only through a call that builds more than it needs.
+    calls = [user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr)]
+    if is_idle and any(take_apart(links, user, user.start) for user in calls[:1]):
+        raise Replan
     if take_apart(links, unit, node.time):
         raise Replan
     if request := split_controls(links.layout, unit.statement, node.at):
@@ -305,16 +332,18 @@ def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     if can_wait(links, node):
         links.layout.choices.deferred.add(node.syntax)
         raise Replan
-    # The run may come to the unit only through a call that builds more than it needs.
-    calls = (user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr))
     if any(take_apart(links, user, user.start) for user in calls):
         raise Replan
     if loops := split_loop(links.layout.trace, unit.at, node.at):
         raise Prepare([loops])
     _defer_with_groups(links, node)
+    is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)
+    if not (node.pulls or is_check or is_only_awaited(links, node)):
+        raise _inseparable(node)
+    return _leave_to_the_trace(links, run, _inseparable(node))
+
+
+def _inseparable(node: Node) -> Blocker:
     action = "read of an input" if node.pulls else "update"
     message = f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it"
-    is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)
-    if not (node.pulls or is_check):
-        raise cannot_split(node.at, node.syntax, message)
-    _leave_to_the_trace(links, run, cannot_split(node.at, node.syntax, message))
+    return cannot_split(node.at, node.syntax, message)

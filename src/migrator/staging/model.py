@@ -162,6 +162,7 @@ class Run:
     if_open: dict[Unit, Occurrence] = field(default_factory=dict)  # Pipelines that it can do without, by their branch.
     absent: list[Slot] = field(default_factory=list)  # Made in a branch that is never taken. It hands on None.
     passed_through: set[Slot] = field(default_factory=set)  # Fed, and also computed for the sake of a gradient.
+    awaits_updates: bool = False  # It performs some only for the sake of its results.
     may_skip_inputs: bool = False  # Its step is given an element that only a trace can tell it has no use for.
 
     @property

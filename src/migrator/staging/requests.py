@@ -254,6 +254,7 @@ class Choices:
     still_global: set[ast.AST] = field(default_factory=set)  # Targets in moved code whose values helpers read.
     deferred: set[ast.AST] = field(default_factory=set)
     in_place: set[ast.AST] = field(default_factory=set)  # Deferred updates that need no step.
+    awaited: set[ast.AST] = field(default_factory=set)  # Updates that a trace keeps only if something waits for them.
 
 
 def cannot_split(at: Occurrence, syntax: ast.AST, message: str, advice: str = SPLIT_ADVICE) -> Blocker:

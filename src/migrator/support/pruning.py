@@ -25,12 +25,18 @@ def reads_when_needed(function: Any) -> Any:
     return reads_what_it_uses(function)
 
 
+def when_needed(update: Callable[[], Any]) -> Any:
+    """Builds an update that a step performs only if one of its results or other updates waits for it."""
+    with tf.name_scope(_WHEN_NEEDED):
+        return update()
+
+
 def _effects_of(op: Any) -> set[str]:
     """The types of the ops that do more than read a variable or draw: this one, or those in its branches or body."""
     if not op.op_def.is_stateful or _HARMLESS.match(op.type):
         return set()
     if op.type not in ("If", "Case", "While", "StatefulPartitionedCall"):
-        return {op.type}
+        return {_WHEN_NEEDED if _WHEN_NEEDED in op.name else op.type}
     names = [function.name for each in op.node_def.attr.values() for function in [each.func, *each.list.func]]
     bodies = [op.graph._get_function(name).graph for name in names if name]
     return {effect for body in bodies for inner in body.get_operations() for effect in _effects_of(inner)}
@@ -39,7 +45,8 @@ def _effects_of(op: Any) -> set[str]:
 def _is_optional(op: Any, effects: set[str], is_attached: bool) -> bool:
     """Whether TensorFlow 1 ran such an op only for the sake of others. A check that nothing waits for was fetched."""
     return _WHEN_NEEDED in op.name or all(
-        is_attached if effect in _REMARKS else op.outputs and _FOR_THEIR_VALUES.match(effect) for effect in effects
+        is_attached if effect in _REMARKS else op.outputs and _FOR_THEIR_VALUES.match(effect)
+        for effect in effects - {_WHEN_NEEDED}
     )
 
 

@@ -43,7 +43,7 @@ def underscored_fetches(run: Run) -> set[ast.expr]:
 def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:
     """A step leaves out reads, checks, Python calls and the updates inside a layer, unless its results need them."""
     behind = ancestors(node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes)
-    if not operations and any("updates_inline" in node.details for node in behind):
+    if run.awaits_updates or (not operations and any("updates_inline" in node.details for node in behind)):
         return True
     return any(node.pulls or ONLY_WHEN_NEEDED.search(node.name) for node in behind)
 
