@@ -2,13 +2,11 @@
 
 import ast
 
-from migrator.analysis.syntax import last_word, words
+from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import LOOPS, cells_of
-from migrator.analysis.values import Kind, Node, literal_text, nodes_in
+from migrator.analysis.values import Node, literal_text, nodes_in
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.links import Links
-
-AWAITABLE = words("assign assign_add assign_sub apply")
 
 
 def can_wait(links: Links, update: Node) -> bool:
@@ -17,24 +15,6 @@ def can_wait(links: Links, update: Node) -> bool:
         return _is_only_stored(links, update) or _is_only_grouped(update)
     users = [other for other in links.layout.trace.nodes if update in other.inputs]
     return update.effect and all(user.name == "add_to_collection" for user in users) and _is_only_stored(links, update)
-
-
-def is_only_awaited(links: Links, update: Node) -> bool:
-    """Whether no run asks for an update itself, but only for tensors that wait for it."""
-    trace = links.layout.trace
-    if not (isinstance(update.syntax, ast.Call) and update.effect and update.name in AWAITABLE):
-        return False
-    carriers = {node for node in links.layout.computed if node.syntax is update.syntax}
-    is_awaited = False
-    for node in trace.nodes:
-        if not carriers.isdisjoint(node.inputs):
-            if node.name in ("control_dependencies", "cond"):
-                carriers.add(node)
-            elif node.kind is not Kind.TENSOR or node.name in ("add_to_collection", "get_collection"):
-                return False
-            is_awaited |= node.name == "control_dependencies"
-    fetched = (node for site in trace.sites for fetch in site.fetches for node in fetch.nodes)
-    return is_awaited and carriers.isdisjoint(fetched)
 
 
 def is_from_the_queue(links: Links, node: Node) -> bool:

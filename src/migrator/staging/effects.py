@@ -4,11 +4,12 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above
+from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above, text_of
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
+from migrator.staging.awaited_updates import is_only_awaited, perform_when_needed
 from migrator.staging.branch_cuts import split_controls
-from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue, is_only_awaited
+from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -106,8 +107,8 @@ def _stands_for(node: Node, wanted_alike: list[Node]) -> bool:
     """Whether a node is only another pass, or another side, of one that is wanted. A helper updates at every call."""
     if not node.effect or "assert" in node.name.lower():
         return bool(wanted_alike)  # A trace leaves it out if it has no use.
-    calls = _calls_to(node)
-    return any(node.excludes(other) or _calls_to(other) == calls for other in wanted_alike)
+    beside = [other for other in wanted_alike if not node.excludes(other)]
+    return _calls_to(node) in map(_calls_to, beside) if beside else bool(wanted_alike)
 
 
 def _calls_to(node: Node) -> list[ast.AST | None]:
@@ -152,11 +153,19 @@ def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting
     for at, syntax, value in [*picks, *((run.site.at, fetch.syntax, fetch.value) for fetch, _ in run.items)]:
         choices = [wanted.intersection(nodes_in(option)) for option in options(value)] if type(value) is Union else []
         effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
+        if len(effects) > 1 and isinstance(syntax, ast.Subscript) and text_of(syntax.slice) != "-1":
+            # The passes of a loop that come after the member that is picked may update too.
+            uneven = frozenset.union(*effects) - frozenset.intersection(*effects)
+            repeated = (node for node in uneven if node.at.loops() - run.site.at.loops())
+            perform_when_needed(links, run, [node for node in repeated if is_only_awaited(links, node)])
         for chosen, other in permutations(effects, 2):
             if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
                 if all(can_wait(links, node) for node in chosen ^ other):
                     links.layout.choices.deferred.update(node.syntax for node in chosen ^ other)
                     raise Replan
+                if all(is_only_awaited(links, node) for node in chosen ^ other):
+                    perform_when_needed(links, run, chosen ^ other)
+                    continue
                 message = "this picks one of several updates, and a step that builds them would perform them all"
                 raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
 
@@ -311,11 +320,8 @@ def _defer_with_groups(links: Links, update: Node) -> None:
 def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
     choices = links.layout.choices
-    if choices.may_prune and is_only_awaited(links, node):
-        if node.syntax not in choices.awaited:
-            choices.awaited.add(node.syntax)
-            raise Replan
-        return _leave_to_the_trace(links, run, _inseparable(node))
+    if node.syntax in choices.awaited or (choices.may_prune and is_only_awaited(links, node)):
+        return perform_when_needed(links, run, [node])
     # Taken apart, a helper with such a loop would hand back a function for each of its lines.
     is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
     if is_in_helper:

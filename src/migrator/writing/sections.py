@@ -22,6 +22,7 @@ from migrator.writing.code import CodeWriter, is_operation
 from migrator.writing.routines import Header, Routine
 
 ASSIGNMENT = re.compile(rf"((?:{BLANK}\n|#.*\n)*)([^=]+?) = (.*(?:\n(?![A-Za-z_]).*)*)")
+LAZY = re.compile(r"(map|filter)\(|\(.*\sfor\s", re.DOTALL)  # Unpacking these is what runs their code.
 
 Parameters = list[tuple[Hashable, str]]
 """For each parameter, the identity of its value and the name that it should have."""
@@ -40,7 +41,8 @@ def returning_directly(body: list[str]) -> list[str]:
     """`x = f()` and then `return x` is `return f()`."""
     assignment = ASSIGNMENT.fullmatch(body[-2]) if len(body) > 1 else None
     if assignment and body[-1] == f"return {assignment[2]}" and " = " not in assignment[3].partition("(")[0]:
-        return [*body[:-2], f"{assignment[1]}return {assignment[3]}"]
+        is_walked = "," in assignment[2] and LAZY.match(assignment[3])
+        return body if is_walked else [*body[:-2], f"{assignment[1]}return {assignment[3]}"]
     return body
 
 
