@@ -9,7 +9,7 @@ from migrator.analysis.changes import mutate
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.trace import Store
-from migrator.analysis.unset_attributes import role_if_unset, stored_names
+from migrator.analysis.unset_attributes import is_never_a_member, role_if_unset, stored_names
 from migrator.analysis.values import (
     MISSING,
     NONE,
@@ -123,7 +123,9 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
                 cells.append(cell)
                 return present(cell.value)
             found = importing.submodule(machine, owner, name)
-            return MISSING if owner.frame and is_opaque(found) else found
+            if owner.frame and is_opaque(found):
+                return Object(role=Role.UNSET) if is_never_a_member(machine, owner.frame.module, name) else MISSING
+            return found
         case Node():
             return handles.attribute(machine, owner, name, syntax)
         case Sequence() if name in owner.names and owner.items.exact:

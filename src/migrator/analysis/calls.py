@@ -92,8 +92,8 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
         return enter(machine, callee, scoped, syntax, direct, shift)
     if type(callee) is Method:
         return _call_method(machine, callee, arguments, syntax)
-    if type(callee) is Object and callee.role is Role.UNSET and arguments.nodes():
-        return machine.node(Kind.TENSOR, syntax, arguments.nodes())  # No run gets this far.
+    if type(callee) is Object and callee.role is Role.UNSET:  # No run gets this far.
+        return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object(role=Role.UNSET)
     if is_opaque(callee):
         return library.call_unknown(machine, arguments, syntax)
     match callee:

@@ -8,10 +8,13 @@ from migrator.analysis.machine import Machine
 from migrator.analysis.syntax import binders_of, dotted_name, last_word, words
 from migrator.analysis.trace import Load
 from migrator.analysis.values import Class, External, Object, Role, is_opaque
+from migrator.project.module import Module
 from migrator.project.trees import nodes_under, remembered
 
 UNSEEN_BINDINGS = re.compile(r"\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
 STAR_IMPORT = re.compile(r"import\s*\*")
+MODULE_HOOKS = re.compile(r"^def __getattr__|sys\.modules", re.MULTILINE)
+SETS_BY_TEXT = re.compile(r"setattr\(|__dict__|\bvars\(")
 PLAIN_BASES = (External("builtins.object"), External("abc.ABC"))
 REFLECTION = words("__dict__ setattr __setattr__ __getattr__ __getattribute__")
 
@@ -33,6 +36,16 @@ def is_never_set(machine: Machine, path: ast.expr) -> bool:
         return _is_undefined(machine, path.id)
     cls = class_if_unset(machine, path)
     return cls is not None and role_if_unset(cls, last_word(path)) is Role.UNSET
+
+
+def is_never_a_member(machine: Machine, module: Module, name: str) -> bool:
+    """Whether nothing, in the module or outside it, gives it this name."""
+    is_open = any(sign.search(module.text) for sign in (UNSEEN_BINDINGS, STAR_IMPORT, MODULE_HOOKS))
+    if is_open or module.path.name == "__init__.py" or name.startswith("__") or binders_of(module.tree, name):
+        return False
+    return not any(
+        name in stored_names(each.tree) or SETS_BY_TEXT.search(each.text) for each in machine.modules.values()
+    )
 
 
 def role_if_unset(cls: Class, name: str) -> Role:
