@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from migrator.analysis.syntax import argument
 from migrator.analysis.values import Const, Node
+from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
 
@@ -26,3 +27,27 @@ def apply(rewrite: Rewrite) -> None:
             editor = rewrite.editor(node.at.module)
             written = editor.original(tag)
             editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
+    for tag, module in _named_like_their_inputs(rewrite).items():
+        rewrite.editor(module).replace(tag, f'{tag.id} + "_1"')
+
+
+def _named_like_their_inputs(rewrite: Rewrite) -> dict[ast.Name, Module]:
+    """`scalar(tag, placeholder(..., name=tag))`, where the tag is known only at run time."""
+    found = {}
+    for node in rewrite.trace.nodes:
+        tag = (
+            argument(node.syntax, 0, "name")
+            if node.name.startswith("summary.") and isinstance(node.syntax, ast.Call)
+            else None
+        )
+        if isinstance(tag, ast.Name) and not node.given_name:
+            beside = (
+                given.syntax
+                for given in node.inputs
+                if given.name == "placeholder" and given.at.frame is node.at.frame and given.scope is node.scope
+            )
+            if any(
+                isinstance(call, ast.Call) and getattr(argument(call, 2, "name"), "id", "") == tag.id for call in beside
+            ):
+                found[tag] = node.at.module
+    return found

@@ -25,6 +25,7 @@ from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
 from migrator.staging.branch_runs import with_runs_in_branches
 from migrator.staging.cached_attributes import with_caches_tested
+from migrator.staging.cached_runs import with_cached_runs_as_functions
 from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.feed_builders import with_feeds_built_apart
 from migrator.staging.forwarders import without_forwarders
@@ -48,6 +49,7 @@ PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
 SIMPLIFICATIONS = (
     with_properties_read_early,
+    with_cached_runs_as_functions,
     with_feeds_built_apart,
     with_runs_in_loops,
     with_models_named,
