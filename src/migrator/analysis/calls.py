@@ -32,6 +32,7 @@ from migrator.analysis.values import (
     Kind,
     Method,
     Missing,
+    Namespace,
     Node,
     Object,
     Partial,
@@ -93,7 +94,10 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
     if type(callee) is Method:
         return _call_method(machine, callee, arguments, syntax)
     if type(callee) is Object and callee.role is Role.UNSET:  # No run gets this far.
-        return machine.node(Kind.TENSOR, syntax, arguments.nodes()) if arguments.nodes() else Object(role=Role.UNSET)
+        if direct and not machine.speculating and _is_from_a_module(machine, syntax):
+            machine.failed_call = syntax
+        if arguments.nodes():
+            return machine.node(Kind.TENSOR, syntax, arguments.nodes())
     if is_opaque(callee):
         return library.call_unknown(machine, arguments, syntax)
     match callee:
@@ -125,6 +129,13 @@ def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST
             machine.record_fields.update(names)
             return record
     return library.call_unknown(machine, arguments, syntax)
+
+
+def _is_from_a_module(machine: Machine, call: ast.AST) -> bool:
+    match call:
+        case ast.Call(ast.Attribute(owner)):
+            return type(machine.value_of(owner)) is Namespace
+    return False
 
 
 def _after_bound(callee: Partial, given: Arguments) -> Arguments:
