@@ -170,6 +170,7 @@ def dynamic_decode(
     parallel_iterations: int = 32,
     swap_memory: bool = False,
     scope: Any = None,
+    **ignored: Any,
 ) -> tuple[Any, Any, Any]:
     """Steps a decoder until every sequence has finished. Returns its outputs, its last state and the lengths."""
     with variable_scope(scope, "decoder"):
