@@ -160,6 +160,6 @@ def _exists(node: ast.AST) -> bool:
     name = dotted_name(node.func if isinstance(node, ast.Call) else node) or ""
     resolved = resolve(name.replace("tf.", "tensorflow.", 1)) if name.startswith("tf.") else None
     if resolved is None or resolved.symbol is None:
-        return resolved is None or resolved.spelling.startswith("contrib")
+        return resolved is None or resolved.is_module or resolved.spelling.startswith("contrib")
     keywords = {keyword.arg for keyword in node.keywords if keyword.arg} if isinstance(node, ast.Call) else set()
     return not resolved.symbol.params or bool(resolved.rest) or keywords <= {*resolved.symbol.params, "name"}

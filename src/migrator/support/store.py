@@ -130,17 +130,24 @@ def _building() -> bool:
 def once(make: Callable[[], _T], topic: Any = None) -> _T:
     """Calls `make` when a block is built. Replays of the block get the same result without the call.
 
-    Calls are matched up by their order among those with the same code and `topic`.
+    Calls are matched up by their order among those with the same code and `topic`. An error is raised again too.
     """
     visit = _context.visit
     if visit is None:
         return make()
     key = getattr(make, "__code__", make), topic
-    results: list[_T] = visit.recorded.setdefault(key, [])
+    results: list[tuple[_T] | Exception] = visit.recorded.setdefault(key, [])
     if visit.replaying and results:
         index = visit.counts.get(key, 0)
         visit.counts[key] = index + 1
-        return results[index % len(results)]  # a tf.while_loop body is built once, but eagerly it runs many times
-    with tf.init_scope():
-        results.append(make())
-    return results[-1]
+        outcome = results[index % len(results)]  # a tf.while_loop body is built once, but eagerly it runs many times
+    else:
+        try:
+            with tf.init_scope():
+                outcome = (make(),)
+        except Exception as error:
+            outcome = error
+        results.append(outcome)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome[0]
