@@ -65,7 +65,9 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
     if not owners:
         return NONE  # This raises an error, so the program does not get here with these values.
     if len(owners) == 1:
-        value = known(_read(machine, owners[0], name, syntax, cells))
+        value = _read(machine, owners[0], name, syntax, cells)
+        is_unset = value is MISSING and is_never_a_member(machine, owners[0], name)
+        value = Object(role=Role.UNSET) if is_unset else known(value)
     else:
         machine.trace.chooses_models |= sum(type(each) is Object and each.cls is not None for each in owners) > 1
         value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
@@ -123,9 +125,7 @@ def _read(machine: Machine, owner: Value, name: str, syntax: ast.expr, cells: li
                 cells.append(cell)
                 return present(cell.value)
             found = importing.submodule(machine, owner, name)
-            if owner.frame and is_opaque(found):
-                return Object(role=Role.UNSET) if is_never_a_member(machine, owner.frame.module, name) else MISSING
-            return found
+            return MISSING if owner.frame and is_opaque(found) else found
         case Node():
             return handles.attribute(machine, owner, name, syntax)
         case Sequence() if name in owner.names and owner.items.exact:

@@ -7,8 +7,7 @@ import re
 from migrator.analysis.machine import Machine
 from migrator.analysis.syntax import binders_of, dotted_name, last_word, words
 from migrator.analysis.trace import Load
-from migrator.analysis.values import Class, External, Object, Role, is_opaque
-from migrator.project.module import Module
+from migrator.analysis.values import Class, External, Namespace, Object, Role, Value, is_opaque
 from migrator.project.trees import nodes_under, remembered
 
 UNSEEN_BINDINGS = re.compile(r"\b(exec|globals|locals|vars|get_ipython)\(|builtins|%run|%store")
@@ -38,8 +37,11 @@ def is_never_set(machine: Machine, path: ast.expr) -> bool:
     return cls is not None and role_if_unset(cls, last_word(path)) is Role.UNSET
 
 
-def is_never_a_member(machine: Machine, module: Module, name: str) -> bool:
-    """Whether nothing, in the module or outside it, gives it this name."""
+def is_never_a_member(machine: Machine, owner: Value, name: str) -> bool:
+    """Whether this is a module to which nothing, inside it or outside, gives this name."""
+    if not (isinstance(owner, Namespace) and owner.frame):
+        return False
+    module = owner.frame.module
     is_open = any(sign.search(module.text) for sign in (UNSEEN_BINDINGS, STAR_IMPORT, MODULE_HOOKS))
     if is_open or module.path.name == "__init__.py" or name.startswith("__") or binders_of(module.tree, name):
         return False
