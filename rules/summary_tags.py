@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from migrator.analysis.syntax import argument
 from migrator.analysis.values import Const, Node
-from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
 
@@ -27,27 +26,21 @@ def apply(rewrite: Rewrite) -> None:
             editor = rewrite.editor(node.at.module)
             written = editor.original(tag)
             editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
-    for tag, module in _named_like_their_inputs(rewrite).items():
-        rewrite.editor(module).replace(tag, f'{tag.id} + "_1"')
+    computed = (node for node in rewrite.trace.nodes if node.name.startswith("summary.") and not node.given_name)
+    for name, module in {
+        _name_at(node, 0): node.at.module for node in computed if _is_named_as_its_input(node)
+    }.items():
+        assert name
+        rewrite.editor(module).replace(name, rewrite.editor(module).filled('{} + "_1"', name))
 
 
-def _named_like_their_inputs(rewrite: Rewrite) -> dict[ast.Name, Module]:
+def _is_named_as_its_input(summary: Node) -> bool:
     """`scalar(tag, placeholder(..., name=tag))`, where the tag is known only at run time."""
-    found = {}
-    for node in rewrite.trace.nodes:
-        tag = (
-            argument(node.syntax, 0, "name")
-            if node.name.startswith("summary.") and isinstance(node.syntax, ast.Call)
-            else None
-        )
-        if isinstance(tag, ast.Name) and not node.given_name:
-            beside = (
-                given.syntax
-                for given in node.inputs
-                if given.name == "placeholder" and given.at.frame is node.at.frame and given.scope is node.scope
-            )
-            if any(
-                isinstance(call, ast.Call) and getattr(argument(call, 2, "name"), "id", "") == tag.id for call in beside
-            ):
-                found[tag] = node.at.module
-    return found
+    beside = (each for each in summary.inputs if each.at.frame is summary.at.frame and each.scope is summary.scope)
+    names = (_name_at(each, 2) for each in beside if each.name == "placeholder")
+    return bool(tag := _name_at(summary, 0)) and any(name and tag and name.id == tag.id for name in names)
+
+
+def _name_at(node: Node, position: int) -> ast.Name | None:
+    given = argument(node.syntax, position, "name") if isinstance(node.syntax, ast.Call) else None
+    return given if isinstance(given, ast.Name) else None

@@ -174,7 +174,9 @@ def _fields(row: Sequence) -> list[Value]:
 def subscript(machine: Machine, syntax: ast.Subscript) -> Value:
     owner, index = machine.evaluate(syntax.value), machine.evaluate(syntax.slice)
     results = [_subscript(machine, option, index, syntax) for option in options_but_none(owner)]
-    value = known(present(join(result for result, _ in results)))
+    value = present(join(result for result, _ in results))
+    is_lacking = value is MISSING and machine.speculating and type(owner) is Table
+    value = Object(role=Role.UNSET) if is_lacking else known(value)
     machine.note_pick(index, syntax.slice, value)
     return machine.load(results[0][1] if len(results) == 1 else None, syntax, value)
 

@@ -25,6 +25,7 @@ from migrator.analysis.values import (
     has_kind,
     has_only_kind,
     has_role,
+    is_absent,
     is_opaque,
     is_undecided,
     literal_text,
@@ -159,7 +160,11 @@ def run(
         if not all(isinstance(found, Node) for found in held) and not (
             machine.speculating and feed is None and not item.nodes
         ):
-            if machine.speculating and item.syntax is fetch and _is_lacking(machine, fetch):
+            if (
+                machine.speculating
+                and item.syntax is fetch
+                and (_is_lacking(machine, fetch) or all(map(is_absent, held)))
+            ):
                 machine.premature_runs.append(machine.blocker("MG204", fetch, UNTRACED, UNUSED_ADVICE))
                 return Object()
             return machine.block("MG204", item.syntax, UNTRACED, UNUSED_ADVICE if machine.speculating else FETCH_ADVICE)

@@ -197,7 +197,10 @@ class Layout:
             count = len(self.open)
             receivers = {frame.receiver for frame in self.trace.frames if frame.syntax in self.builders} - {None}
             for leaf in list(self.leaves()):
-                if leaf in asked_for or self._computes(leaf):
+                is_asked_for = leaf in asked_for or (
+                    type(leaf.statement) is ast.With and leaf.statement in self.choices.opened
+                )
+                if is_asked_for or self._computes(leaf):
                     self._open_if_needed(leaf, receivers)
             for occurrence in [at for at in asked_for if at and at.statement in self.open]:
                 for frame in self.called_by[occurrence]:

@@ -55,7 +55,11 @@ class Promoter(SlotFinder):
             choices.opened.update(setup)
             self._changed = True
             return
-        if setup and self._changed:
+        is_in_scope = isinstance(statement, ast.With) and occurrence.parent is level and len(statement.body) > 1
+        if choices.split and is_in_scope and statement not in choices.opened and not self.layout.is_unit(level):
+            choices.opened.add(statement)  # Its other statements can stay.
+            self._changed = True
+        if (setup or (is_in_scope and statement in choices.opened)) and self._changed:
             return
         self._changed |= statement not in self.layout.choices.promoted
         self.layout.choices.promoted.add(statement)
