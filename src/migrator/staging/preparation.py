@@ -146,7 +146,7 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             lines = (f"{editor.original(target)} = {standalone(editor.original(value))}" for target, value in pairs)
             editor.replace(request.syntax, f"\n{editor.indentation(request.syntax)}".join(lines))
         elif isinstance(request, UnpackLater):
-            name = fresh_name(editor, request.syntax, ["element"], taken)
+            name = fresh_name(editor, request.syntax, [getattr(request.syntax, "attr", "element")], taken)
             members = ast.unparse(ast.Assign([request.syntax], ast.Name(name), lineno=1))
             editor.change(statement_of(module.tree, request.syntax)).after.append(members)
             editor.replace(request.syntax, name)

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from migrator.analysis.name_patterns import pattern_of
-from migrator.analysis.syntax import has_call, last_word
+from migrator.analysis.syntax import dotted_name, has_call, last_word, names_in
 from migrator.analysis.trace import Event, Load, Mark, Note, Occurrence, Store, Trace
 from migrator.analysis.values import (
     ANY_KEY,
@@ -21,13 +21,14 @@ from migrator.analysis.values import (
     is_iterator,
     join,
 )
+from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.changing_reads import is_walked, protect_changing_reads
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
 from migrator.staging.repeated_stores import is_superseded, require_steady_shapes
-from migrator.staging.requests import Hoist, Prepare, cannot_split
+from migrator.staging.requests import Hoist, Preparation, Prepare, UnpackLater, cannot_split
 from migrator.staging.slot_listings import listed_updates
 
 
@@ -91,6 +92,16 @@ def _is_outside(links: Links, unit: Unit, store: Store) -> bool:
     return not links.layout.bears(store.value) and not (isinstance(owner, Value) and links.layout.bears(owner))
 
 
+def _attributes_set_apart(module: Module, statement: ast.stmt) -> list[Preparation]:
+    """For `self.names, weight = make(...)`, where the attribute can take its value on the next line."""
+    match statement:
+        case ast.Assign([ast.Tuple(targets)]) if all(map(dotted_name, targets)):
+            owners = {name for each in targets if isinstance(each, ast.Attribute) for name in names_in(each)}
+            if owners.isdisjoint(map(dotted_name, targets)):
+                return [UnpackLater(module, each) for each in targets if isinstance(each, ast.Attribute)]
+    return []
+
+
 def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) -> None:
     unit.stateful = True
     statement, module = event.at.statement, event.frame.module
@@ -101,6 +112,8 @@ def _only_once(links: Links, replay: Replay, unit: Unit, event: Note | Store) ->
         events = links.layout.trace.events[event.at.start : event.at.end]
         stores = (each for each in events if type(each) is Store and each.at is event.at)
         if any(_is_local(each) or links.layout.bears(each.value) for each in stores):
+            if requests := _attributes_set_apart(module, statement):
+                raise Prepare(requests)
             message = "this statement both sets a name and changes Python state"
             raise cannot_split(event.at, statement, message, "Give each a statement of its own.")
         replay.guarded[statement] = module
@@ -139,7 +152,7 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
         if _is_only_value_read(links, store):
             return
         if creates and isinstance(made := [None, *getattr(store.syntax, "args", ())][-1], ast.Call):
-            raise Prepare([Hoist(store.at.module, made, last_word(made).lower())])
+            raise Prepare([Hoist(store.at.module, made, last_word(made).lower().removeprefix("get_"))])
         if creates and (call := _called_for(store)):
             raise Prepare([Hoist(store.at.module, call, getattr(store.syntax, "attr", "entry"))])
         if creates:

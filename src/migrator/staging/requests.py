@@ -73,7 +73,7 @@ class AssignApart:
 
 @dataclass(repr=False, unsafe_hash=True)
 class UnpackLater:
-    """Give a tuple inside an assignment's target a name, and unpack that in the next statement."""
+    """Give a part of an assignment's target a name, and assign that to it in the next statement."""
 
     module: Module
     syntax: ast.expr
