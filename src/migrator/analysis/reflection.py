@@ -38,6 +38,7 @@ from migrator.project.trees import nodes_of, nodes_under, parents_in
 
 TEXT_OF_TENSORFLOW = re.compile(r"""["'](tf|slim)\.""")
 ANY_ACTIVATION = "getattr(tf.nn, ...)"
+NN_MODULES = (External("tensorflow.nn"), External("tensorflow.compat.v1.nn"))
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
 
 
@@ -136,7 +137,7 @@ def _holds_tensorflow(owner: Value) -> bool:
 
 def _getattr(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     name, owner = _attribute_name(arguments), first_argument(arguments)
-    if owner == External("tensorflow.nn") and (name is None or tfapi.exists_in_tf2(f"nn.{name}")):
+    if owner in NN_MODULES and (name is None or tfapi.exists_in_tf2(f"nn.{name}")):
         return join([External(ANY_ACTIVATION), *arguments.positional[2:]])
     on_library = any(isinstance(option, External) for option in options(owner))
     if name is None and isinstance(syntax, ast.Call) and len(syntax.args) > 1:

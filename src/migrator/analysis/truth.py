@@ -117,7 +117,7 @@ def is_a(machine: Machine, value: Value, classes: Value) -> bool | None:
     """Decides the type tests of helpers that take a tensor or an array, or one input or a list of them."""
     listed = classes.items.values if type(classes) is Sequence and classes.items.exact else (classes,)
     names = {each.name if type(each) is External else "" for each in listed}
-    if names == {"tensorflow.Tensor"} and not machine.speculating:
+    if {name.replace(".compat.v1", "") for name in names} == {"tensorflow.Tensor"} and not machine.speculating:
         return _is_tensor(value)
     if type(value) is Node and value.kind in TENSOR_KINDS:
         # What an op returns may be a list.

@@ -16,7 +16,7 @@ from migrator.staging import keras_1_layers
 from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 
-KERAS = re.compile(r"(?P<package>(?:tensorflow\.(?:python\.|contrib\.)?)?keras)(?:\.|$)")
+KERAS = re.compile(r"(?P<package>(?:tensorflow\.(?:python\.|contrib\.|compat\.v1\.)?)?keras)(?:\.|$)")
 OLD_METRIC_KEYS = ("acc", "val_acc")
 
 

@@ -5,10 +5,11 @@ import operator
 import re
 from typing import Any, NamedTuple
 
-from migrator.analysis.syntax import binders_of, dotted_name, last_word
+from migrator.analysis.syntax import binders_of, dotted_name, imported_path, last_word
 from migrator.project.trees import nodes_under, parents_in
 
-SPELLINGS = ("tf.__version__", "tf.VERSION", "tf.version.VERSION", "tensorflow.__version__")
+SPELLINGS = ("__version__", ".VERSION")
+VERSION = re.compile(r"(tf|tensorflow)(\.compat\.v1)?\.(__version__|(version\.)?VERSION)")
 OLD, NEW = "1.15.5", "2.22.0"
 FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "list": list, "map": map}
 CLASSES = frozenset({"LooseVersion", "StrictVersion", "parse_version", "Version", "parse"})
@@ -48,7 +49,7 @@ class _Evaluation:
         match node:
             case None:
                 return None
-            case _ if dotted_name(node) in SPELLINGS:
+            case _ if self._is_version(node):
                 self.has_asked = True
                 return self.version
             case ast.Name("int"):
@@ -77,10 +78,13 @@ class _Evaluation:
         assert node
         return ast.literal_eval(node)
 
+    def _is_version(self, path: ast.AST) -> bool:
+        return bool(VERSION.fullmatch(imported_path(self.tree, path) or dotted_name(path) or ""))
+
     def _definition(self, name: str) -> ast.expr:
         """Only a name for the version is followed. Any other is a setting, which its author may change."""
         (binder,) = binders_of(self.tree, name)
         match parents_in(self.tree)[binder]:
-            case ast.Assign([_], given) if any(dotted_name(part) in SPELLINGS for part in nodes_under(given)):
+            case ast.Assign([_], given) if any(map(self._is_version, nodes_under(given))):
                 return given
         raise LookupError(name)
