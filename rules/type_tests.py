@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.mentions import Mention
-from migrator.analysis.syntax import dotted_name
+from migrator.analysis.syntax import argument, dotted_name
 from migrator.analysis.values import Kind, has_kind
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -19,19 +19,19 @@ def apply(rewrite: Rewrite) -> None:
         if name == "Tensor" and isinstance(test, ast.Compare):
             _test_for_instance(rewrite, mention, test)
         test = parents[test] if isinstance(test, ast.Tuple) else test
-        if not isinstance(test, ast.Call) or not test.args:
+        if not isinstance(test, ast.Call) or not (tested := argument(test, 0, "x")):
             continue
         is_test = test.func is mention.syntax if name == "is_tensor" else dotted_name(test.func) == "isinstance"
         if is_test and name.endswith("Session") and isinstance(assertion := parents[test], ast.Assert):
             editor.remove(assertion)
-        elif is_test and not name.endswith("Session") and _may_be_spec(rewrite, test.args[0]):
+        elif is_test and not name.endswith("Session") and _may_be_spec(rewrite, tested):
             tf = rewrite.tf(module)
             rewrite.claimed.add(mention.syntax)
             if name == "Tensor":
                 editor.replace(mention.syntax, f"({tf}.Tensor, {tf}.TensorSpec)")
             else:
                 template = f"(isinstance({{}}, {tf}.TensorSpec) or {tf}.is_tensor({{}}))"
-                editor.replace(test, editor.filled(template, test.args[0], test.args[0]))
+                editor.replace(test, editor.filled(template, tested, tested))
 
 
 def _test_for_instance(rewrite: Rewrite, mention: Mention, test: ast.Compare) -> None:

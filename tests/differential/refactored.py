@@ -11,11 +11,16 @@ from fixture_case import Fixture, all_fixtures
 from differential.mutations import MUTATIONS
 from differential.outcomes import Outcome, Verdict, convert
 from differential.refactorings import REFACTORINGS
+from differential.respellings import RESPELLINGS
 from migrator.verify.outputs import ANY, Tolerance, first_difference
 from migrator.verify.runner import Runner
 
 # Each kind makes one change from each of its lists.
-KINDS = {"refactored": [REFACTORINGS] * 4, "mutated": [MUTATIONS, MUTATIONS, REFACTORINGS]}
+KINDS = {
+    "refactored": [REFACTORINGS] * 4,
+    "mutated": [MUTATIONS, MUTATIONS, REFACTORINGS],
+    "respelled": [RESPELLINGS] * 2,
+}
 SAY_SESSION = ("lookalikes_left_alone",)  # They have a `Session` of their own, which looks like one left over.
 
 

@@ -42,7 +42,8 @@ def test_python_around_the_graph_does_what_it_did(kind, seed, tmp_path, old, tf2
 
 # Most mutations leave a program that fails on TensorFlow 1. These two don't.
 @pytest.mark.parametrize(
-    ("kind", "seed"), [*(("refactored", seed) for seed in range(4)), ("mutated", 2), ("mutated", 6)]
+    ("kind", "seed"),
+    [*(("refactored", seed) for seed in range(4)), ("mutated", 2), ("mutated", 6), ("respelled", 0), ("respelled", 1)],
 )
 def test_a_changed_fixture_keeps_its_numbers(kind, seed, tmp_path, old, tf2):
     if not old.version.startswith("1."):
