@@ -18,7 +18,8 @@ HERE = pathlib.Path(__file__).parent
 RECORDING = HERE / "recorded.json"
 
 sys.path.insert(0, str(HERE.parent))
-tf1_cases, contrib_cases, _ = (importlib.import_module(f"support.{n}_cases") for n in ("tf1", "contrib", "keras"))
+KINDS = ("tf1", "contrib", "keras", "shape")
+tf1_cases, contrib_cases, *_ = (importlib.import_module(f"support.{kind}_cases") for kind in KINDS)
 
 
 class Api:

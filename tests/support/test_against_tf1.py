@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import contrib_cases, keras_cases, tf1_cases  # noqa: F401 (each adds to the cases)
+from support import contrib_cases, keras_cases, shape_cases, tf1_cases  # noqa: F401 (each adds to the cases)
 from support.harness import Api, support, tf
 
 HERE = Path(__file__).parent

@@ -70,10 +70,16 @@ def _float_pair(labels: Any, predictions: Any) -> tuple[Any, Any]:
     return labels, predictions
 
 
-def _without_last_axis(tensor: Any, rank: int | None) -> Any:
-    """Drops a last axis of size 1 from a tensor that has one axis more than `rank`."""
-    has_extra = rank is not None and tensor.shape.rank == rank + 1 and tensor.shape[-1] in (1, None)
-    return tf.squeeze(tensor, -1) if has_extra else tensor
+def _without_last_axis(tensor: Any, other: Any, excess: int = 1) -> Any:
+    """Drops a last axis of size 1 from a tensor that has `excess` axes more than `other`."""
+    rank = tensor.shape.rank
+    if rank == 0 or (rank is not None and tensor.shape[-1] not in (1, None)):
+        return tensor
+    if rank is not None and other.shape.rank is not None:
+        return tf.squeeze(tensor, -1) if rank == other.shape.rank + excess else tensor
+    # Only the run knows the ranks. Left as it is, [N, 1] would broadcast against [N].
+    kept = tf.rank(tensor) - tf.cast(tf.rank(tensor) == tf.rank(other) + excess, tf.int32)
+    return tf.reshape(tensor, tf.shape(tensor)[:kept])
 
 
 def absolute_difference_loss(
@@ -200,8 +206,7 @@ def sparse_softmax_cross_entropy_loss(
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
     logits = tf.convert_to_tensor(logits)
-    rank = None if logits.shape.rank is None else logits.shape.rank - 1
-    labels, weights = (_without_last_axis(tf.convert_to_tensor(value), rank) for value in (labels, weights))
+    labels, weights = (_without_last_axis(tf.convert_to_tensor(value), logits, excess=0) for value in (labels, weights))
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 

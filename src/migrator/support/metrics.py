@@ -38,14 +38,23 @@ def _streaming(name: Any, default_name: str, amounts: dict[str, Any], result: Ca
 
 def _same_rank(labels: Any, predictions: Any) -> tuple[Any, Any]:
     labels, predictions = tf.convert_to_tensor(labels), tf.convert_to_tensor(predictions)
-    return _without_last_axis(labels, predictions.shape.rank), _without_last_axis(predictions, labels.shape.rank)
+    return _without_last_axis(labels, predictions), _without_last_axis(predictions, labels)
+
+
+def _with_last_axis(tensor: Any, other: Any) -> Any:
+    """Adds a last axis to a tensor that has one axis fewer than `other`, unless it is known to be a scalar."""
+    rank = tensor.shape.rank
+    if rank == 0:
+        return tensor
+    if rank is not None and other.shape.rank is not None:
+        return tensor[..., tf.newaxis] if rank + 1 == other.shape.rank else tensor
+    added = tf.ones([tf.cast(tf.rank(tensor) + 1 == tf.rank(other), tf.int32)], tf.int32)
+    return tf.reshape(tensor, tf.concat([tf.shape(tensor), added], 0))
 
 
 def _weights_like(values: Any, weights: Any) -> Any:
-    weights = _without_last_axis(tf.cast(1.0 if weights is None else weights, tf.float32), values.shape.rank)
-    if weights.shape.rank and weights.shape.rank + 1 == values.shape.rank:
-        weights = weights[..., tf.newaxis]
-    return weights * tf.ones_like(values, tf.float32)
+    weights = _without_last_axis(tf.cast(1.0 if weights is None else weights, tf.float32), values)
+    return _with_last_axis(weights, values) * tf.ones_like(values, tf.float32)
 
 
 def _outcomes(labels: Any, predictions: Any, weights: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .metrics import _even_thresholds, _Metric, _streaming, _threshold_counts
+from .metrics import _even_thresholds, _Metric, _streaming, _threshold_counts, _with_last_axis
 
 
 def _thresholds_function(default_name: str, misses: str) -> Callable[..., _Metric]:
@@ -64,8 +64,7 @@ def _top_k_function(kind: str, misses: str) -> Callable[..., _Metric]:
             raise NotImplementedError("class_id is not supported")
         best = tf.cast(tf.math.top_k(predictions, k).indices, tf.int64)
         if not isinstance(labels, tf.SparseTensor):
-            labels = tf.convert_to_tensor(labels, tf.int64)
-            labels = labels[..., tf.newaxis] if labels.shape.rank < best.shape.rank else labels
+            labels = _with_last_axis(tf.convert_to_tensor(labels, tf.int64), best)
         hits = tf.cast(tf.sets.size(tf.sets.intersection(best, labels)), tf.float64)
         candidates = k if kind == "precision" else tf.sets.size(tf.sets.union(best[..., :0], labels))
         scale = tf.cast(1.0 if weights is None else weights, tf.float64)
