@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from support.contrib_cases import slopes
 from support.tf1_cases import case, data
 
 
@@ -30,3 +31,20 @@ def metrics_of_unknown_rank(tf):
     loss = tf.losses.sparse_softmax_cross_entropy
     losses = [loss(ids, any_rank(tf, scores), column), loss(any_rank(tf, ids[:, None]), scores, any_rank(tf, column))]
     return [update() if callable(update) else update for _, update in metrics], losses
+
+
+@case
+def padding_past_the_longest_sequence(tf):
+    cells, seq2seq, series, lengths = tf.nn.rnn_cell, tf.contrib.seq2seq, data(2, 4, 3), any_batch(tf, [3, 2])
+    series[:, 3] = np.nan
+    inputs = any_batch(tf, series) * tf.get_variable("gain", initializer=1.0, trainable=False)
+    attending = seq2seq.AttentionWrapper(
+        cells.GRUCell(2), seq2seq.LuongAttention(2, tf.constant(data(2, 3, 2))), alignment_history=True
+    )
+    attended, state = tf.nn.dynamic_rnn(attending, inputs, lengths, dtype=tf.float32, scope="attending")
+    both, _ = tf.nn.bidirectional_dynamic_rnn(cells.GRUCell(2), cells.LSTMCell(1), inputs, lengths, dtype=tf.float32)
+    empty, _ = tf.nn.dynamic_rnn(cells.BasicRNNCell(2), inputs, [0, 0], dtype=tf.float32, scope="empty")
+    shifted = tf.get_variable("shift", [3]) + any_batch(tf, data(4, 2, 3))
+    by_time, last = tf.nn.dynamic_rnn(cells.GRUCell(1), shifted, [1, 2], dtype=tf.float32, time_major=True)
+    outputs = [attended, *both, empty, by_time, last]
+    return outputs, state.alignment_history.stack(), slopes(tf, outputs)

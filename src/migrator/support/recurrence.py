@@ -54,6 +54,9 @@ def dynamic_rnn(
     series = [tf.convert_to_tensor(part) for part in tf.nest.flatten(inputs)]
     series = series if time_major else [_swap_batch_and_time(part) for part in series]
     steps, batch_size = _size_of(series[0], 0), _size_of(series[0], 1)
+    last = steps
+    if sequence_length is not None:  # Padding past the longest sequence is never read; the outputs there stay zero.
+        last = tf.minimum(steps, tf.maximum(1, tf.reduce_max(tf.cast(sequence_length, tf.int32))))
     with variable_scope(scope or "rnn"):
         state = _start_state(cell, initial_state, batch_size, dtype)
         dtype = dtype or tf.nest.flatten(state)[0].dtype
@@ -79,7 +82,7 @@ def dynamic_rnn(
 
         start = (0, sinks, tf.nest.flatten(state))
         _, sinks, flat_state = tf.while_loop(
-            lambda time, *_: time < steps, body, start, parallel_iterations=parallel_iterations or 32
+            lambda time, *_: time < last, body, start, parallel_iterations=parallel_iterations or 32
         )
     stacked = [sink.stack() for sink in sinks]
     stacked = [tf.ensure_shape(part, series[0].shape[:2].concatenate(part.shape[2:])) for part in stacked]
