@@ -48,3 +48,13 @@ def padding_past_the_longest_sequence(tf):
     by_time, last = tf.nn.dynamic_rnn(cells.GRUCell(1), shifted, [1, 2], dtype=tf.float32, time_major=True)
     outputs = [attended, *both, empty, by_time, last]
     return outputs, state.alignment_history.stack(), slopes(tf, outputs)
+
+
+@case
+def sequence_weights_of_another_shape(tf):
+    loss, targets, weights = tf.contrib.seq2seq.sequence_loss, np.arange(6, dtype=np.int32) % 3, abs(data(6))
+    return [
+        loss(tf.constant(data(6, 1, 3)), tf.constant(targets[None]), tf.constant(weights[None])),
+        loss(tf.constant(data(2, 3, 3)), tf.constant(targets[:, None]), tf.constant(weights[:, None]), False),
+        loss(tf.constant(data(2, 3, 3)), tf.constant(targets.reshape(2, 3)), tf.constant(weights.reshape(3, 2))),
+    ]

@@ -22,7 +22,9 @@ def sequence_loss(
     logits, weights = tf.convert_to_tensor(logits), tf.convert_to_tensor(weights)
     score = softmax_loss_function or tf.nn.sparse_softmax_cross_entropy_with_logits
     losses = score(labels=tf.reshape(targets, [-1]), logits=tf.reshape(logits, [-1, _size_of(logits, 2)]))
-    losses = tf.reshape(losses, [_size_of(logits, 0), _size_of(logits, 1)]) * weights
+    sizes = [_size_of(logits, 0), _size_of(logits, 1)]
+    # Like the targets, the weights count in their flat order, whatever their shape.
+    losses = tf.reshape(losses, sizes) * tf.reshape(weights, sizes)
     averaged = [axis for axis, wanted in enumerate((average_across_batch, average_across_timesteps)) if wanted]
     summed = [axis for axis, wanted in enumerate((sum_over_batch, sum_over_timesteps)) if wanted]
     if averaged and summed:
@@ -30,7 +32,8 @@ def sequence_loss(
     if not averaged and not summed:
         return losses
     counted = weights if averaged else tf.cast(weights != 0, losses.dtype)
-    return tf.math.divide_no_nan(tf.reduce_sum(losses, averaged or summed), tf.reduce_sum(counted, averaged or summed))
+    axis = None if len(averaged + summed) == 2 else averaged + summed
+    return tf.math.divide_no_nan(tf.reduce_sum(losses, axis), tf.reduce_sum(counted, axis))
 
 
 def sequence_loss_by_example(
