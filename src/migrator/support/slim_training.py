@@ -80,6 +80,11 @@ def _scaled_gradient(grad: Any, scale: Callable[[Any], Any]) -> Any:
     return scale(grad)
 
 
+def _multiplier(multipliers: Any, var: Any, name: str) -> Any:
+    """The factor under a variable or under its name. Keys are compared by identity, since `==` builds an op."""
+    return next((factor for key, factor in multipliers.items() if key is var), multipliers.get(name))
+
+
 def create_train_op(
     total_loss: Any,
     optimizer: Any,
@@ -154,8 +159,8 @@ def optimize_loss(
         for index, var in enumerate(trained):
             if gradient_noise_scale is not None:
                 grads[index] = tf.random.truncated_normal(tf.shape(var)) * gradient_noise_scale + grads[index]
-            if var.name in (gradient_multipliers or {}):
-                grads[index] = tf.math.scalar_mul(gradient_multipliers[var.name], grads[index])
+            if (factor := _multiplier(gradient_multipliers or {}, var, var.name)) is not None:
+                grads[index] = tf.math.scalar_mul(factor, grads[index])
         if "global_gradient_norm" in wanted or "gradient_norm" in wanted:
             scalar_summary("global_norm/gradient_norm", tf.linalg.global_norm(grads))
         if callable(clip_gradients):
@@ -178,9 +183,9 @@ def clip_gradient_norms(gradients_to_variables: Any, max_norm: Any) -> list[tupl
     return [(None if grad is None else _scaled_gradient(grad, clip), var) for grad, var in gradients_to_variables]
 
 
-def multiply_gradients(grads_and_vars: Any, gradient_multipliers: dict[str, Any]) -> list[tuple[Any, Any]]:
+def multiply_gradients(grads_and_vars: Any, gradient_multipliers: dict[Any, Any]) -> list[tuple[Any, Any]]:
     def multiplied(grad: Any, var: Any) -> Any:
-        factor = gradient_multipliers.get(variable_name(var))
+        factor = _multiplier(gradient_multipliers, var, variable_name(var))
         return grad if factor is None else _scaled_gradient(grad, lambda values: values * factor)
 
     return [(multiplied(grad, var), var) for grad, var in grads_and_vars]
