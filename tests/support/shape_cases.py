@@ -58,3 +58,10 @@ def sequence_weights_of_another_shape(tf):
         loss(tf.constant(data(2, 3, 3)), tf.constant(targets[:, None]), tf.constant(weights[:, None]), False),
         loss(tf.constant(data(2, 3, 3)), tf.constant(targets.reshape(2, 3)), tf.constant(weights.reshape(3, 2))),
     ]
+
+
+@case
+def keras_constants_of_another_shape(tf):
+    values = {"short": [1, 2, 3], "turned": data(3, 2), "single": 0.5}
+    constant = tf.keras.initializers.Constant
+    return [tf.get_variable(name, [2, 3], initializer=constant(value)) for name, value in values.items()]

@@ -192,9 +192,13 @@ class identity_initializer(_Initializer):
         return self.gain * tf.eye(*shape, dtype=dtype)
 
 
-def _without_keras_seed(initializer: Any) -> Any:
-    """An equal that draws anew at each call. A Keras 3 initializer would give all its variables the same values."""
-    if not type(initializer).__module__.startswith("keras.") or not hasattr(initializer, "seed"):
+def _as_in_keras_2(initializer: Any) -> Any:
+    """A Keras initializer as it was. A random one of Keras 3 would give all its variables the same values."""
+    if not type(initializer).__module__.startswith("keras."):
+        return initializer
+    if type(initializer).__name__ == "Constant":  # Keras 3 would broadcast a list, instead of filling it in.
+        return constant_initializer(initializer.value)
+    if not hasattr(initializer, "seed"):
         return initializer
     kinds = {
         "VarianceScaling": (variance_scaling_initializer, ("scale", "mode", "distribution")),

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from .collected import GraphKeys, _AllVariables, _collect_penalty, _Entry, local_variables
-from .initializers import _without_keras_seed, glorot_uniform_initializer, zeros_initializer
+from .initializers import _as_in_keras_2, glorot_uniform_initializer, zeros_initializer
 from .lifting import _initial_value
 from .scopes import AUTO_REUSE, _join, get_variable_scope
 from .seeds import _seed_trace
@@ -78,7 +78,7 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
         return initializer
     if inspect.isclass(initializer):
         initializer = initializer()
-    initializer = _without_keras_seed(initializer)
+    initializer = _as_in_keras_2(initializer)
     parameters = inspect.signature(initializer).parameters
     if not parameters or (shape.rank is None and all(each.default is not each.empty for each in parameters.values())):
         return initializer
