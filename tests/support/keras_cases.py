@@ -167,3 +167,9 @@ def keras_containers(tf):
     outputs = [net(x, training=True), net(x), early(x, training=True), late(x), late(x, True)]
     lists = [net.trainable_variables, net.weights, net.first.weights, net.first.non_trainable_weights, early.weights]
     return trained(tf, outputs), [tf.constant([var.name for var in each]) for each in lists]
+
+
+@case
+def keras_penalties_left_out(tf):
+    l1_l2, x = tf.keras.regularizers.l1_l2, tf.constant(data(2, 3))
+    return [penalty(x) for penalty in (l1_l2(), l1_l2(0.1), l1_l2(l2=0.1), l1_l2(0.2, 0.0))]

@@ -38,6 +38,7 @@ def rewrite_call(symbol: Symbol, positional: list[str], keywords: dict[str, str]
     if any(text not in unsupported[name] for name, text in given.items() if name in unsupported):
         return None
     if symbol.target is not None and (symbol.same_call or not starred):
+        rule = rule | {"add": {}} if starred else rule  # The stars may hold what seems to be absent.
         arguments = _plain_arguments(symbol, rule, positional, keywords, given)
         if arguments is not None:
             return CallRewrite(symbol.target, None, arguments)
@@ -95,7 +96,8 @@ def _plain_arguments(
         arguments.append((None if stays_positional else new, text))
     for name, text in rule.get("add", {}).items():
         if name not in present:
-            arguments.append((None if not arguments and order[:1] == (name,) else name, _substitute(text, {})))
+            is_alone = not arguments and len(rule["add"]) == 1
+            arguments.append((None if is_alone and order[:1] == (name,) else name, _substitute(text, {})))
     return arguments
 
 

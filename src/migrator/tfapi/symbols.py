@@ -74,7 +74,8 @@ def _native(name: str) -> Symbol | None:
     if not exists_in_tf2(name):
         return None
     is_module = tf2_entry(name) == "."
-    return Symbol(name, is_module, target=f"tf.{name}", traits=_traits(name), same_call=not is_module)
+    params = tuple(table("calls.toml")["calls"].get(name, {}).get("params", ()))
+    return Symbol(name, is_module, params, f"tf.{name}", traits=_traits(name), same_call=not is_module)
 
 
 def _attribute(name: str) -> Symbol | None:
