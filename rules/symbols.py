@@ -7,7 +7,7 @@ from functools import partial
 from migrator import bundle, tfapi
 from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set
-from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names, words
 from migrator.analysis.trace import Blocker, Occurrence
 from migrator.analysis.values import Function, Partial, Sequence, ancestors, options
 from migrator.edits import lists
@@ -16,6 +16,11 @@ from migrator.staging.rewrite import Rewrite
 
 # Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
 SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
+# Unless the program calls them itself, these are for `compile`. A saved model that named a piece would not load.
+COMPILED = words(
+    "keras.metrics.binary_accuracy keras.backend.binary_crossentropy keras.backend.categorical_crossentropy "
+    "keras.backend.sparse_categorical_crossentropy"
+)
 KEYWORD = re.compile(r"\w+( *= *)")
 COMPLEMENTED_TWICE = re.compile(r"^(rate *= *)1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$")
 SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
@@ -27,6 +32,8 @@ def apply(rewrite: Rewrite) -> None:
         if mention.syntax in rewrite.claimed or _is_removed(rewrite, mention) or not means_tf1:
             continue
         parent = parents_in(mention.module.tree)[mention.syntax]
+        if _stays_with_keras(rewrite, mention, parent):
+            continue
         if parent in rewrite.resolved_calls and any(
             value in rewrite.plan.lifetimes.erased for value in rewrite.values(parent)
         ):
@@ -61,6 +68,24 @@ def _is_removed(rewrite: Rewrite, mention: Mention) -> bool:
         ):
             return True
     return False
+
+
+def _stays_with_keras(rewrite: Rewrite, mention: Mention, parent: ast.AST) -> bool:
+    """Whether Keras 3's own function serves better here than its piece."""
+    name = mention.resolved.name
+    if name == "keras.backend.batch_dot":  # In standalone Keras it has had the new meaning since 2.3.
+        return _is_of_standalone_keras(rewrite, mention)
+    if name not in COMPILED or getattr(parent, "func", None) is mention.syntax:
+        return False
+    calls = rewrite.resolved_calls.items()
+    return not any(resolved.name == name and call.func not in rewrite.trace.symbols for call, (_, resolved) in calls)
+
+
+def _is_of_standalone_keras(rewrite: Rewrite, mention: Mention) -> bool:
+    """By now an import of its backend names `tensorflow.keras`, so the program's other imports have to tell."""
+    imported = (path for module in rewrite.program.modules.values() for path in imported_names(module.tree).values())
+    is_spelled_out = ".keras." in (dotted_name(mention.syntax) or "")
+    return not is_spelled_out and any(path.partition(".")[0] == "keras" for path in imported)
 
 
 def _module(rewrite: Rewrite, mention: Mention, parent: ast.AST) -> None:

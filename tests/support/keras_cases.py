@@ -170,6 +170,31 @@ def keras_containers(tf):
 
 
 @case
+def keras_backend_functions(tf):
+    backend, x, labels = tf.keras.backend, tf.constant(data(3, 3)), tf.constant(np.eye(3, dtype=np.float32))
+    heads, capsules = tf.constant(data(2, 2, 3, 2)), tf.constant(data(2, 2, 3))
+    losses = [
+        backend.binary_crossentropy(labels, tf.sigmoid(x)),
+        backend.binary_crossentropy(labels, tf.sigmoid(x), from_logits=True),
+        backend.categorical_crossentropy(labels, tf.nn.softmax(x)),
+        backend.categorical_crossentropy(labels, tf.abs(x), axis=0),
+        backend.sparse_categorical_crossentropy(tf.constant([2, 0, 1]), tf.nn.softmax(x)),
+    ]
+    products = [
+        backend.batch_dot(x, x, 1),
+        backend.batch_dot(capsules, capsules, [2, 2]),
+        backend.batch_dot(heads, heads, 3),
+        backend.batch_dot(heads, tf.transpose(heads, [0, 1, 3, 2])),
+        backend.batch_dot(capsules, heads, [2, 2]),
+        backend.batch_dot(capsules[..., :2], heads, [2, 3]),
+    ]
+    chosen = [backend.switch(condition, lambda: x, -x) for condition in (x[0, 0] > 0, x[0] > 0, x[:, :1] > 0, labels)]
+    chosen += [backend.switch(x[0, 1:] > -0.5, heads, lambda: -heads), backend.switch(labels[0], x[0], x[1])]
+    accuracy = tf.keras.metrics.binary_accuracy
+    return losses, products, chosen, accuracy(labels, x), accuracy(labels[0], x[0], 0.0)
+
+
+@case
 def keras_penalties_left_out(tf):
     l1_l2, x = tf.keras.regularizers.l1_l2, tf.constant(data(2, 3))
     return [penalty(x) for penalty in (l1_l2(), l1_l2(0.1), l1_l2(l2=0.1), l1_l2(0.2, 0.0))]
