@@ -6,16 +6,19 @@ from functools import partial
 
 from migrator import bundle, tfapi
 from migrator.analysis.mentions import Mention, no_equal
-from migrator.analysis.symbols import canonical_set
+from migrator.analysis.symbols import canonical_set, position_of
 from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names, words
 from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Function, Partial, Sequence, ancestors, options
+from migrator.analysis.values import Function, Node, Partial, Sequence, Value, ancestors, options
 from migrator.edits import lists
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
 # Given a list of tables, these split the ids among them by remainder. TensorFlow 2's split them by division.
 SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_loss nn.sampled_softmax_loss")
+# This one split them by division, unless it was asked not to.
+SAFE_LOOKUP = "nn.safe_embedding_lookup_sparse"
+SPLITS = canonical_set("split unstack")
 # Unless the program calls them itself, these are for `compile`. A saved model that named a piece would not load.
 COMPILED = words(
     "keras.metrics.binary_accuracy keras.backend.binary_crossentropy keras.backend.categorical_crossentropy "
@@ -194,7 +197,7 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         _ask_device_function(rewrite, mention, call)
     positional = [editor.original(arg) for arg in call.args]
     keywords = {keyword.arg: editor.original(keyword.value) for keyword in call.keywords if keyword.arg}
-    if symbol.name in SHARDED and _has_shards(rewrite, call) and "div" not in keywords.get("partition_strategy", ""):
+    if _shards_by_remainder(rewrite, symbol.name, call):
         if not symbol.piece:
             raise no_equal(mention, call)
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
@@ -225,7 +228,7 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
 def _ask_device_function(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     """TensorFlow 2 takes only a device's name, so the function is asked once for all the ops under it."""
     given = argument(call, 0, "device_name_or_function")
-    values = [option for value in rewrite.values(given) for option in options(value)] if given else []
+    values = _given(rewrite, given)
     if given and any(isinstance(value, Function | Partial) or getattr(value, "cls", None) for value in values):
         editor = rewrite.editor(mention.module)
         editor.replace(given, editor.filled(rewrite.piece(mention.module, "device_for_ops") + "({})", given))
@@ -238,12 +241,24 @@ def _runs_eagerly(rewrite: Rewrite) -> bool:
     return is_eager and not rewrite.trace.sites
 
 
+def _given(rewrite: Rewrite, given: ast.expr | None) -> list[Value]:
+    return [option for value in rewrite.values(given) for option in options(value)] if given else []
+
+
 def _may_be_list(rewrite: Rewrite, given: ast.expr | None) -> bool:
-    return bool(given and any(isinstance(o, Sequence) for value in rewrite.values(given) for o in options(value)))
+    return any(isinstance(value, Sequence) for value in _given(rewrite, given))
 
 
-def _has_shards(rewrite: Rewrite, call: ast.Call) -> bool:
-    return _may_be_list(rewrite, argument(call, 0, "params") or argument(call, 0, "weights"))
+def _shards_by_remainder(rewrite: Rewrite, function: str, call: ast.Call) -> bool:
+    if function not in SHARDED and function != SAFE_LOOKUP:
+        return False
+    strategy = argument(call, position_of(function, "partition_strategy"), "partition_strategy")
+    by_remainder = "div" not in ast.unparse(strategy) if strategy else function in SHARDED
+    tables = argument(call, 0, "params") or argument(call, 0, "weights") or argument(call, 0, "embedding_weights")
+    is_split = any(
+        type(value) is Node and value.name in SPLITS and not value.whole for value in _given(rewrite, tables)
+    )
+    return by_remainder and (is_split or _may_be_list(rewrite, tables))
 
 
 def _is_differentiated_twice(rewrite: Rewrite, call: ast.Call) -> bool:
