@@ -27,6 +27,7 @@ ORDER = (
     "library_names",
     "library_calls",
     "narrow_floats",
+    "numpy_lists",
     "star_imports",
     "keras_defaults",
     "fixed_switches",

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -36,6 +37,9 @@ def _lift(tensor: Any, done: dict[Any, list[Any]]) -> Any:
 
 def _initial_value(source: Any, dtype: Any) -> tuple[Any, Callable[[], Any]]:
     """A variable's first value, and a function that computes it afresh."""
+    members = tf.nest.flatten(source) if dtype is None and isinstance(source, (list, tuple)) else []
+    if members and isinstance(members[0], np.float64) and not any(map(tf.is_tensor, members)):
+        dtype = tf.float32  # as in a graph; eagerly such a list stays float64
 
     def compute() -> Any:
         with tf.init_scope():
