@@ -19,6 +19,8 @@ SHARDED = canonical_set("nn.embedding_lookup nn.embedding_lookup_sparse nn.nce_l
 # This one split them by division, unless it was asked not to.
 SAFE_LOOKUP = "nn.safe_embedding_lookup_sparse"
 SPLITS = canonical_set("split unstack")
+# TensorFlow 2's take any number of axes, and so have to know the rank.
+POOLS = canonical_set("nn.max_pool nn.avg_pool")
 # Unless the program calls them itself, these are for `compile`. A saved model that named a piece would not load.
 COMPILED = words(
     "keras.metrics.binary_accuracy keras.backend.binary_crossentropy keras.backend.categorical_crossentropy "
@@ -212,6 +214,8 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
     callee = rewrite.piece(module, changed.piece) if changed.piece else _spelled(rewrite, mention, changed.callee or "")
+    if symbol.name in POOLS and any(map(_has_no_rank, _given(rewrite, argument(call, 0, "value")))):
+        callee = rewrite.dotted(module, f"{changed.callee}2d")
     if SCHEDULE.fullmatch(symbol.name) and _runs_eagerly(rewrite):
         callee = f"{rewrite.piece(module, 'lazy_schedule')}({callee})"
     if callee != dotted_name(call.func):
@@ -259,6 +263,17 @@ def _shards_by_remainder(rewrite: Rewrite, function: str, call: ast.Call) -> boo
         type(value) is Node and value.name in SPLITS and not value.whole for value in _given(rewrite, tables)
     )
     return by_remainder and (is_split or _may_be_list(rewrite, tables))
+
+
+def _has_no_rank(value: Value) -> bool:
+    """Whether this is a placeholder without a shape, or the result of a `squeeze` that names no axis."""
+    match value:
+        case Node(name="placeholder", syntax=ast.Call() as call):
+            shape = argument(call, 1, "shape")
+            return shape is None or ast.unparse(shape) == "None"
+        case Node(name="squeeze", syntax=ast.Call() as call):
+            return not (argument(call, 1, "axis") or argument(call, 3, "squeeze_dims"))
+    return False
 
 
 def _is_differentiated_twice(rewrite: Rewrite, call: ast.Call) -> bool:
