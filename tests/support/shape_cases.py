@@ -65,3 +65,18 @@ def keras_constants_of_another_shape(tf):
     values = {"short": [1, 2, 3], "turned": data(3, 2), "single": 0.5}
     constant = tf.keras.initializers.Constant
     return [tf.get_variable(name, [2, 3], initializer=constant(value)) for name, value in values.items()]
+
+
+@case
+def sizes_that_are_partly_known(tf):
+    images, resize = any_batch(tf, data(2, 4, 6, 1)), tf.image.resize_images
+    count, pixels = tf.shape(images)[0], tf.cast(abs(images) * 255, tf.uint8)
+    rows = [
+        tf.layers.flatten(resize(images, [2, 9], preserve_aspect_ratio=True)),
+        tf.layers.flatten(resize(images, tf.shape(any_batch(tf, data(2, 3, 2)))[1:3])),
+        resize(images[0], [count, 3])[..., 0],
+        tf.distributions.Normal(0.0, 1.0).sample([count, 3]),
+        tf.distributions.Normal(data(3), 1.0).sample(count),
+    ]
+    same = resize(pixels, tf.shape(pixels)[1:3]), resize(pixels, [4, 9], preserve_aspect_ratio=True)
+    return [tf.layers.dense(each, 1) for each in rows], same

@@ -5,6 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .shapes import _known_sizes
+
 
 class _Distribution:
     event_shape: Any = tf.TensorShape([])
@@ -22,13 +24,12 @@ class _Distribution:
         return self.entropy() + self.kl_divergence(other)
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: Any = None) -> Any:
-        shape = tf.reshape(tf.convert_to_tensor(sample_shape, tf.int32), [-1])
-        known = tf.get_static_value(tf.convert_to_tensor(sample_shape, tf.int32))
+        shape = tf.convert_to_tensor(sample_shape, tf.int32)
+        shape = shape if shape.shape.rank == 1 else tf.reshape(shape, [-1])
         draws = self._draw(tf.reduce_prod(shape), seed)
         samples = tf.reshape(draws, tf.concat([shape, tf.shape(draws)[1:]], 0))
-        if known is None:
-            return samples
-        return tf.ensure_shape(samples, tf.TensorShape(known.reshape(-1)) + self.batch_shape + self.event_shape)
+        samples.set_shape(_known_sizes(shape) + self.batch_shape + self.event_shape)
+        return samples
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Any:
         return self.sample([n], seed)

@@ -4,6 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .shapes import _known_sizes
+
 
 class ResizeMethod:
     BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
@@ -50,15 +52,17 @@ def resize_images(
     if images.shape.rank is None:  # TensorFlow 1's flips took such a tensor for one image; today's leave it open.
         images = tf.ensure_shape(images, [None] * (4 if images.op.type == "ExpandDims" else 3))
     if preserve_aspect_ratio:
-        current = tf.cast(tf.shape(images)[-3:-1], tf.float32)
+        sides = images.shape[-3:-1]  # Where these are known, so is the new size.
+        current = tf.cast(sides.as_list() if sides.is_fully_defined() else tf.shape(images)[-3:-1], tf.float32)
         size = tf.cast(tf.round(current * tf.reduce_min(tf.cast(size, tf.float32) / current)), tf.int32)
-    known = tf.get_static_value(size)
-    if known is not None and images.shape[-3:-1].as_list() == known.tolist():
+    known = _known_sizes(size).with_rank(2)
+    if not preserve_aspect_ratio and known.is_fully_defined() and images.shape[-3:-1] == known:
         return images
     resize: Any = (resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area)[method]
-    if images.shape.rank == 3:
-        return resize(images[tf.newaxis], size, align_corners)[0]
-    return resize(images, size, align_corners)
+    is_single = images.shape.rank == 3
+    resized = resize(images[tf.newaxis] if is_single else images, size, align_corners)
+    resized.set_shape([None, *known, None])
+    return resized[0] if is_single else resized
 
 
 def resize_image_with_pad(

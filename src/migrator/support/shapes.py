@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 
 class Dimension(int):
@@ -22,6 +23,11 @@ def whole_sizes(shape: Any) -> Any:
         return [whole_sizes(size) for size in shape]
     is_whole = isinstance(shape, (float, np.floating)) and shape == int(shape)
     return int(shape) if is_whole or isinstance(shape, str) else shape
+
+
+def _known_sizes(sizes: Any) -> Any:
+    """The static shape that a vector stands for. `tf.get_static_value` knows either all of the sizes or none."""
+    return tf.fill(sizes, False).shape
 
 
 def shape_text(shape: Any) -> str:
