@@ -80,3 +80,10 @@ def sizes_that_are_partly_known(tf):
     ]
     same = resize(pixels, tf.shape(pixels)[1:3]), resize(pixels, [4, 9], preserve_aspect_ratio=True)
     return [tf.layers.dense(each, 1) for each in rows], same
+
+
+@case
+def states_of_unknown_shape(tf):
+    series, cells = any_batch(tf, data(2, 3, 2)), tf.nn.rnn_cell
+    outputs, _ = tf.nn.dynamic_rnn(cells.BasicRNNCell(2), series, initial_state=any_rank(tf, data(2, 2)))
+    return outputs, cells.BasicLSTMCell(3).zero_state(tf.shape(series)[:1], tf.float32)

@@ -26,7 +26,8 @@ class LSTMStateTuple(NamedTuple):
 
 
 def _batch_of_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
-    batch = _as_list(batch_size)
+    is_vector = tf.is_tensor(batch_size) and batch_size.shape.rank == 1  # as `tf.shape(x)[:1]` is
+    batch = tf.unstack(batch_size) if is_vector else _as_list(batch_size)
     state = _map_nest(lambda size: tf.zeros([*batch, *tf.TensorShape(whole_sizes(size))], dtype), sizes)
     for member in _leaves(state) if not any(map(tf.is_tensor, batch)) else ():
         if tf.is_symbolic_tensor(member):

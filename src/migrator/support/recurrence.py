@@ -275,4 +275,4 @@ def _has_rows(value: Any) -> bool:
 
 
 def _shaped_like(new: Any, old: Any) -> Any:
-    return new if isinstance(new, tf.TensorArray) else tf.ensure_shape(new, old.shape)
+    return new if isinstance(new, tf.TensorArray) or old.shape.rank is None else tf.ensure_shape(new, old.shape)
