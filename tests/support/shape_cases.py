@@ -87,3 +87,9 @@ def states_of_unknown_shape(tf):
     series, cells = any_batch(tf, data(2, 3, 2)), tf.nn.rnn_cell
     outputs, _ = tf.nn.dynamic_rnn(cells.BasicRNNCell(2), series, initial_state=any_rank(tf, data(2, 2)))
     return outputs, cells.BasicLSTMCell(3).zero_state(tf.shape(series)[:1], tf.float32)
+
+
+@case
+def causal_separable_convolution(tf):
+    series = any_batch(tf, data(2, 5, 2))
+    return [tf.layers.separable_conv1d(series, 2, 3, padding="causal", dilation_rate=rate) for rate in (1, 2)]

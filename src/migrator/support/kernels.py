@@ -41,13 +41,19 @@ def _add_bias(outputs: Any, bias: Any, channels_first: bool) -> Any:
     return outputs if bias is None else tf.nn.bias_add(outputs, bias, "NCHW" if channels_first else None)
 
 
+def _padded_if_causal(x: Any, kernel: Any, padding: str, rates: list[int]) -> tuple[Any, str]:
+    """The input, and the padding that is left to the op."""
+    if padding.lower() != "causal":
+        return x, padding.upper()
+    return tf.pad(x, [[0, 0], [rates[0] * (kernel.shape[0] - 1), 0], [0, 0]]), "VALID"
+
+
 def _convolve(
     inputs: Any, kernel: Any, strides: list[int], padding: str, rates: list[int], channels_first: bool
 ) -> Any:
     def convolve(x: Any) -> Any:
-        if padding.lower() == "causal":
-            x = tf.pad(x, [[0, 0], [rates[0] * (kernel.shape[0] - 1), 0], [0, 0]])
-        return tf.nn.convolution(x, kernel, strides, "SAME" if padding.upper() == "SAME" else "VALID", dilations=rates)
+        x, rest = _padded_if_causal(x, kernel, padding, rates)
+        return tf.nn.convolution(x, kernel, strides, "SAME" if rest == "SAME" else "VALID", dilations=rates)
 
     return _channels_last(convolve, inputs, channels_first)
 
@@ -71,8 +77,9 @@ def _separable(
 ) -> Any:
     def convolve(x: Any) -> Any:
         if len(strides) == 1:
+            x, rest = _padded_if_causal(x, kernels[0], padding, rates)
             flat = kernels[0][tf.newaxis], kernels[1][tf.newaxis]
-            return _separable(x[:, tf.newaxis], flat, strides * 2, padding, [1, *rates], False)[:, 0]
+            return _separable(x[:, tf.newaxis], flat, strides * 2, rest, [1, *rates], False)[:, 0]
         x = tf.nn.depthwise_conv2d(x, kernels[0], [1, *strides, 1], padding.upper(), dilations=rates)
         return x if kernels[1] is None else tf.nn.conv2d(x, kernels[1], 1, "VALID")
 
