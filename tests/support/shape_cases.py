@@ -93,3 +93,12 @@ def states_of_unknown_shape(tf):
 def causal_separable_convolution(tf):
     series = any_batch(tf, data(2, 5, 2))
     return [tf.layers.separable_conv1d(series, 2, 3, padding="causal", dilation_rate=rate) for rate in (1, 2)]
+
+
+@case
+def divergence_of_unlike_normals(tf):
+    kinds, divergence = tf.contrib.distributions, tf.distributions.kl_divergence
+    diagonal = kinds.MultivariateNormalDiag(data(2, 3), abs(data(2, 3)) + 0.5)
+    lower = kinds.MultivariateNormalTriL(data(3), np.tril(data(3, 3)) + 2 * np.eye(3, dtype=np.float32))
+    full = kinds.MultivariateNormalFullCovariance(data(3), np.eye(3, dtype=np.float32) + 0.1)
+    return [divergence(*pair) for other in (lower, full) for pair in ((diagonal, other), (other, diagonal))]

@@ -224,7 +224,7 @@ class MultivariateNormalTriL(_Distribution):
     def covariance(self, name: Any = None) -> Any:
         return tf.matmul(self._factor, self._factor, transpose_b=True)
 
-    def kl_divergence(self, other: "MultivariateNormalTriL", name: Any = None) -> Any:
+    def kl_divergence(self, other: Any, name: Any = None) -> Any:
         return other._half_squares(self._factor) - other.log_prob(self.loc) - self.entropy()
 
 

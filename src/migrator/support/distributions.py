@@ -145,7 +145,12 @@ class MultivariateNormalDiag(_Distribution):
     def covariance(self, name: Any = None) -> Any:
         return tf.linalg.diag(self.variance())
 
-    def kl_divergence(self, other: "MultivariateNormalDiag", name: Any = None) -> Any:
+    def _half_squares(self, columns: Any) -> Any:
+        return 0.5 * tf.reduce_sum(tf.square(columns / self.stddev()[..., tf.newaxis]), [-2, -1])
+
+    def kl_divergence(self, other: Any, name: Any = None) -> Any:
+        if not isinstance(other, MultivariateNormalDiag):
+            return other._half_squares(tf.linalg.diag(self.stddev())) - other.log_prob(self.mean()) - self.entropy()
         return tf.reduce_sum(self._each.kl_divergence(other._each), -1)
 
 
