@@ -182,11 +182,12 @@ class Links(Promoter):
 
     def _keep_what_helpers_set(self, code: Code) -> None:
         """A local variable in the place of an attribute would miss what a helper puts there."""
-        for slot in code.outputs.values():
+        for key, slot in code.outputs.items():
             stores = slot.cell.stores if slot.cell and type(slot.cell.owner) in (Object, Table) else []
-            inner = [store for store in stores if code.start <= store.time < code.end and not store.at.speculative]
+            inner = [store for store in stores if code.start <= store.time < code.end]
             own = [store for store in inner if store.frame is code.frame]
-            if own and any(store.time > own[0].time and store.frame is not code.frame for store in inner):
+            others = [store for store in inner if store.frame is not code.frame and not store.at.speculative]
+            if own and others and (others[-1].time > own[0].time or key not in _certain_in(code)):
                 self._reside(code, own)
 
     def _input_for_a_helper(self, load: Load) -> Slot | None:
@@ -286,7 +287,7 @@ class Links(Promoter):
 
     def _carry_over(self, code: Code) -> None:
         """An output that is only sometimes assigned keeps its earlier value otherwise."""
-        certain = certainly_assigned([code.syntax]) if isinstance(code.syntax, ast.stmt) else set()
+        certain = _certain_in(code)
         for key, slot in code.outputs.items():
             assert slot.cell
             before = [store for store in slot.cell.stores if store.time < code.start][-1:]
@@ -469,6 +470,10 @@ class Links(Promoter):
                 request_inputs_first(self.layout, store.at.enclosing())
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
+
+
+def _certain_in(code: Code) -> set[str]:
+    return certainly_assigned([code.syntax]) if isinstance(code.syntax, ast.stmt) else set()
 
 
 def _stays_in_helper(load: Load, code: Code) -> bool:
