@@ -1,14 +1,16 @@
 """Writes each section as a function or method, and its build in the place where its statements stood."""
 
 import ast
+import operator
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early, text_of
 from migrator.analysis.trace import Load
-from migrator.analysis.values import NONE, Const, Node, Object, Value, is_any_listed, options
+from migrator.analysis.values import NONE, Const, Node, Object, Value, is_any_listed, may_be_missing, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
 from migrator.project.trees import parents_in
 from migrator.staging.effects import is_deferred
@@ -273,7 +275,7 @@ class SectionWriter:
             if key in (text_of(load.syntax), f"^{last_word(load.syntax)}")
         ]
         if not reads or key.startswith("^"):
-            return "None"
+            return self._resident_argument(unit, key, view) or "None"
         value = reads[0].value
         if isinstance(value, Const):
             return repr(value.value)
@@ -283,6 +285,19 @@ class SectionWriter:
                 unit.at, reads[0].syntax, f"`{key}` is a tensor at one call and a plain value at another"
             )
         return path
+
+    def _resident_argument(self, unit: Unit, key: str, view: View) -> str | None:
+        """The attribute itself, where a helper of this activation has left the tensor on its object."""
+        layout = self.rewrite.plan.layout
+        for load in layout.trace.events[unit.start : unit.end]:
+            if type(load) is Load and load.frame is unit.frame and isinstance(load.syntax, ast.Attribute):
+                is_set = load.cell and not may_be_missing(load.cell.at(unit.start))
+                if text_of(load.syntax) == key and is_set and layout.bears(load.value) and not load.at.speculative:
+                    owner = load.cell and load.cell.owner
+                    if not (path := self.rewrite.wiring.path_to(view, partial(operator.is_, owner))):
+                        raise cannot_split(unit.at, load.syntax, f"`{key}` is set by a helper at only some calls")
+                    return f"{path}.{load.syntax.attr}"
+        return None
 
 
 def _age(slots: Hashable) -> tuple[bool, int]:
