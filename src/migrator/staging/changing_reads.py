@@ -88,8 +88,15 @@ def _is_right_at_each_replay(replay: Replay, unit: Unit, load: Load) -> bool:
     if _is_guarded(load, replay) or (replay.once and _within(load, replay)):
         return True
     is_defined_anew = all(_defines_inside(unit, writer) for writer in load.writers)
-    is_built_anew = type(load.value) is Node and all(_is_repeated(replay, unit, writer) for writer in load.writers)
+    is_new = type(load.value) is Node or _is_only_filled(unit, load)
+    is_built_anew = is_new and all(_is_repeated(replay, unit, writer) for writer in load.writers)
     return bool(load.writers) and (is_defined_anew or is_built_anew)
+
+
+def _is_only_filled(unit: Unit, load: Load) -> bool:
+    """Whether this reads a list that the unit made, just to add to it."""
+    is_own = type(load.value) is Sequence and load.value.born.start >= unit.start
+    return is_own and isinstance(load.at.statement, ast.Expr) and getattr(load.user, "attr", "") in ("append", "extend")
 
 
 def _only_leads_elsewhere(links: Links, unit: Unit, load: Load) -> bool:
