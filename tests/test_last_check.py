@@ -42,3 +42,9 @@ def test_variable_that_hides_a_piece():
     assert list(last_check.hidden_pieces(after, {"dense", "dropout"})) == [
         (1, "`dropout` would hide the support function of that name")
     ]
+
+
+def test_returned_variable_whose_statement_has_moved():
+    before = "def f():\n    scale = g()\n    return 1, scale\ndef g(): pass\n_, scale = f()\n"
+    assert faults(before, before) == []
+    assert faults(before, before.replace("    scale = g()\n", "")) == ["`scale` would mean the global of that name"]

@@ -3,6 +3,7 @@
 import ast
 import re
 import symtable
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from migrator.analysis.syntax import (
     names_bound_by,
     own_nodes,
     parameters,
+    scope_of,
 )
 from migrator.project.module import Module
 from migrator.project.trees import functions_in, imports_in, nodes_of, nodes_under, parents_in
@@ -55,7 +57,7 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         yield from (
             (name.lineno, f"`{name.id}` would be read before it is set") for name in early if name.id not in known
         )
-    for name in _locals_turned_global(before, after):
+    for name in [*_locals_turned_global(before, after), *_locals_left_unset(before, after)]:
         yield name.lineno, f"`{name.id}` would mean the global of that name"
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
@@ -150,6 +152,19 @@ def _locals_turned_global(before: Module, after: Module) -> Iterator[ast.Name]:
                 name for node in imports_in(after.tree) for alias in node.names for name in names_bound_by(alias)
             }
             yield from (name for name in suspects if name.id not in shared)
+
+
+def _locals_left_unset(before: Module, after: Module) -> Iterator[ast.Name]:
+    """What a function still returns, though the statement that set it has moved."""
+    functions = [each for each in functions_in(before.tree) if isinstance(each, ast.FunctionDef)]
+    counts = Counter(each.name for each in functions)
+    own = {each.name: declared_names(each)[0] for each in functions if counts[each.name] == 1}
+    for result in nodes_of(after.tree, ast.Return):
+        function = scope_of(after.tree, result)
+        if isinstance(function, ast.FunctionDef) and function.name in own and isinstance(result.value, ast.Tuple):
+            lost = own[function.name] - declared_names(function)[0]
+            parts = (part for member in result.value.elts for part in getattr(member, "elts", [member]))
+            yield from (part for part in parts if isinstance(part, ast.Name) and part.id in lost)
 
 
 def _free_names(method: ast.FunctionDef) -> list[ast.Name]:

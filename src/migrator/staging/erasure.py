@@ -8,6 +8,7 @@ from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Occurrence
 from migrator.analysis.values import (
     MAY_BE_NODES,
+    Function,
     Items,
     Kind,
     Node,
@@ -62,7 +63,7 @@ class Erasure:
         if self.flags.kept and self.flags.is_only_a_session(syntax):
             return True
         for _, value in seen:
-            if type(value) in MAY_BE_NODES or (type(value) is Object and value.fields):
+            if type(value) in MAY_BE_NODES or type(value) is Function or (type(value) is Object and value.fields):
                 return self.all_gone(seen, tensors=syntax not in self._keeping)
         return False
 
