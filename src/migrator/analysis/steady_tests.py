@@ -1,6 +1,7 @@
 """A test that reads nothing which its loop changes goes the same way at every pass."""
 
 import ast
+from itertools import takewhile
 
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.syntax import has_call
@@ -16,7 +17,8 @@ def skip_again(machine: Machine) -> Flow:
             break
         chain.append(above)
     head = chain[-1]
-    passes = (at for at in machine.trace.occurrences[head.statement] if at.frame is head.frame)
+    recent = takewhile(lambda at: at.start >= head.frame.start, reversed(machine.trace.occurrences[head.statement]))
+    passes = (at for at in reversed([*recent]) if at.frame is head.frame)
     earlier = next(at for at in passes if at.loops() == head.loops())
     if earlier is not head and all(_is_steady(machine, at, earlier) for at in chain):
         stores = (event for event in machine.events[earlier.start : earlier.end] if type(event) is Store)
