@@ -384,6 +384,11 @@ class Trace:
         return {writer: load for load in self.reads for writer in load.writers}
 
     @cached_property
+    def last_real_reads(self) -> dict[Store, Load]:
+        """Unused code comes last, and would hide them."""
+        return {writer: load for load in self.reads if not load.at.speculative for writer in load.writers}
+
+    @cached_property
     def creations(self) -> list[Note]:
         return [note for note in self.notes if note.mark is Mark.CREATES_STATE]
 

@@ -39,8 +39,8 @@ def require_steady_shapes(links: Links, runs: list[Run]) -> None:
 
 
 def _is_read_elsewhere(links: Links, store: Store) -> bool:
-    read, unit = links.last_reads.get(store), links.unit_of(store.at, store.time)
-    return read is not None and not read.at.speculative and (unit is None or read.time >= unit.end)
+    read, unit = links.layout.trace.last_real_reads.get(store), links.unit_of(store.at, store.time)
+    return read is not None and (unit is None or read.time >= unit.end)
 
 
 def _is_alike(links: Links, first: Store, second: Store) -> bool:
