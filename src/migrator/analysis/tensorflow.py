@@ -210,7 +210,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     if "python" in traits or "impure" in traits:
         return Object()
     inputs = _inputs(machine, name, traits, arguments, syntax)
-    if name.endswith("summarize_collection"):
+    if "given_a_collection" in traits:
         inputs += nodes_in(graph_collections.members_named(machine, arguments.get(0, "collection"), syntax))
     for trait in traits:
         if trait == "reads:summaries":

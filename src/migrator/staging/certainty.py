@@ -9,11 +9,11 @@ from migrator.analysis.trace import Blocker, Load, Occurrence, Trace, cells_of
 from migrator.analysis.values import Cell, Object, options
 from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
-from migrator.staging.effects import take_apart
 from migrator.staging.layout import Layout
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.separation import take_apart
 
 Conditions = set[tuple[Occurrence, bool]]
 Question = tuple[str, tuple[Cell, ...]]

@@ -4,12 +4,11 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
-from migrator.analysis.syntax import FUNCTIONS, independent_pairs, last_word, own_nodes, statements_above, text_of
+from migrator.analysis.syntax import own_nodes, statements_above, text_of
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
 from migrator.staging.awaited_updates import is_only_awaited, perform_when_needed
-from migrator.staging.branch_cuts import split_controls
-from migrator.staging.deferral import can_wait, groups_that_can_wait, is_from_the_queue
+from migrator.staging.deferral import can_wait, is_from_the_queue
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -19,10 +18,10 @@ from migrator.staging.effect_limits import (
     require_whole_containers_fed,
 )
 from migrator.staging.links import Links
-from migrator.staging.loop_cuts import split_loop
 from migrator.staging.model import Run, Unit
 from migrator.staging.picks import leaves_tensors_out
-from migrator.staging.requests import AssignApart, NeedsPruning, Prepare, Replan, cannot_split
+from migrator.staging.requests import Replan, cannot_split
+from migrator.staging.separation import separate, separate_source, take_apart, users_of
 from migrator.staging.variation import of_rival_models
 
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
@@ -58,7 +57,7 @@ def check_effects(links: Links, run: Run) -> None:
     _separate_unwanted(links, run, wanted, pulls=False)
     for unit in run.units:
         if unit.source and not any(node.source is unit.source for node in wanted):
-            _separate_source(links, run, unit)
+            separate_source(links, run, unit)
     _separate_unwanted(links, run, wanted, pulls=True)
 
 
@@ -100,7 +99,7 @@ def _separate_unwanted(links: Links, run: Run, wanted: set[Node], *, pulls: bool
             ):
                 if wanted.isdisjoint(nodes):
                     _separate_branch_that_uses(links, unit, run, wanted)
-                _separate(links, unit, node, run)
+                separate(links, unit, node, run)
 
 
 def _stands_for(node: Node, wanted_alike: list[Node]) -> bool:
@@ -129,7 +128,7 @@ def _acts(links: Links, node: Node, wanted: set[Node]) -> bool:
 
 def _separate_branch_that_uses(links: Links, unit: Unit, run: Run, wanted: set[Node]) -> None:
     """The run may come to a unit only through a part of a branch that it has no use for."""
-    for user in (user for user in _users_of(unit, run) if isinstance(user.statement, ast.If)):
+    for user in (user for user in users_of(unit, run) if isinstance(user.statement, ast.If)):
         computed = links.layout.computed_in(user.start, user.end)
         idle = next((node for node in computed if node not in wanted and not node.at.speculative), None)
         if idle and not wanted.isdisjoint(computed) and take_apart(links, user, idle.time):
@@ -189,7 +188,7 @@ def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> No
     for node in sorted(doubtful, key=lambda node: node.time):
         is_wanted_anyway = node in ancestors(run.fetched, stop=frozenset(doubtful[node])) - doubtful[node]
         if not is_wanted_anyway and (unit := links.unit_of(node.at, node.time)):
-            _separate(links, unit, node, run)
+            separate(links, unit, node, run)
 
 
 def _absent_if_skipped(links: Links, choice: Choice) -> set[Node]:
@@ -260,96 +259,3 @@ def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
                 message = "the tensor fed here is also used where it is built, and a step can't replace it there"
                 where = feed.key_syntax or run.site.syntax
                 raise Blocker("MG204", run.site.at.module, where, message, "Feed a placeholder instead.")
-
-
-def _separate_source(links: Links, run: Run, source: Unit) -> None:
-    for unit in run.units:
-        if any(slot.unit is source for slot in unit.inputs.values()) and take_apart(links, unit, unit.start):
-            raise Replan
-    _leave_to_the_trace(
-        links, run, cannot_split(run.site.at, run.site.syntax, "this run would take a batch that it does not need")
-    )
-
-
-def _leave_to_the_trace(links: Links, run: Run, blocker: Blocker) -> None:
-    if run.site.stage:
-        raise blocker
-    if not links.layout.choices.may_prune:
-        raise NeedsPruning(blocker.code, blocker.module, blocker.syntax, blocker.message, blocker.advice)
-    run.may_skip_inputs = True
-
-
-def take_apart(links: Links, unit: Unit, time: int) -> bool:
-    choices = links.layout.choices
-    if isinstance(unit.statement, ast.Assign) and not unit.source and independent_pairs(unit.statement):
-        raise Prepare([AssignApart(unit.at.module, unit.statement)])
-    frames = [
-        f for f in links.layout.called_by[unit.at] if isinstance(f.syntax, FUNCTIONS) and f.direct and f.end > time
-    ]
-    candidates: list[ast.AST] = (
-        [unit.statement] if isinstance(unit.statement, ast.If | ast.Try) else [f.syntax for f in frames[:1]]
-    )
-    if isinstance(unit.statement, ast.With) and unit.statement in choices.closed:
-        choices.closed.remove(unit.statement)
-        candidates = [unit.statement]
-    if choices.split and not choices.opened.issuperset(candidates):
-        choices.opened.update(candidates)
-        choices.cuts[unit.statement] = time
-        # What had to move or stay on an object for the sake of the whole may not have to for its parts.
-        choices.promoted.clear()
-        choices.resident.clear()
-        return True
-    return False
-
-
-def _users_of(unit: Unit, run: Run) -> list[Unit]:
-    """The units of a run that need this one, directly or not."""
-    found = {unit: None}
-    for later in sorted(run.units, key=lambda each: each.start):
-        if any(needed in found for needed in [*later.after, *(slot.unit for slot in later.inputs.values())]):
-            found[later] = None
-    return [each for each in found if each is not unit]
-
-
-def _defer_with_groups(links: Links, update: Node) -> None:
-    if groups := groups_that_can_wait(links, update):
-        links.layout.choices.deferred.update(each.syntax for each in [update, *groups])
-        raise Replan
-
-
-def _separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
-    """Keeps an unwanted update out of a step: by taking the unit apart, or else by making the update a function."""
-    choices = links.layout.choices
-    if node.syntax in choices.awaited or (choices.may_prune and is_only_awaited(links, node)):
-        return perform_when_needed(links, run, [node])
-    # Taken apart, a helper with such a loop would hand back a function for each of its lines.
-    is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
-    if is_in_helper:
-        _defer_with_groups(links, node)
-    is_idle = not any(each in run.site.reached for each in links.layout.computed_in(unit.start, unit.end))
-    # The run may come to the unit only through a call that builds more than it needs.
-    calls = [user for user in _users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr)]
-    if is_idle and any(take_apart(links, user, user.start) for user in calls[:1]):
-        raise Replan
-    if take_apart(links, unit, node.time):
-        raise Replan
-    if request := split_controls(links.layout, unit.statement, node.at):
-        raise Prepare([request])
-    if can_wait(links, node):
-        links.layout.choices.deferred.add(node.syntax)
-        raise Replan
-    if any(take_apart(links, user, user.start) for user in calls):
-        raise Replan
-    if loops := split_loop(links.layout.trace, unit.at, node.at):
-        raise Prepare([loops])
-    _defer_with_groups(links, node)
-    is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)
-    if not (node.pulls or is_check or is_only_awaited(links, node)):
-        raise _inseparable(node)
-    return _leave_to_the_trace(links, run, _inseparable(node))
-
-
-def _inseparable(node: Node) -> Blocker:
-    action = "read of an input" if node.pulls else "update"
-    message = f"this {action} (`{last_word(node.syntax)}`) is built together with code that other runs need without it"
-    return cannot_split(node.at, node.syntax, message)

@@ -11,7 +11,7 @@ from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content
 from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_feeds_first, request_inputs_first
-from migrator.staging.effects import check_effects, is_update, take_apart
+from migrator.staging.effects import check_effects, is_update
 from migrator.staging.fed_gradients import passed_by_gradients
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import (
@@ -22,6 +22,7 @@ from migrator.staging.link_checks import (
 from migrator.staging.links import Links
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
+from migrator.staging.separation import take_apart
 from migrator.staging.slots import has_other_owners, is_repeated
 from migrator.staging.variation import of_rival_models
 
