@@ -461,3 +461,19 @@ def debiased_batch_norm(tf):
     outputs = [norm(images), norm(series), norm(series[0], is_training=False)]
     outputs += [norm(images, is_training=tf.identity(flag), updates_collections=None) for flag in flags]
     return trained(tf, outputs)
+
+
+@case
+def mixed_precision_getter(tf):
+    def stored_in_full(getter, **kwargs):
+        if not kwargs["trainable"] or kwargs["name"].endswith(("gamma", "beta")):
+            return getter(**kwargs)
+        return tf.cast(getter(**dict(kwargs, dtype=tf.float32)), kwargs["dtype"])
+
+    def dense():
+        return tf.layers.dense(rows, 2, kernel_regularizer=lambda w: tf.reduce_sum(tf.cast(w, tf.float32)), name="d")
+
+    rows = tf.constant(np.eye(2, dtype=np.float16))
+    with tf.variable_scope("half", custom_getter=stored_in_full, reuse=tf.AUTO_REUSE):
+        outputs = [dense(), dense(), tf.get_variable("w", [2], tf.float16, tf.ones_initializer())]
+    return outputs, tf.losses.get_regularization_losses()

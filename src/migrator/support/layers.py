@@ -12,11 +12,12 @@ from .activations import hard_sigmoid
 from .collected import GraphKeys, _collect_penalty, add_to_collection
 from .initializers import zeros_initializer
 from .kernels import _add_bias, _dense, _drop, _flatten
+from .lineage import _variables_behind
 from .nests import _map_nest
 from .scopes import name_scope, variable_scope
-from .store import _context, _naming, current_store, once
+from .store import _context, _naming, current_store, first_call, once
 from .templates import _FirstUse
-from .variables import get_variable
+from .variables import get_variable, variable_name
 
 
 def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: Any = None, **options: Any) -> Any:
@@ -28,9 +29,22 @@ def _weight(name: str, shape: Any, dtype: Any, initializer: Any, regularizer: An
     var = get_variable(
         name, shape if callable(initializer) or initializer is None else None, dtype, initializer, **options
     )
-    if regularizer and len(store.variables) > count:
-        _collect_penalty(var.name.removesuffix(":0"), regularizer, var)
+    if regularizer and (source := _cast_variable(var)) is not None:
+        # Each step casts the variable anew. TensorFlow 1 added this penalty again at each reuse.
+        if first_call():
+            _collect_penalty(variable_name(source), lambda held: regularizer(tf.cast(held, var.dtype)), source)
+    elif regularizer and len(store.variables) > count:
+        _collect_penalty(variable_name(var), regularizer, var)
     return var
+
+
+def _cast_variable(weight: Any) -> Any:
+    """The variable that a custom getter gave in another dtype, as those for mixed precision do; or else None."""
+    is_cast = tf.is_symbolic_tensor(weight) and weight.op.type == "Cast"
+    if not is_cast or weight.op.inputs[0].op.type != "ReadVariableOp":
+        return None
+    behind = _variables_behind(weight)
+    return next((var for var in current_store().variables.values() if id(var.handle) in behind), None)
 
 
 def _activation(function: Any, default: Any = tf.identity) -> Any:

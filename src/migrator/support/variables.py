@@ -124,6 +124,10 @@ def _find_or_create(
     reuse: Any = AUTO_REUSE,  # What a custom getter gets if it doesn't say.
     trainable: bool | None = None,
     collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: Any = None,
     constraint: Any = None,
     **_: Any,
 ) -> Any:
@@ -180,16 +184,23 @@ def get_variable(
         raise NotImplementedError("partitioned variables are not supported")
     scope = get_variable_scope()
     getter = custom_getter or scope.custom_getter
+    # A getter may look up any of these among its keywords, the name too, and may branch on `trainable`.
     return (functools.partial(getter, _find_or_create) if getter else _find_or_create)(
-        _join(scope.name, name),
+        name=_join(scope.name, name),
         shape=shape,
         dtype=scope.dtype if dtype is None else dtype,
         initializer=scope.initializer if initializer is None else initializer,
         regularizer=regularizer or scope.regularizer,
         reuse=scope.reuse,
-        trainable=trainable,
+        trainable=trainable is None or trainable,
         collections=collections,
+        caching_device=caching_device,
+        partitioner=partitioner,
+        validate_shape=validate_shape,
+        use_resource=use_resource,
         constraint=constraint or scope.constraint,
+        synchronization=synchronization or tf.VariableSynchronization.AUTO,
+        aggregation=aggregation or tf.VariableAggregation.NONE,
     )
 
 
