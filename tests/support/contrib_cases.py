@@ -477,3 +477,10 @@ def mixed_precision_getter(tf):
     with tf.variable_scope("half", custom_getter=stored_in_full, reuse=tf.AUTO_REUSE):
         outputs = [dense(), dense(), tf.get_variable("w", [2], tf.float16, tf.ones_initializer())]
     return outputs, tf.losses.get_regularization_losses()
+
+
+@case
+def batch_norm_in_half_precision(tf):
+    rows, norm = tf.constant([[1, 2], [3, 6]], tf.float16), tf.contrib.layers.batch_norm
+    outputs = [norm(rows, scale=True), norm(rows, fused=False), norm(rows, fused=False, updates_collections=None)]
+    return [tf.round(each) for each in outputs], tf.group(tf.get_collection(tf.GraphKeys.UPDATE_OPS))

@@ -29,7 +29,7 @@ def _slim_weight(
         GraphKeys.MODEL_VARIABLES,
         *([extra] if isinstance(extra, str) else extra or ()),
     ]
-    dtype, trainable = given["inputs"].dtype, trainable and given["trainable"]
+    dtype, trainable = given.get("weights_dtype", given["inputs"].dtype), trainable and given["trainable"]
     return _weight(name, shape, dtype, initializer, regularizer, trainable=trainable, collections=keys)
 
 

@@ -74,6 +74,8 @@ def slim_batch_norm(
         like_core_layer = updates_collections == GraphKeys.UPDATE_OPS and not (
             zero_debias_moving_mean or (fused and rank == 2)
         )
+        if inputs.dtype == tf.float16 and (fused or like_core_layer):
+            given["weights_dtype"] = tf.float32  # In half precision, a slow average would stop moving.
         gamma, beta = _shift_and_scale(given, shape, gamma_first=like_core_layer)
         mean, variance = (
             _slim_weight(given, name, shape, (param_initializers or {}).get(name, start), trainable=False)
@@ -81,7 +83,9 @@ def slim_batch_norm(
         )
         is_debiased = zero_debias_moving_mean and (tf.is_tensor(is_training) or is_training)
         weights, debiasing = (gamma, beta, mean, variance), _debiasing_variables(mean) if is_debiased else None
-        outputs, updates = _normalize(inputs, weights, [axis], is_training, decay, epsilon, fused, debiasing)
+        widened = tf.cast(inputs, mean.dtype) if fused else inputs
+        outputs, updates = _normalize(widened, weights, [axis], is_training, decay, epsilon, fused, debiasing)
+        outputs = tf.cast(outputs, inputs.dtype)
         if updates_collections is None:
             with tf.name_scope(_WHEN_NEEDED):
                 done = [update() for update in updates]
