@@ -484,3 +484,12 @@ def batch_norm_in_half_precision(tf):
     rows, norm = tf.constant([[1, 2], [3, 6]], tf.float16), tf.contrib.layers.batch_norm
     outputs = [norm(rows, scale=True), norm(rows, fused=False), norm(rows, fused=False, updates_collections=None)]
     return [tf.round(each) for each in outputs], tf.group(tf.get_collection(tf.GraphKeys.UPDATE_OPS))
+
+
+@case
+def constraint_of_a_scope(tf):
+    with tf.variable_scope("critic", constraint=lambda w: tf.clip_by_value(w, -0.1, 0.1)):
+        outputs = [tf.get_variable("clipped", [2]), tf.layers.dense(tf.constant(data(3, 2)), 2)]
+        with tf.variable_scope("inner"):
+            outputs.append(tf.get_variable("free", [2]))
+    return trained(tf, outputs)

@@ -151,7 +151,8 @@ def variable_scope(
         scope.name = _join(outer.name, name_or_scope)
     scope.reuse = reuse or scope.reuse
     scope.custom_getter = _chain_getters(custom_getter, scope.custom_getter)
-    given = {"initializer": initializer, "regularizer": regularizer, "dtype": dtype, "constraint": constraint}
+    scope.constraint = constraint  # Unlike the other defaults, it reached no inner scope, and so no layer.
+    given = {"initializer": initializer, "regularizer": regularizer, "dtype": dtype}
     vars(scope).update({key: value for key, value in given.items() if value is not None})
 
     with name_scope(label if label and auxiliary_name_scope else naming.prefix) as prefix:
