@@ -493,3 +493,13 @@ def constraint_of_a_scope(tf):
         with tf.variable_scope("inner"):
             outputs.append(tf.get_variable("free", [2]))
     return trained(tf, outputs)
+
+
+@case
+def initial_state_with_a_history(tf):
+    series, seq2seq = tf.constant(data(2, 3, 2)), tf.contrib.seq2seq
+    attention = seq2seq.LuongAttention(2, series)
+    cell = seq2seq.AttentionWrapper(tf.nn.rnn_cell.GRUCell(2), attention, alignment_history=True)
+    start = cell.zero_state(2, tf.float32).clone(cell_state=series[:, 0])
+    outputs, state = tf.nn.dynamic_rnn(cell, series, initial_state=start, dtype=tf.float32)
+    return outputs, state.alignment_history.stack()

@@ -15,7 +15,10 @@ def _size_of(tensor: Any, axis: int) -> Any:
 
 def _start_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> Any:
     if initial_state is not None:
-        return tf.nest.map_structure(tf.convert_to_tensor, initial_state)
+        # An attention's alignment history is a TensorArray.
+        return tf.nest.map_structure(
+            lambda part: part if isinstance(part, tf.TensorArray) else tf.convert_to_tensor(part), initial_state
+        )
     if dtype is None:
         raise ValueError("If there is no initial_state, you must give a dtype.")
     return cell.zero_state(batch_size, dtype)
