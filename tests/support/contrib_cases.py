@@ -503,3 +503,9 @@ def initial_state_with_a_history(tf):
     start = cell.zero_state(2, tf.float32).clone(cell_state=series[:, 0])
     outputs, state = tf.nn.dynamic_rnn(cell, series, initial_state=start, dtype=tf.float32)
     return outputs, state.alignment_history.stack()
+
+
+@case
+def restarts_with_a_tensor_factor(tf):
+    factors = [tf.identity(tf.Variable(factor, trainable=False)) for factor in (1.0, 2.0)]
+    return [tf.train.cosine_decay_restarts(0.1, step, 4, each, 0.5) for each in factors for step in (0, 3, 5, 13)]

@@ -70,12 +70,10 @@ def cosine_decay_restarts(
 ) -> Any:
     rate, step, steps, longer, lower = _as_floats(learning_rate, global_step, first_decay_steps, t_mul, m_mul)
     periods = step / steps
-    if t_mul == 1:
-        restarts = tf.floor(periods)
-        progress = periods - restarts
-    else:
-        restarts = tf.floor(tf.math.log(1 - periods * (1 - longer)) / tf.math.log(longer))
-        progress = (periods - (1 - longer**restarts) / (1 - longer)) / longer**restarts
+    is_even = tf.equal(longer, 1)  # `t_mul` may be a tensor
+    restarts = tf.floor(tf.where(is_even, periods, tf.math.log(1 - periods * (1 - longer)) / tf.math.log(longer)))
+    passed = tf.where(is_even, restarts, (1 - longer**restarts) / (1 - longer))
+    progress = (periods - passed) / longer**restarts
     return rate * ((1 - alpha) * 0.5 * lower**restarts * (1 + tf.cos(math.pi * progress)) + alpha)
 
 
