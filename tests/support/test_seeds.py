@@ -71,3 +71,13 @@ def test_ops_and_initializers_that_share_a_seed_draw_alike(mode):
     np.testing.assert_array_equal(before, second.numpy())
     support.initialize_variables()
     assert_independent([before, first.numpy()])
+
+
+def test_a_seeded_dropout_wrapper_drops_inputs_and_outputs_apart():
+    class Passing(support.RNNCell):
+        def call(self, inputs, state):
+            return inputs, state
+
+    cell = support.DropoutWrapper(Passing(), 0.5, 0.5, seed=1)
+    output = support.step_function()(lambda: cell(tf.ones([1, SIZE]), tf.zeros([1, 1]))[0])()
+    assert np.mean(output > 0) == pytest.approx(0.25, abs=0.04)  # as on 1.15

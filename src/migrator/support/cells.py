@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -14,6 +15,8 @@ from .scopes import get_variable_scope, variable_scope
 from .shapes import whole_sizes
 from .specs import _marks
 from .store import _context
+
+_SEEDS_APART = 1000  # so that wrappers whose seeds are 1, 2 and 3 share no masks
 
 
 class LSTMStateTuple(NamedTuple):
@@ -309,7 +312,7 @@ class DropoutWrapper(_CellWrapper):
         if variational_recurrent:
             if tf.executing_eagerly() and _context.step is None:
                 raise NotImplementedError("Make a variational wrapper in the step, or its masks would never change")
-            seeds = itertools.repeat(None) if seed is None else itertools.count(seed)
+            seeds = self._seeds()
 
             def draw(size: Any) -> Any:
                 """One mask serves every example and every time step."""
@@ -318,22 +321,28 @@ class DropoutWrapper(_CellWrapper):
             self._input_noise = None if input_size is None else _map_nest(draw, input_size)
             self._state_noise, self._output_noise = _map_nest(draw, cell.state_size), _map_nest(draw, cell.output_size)
 
-    def _drop(self, values: Any, keep_prob: Any, noise: Any) -> Any:
+    def _seeds(self) -> Iterator[int | None]:
+        """One for each mask. With the same seed, the output would be dropped just where the input was."""
+        return itertools.repeat(None) if self._seed is None else itertools.count(self._seed * _SEEDS_APART)
+
+    def _drop(self, values: Any, keep_prob: Any, noise: Any, seeds: Iterator[int | None]) -> Any:
         if not tf.is_tensor(keep_prob) and keep_prob == 1:
             return values
         if isinstance(values, LSTMStateTuple):
-            return values._replace(h=self._drop(values.h, keep_prob, noise and noise[1]))
+            return values._replace(h=self._drop(values.h, keep_prob, noise and noise[1], seeds))
         if isinstance(values, (list, tuple)):
-            parts = [self._drop(value, keep_prob, noise and noise[index]) for index, value in enumerate(values)]
+            parts = [self._drop(value, keep_prob, noise and noise[index], seeds) for index, value in enumerate(values)]
             return type(values)(*parts) if hasattr(values, "_fields") else type(values)(parts)
         if noise is not None:
             return values / keep_prob * tf.floor(keep_prob + noise)
-        return tf.nn.dropout(values, 1 - keep_prob, seed=self._seed)
+        return tf.nn.dropout(values, 1 - keep_prob, seed=next(seeds))
 
     def __call__(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
-        output, state = self.cell(self._drop(inputs, self._input_keep_prob, self._input_noise), state, *args, **kwargs)
-        output = self._drop(output, self._output_keep_prob, self._output_noise)
-        return output, self._drop(state, self._state_keep_prob, self._state_noise)
+        seeds = self._seeds()
+        inputs = self._drop(inputs, self._input_keep_prob, self._input_noise, seeds)
+        output, state = self.cell(inputs, state, *args, **kwargs)
+        output = self._drop(output, self._output_keep_prob, self._output_noise, seeds)
+        return output, self._drop(state, self._state_keep_prob, self._state_noise, seeds)
 
 
 class ResidualWrapper(_CellWrapper):
