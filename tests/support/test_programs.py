@@ -108,6 +108,12 @@ def test_flags_parse_when_first_read(flags):
     assert support.LAZY_FLAGS.__flags["size"].value == 5
 
 
+def test_flags_can_be_listed(flags):
+    listed = type(support.LAZY_FLAGS)()
+    assert dir(listed) == list(vars(listed)["__wrapped"]) == ["size"]
+    assert len(listed) == 1 and "--size" in str(listed)
+
+
 def test_run_app_passes_unknown_flags_to_the_scripts_main(flags, monkeypatch):
     monkeypatch.setattr(support.app, "run", lambda main, argv, parse: sys.exit(main(parse(argv or sys.argv))))
     monkeypatch.setattr(sys.modules["__main__"], "main", lambda argv: (argv, support.LAZY_FLAGS.size), raising=False)

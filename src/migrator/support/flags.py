@@ -9,6 +9,9 @@ from absl import app, flags
 class _LazyFlags:
     """absl's FLAGS, which parses the command line when first read, and ignores the flags that it doesn't know."""
 
+    def __init__(self) -> None:
+        vars(self)["__wrapped"] = flags.FLAGS  # Programs list their flags through this key.
+
     def __getattr__(self, name: str) -> Any:
         if not hasattr(flags.FlagValues, name):  # A method, such as flag_values_dict, parsed nothing.
             self._parse_flags()
@@ -30,8 +33,20 @@ class _LazyFlags:
     def __getitem__(self, name: str) -> Any:
         return flags.FLAGS[name]
 
+    def __setitem__(self, name: str, flag: Any) -> None:
+        flags.FLAGS[name] = flag
+
     def __iter__(self) -> Any:
         return iter(flags.FLAGS)
+
+    def __len__(self) -> int:
+        return len(flags.FLAGS)
+
+    def __dir__(self) -> list[str]:
+        return dir(flags.FLAGS)
+
+    def __str__(self) -> str:
+        return str(flags.FLAGS)
 
 
 LAZY_FLAGS = _LazyFlags()
