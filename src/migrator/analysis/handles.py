@@ -315,7 +315,9 @@ def _average(machine: Machine, receiver: Node, name: str, arguments: Arguments, 
             shadow.details["optional"] = Const(True)
             return shadow
         case "variables_to_restore":
-            return machine.table([(ANY_KEY, machine.node(Kind.VARIABLE, syntax, name="listed"))], syntax)
+            listed = machine.node(Kind.VARIABLE, syntax, name="listed")
+            listed.details["slots_of"] = receiver  # It lists those of every optimizer too.
+            return machine.table([(ANY_KEY, listed)], syntax)
         case "average_name":
             return Object()
     return None
