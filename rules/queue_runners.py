@@ -9,7 +9,7 @@ from functools import partial
 from migrator.analysis.pipelines import BUCKETS, PREFETCHER, SLIM_DATASET
 from migrator.analysis.syntax import argument, dotted_name, has_starred
 from migrator.analysis.trace import Blocker, Source
-from migrator.analysis.values import Kind, Node, ancestors
+from migrator.analysis.values import Kind, Node, ancestors, nodes_in
 from migrator.edits.spans import resolve
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
@@ -286,6 +286,7 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
     is_padded = getattr(nodes.get("dynamic_pad"), "value", False)
     pad_sparse = rewrite.piece(module, "padded_batches") if is_padded and _may_be_sparse(rewrite, source) else ""
     with_shapes = rewrite.piece(module, "with_shapes") if "shapes" in nodes else ""
+    has_tensor_size = "batch_size" in nodes and any(map(nodes_in, rewrite.values(nodes["batch_size"])))
 
     def text() -> str:
         given = {key: editor.render(node) for key, node in nodes.items() if key != "tensors"}
@@ -302,6 +303,7 @@ def _batches(rewrite: Rewrite, source: Source) -> Callable[[], str]:
         smaller = given.get("allow_smaller_final_batch", "False")
         drop = {"False": ", drop_remainder=True", "True": ""}.get(smaller, f", drop_remainder=not ({smaller})")
         size = given.get("batch_size")  # None stands for a queue that gives single elements.
+        size = f"{tf}.cast({size}, {tf}.int64)" if size and has_tensor_size else size
         if size and pad_sparse:
             stages.append(f".apply({pad_sparse}({size}{drop}))")
         elif size:
