@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from migrator.analysis.axes import axes_of
 from migrator.analysis.syntax import dotted_name, imported_path
-from migrator.analysis.values import Object, options, walk
+from migrator.analysis.values import Object, walk
 from migrator.project.trees import nodes_of
 from migrator.staging.rewrite import Rewrite
 
@@ -17,7 +17,7 @@ TAKES_A_NUMBER = re.compile(r"float|int|math\.(exp|log\w*|sqrt|isnan|isinf|floor
 def apply(rewrite: Rewrite) -> None:
     for module in rewrite.program.active if rewrite.trace.sites else ():
         for number in _numbers_in(module.tree):
-            if axes_of(*(option for value in rewrite.values(number) for option in options(value))):
+            if axes_of(*rewrite.options_of(number)):
                 editor = rewrite.editor(module)
                 editor.replace(number, editor.filled(rewrite.piece(module, "as_number") + "({})", number))
         for call in nodes_of(module.tree, ast.Call) if "json" in module.text else ():

@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis.syntax import FUNCTIONS, blocks_of, last_word
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import NONE, Const, Kind, Node, Sequence, Table, Value, has_kind, literal_text, options
+from migrator.analysis.values import NONE, Const, Kind, Node, Sequence, Table, Value, has_kind, literal_text
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
@@ -229,7 +229,7 @@ class _Eraser(SignatureWriter):
 
     def _is_never_none(self, node: ast.AST) -> bool:
         # Outside a `with`, the default session is None unless an interactive one is open.
-        found = [option for value in self.rewrite.values(node) for option in options(value)]
+        found = self.rewrite.options_of(node)
         return not any(each == NONE or (isinstance(each, Node) and each.name == "unknown") for each in found)
 
     def require_no_tests(self) -> None:

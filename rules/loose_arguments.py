@@ -49,7 +49,7 @@ def _arguments(call: ast.Call) -> list[ast.expr]:
 
 
 def _given(rewrite: Rewrite, call: ast.Call) -> list[Value]:
-    return [option for given in _arguments(call) for value in rewrite.values(given) for option in options(value)]
+    return [option for given in _arguments(call) for option in rewrite.options_of(given)]
 
 
 def _is_given(rewrite: Rewrite, call: ast.Call, kinds: type | UnionType) -> bool:

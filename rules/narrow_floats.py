@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.syntax import argument, binders_of, imported_path, last_word, scope_of, text_of, words
-from migrator.analysis.values import Const, Role, Value, nodes_in, options
+from migrator.analysis.values import Const, Role, Value, nodes_in
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.rewrite import Rewrite
@@ -93,7 +93,7 @@ class _Numbers:
         return self._is_known(code)
 
     def _is_known(self, code: ast.expr) -> bool:
-        seen = [option for value in self.rewrite.values(code) for option in options(value)]
+        seen = self.rewrite.options_of(code)
         return text_of(code) in self.sizes or (bool(seen) and all(map(_is_number, seen)))
 
 

@@ -33,7 +33,7 @@ def apply(rewrite: Rewrite) -> None:
     ]
     floats = _numpy_floats(rewrite) if lists else set()
     for module, call, function, given in lists if floats else ():
-        if all(_starts_with(value, floats) for value in _options(rewrite, given)):
+        if all(_starts_with(value, floats) for value in rewrite.options_of(given)):
             editor, tf = rewrite.editor(module), rewrite.tf(module)
             if function in TAKE_A_DTYPE and len(call.args) < 2 and all(k.arg in KEPT_KEYWORDS for k in call.keywords):
                 editor.append(call, f"dtype={tf}.float32")
@@ -41,13 +41,9 @@ def apply(rewrite: Rewrite) -> None:
                 editor.replace(given, editor.filled(f"{tf}.constant({{}}, {tf}.float32)", given))
 
 
-def _options(rewrite: Rewrite, code: ast.expr) -> list[Value]:
-    return [option for value in rewrite.values(code) for option in options(value)]
-
-
 def _is_plain_list(rewrite: Rewrite, code: ast.expr) -> bool:
     """A tensor among the members would decide the dtype."""
-    seen = _options(rewrite, code)
+    seen = rewrite.options_of(code)
     return bool(seen) and all(type(value) is Sequence and not nodes_in(value, ever=True) for value in seen)
 
 
@@ -96,4 +92,4 @@ def _gives_float(rewrite: Rewrite, operation: ast.expr, floats: set[Value]) -> b
             operands = [operand]
         case _:
             return False
-    return any(value in floats for operand in operands for value in _options(rewrite, operand))
+    return any(value in floats for operand in operands for value in rewrite.options_of(operand))

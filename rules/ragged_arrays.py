@@ -15,7 +15,7 @@ from migrator.analysis.syntax import (
     statement_of,
     top_statement,
 )
-from migrator.analysis.values import Const, Sequence, Value, is_opaque, options, walk
+from migrator.analysis.values import Const, Sequence, Value, is_opaque, walk
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
@@ -118,7 +118,7 @@ def _flagged_rows(rewrite: Rewrite, module: Module) -> Iterator[ast.expr]:
     """Rows that hold a truth value or None among computed things, as a transition holds whether it was the last."""
     for row in nodes_of(module.tree, ast.List):
         if len(row.elts) > 3 and any(type(each) is not ast.Constant for each in row.elts):
-            members = [[option for value in rewrite.values(each) for option in options(value)] for each in row.elts]
+            members = [rewrite.options_of(each) for each in row.elts]
             has_flag = any(held and all(map(_is_flag, held)) for held in members)
             if has_flag and sum(any(map(is_opaque, held)) for held in members) > 1:
                 yield row

@@ -27,18 +27,17 @@ def apply(rewrite: Rewrite) -> None:
             written = editor.original(tag)
             editor.replace(tag, f"{written[:-1]}_{suffix}{written[-1]}")
     computed = (node for node in rewrite.trace.nodes if node.name.startswith("summary.") and not node.given_name)
-    for name, module in {
-        _name_at(node, 0): node.at.module for node in computed if _is_named_as_its_input(node)
-    }.items():
-        assert name
+    shared = {name: node.at.module for node in computed if (name := _tag_shared_with_input(node))}
+    for name, module in shared.items():
         rewrite.editor(module).replace(name, rewrite.editor(module).filled('{} + "_1"', name))
 
 
-def _is_named_as_its_input(summary: Node) -> bool:
+def _tag_shared_with_input(summary: Node) -> ast.Name | None:
     """`scalar(tag, placeholder(..., name=tag))`, where the tag is known only at run time."""
     beside = (each for each in summary.inputs if each.at.frame is summary.at.frame and each.scope is summary.scope)
     names = (_name_at(each, 2) for each in beside if each.name == "placeholder")
-    return bool(tag := _name_at(summary, 0)) and any(name and tag and name.id == tag.id for name in names)
+    tag = _name_at(summary, 0)
+    return tag if tag and any(name and name.id == tag.id for name in names) else None
 
 
 def _name_at(node: Node, position: int) -> ast.Name | None:

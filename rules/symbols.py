@@ -9,7 +9,7 @@ from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set, position_of
 from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names, words
 from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Function, Node, Partial, Sequence, Value, ancestors, options
+from migrator.analysis.values import Function, Node, Partial, Sequence, Value, ancestors
 from migrator.edits import lists
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
@@ -246,7 +246,7 @@ def _runs_eagerly(rewrite: Rewrite) -> bool:
 
 
 def _given(rewrite: Rewrite, given: ast.expr | None) -> list[Value]:
-    return [option for value in rewrite.values(given) for option in options(value)] if given else []
+    return rewrite.options_of(given) if given else []
 
 
 def _may_be_list(rewrite: Rewrite, given: ast.expr | None) -> bool:

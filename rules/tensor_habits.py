@@ -6,7 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import has_call
 from migrator.analysis.trace import Blocker
-from migrator.analysis.values import Node, options, options_but_none
+from migrator.analysis.values import Node, options_but_none
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
 from migrator.project.module import Module
@@ -86,7 +86,7 @@ def _rebinding(editor: Editor, statement: ast.AugAssign) -> str:
 
 def _by_identity(rewrite: Rewrite, module: Module, comparison: ast.Compare) -> str:
     def is_always_a_tensor(side: ast.expr) -> bool:
-        return all(isinstance(option, Node) for value in rewrite.values(side) for option in options(value))
+        return all(isinstance(option, Node) for option in rewrite.options_of(side))
 
     operator, left, right = comparison.ops[0], comparison.left, comparison.comparators[0]
     is_negated = isinstance(operator, ast.NotEq | ast.NotIn)

@@ -220,7 +220,8 @@ def _names_in(function: Function) -> set[str]:
 
 def _used_as_arrays(function: ast.AST) -> set[str | None]:
     paths = (node for node in nodes_under(function) if type(node) is ast.Attribute)
-    return {dotted_name(path.value) for path in paths if path.attr in library.ARRAY_METHODS | library.REDUCTIONS}
+    methods = library.ARRAY_METHODS | library.REDUCTIONS
+    return {dotted_name(path.value) for path in paths if path.attr in methods}
 
 
 def _evaluated_names(function: ast.AST) -> set[str]:

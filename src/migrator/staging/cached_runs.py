@@ -54,11 +54,13 @@ def with_cached_runs_as_functions(program: Program, trace: Trace) -> Program | N
     editors = {module: Editor(module) for module in program.active if " not in " in module.text}
     for module, editor in editors.items():
         for cached in _cached_runs(module):
-            starts = [_only_start(program, cached, entry) for entry in (cached.operation, cached.placeholder)]
-            if cached.run in runs and all(starts) and editor.owns_lines(cached.branch):
+            if cached.run not in runs or not editor.owns_lines(cached.branch):
+                continue
+            placeholders = _only_start(program, cached, cached.placeholder)
+            if placeholders and _only_start(program, cached, cached.operation):
                 _rewrite(editor, cached)
-                if starts[1] and starts[1] in parents_in(module.tree):
-                    editor.remove(starts[1])
+                if placeholders in parents_in(module.tree):
+                    editor.remove(placeholders)
     changed = program.with_modules(map(reparsed, editors.values()))
     return None if changed is program else changed
 
@@ -112,7 +114,7 @@ def _rewrite(editor: Editor, cached: CachedRun) -> None:
     read = (node for line in branch.body for node in nodes_under(line) if node not in entries)
     changing = declared_names(scope)[0] - {"self"} if isinstance(scope, ast.FunctionDef) else _assigned_in(scope)
     passed = ", ".join(dict.fromkeys(node.id for node in read if isinstance(node, ast.Name) and node.id in changing))
-    lines = [editor.moved_text(line, editor.render(line)) for line in branch.body]
+    lines = [editor.moved_text(line) for line in branch.body]
     lines.append(f"return lambda {fed}: {text_of(cached.run.func)}({operation}, {{{given}: {fed}}})")
     kept = editor.original(cached.operation)
     body = [f"def {builder}({passed}):", indent("\n".join(lines), editor.step), BLANK, f"{kept} = {builder}({passed})"]

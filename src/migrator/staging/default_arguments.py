@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import argument, has_starred, parameters
 from migrator.analysis.trace import Frame
-from migrator.analysis.values import Value
 from migrator.staging.layout import Layout
 from migrator.staging.requests import PassDefault, Preparation, Prepare, cannot_split
 
 
 def require_tensors_given(layout: Layout, frame: Frame) -> None:
-    for name, _ in _left_to_defaults(layout, frame):
+    if name := next(_left_to_defaults(layout, frame), None):
         assert frame.caller
         if any(each.syntax is frame.call for each in _requests(layout, frame)):
             raise Prepare([request for other in layout.trace.frames for request in _requests(layout, other)])
@@ -19,7 +18,7 @@ def require_tensors_given(layout: Layout, frame: Frame) -> None:
         raise cannot_split(frame.caller, frame.call or frame.syntax, message, "Pass it in the call.")
 
 
-def _left_to_defaults(layout: Layout, frame: Frame) -> Iterator[tuple[str, Value]]:
+def _left_to_defaults(layout: Layout, frame: Frame) -> Iterator[str]:
     function, call = frame.function, frame.call
     if not function or not function.defaults or layout.is_unit(layout.level(function.defined)):
         return
@@ -27,13 +26,13 @@ def _left_to_defaults(layout: Layout, frame: Frame) -> Iterator[tuple[str, Value
     for name, default in function.defaults.items():
         is_given = isinstance(call, ast.Call) and argument(call, positions.index(name) - frame.shift, name)
         if layout.bears(default) and frame.cells[name].stores[0].value is default and not is_given:
-            yield name, default
+            yield name
 
 
 def _requests(layout: Layout, frame: Frame) -> Iterator[Preparation]:
     call, caller = frame.call, frame.calling_frame
     if isinstance(call, ast.Call) and caller and frame.direct and not has_starred(call):
-        for parameter, _ in _left_to_defaults(layout, frame):
+        for parameter in _left_to_defaults(layout, frame):
             names = {_name_in_sight(each, parameter) for each in layout.frames_at[call]}
             if len(names) == 1 and (name := names.pop()):
                 yield PassDefault(caller.module, call, parameter, name)

@@ -19,7 +19,7 @@ from migrator.analysis.syntax import (
     top_statement,
 )
 from migrator.analysis.trace import MethodUse, Trace
-from migrator.analysis.values import Kind, Value
+from migrator.analysis.values import Kind, Value, options
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
 from migrator.edits.spans import Text
@@ -198,6 +198,10 @@ class Rewrite:
 
     def values(self, syntax: ast.AST) -> list[Value]:
         return [value for _, value in self.trace.values.get(syntax, ())]
+
+    def options_of(self, syntax: ast.AST) -> list[Value]:
+        """Every alternative of every value that the code had."""
+        return [option for value in self.values(syntax) for option in options(value)]
 
 
 def _tensorflow_alias(module: Module) -> str | None:
