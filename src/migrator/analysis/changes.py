@@ -52,11 +52,9 @@ def view_of(whole: Value, view: Object) -> Object:
     return view
 
 
-def augment_view(machine: Machine, value: Value) -> None:
-    """`+=` changes a row of an array in place, but not a number from it, and the two can't always be told apart."""
-    for option in options(value):
-        if type(option) is Object and option.overlaps and is_array(option.overlaps[0]):
-            _may_change(machine, option.overlaps)
+def may_be_a_row(value: Value) -> bool:
+    """`+=` changes a row of an array in place. A number from the array can't be told from a row, so it counts too."""
+    return any(type(each) is Object and each.overlaps and is_array(each.overlaps[0]) for each in options(value))
 
 
 def _may_change(machine: Machine, objects: list[Object]) -> None:

@@ -111,7 +111,7 @@ def _items(machine: Machine, iterable: Value, syntax: ast.AST) -> Items:
             walked = machine.call(walker, Arguments(), syntax)
             return walked.items if type(walked) is Sequence else Items((Object(),), False)
         case Object():
-            member = Object(axes=max(iterable.axes - 1, 0), is_fetched=iterable.is_fetched)
+            member = Object(born=iterable.born, axes=max(iterable.axes - 1, 0), is_fetched=iterable.is_fetched)
             return Items((view_of(iterable, member), *unlisted_tensors(iterable)), False)
     return Items((Object(),), False)
 

@@ -130,13 +130,12 @@ def _augment(machine: Machine, statement: ast.AugAssign) -> None:
             return
     result = binary(machine, statement.op, old, operand, statement)
     extends = is_opaque(old) and type(operand) is Sequence and not operand.is_tuple
-    if (is_array(old) or extends) and not nodes_in(result):
+    is_row = type(statement.target) is ast.Name and changes.may_be_a_row(old)
+    if (is_array(old) or is_row or extends) and not nodes_in(result):
         changes.mutate(machine, old, statement)
         result = old
     elif lists and not nodes_in(result):
         changes.disarrange(machine, old, statement)
-    elif type(statement.target) is ast.Name and not nodes_in(result):
-        changes.augment_view(machine, old)
     start = machine.time
     machine.assign(statement.target, result)
     if not nodes_in(result):

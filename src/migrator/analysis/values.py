@@ -60,6 +60,10 @@ class Cell:
     history: list[tuple[int, Value]] = field(default_factory=list)
     set_during: tuple[tuple[int, int], ...] = ()  # Spans at whose end it may change, with no store to show it.
 
+    @property
+    def may_change(self) -> bool:
+        return bool(self.stores or self.set_during)
+
     def at(self, time: int) -> Value:
         for moment, value in reversed(self.history):
             if moment <= time:

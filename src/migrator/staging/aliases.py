@@ -14,6 +14,7 @@ from migrator.analysis.values import (
     Object,
     Partial,
     Role,
+    cells_changed_in_place,
     content_cells,
     has_role,
     is_array,
@@ -59,6 +60,16 @@ def is_filled_by_a_callee(load: Load, content: list[Cell]) -> bool:
     """It may travel there in a tuple or a dict of options, and a copy would take the changes away with it."""
     stores = (store for cell in content for store in cell.stores if load.time < store.time < load.at.end)
     return any(store.frame is not load.frame for store in stores) and not isinstance(load.user, ast.For | ast.If)
+
+
+def is_changed_by_rows(unit: Unit, load: Load, whole: ast.expr) -> bool:
+    """Whether the read gives rows of an array a name, under which the unit goes on to change them."""
+    views = (load.value.overlaps or ())[1:] if type(load.value) is Object and is_array(load.value) else ()
+    stores = (store for view in views for cell in cells_changed_in_place(view) for store in cell.stores)
+    statement = load.at.statement
+    is_walked = isinstance(statement, ast.For) and load.syntax in nodes_under(statement.iter)
+    is_named = isinstance(statement, ast.Assign) and statement.value is whole and may_be_a_view(load, whole)
+    return (is_walked or is_named) and any(load.time < store.time < unit.end for store in stores)
 
 
 def is_aliased(links: Links, load: Load) -> bool:

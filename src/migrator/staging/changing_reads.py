@@ -25,6 +25,7 @@ from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.aliases import (
     is_aliased,
+    is_changed_by_rows,
     is_filled_by_a_callee,
     is_way_to_graph_code,
     may_be_a_view,
@@ -103,7 +104,9 @@ def _only_leads_elsewhere(links: Links, unit: Unit, load: Load) -> bool:
     """Whoever gets a container may change it, and has its own reads of it protected."""
     is_passed = unit.stateful and load.user in links.layout.followed_calls
     is_handed_on = is_passed or is_aliased(links, load) or is_filled_by_a_callee(load, cells_of(load)[1])
-    return is_way_to_graph_code(links, load) or (is_handed_on and _whole_read(links, load) is load.syntax)
+    whole = _whole_read(links, load)
+    is_handed_on = (is_handed_on and whole is load.syntax) or is_changed_by_rows(unit, load, whole)
+    return is_handed_on or is_way_to_graph_code(links, load)
 
 
 def _put_aside(links: Links, replay: Replay, unit: Unit, load: Load, *, rebound: bool, refilled: bool) -> None:

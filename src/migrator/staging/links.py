@@ -211,7 +211,7 @@ class Links(Promoter):
         if is_default and any(cell.born < code.start for cell in content) and self.layout.bears(load.value):
             message = "tensors are collected in a default argument"
             raise cannot_split(load.at, load.syntax, message, "Make the default None.")
-        is_older = any(cell.born < code.start and cell.stores for cell in content + own * (not is_output))
+        is_older = any(cell.born < code.start and cell.may_change for cell in content + own * (not is_output))
         if is_older and not self.layout.bears(load.value):
             code.helper_reads.append(load)
 
