@@ -1,5 +1,6 @@
 """Streaming metrics. Each returns two functions: one reads the metric, one adds the batch to it and then reads it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import tensorflow as tf
 from .collected import GraphKeys
 from .losses import _without_last_axis
 from .scopes import variable_scope
+from .store import _context
 from .variables import variable
 
 _Metric = tuple[Callable[[], Any], Callable[[], Any]]
@@ -33,7 +35,8 @@ def _streaming(name: Any, default_name: str, amounts: dict[str, Any], result: Ca
                 total.assign_add(amount)
         return value()
 
-    return value, update
+    # However often a step uses the result, as `2 * p * r / (p + r)` does, the batch counts once.
+    return value, update if _context.step is None else functools.cache(update)
 
 
 def _same_rank(labels: Any, predictions: Any) -> tuple[Any, Any]:
