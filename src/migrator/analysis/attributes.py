@@ -40,6 +40,7 @@ from migrator.analysis.values import (
     options,
     options_but_none,
     present,
+    without_keywords,
 )
 
 SETTLED = frozenset({Node, Const, Object, Sequence, Table})
@@ -62,6 +63,8 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
         return machine.load(cell, syntax, cell.value)  # Most reads are of this kind.
     cells: list[Cell] = []
     owners = machine.possible(options_but_none(owner))
+    if len(owners) > 1 and not hasattr(str, name):
+        owners = without_keywords(owners)
     if not owners:
         return NONE  # This raises an error, so the program does not get here with these values.
     if len(owners) == 1:

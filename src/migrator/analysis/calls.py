@@ -51,6 +51,7 @@ from migrator.analysis.values import (
     options,
     present,
     walk,
+    without_keywords,
 )
 from migrator.project.trees import functions_in, nodes_of, nodes_under, remembered
 
@@ -62,7 +63,7 @@ MAY_NOT_BE_CALLABLE = frozenset({Union, Const, Missing})
 def call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool) -> Value:
     if type(callee) not in MAY_NOT_BE_CALLABLE:
         return collections.known(_call(machine, callee, arguments, syntax, direct, 0))
-    callees = [option for option in options(callee) if not isinstance(option, Const)]
+    callees = without_keywords([option for option in options(callee) if not isinstance(option, Const)])
     callees = [each for each in callees if _accepts(each, arguments)] or callees
     return collections.known(
         machine.either(partial(_call, machine, one, arguments, syntax, direct, 0) for one in callees)

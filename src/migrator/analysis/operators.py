@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     has_kind,
     is_array,
     join,
+    literal_text,
     nodes_in,
     options,
 )
@@ -101,6 +102,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
             machine.trace.size_tests[syntax] = machine.frame.module
         elif _lists_nodes(left) and _lists_nodes(right):
             machine.trace.searches[syntax] = machine.frame.module
+        if type(left) is Object and not left.cls and literal_text(right):
+            left.is_keyword = True
     same: bool | None = None
     if len(syntax.ops) == 1 and right is NONE:
         same = is_none(left)

@@ -97,6 +97,7 @@ class Object(Value):
     sides: Sides = ()
     axes: int = 0  # How many it has at least, if it is plainly an array.
     is_fetched: bool = False  # Whether it is the result of a run, or a sum of such.
+    is_keyword: bool = False  # Whether it was compared with a literal text, as the name of an option is.
     overlaps: list[Object] | None = None  # An array or collection, then its rows and views. They share this list.
     attributes_of: tuple[Value, ...] = ()  # What this is the `__dict__` of.
 
@@ -552,6 +553,12 @@ def has_only_kind(value: Value, kind: Kind) -> bool:
 
 def is_absent(value: Value) -> bool:
     return type(value) is Object and value.role in ABSENT
+
+
+def without_keywords(alternatives: list[Value]) -> list[Value]:
+    """After `if opt == "adam": opt = Adam()`, a run in which the name is still a text can't use it as the object."""
+    others = [each for each in alternatives if not (type(each) is Object and each.is_keyword)]
+    return others if others and not any(type(each) is Const or is_opaque(each) for each in others) else alternatives
 
 
 def is_array(value: Value) -> bool:

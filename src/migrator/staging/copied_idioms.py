@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.programs import Program
 from migrator.analysis.syntax import (
     dotted_name,
+    has_call,
     imported_path,
     is_from_tensorflow,
     last_word,
@@ -19,6 +20,7 @@ from migrator.staging.preparation import reparsed
 
 MODES = {"TRAIN": "train", "EVAL": "eval", "INFER": "infer", "PREDICT": "infer"}
 JOINS = {"batch_join": 2, "shuffle_batch_join": 4}  # How many parameters they share with the plain function.
+SCOPES = ("device", "name_scope", "variable_scope")
 WARNING_SWITCHES = ("_PRINT_DEPRECATION_WARNINGS", "_PER_MODULE_WARNING_LIMIT", "_warning")
 
 
@@ -78,6 +80,20 @@ def without_warning_switches(module: Module) -> Module:
                 if imported_path(module.tree, switch).startswith("tensorflow") and editor.owns_lines(statement):
                     editor.remove(statement)
     return reparsed(editor)
+
+
+def without_scopes_around_methods(module: Module) -> Module:
+    """A `with tf.device(...)` in a class's body has ended long before the methods under it run."""
+    editor = Editor(module)
+    for block in (each for cls in nodes_of(module.tree, ast.ClassDef) for each in cls.body if type(each) is ast.With):
+        is_idle = all(_is_a_scope(module, item.context_expr) and not item.optional_vars for item in block.items)
+        if is_idle and all(type(each) is ast.FunctionDef and not has_call(each.args) for each in block.body):
+            editor.change(block).unwrapped = True
+    return reparsed(editor)
+
+
+def _is_a_scope(module: Module, context: ast.expr) -> bool:
+    return isinstance(context, ast.Call) and last_word(context) in SCOPES and _is_tensorflows(module, context.func)
 
 
 def with_runners_started_together(module: Module) -> Module:

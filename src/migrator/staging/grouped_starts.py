@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import is_from_tensorflow, last_word, names_in, path_root
+from migrator.analysis.syntax import binders_of, is_from_tensorflow, last_word, names_in, path_root
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
@@ -14,17 +14,26 @@ def with_starts_apart(module: Module) -> Module:
     editor = Editor(module)
     has_both = ".initializer" in module.text or ("variables_initializer" in module.text and "assign" in module.text)
     for group in nodes_of(module.tree, ast.Call, ast.List) if has_both else ():
-        if isinstance(group, ast.Call | ast.List) and (apart := _to_run_apart(group, _members(module, group))):
+        if isinstance(group, ast.Call | ast.List) and (apart := _to_run_apart(module, group, _members(module, group))):
             _take_out(editor, group, apart)
     return reparsed(editor)
 
 
-def _to_run_apart(group: ast.expr, members: list[ast.expr]) -> list[ast.expr]:
-    words = [last_word(member) for member in members]
+def _to_run_apart(module: Module, group: ast.expr, members: list[ast.expr]) -> list[ast.expr]:
+    words = [last_word(_made_by(module, member)) for member in members]
     if "assign" in words:
-        return [member for member in members if last_word(member).endswith("variables_initializer")]
+        return [each for each, word in zip(members, words, strict=True) if word.endswith("variables_initializer")]
     has_variables = "global_variables_initializer" in words and isinstance(group, ast.Call)
     return [each for each in members if has_variables and type(each) is ast.Attribute and each.attr == "initializer"]
+
+
+def _made_by(module: Module, member: ast.expr) -> ast.expr:
+    """The call behind a name that is set in one place."""
+    binders = binders_of(module.tree, member.id) if isinstance(member, ast.Name) else []
+    match [parents_in(module.tree)[binder] for binder in binders]:
+        case [ast.Assign([ast.Name()], ast.Call() as call)]:
+            return call
+    return member
 
 
 def _members(module: Module, group: ast.Call | ast.List) -> list[ast.expr]:
@@ -44,6 +53,8 @@ def _take_out(editor: Editor, group: ast.Call | ast.List, members: list[ast.expr
             if not runs or not all(runs) or any(isinstance(use.ctx, ast.Store) for use in uses):
                 return
             for index, member in enumerate(members):
+                if isinstance(member, ast.Name):
+                    continue
                 taken.add(own := first_free(f"{last_word(getattr(member, 'value', naming.targets[0]))}_init", taken))
                 editor.change(naming).after.append(f"{own} = {texts[index]}")
                 texts[index] = own

@@ -16,6 +16,7 @@ from migrator.staging.copied_idioms import (
     with_runners_started_in_sight,
     with_runners_started_together,
     with_switches_as_cases,
+    without_scopes_around_methods,
     without_sentinels,
     without_single_joins,
     without_warning_switches,
@@ -39,6 +40,7 @@ from migrator.staging.update_filters import with_updates_by_scope
 from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
+    without_scopes_around_methods,
     without_run_aliases,
     without_warning_switches,
     with_timed_hooks_in_sight,
