@@ -32,11 +32,13 @@ from migrator.analysis.values import (
     Object,
     Role,
     Sequence,
+    Table,
     Value,
     ancestors,
     has_kind,
     literal_text,
     nodes_in,
+    options,
     options_but_none,
     outermost,
 )
@@ -67,6 +69,7 @@ TENSOR_METHODS = words(
 )
 # For the default graph, TensorFlow's functions of these names do the same.
 GRAPH_FUNCTIONS = words("device name_scope control_dependencies get_collection get_collection_ref add_to_collection")
+NAME_IS_USED = "the name of a tensor is used", "Pass the name along as a string."
 GRAPH_ADVICE = "TensorFlow 2 has no graph to look into. Keep the tensors that you need in variables."
 
 
@@ -125,7 +128,9 @@ def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
     if owner.kind is Kind.VARIABLE:
         machine.trace.store_users.append(syntax)
         return Object(role=Role.VARIABLE_NAME)
-    if _is_key(machine, syntax):
+    if _is_key(machine, syntax) and not _is_kept_as_text(machine, owner, syntax):
+        if not machine.speculating:
+            machine.names_as_keys.append((owner, machine.blocker("MG203", syntax, *NAME_IS_USED)))
         return owner
     if owner.kind not in (Kind.TENSOR, Kind.PLACEHOLDER, Kind.OPERATION) or owner.inside_dataset:
         return Object()
@@ -134,7 +139,7 @@ def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
     if isinstance(syntax, ast.Attribute) and is_only_a_label(machine.frame.module.tree, syntax):
         machine.trace.labels[syntax] = machine.frame.module
     elif not machine.speculating:
-        return machine.block("MG203", syntax, "the name of a tensor is used", "Pass the name along as a string.")
+        return machine.block("MG203", syntax, *NAME_IS_USED)
     return Object()
 
 
@@ -161,6 +166,15 @@ def _is_key(machine: Machine, syntax: ast.expr) -> bool:
             names = (node for node in nodes_under(scope_of(tree, syntax)) if type(node) is ast.Name)
             reads = [node for node in names if node.id == name and type(node.ctx) is ast.Load]
             return bool(reads) and all(_is_key(machine, read) for read in reads)
+    return False
+
+
+def _is_kept_as_text(machine: Machine, tensor: Node, name: ast.expr) -> bool:
+    """Whether the name is looked up in something that was not filled by that tensor's name, such as a file's data."""
+    match parents_in(machine.frame.module.tree)[name]:
+        case ast.Subscript(mapping, ctx=ast.Load()):
+            tables = (each for each in options(machine.value_of(mapping)) if type(each) is Table)
+            return not any(tensor in options(key) for table in tables for key in table.entries)
     return False
 
 

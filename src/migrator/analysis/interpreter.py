@@ -127,6 +127,10 @@ class Interpreter(Machine):
         trace = self.trace
         fetched = {site.fetch for site in trace.sites if not site.at.speculative}
         trace.blockers += [blocker for blocker in self.premature_runs if blocker.syntax not in fetched]
+        fed = {node for site in trace.sites + trace.loader_runs for feed in site.feeds for node in nodes_in(feed.key)}
+        trace.blockers += [
+            blocker for node, blocker in self.names_as_keys if node not in fed and node.kind is not Kind.PLACEHOLDER
+        ]
         if self.only_in_graphs and not (trace.sites or trace.sources or trace.of_kind(Kind.SESSION, Kind.PLACEHOLDER)):
             trace.blockers = [blocker for blocker in trace.blockers if blocker not in self.only_in_graphs]
 

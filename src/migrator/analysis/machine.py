@@ -151,6 +151,7 @@ class Machine:
     only_in_graphs: list[Blocker] = field(default_factory=list)  # These lapse if the program turns out to be eager.
     # These lapse if the same run is also reached with its model built.
     premature_runs: list[Blocker] = field(default_factory=list)
+    names_as_keys: list[tuple[Node, Blocker]] = field(default_factory=list)  # These lapse if the tensor is fed.
     failed_call: ast.AST | None = None  # The call that has just ended, if it can only raise an error.
     is_untouched: bool = False  # Whether the running call has met nothing of TensorFlow's yet.
     plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = field(default_factory=set)
