@@ -7,6 +7,7 @@ from migrator.analysis.syntax import argument, has_starred, text_of
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, options
 from migrator.edits.spans import Text
+from migrator.edits.wrapping import NARROWEST
 from migrator.project.module import Module
 from migrator.staging.rewrite import Rewrite
 
@@ -49,7 +50,10 @@ def _spec(rewrite: Rewrite, module: Module, call: ast.Call, callee: str, dtype_f
         dtype_text = f"{rewrite.tf(module)}.{DTYPE_NAMES.get(dtype.value, dtype.value)}"
     shape_text = editor.render(shape) if shape else "None"
     parts = [dtype_text, *([shape_text] if shape else [])] if dtype_first else [shape_text, dtype_text]
-    return f"{callee}({', '.join(parts)}{_named(rewrite, module, call, name)})"
+    arguments = ", ".join(parts) + _named(rewrite, module, call, name)
+    if call.lineno != call.end_lineno and call.col_offset + len(callee + arguments) > NARROWEST:
+        arguments = f"\n{editor.indentation(call)}{editor.step}{arguments}"
+    return f"{callee}({arguments})"
 
 
 def _named(rewrite: Rewrite, module: Module, call: ast.Call, name: ast.expr | None) -> str:

@@ -100,8 +100,10 @@ def _write_routines(
     rewrite = sections.rewrite
     computing = [section for section in moving if not section.is_source]
     for section in computing:
+        editor = rewrite.editor(section.all_units[0].at.module)
         for statement in [*section.statements, *(inner for unit in section.all_units for inner in unit.callbacks)]:
-            rewrite.editor(section.all_units[0].at.module).remove(statement, moved=True)
+            editor.remove(statement, moved=True)
+        editor.move_banners(section.statements)
         if not section.inline or len(rewrite.plan.users[section.statements[0]]) > 1:
             sections.describe(section)
     calls = {

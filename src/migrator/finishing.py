@@ -8,6 +8,8 @@ from migrator import last_check
 from migrator.analysis.programs import Program
 from migrator.analysis.syntax import has_call, imported_names
 from migrator.analysis.trace import Blocker, Frame
+from migrator.edits.dead_code import tidy_new_functions
+from migrator.edits.editor import Editor
 from migrator.edits.imports import tidy_imports
 from migrator.edits.lost_imports import without_lost_imports
 from migrator.edits.wrapping import wrapped
@@ -37,7 +39,8 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         used_before = {name.id for name in nodes_of(module.tree, ast.Name)}
         untidy = converted[module.path] = _parsed(before, text)
         require_none_lost(acting, module, untidy)
-        text = tidy_imports(untidy, rewrite.needs[module], used_before, exports)
+        tidy_new_functions(tidying := Editor(untidy), before)
+        text = tidy_imports(tidying, rewrite.needs[module], used_before, exports)
         if text != before.text:
             text = wrapped(text, before.text, rewrite.editor(module).step)
             excused = rewrite.broken_names | (rewrite.names.given_globals if "import *" in text else set())

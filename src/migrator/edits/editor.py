@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -18,7 +19,8 @@ from migrator.project.trees import children, functions_in, nodes_under, parents_
 # Marks on lines of their own: a statement was here, or one or two blank lines belong here.
 GAP, BLANK, TWO_BLANKS = "\ue001", "\ue002", "\ue003"
 SPACING = re.compile(f"^(?:[ \\t]*\\n)*(?:[ \\t]*[{GAP}{BLANK}{TWO_BLANKS}]\\n(?:[ \\t]*\\n)*)+", re.MULTILINE)
-FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|{MASK.pattern}|#\s*%%|# In\[|#\s*[-=#*~_]{{4}}")
+FIXED_COMMENT = re.compile(rf"#!|#.*coding[:=]|{CELL_MARKER}|{MASK.pattern}")
+BANNER = re.compile(r"#\s*%%|# In\[|#\s*[-=#*~_]{4}")
 ABOUT_SESSIONS = re.compile(r"\bsess|launch|세션|会话|會話|セッション", re.IGNORECASE)
 
 
@@ -51,6 +53,7 @@ class Editor(Spans):
         self.changes: dict[ast.stmt, Change] = {}
         self.list_changes: dict[Listing, ListChange] = {}
         self.rewritten: set[ast.stmt] = set()
+        self._with_banners: set[ast.stmt] = set()
         self._must_own: list[ast.stmt] = []
 
     @cached_property
@@ -70,6 +73,11 @@ class Editor(Spans):
     def remove(self, statement: ast.stmt, *, moved: bool = False) -> None:
         change = self.change(statement)
         change.removed, change.moved = True, change.moved or moved
+
+    def move_banners(self, together: Sequence[ast.stmt]) -> None:
+        """A banner heads more than one statement, so it stays, unless code that moves as one runs across banners."""
+        if any(BANNER.match(self.source_lines[self._comment_line(each) - 2].strip()) for each in together[1:]):
+            self._with_banners.update(together)
 
     def drop(self, listing: Listing, member: ast.AST) -> None:
         self.list_changes.setdefault(listing, ListChange()).dropped.add(member)
@@ -105,6 +113,7 @@ class Editor(Spans):
             line > 1
             and (above := self.source_lines[line - 2].strip()).startswith("#")
             and not FIXED_COMMENT.match(above)
+            and (statement in self._with_banners or not BANNER.match(above))
         ):
             if self.text[self.line_starts[line - 1] - 1] == STRING_BREAK or above.endswith(('"""', "'''")):
                 break

@@ -8,7 +8,6 @@ from migrator import tfapi
 from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import own_statements
 from migrator.edits.editor import BLANK, Editor
-from migrator.project.module import Module
 from migrator.project.trees import imports_in, nodes_of
 
 SUPPORT_MODULE = "tf2_support"
@@ -36,9 +35,9 @@ def _survives(name: str) -> bool:
     )
 
 
-def tidy_imports(module: Module, needs: Needs, used_before: set[str], exports: bool) -> str:
+def tidy_imports(editor: Editor, needs: Needs, used_before: set[str], exports: bool) -> str:
     """`exports` says that other modules may take names from this one, so an import that looks unused can be needed."""
-    editor = Editor(module)
+    module = editor.module
     used = {node.id for node in nodes_of(module.tree, ast.Name)}
     used |= {call.partition("(")[0].partition(".")[0] for call in needs.calls}
     statements = sorted(imports_in(module.tree), key=lambda n: n.lineno)

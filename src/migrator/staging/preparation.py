@@ -8,7 +8,9 @@ from migrator.analysis.syntax import (
     block_of,
     dotted_name,
     independent_pairs,
+    last_word,
     names_in,
+    own_nodes,
     path_root,
     scope_of,
     statement_of,
@@ -46,6 +48,7 @@ from migrator.staging.requests import (
 )
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
+NAMES_AN_UPDATE = re.compile(r"_?(train_(op|opt|operation|step)|train|op|optim|optimizer|solver|step)$|(^|_)opt$")
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
 
 
@@ -80,16 +83,21 @@ def inline_optimizers(module: Module) -> Iterator[Preparation]:
                 name = dotted_name(callee) or ""
                 statement = statement_of(module.tree, node)
                 if name.endswith(("Optimizer", "MovingAverage")) and can_hoist(module, made):
-                    targets = getattr(statement, "targets", [])
-                    stem = re.sub(
-                        r"_?(train_op|train_step|train|op|optim|optimizer|solver|step)$", "", _target_name(targets)
-                    )
+                    stem = NAMES_AN_UPDATE.sub("", _target_name(getattr(statement, "targets", [])))
                     word = "optimizer" if name.endswith("Optimizer") else "averages"
-                    yield Hoist(
-                        module,
-                        made,
-                        f"{stem}_{word}".lstrip("_") if len(stem) > 0 and stem not in ("self", "training") else word,
-                    )
+                    if stem in ("", "self", "training"):
+                        stem = _kind_among_others(module, made) if word == "optimizer" else ""
+                    yield Hoist(module, made, f"{stem}_{word}".lstrip("_"))
+
+
+def _kind_among_others(module: Module, made: ast.Call) -> str:
+    """Where a function chooses among optimizers, their kinds tell them apart better than numbers do."""
+    around = own_nodes(vars(scope_of(module.tree, made))["body"])
+    called = (last_word(node) for node in around if type(node) is ast.Call)
+    if len({name for name in called if name.endswith("Optimizer")}) < 2:
+        return ""
+    kind = last_word(made).removesuffix("Optimizer").lower()
+    return "sgd" if kind == "gradientdescent" else kind
 
 
 def _target_name(targets: list[ast.expr]) -> str:

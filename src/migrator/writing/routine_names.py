@@ -5,6 +5,7 @@ import re
 
 from migrator.analysis.syntax import last_word
 from migrator.analysis.trace import Store
+from migrator.analysis.values import Kind, has_kind
 from migrator.staging.effects import is_update
 from migrator.staging.model import Section, Slot, Unit
 from migrator.writing.routines import Chain
@@ -13,6 +14,7 @@ from migrator.writing.sections import SectionWriter
 # Of several results, these say best what the code is for.
 TELLING = re.compile(r"loss|cost|logit|pred|out(put)?s?$", re.IGNORECASE)
 PAST_THE_FORWARD_PASS = re.compile(r"loss|cost|err|acc|summar|grad", re.IGNORECASE)
+COUNTERS = ("i", "j", "idx", "index")
 LONGEST_NAME = 34
 SUMMARIES = ("scalar", "histogram", "image")
 DATASETS = {"read": "records", "read_up_to": "records", "returned": "dataset"}
@@ -53,7 +55,9 @@ def _for_section(sections: SectionWriter, section: Section, chain: Chain | None)
     used = _subjects(sections.results_of(section))
     is_updating = is_update(sections.plan.links, last)
     telling = [] if is_updating or section.is_source else list(filter(TELLING.search, used))
-    subjects = [*telling[::-1], *used[::-1], *_subjects([s for unit in units for s in unit.outputs.values()])[::-1]]
+    slots = [slot for unit in units for slot in unit.outputs.values()]
+    made = _subjects([slot for slot in slots if not has_kind(slot.value, Kind.OPTIMIZER)] or slots)
+    subjects = [name for name in [*telling[::-1], *used[::-1], *made[::-1]] if name not in COUNTERS]
     subjects = subjects or _kept_attributes(sections, units)
     if last.source:
         word = DATASETS.get(last.source.name) or ("batches" if "batch" in last.source.name else "samples")
