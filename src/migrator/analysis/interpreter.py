@@ -225,7 +225,13 @@ def _names_in(function: Function) -> set[str]:
 def _used_as_arrays(function: ast.AST) -> set[str | None]:
     paths = (node for node in nodes_under(function) if type(node) is ast.Attribute)
     methods = library.ARRAY_METHODS | library.REDUCTIONS
-    return {dotted_name(path.value) for path in paths if path.attr in methods}
+    feeds = (node for node in nodes_under(function) if type(node) is ast.Dict)
+    fed = (
+        value for each in feeds for key, value in zip(each.keys, each.values, strict=True) if key and dotted_name(key)
+    )
+    return {dotted_name(path.value) for path in paths if path.attr in methods} | {
+        dotted_name(value.value if type(value) is ast.Subscript else value) for value in fed
+    }
 
 
 def _evaluated_names(function: ast.AST) -> set[str]:

@@ -195,7 +195,9 @@ def clustering_graph(machine: Machine, kmeans: Node, syntax: ast.AST) -> Value:
     for operation in tensors[3:]:
         operation.effect, operation.details["deferred"] = True, Const(True)
     by_shard = [machine.sequence([tensor], syntax, exact=False) for tensor in tensors[:3]]
-    return machine.sequence([*by_shard, machine.node(Kind.VARIABLE, syntax, name="listed"), *tensors[3:]], syntax)
+    return machine.sequence(
+        [*by_shard, machine.node(Kind.VARIABLE, syntax, name="listed"), *tensors[3:]], syntax, fixed=True
+    )
 
 
 def _metric_lists(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

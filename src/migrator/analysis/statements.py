@@ -11,7 +11,7 @@ from migrator.analysis.assumptions import Assumption, tested_option
 from migrator.analysis.machine import Flow, Machine
 from migrator.analysis.operators import binary
 from migrator.analysis.steady_tests import skip_again
-from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps, last_word
+from migrator.analysis.syntax import FUNCTIONS, is_main_guard, jumps, last_word, names_in
 from migrator.analysis.trace import LOOPS, Load, Store
 from migrator.analysis.unset_attributes import is_never_set
 from migrator.analysis.values import (
@@ -42,7 +42,7 @@ def _assign(machine: Machine, statement: ast.Assign) -> Flow | None:
         return _fail(machine)
     for target in statement.targets:
         machine.assign(target, result)
-    return None
+    return Flow.EXIT if type(result) is Sequence and _is_for_another_count(machine, statement, result) else None
 
 
 def _raises(machine: Machine, statement: ast.Assign, result: Value) -> bool:
@@ -52,6 +52,15 @@ def _raises(machine: Machine, statement: ast.Assign, result: Value) -> bool:
     if type(statement.value) is ast.Name:
         return is_opaque(result) and is_never_set(machine, statement.value)
     return result is NONE and type(statement.targets[0]) is ast.Tuple and type(statement.value) is ast.Call
+
+
+def _is_for_another_count(machine: Machine, statement: ast.Assign, results: Sequence) -> bool:
+    """Code for several releases asks how many results it got. Unpacking another number of them is an error."""
+    match statement.targets, machine.at.parent and machine.at.parent.statement:
+        case [ast.Tuple(targets)], ast.If(test) if results.is_tuple and "len" in names_in(test):
+            is_fixed = results.items.exact and ast.Starred not in map(type, targets)
+            return is_fixed and len(results.items.values) != len(targets)
+    return False
 
 
 def _expression(machine: Machine, statement: ast.Expr) -> Flow | None:

@@ -204,6 +204,9 @@ class Links(Promoter):
             if load.cell.owner.is_module and not any(self.layout.bears(store.value) for store in stores):
                 self.layout.choices.still_global.update(store.syntax for store in stores)
                 raise Replan
+            if code.syntax in self.layout.choices.closed - self.layout.choices.opened:
+                self.layout.choices.opened.add(code.syntax)  # Its plain statements stay, in the function's sight.
+                raise Replan
             message = f"`{load.cell.name}` is set by graph code, and read from outside by a function that it calls"
             raise cannot_split(load.at, load.syntax, message, "Pass it to the function as an argument.")
         own, content = cells_of(load)
