@@ -3,9 +3,9 @@
 import ast
 
 from migrator.analysis.mentions import Mention
-from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import argument, dotted_name
-from migrator.analysis.values import External, Kind, Value, has_kind, walk
+from migrator.analysis.truth import is_tensor_class
+from migrator.analysis.values import Kind, has_kind, walk
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -44,17 +44,11 @@ def _widen_named_classes(rewrite: Rewrite) -> None:
         tested, classes = call.args
         for name in getattr(classes, "elts", [classes]):
             seen = [] if name in rewrite.claimed else rewrite.trace.values.get(name, [])
-            if any(_is_tensor_class(each) for _, value in seen for each in walk(value)) and _may_be_spec(
-                rewrite, tested
-            ):
+            held = (each for _, value in seen for each in walk(value))
+            if any(map(is_tensor_class, held)) and _may_be_spec(rewrite, tested):
                 module = seen[0][0].module
                 editor = rewrite.editor(module)
                 editor.replace(name, f"({editor.original(name)}, {rewrite.tf(module)}.TensorSpec)")
-
-
-def _is_tensor_class(value: Value) -> bool:
-    resolved = resolve(value.name) if type(value) is External else None
-    return resolved is not None and resolved.name == "Tensor"
 
 
 def _test_for_instance(rewrite: Rewrite, mention: Mention, test: ast.Compare) -> None:

@@ -5,6 +5,7 @@ import re
 
 from migrator.analysis.machine import Machine
 from migrator.analysis.settings import Folds, Switch
+from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
@@ -117,13 +118,18 @@ def is_a(machine: Machine, value: Value, classes: Value) -> bool | None:
     """Decides the type tests of helpers that take a tensor or an array, or one input or a list of them."""
     listed = classes.items.values if type(classes) is Sequence and classes.items.exact else (classes,)
     names = {each.name if type(each) is External else "" for each in listed}
-    if {name.replace(".compat.v1", "") for name in names} == {"tensorflow.Tensor"} and not machine.speculating:
+    if listed and all(map(is_tensor_class, listed)) and not machine.speculating:
         return _is_tensor(value)
     if type(value) is Node and value.kind in TENSOR_KINDS:
         # What an op returns may be a list.
         return False if names <= ARRAY_TYPES | (CONTAINER_TYPES if value.kind is Kind.PLACEHOLDER else set()) else None
     is_list = type(value) is Sequence and type(value.syntax) in (ast.List, ast.ListComp) and not value.names
     return True if is_list and "builtins.list" in names and _holds_inputs(value) else None
+
+
+def is_tensor_class(value: Value) -> bool:
+    resolved = resolve(value.name) if type(value) is External else None
+    return resolved is not None and resolved.name == "Tensor"
 
 
 def _is_tensor(value: Value) -> bool | None:

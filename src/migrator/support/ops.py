@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .pruning import _WHEN_NEEDED
+
 
 def div(x: Any, y: Any, name: str | None = None) -> Any:
     """Python 2's division: rounds down for integers."""
@@ -121,7 +123,7 @@ def Print(
             texts = [" ".join(map(str, a[:limit] if limit >= 0 else a)) + "..." * (0 <= limit < a.size) for a in flat]
             print((message or "") + "".join(f"[{text}]" for text in texts), file=sys.stderr)
 
-    with tf.name_scope("when_needed"):
+    with tf.name_scope(_WHEN_NEEDED):
         shown = tf.numpy_function(show, [tf.convert_to_tensor(value) for value in data], [])
     with tf.control_dependencies([] if tf.executing_eagerly() else tf.nest.flatten(shown)):
         return tf.identity(input_)
