@@ -13,6 +13,7 @@ ORDER = (
     "meta_graphs",
     "gradient_overrides",
     "graphs",
+    "late_seeds",
     "reopened_sessions",
     "coordinators",
     "variables",

@@ -8,14 +8,15 @@ from migrator.analysis.values import Kind
 from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
+from migrator.staging.lifetimes import has_local_variables
 from migrator.staging.rewrite import Rewrite
 
 
 def apply(rewrite: Rewrite) -> None:
     for at in {each.at.statement: each.at for each in rewrite.plan.lifetimes.managed_restarts}.values():
-        rewrite.editor(at.module).change(at.statement).before.append(
-            f"{rewrite.piece(at.module, 'initialize_variables')}()"
-        )
+        starts = ["initialize_variables", *["initialize_local_variables"] * has_local_variables(rewrite.trace)]
+        lines = (f"{rewrite.piece(at.module, start)}()" for start in starts)
+        rewrite.editor(at.module).change(at.statement).before.extend(lines)
     for module, call, _, use in rewrite.methods(Kind.COORDINATOR, "should_stop"):
         if use.receiver in rewrite.plan.lifetimes.erased:
             _assume(rewrite, module, call, False)

@@ -32,11 +32,12 @@ def _removed() -> dict[str, str]:
 def removed_names(trace: Trace, modules: list[Module]) -> Iterator[tuple[Module, ast.AST, str]]:
     """The attributes and imports that name one of them."""
     endings = {name.rpartition(".")[2] for name in _removed()}
+    is_own = any("def tostring(" in module.text for module in modules)
     for module in modules:
         for path in nodes_of(module.tree, ast.Attribute):
             if path.attr in endings and (name := _meaning(trace, module, path)) in _removed():
                 yield module, path, name
-            elif path.attr == "tostring" and not getattr(parents_in(module.tree)[path], "args", True):
+            elif path.attr == "tostring" and not is_own and not getattr(parents_in(module.tree)[path], "args", True):
                 yield module, path, "tostring"
         for statement in nodes_of(module.tree, ast.ImportFrom):
             names = (f"{statement.module}.{alias.name}" for alias in statement.names if not statement.level)

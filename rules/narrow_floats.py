@@ -87,7 +87,8 @@ class _Numbers:
             case ast.Call(callee, [_], []) if imported_path(self.module.tree, callee) == "numpy.prod":
                 return True
             case ast.Subscript(shape, ast.Constant() | ast.UnaryOp()):
-                return "shape" in last_word(shape) or f"*{text_of(shape)}" in self.sizes or self._is_known(code)
+                is_shape = "shape" in last_word(shape) and "reshape" not in last_word(shape)
+                return is_shape or f"*{text_of(shape)}" in self.sizes or self._is_known(code)
             case ast.Name() if follows_names and (value := _assigned(self.module, code)) is not code:
                 return self._is_known(code) or self.holds(value, follows_names=False)
         return self._is_known(code)

@@ -36,12 +36,4 @@ def _defer(rewrite: Rewrite, variable: Node, draws: list[Node]) -> None:
             "Write the whole expression inside the variable's constructor.",
         )
     editor = rewrite.editor(initial.at.module)
-    # The function runs later, when a loop may have moved on: it keeps the locals' present values.
-    reads = {node.id for node in inside if isinstance(node, ast.Name)}
-    cells = [scope.cells[name] for scope in initial.at.frame.scopes() for name in sorted(reads) if name in scope.cells]
-    changing = [cell.name for cell in cells if len(cell.stores) > 1 or any(s.at.loops() for s in cell.stores)]
-    clauses = (node for node in nodes_under(initial.at.statement) if isinstance(node, ast.comprehension))
-    targets = (node for clause in clauses if clause not in inside for node in nodes_under(clause.target))
-    changing += [node.id for node in targets if isinstance(node, ast.Name) and node.id in reads]
-    bound = ", ".join(f"{name}={name}" for name in dict.fromkeys(changing))
-    editor.replace(initial.syntax, lambda: f"lambda{' ' * bool(bound)}{bound}: {editor.render(initial.syntax)}")
+    editor.replace(initial.syntax, editor.filled("lambda: {}", initial.syntax))

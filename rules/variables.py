@@ -121,7 +121,9 @@ def _replace_run(rewrite: Rewrite, site: Site, needed: set[ast.AST], inline: set
         raise Prepare(
             [RunApart(module, statement_of(module.tree, site.syntax), site.syntax, tuple(f.syntax for f in starts))]
         )
-    calls: list[Callable[[], str]] = []
+    # The call that makes a feed may also move on through the data.
+    is_followed = site.feed_syntax in rewrite.plan.layout.followed_calls and isinstance(statement, ast.Expr)
+    calls: list[Callable[[], str]] = [editor.filled("{}", site.feed_syntax)] if site.feed_syntax and is_followed else []
     for fetch in site.fetches:
         if any(node.syntax in needed for value in rewrite.values(fetch.syntax) for node in _starts(value)):
             if not all(isinstance(option, Node) for option in options(fetch.value)):

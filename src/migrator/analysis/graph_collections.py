@@ -41,11 +41,15 @@ def write_collection(machine: Machine, key: str, value: Node, syntax: ast.AST) -
     machine.store(cell, value, syntax)
 
 
-def _top_scope(node: Node) -> str:
+def _outermost_scope(node: Node) -> Node | None:
     scope = node.scope
     while scope and scope.scope:
         scope = scope.scope
-    return scope.given_name if scope else ""
+    return scope
+
+
+def _top_scope(node: Node) -> str:
+    return scope.given_name if (scope := _outermost_scope(node)) else ""
 
 
 def _may_be_under(node: Node, prefix: str) -> bool:
@@ -115,6 +119,7 @@ def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AS
         for key in keys:
             write_collection(machine, key, entry, syntax)
     elif not machine.speculating:
+        machine.note(Mark.CREATES_STATE, syntax)  # The member lasts, so a build has to add it.
         machine.trace.last_lasting_member = machine.time
     return NONE
 
@@ -151,6 +156,8 @@ def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple
     model = machine.frame.receiver
     if machine.repeating and is_opaque(scope) and model and model.born and _is_own_scope(machine, scope):
         since = model.born.start
+    if scope is not NONE and not machine.speculating:
+        _require_named_as_added(machine, keys, literal_text(scope), syntax)
     by_key = {name: read_collection(machine, name, syntax, literal_text(scope), since) for name in keys}
     held = [node for nodes in by_key.values() for node in nodes]
     named = by_key.get(key, []) if key != "*" else []
@@ -162,6 +169,21 @@ def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple
             message = "the members of this collection read different inputs, and which of them are meant can't be told"
             machine.block("MG205", syntax, message, "Keep them in a list, or give the key and the scope as literals.")
     return keys, held
+
+
+def _require_named_as_added(machine: Machine, keys: list[str], prefix: str, syntax: ast.AST) -> None:
+    """A member is picked by its own name. The support code knows only the scope in which it was added."""
+    entries = (entry for key in keys for cell in machine.graph.cells[key] for entry in nodes_in(cell.value))
+    for entry in (entry for entry in entries if entry.name.startswith("add_to_collection") and entry.inputs):
+        member = entry.inputs[0]
+        own, added = (node.scope.label if node.scope else "" for node in (member, entry))
+        if re.fullmatch(r"[\w/]+", prefix) and (own or not member.scope) and (added or not entry.scope):
+            is_alike = f"{own}/{member.given_name}".lstrip("/").startswith(prefix) == f"{added}/".startswith(prefix)
+        else:
+            is_alike = member.kind is not Kind.TENSOR or _outermost_scope(member) is _outermost_scope(entry)
+        if not is_alike:
+            message = "a member of this collection was added outside the scope that its name starts with"
+            machine.block("MG205", syntax, message, "Add it inside that scope, or keep a list for each scope.")
 
 
 def _is_new_name_scope(scope: Node) -> bool:
@@ -187,7 +209,8 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     if not keys and any(key in graph.cells for graph in nodes_in(source_of(machine.graph))):
         message = "tensors are looked up in a collection of an imported graph"
         return machine.block("MG203", syntax, message, "Build the model again, and keep its tensors in variables.")
-    if key.endswith(VARIABLE_COLLECTIONS) or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
+    has_only_variables = key.endswith(VARIABLE_COLLECTIONS) and key not in machine.graph.cells
+    if has_only_variables or not (keys or key in ("update_ops", "regularization_losses", "summaries")):
         return variable_list(machine, syntax)
     machine.trace.store_users.append(syntax)
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")

@@ -61,7 +61,7 @@ from migrator.analysis.values import (
 
 PURE = re.compile(
     r"builtins\.(?!print|open|input|next|exit|quit|id$)|math\.|itertools\.|operator\.|collections\.|re\.|copy\.|six\."
-    r"|os\.path\.(?!exists|is|get)|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\."
+    r"|os\.path\.(?!exists|is|get)|functools\.|string\.|numpy\.(?!random|load|save|genfromtxt|fromfile)|scipy\.(linalg|sparse|special)\.(?!rand)"
 )
 PURE_METHODS = words(
     "format split rsplit join get keys values items startswith endswith lower upper strip lstrip rstrip replace find "
@@ -73,8 +73,11 @@ KEEP_TENSORS_AS_THEY_ARE = PURE_METHODS - words("encode decode flatten") | words
 CHANGES_FIRST_ARGUMENT = re.compile(
     r"random\.shuffle|numpy\.(copyto|fill_diagonal|put|place|\w+\.at$)|heapq\.heap|bisect\.insort"
 )
-# Methods that set attributes of an object whose class is not the program's, such as its hyperparameters.
-SETTER = re.compile(r"set_hparam|(set|parse(_json)?)$|override_from|merge_from|set_from")
+# Methods that set attributes of an object whose class is not the program's: its settings, or what it was fitted to.
+SETTER = re.compile(
+    r"set_hparam|(set|parse(_json)?|(partial_)?fit(_transform|_on_texts)?|setdiag|read_(dict|string|file))$"
+    r"|override_from|merge_from|set_from|(add|remove)_(edge|node)"
+)
 # Where NumPy's functions take the array for their result, if it is not given as `out`.
 OUT_POSITIONS = {
     **dict.fromkeys(words("abs absolute exp log sqrt square negative floor ceil sign tanh"), 1),
@@ -155,7 +158,8 @@ def call(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> 
         )
         if name.startswith(TAKE_EAGER_TENSORS):
             machine.only_in_graphs.append(machine.trace.blockers[-1])
-    if CHANGES_FIRST_ARGUMENT.search(name) and arguments.positional:
+    works_in_place = name.startswith("sklearn.") and arguments.keywords.get("copy") == Const(False)
+    if (works_in_place or CHANGES_FIRST_ARGUMENT.search(name)) and arguments.positional:
         mutate(machine, arguments.positional[0], syntax)
     if name.startswith("numpy.") and (out := arguments.get(OUT_POSITIONS.get(name.removeprefix("numpy."), -1), "out")):
         mutate(machine, out, syntax)
@@ -218,13 +222,15 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             return Object(born=machine.at, role=Role.ARRAY)
         if name in LIST_METHODS and not arguments.nodes():
             return machine.sequence([Object()], syntax, exact=False) if name == "as_list" else Object(born=machine.at)
-        if SETTER.match(name):
+        if SETTER.match(name) or arguments.keywords.get("inplace") == Const(True):
             for option in [option for option in options(receiver) if isinstance(option, Object)]:
                 store_anywhere(machine, option, syntax)
         if filled := arguments.keywords.get("namespace"):
             store_anywhere(machine, filled, syntax)
         if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
             return Object(role=Role.SHAPE)
+    if not method and not machine.speculating and any(node.kind is Kind.SESSION for node in arguments.nodes()):
+        machine.trace.loads.append(machine.at)  # Such as what `assign_from_checkpoint_fn` gave.
     tensors = [node for node in arguments.nodes() if node.kind in TENSOR_KINDS]
     if tensors and name not in KEEP_TENSORS_AS_THEY_ARE:
         if method and (methods := _methods_named(machine, name)) and not machine.speculating:
@@ -239,7 +245,7 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
             )
         return machine.node(Kind.TENSOR, syntax, tensors)
     _call_back(machine, arguments, syntax)
-    if name not in PURE_METHODS:
+    if name not in PURE_METHODS or (name == "get" and not arguments.positional):  # A queue's.
         machine.note(Mark.IMPURE, syntax)
     return Object()
 

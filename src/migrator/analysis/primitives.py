@@ -163,7 +163,9 @@ def _group(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
 def _control_dependencies(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     for node in arguments.nodes():
         node.root |= node.kind is Kind.OPERATION  # Outside a trace, an operation is None.
-    return machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
+    made = machine.node(Kind.OTHER, syntax, arguments.nodes(), name="control_dependencies")
+    made.effect = False  # A metric's update among them is performed for the operations under it.
+    return made
 
 
 def _app_run(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:

@@ -80,6 +80,10 @@ def _initializer(name: str) -> Model:
 def _supervisor(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     machine.anchor(syntax)
     made = machine.node(Kind.SUPERVISOR, syntax)
+    starts = (node for key in ("init_op", "local_init_op") for node in nodes_in(arguments.keywords.get(key, NONE)))
+    if any(node.kind is not Kind.INITIALIZER for node in starts):
+        message = "this supervisor starts its sessions with more than initializers"
+        machine.block("MG201", syntax, message, "Run that operation at the start of the session's block.")
     made.details["logdir"] = arguments.keywords.get("logdir", NONE)
     made.details["init_fn"] = arguments.keywords.get("init_fn", NONE)
     if made.details["logdir"] is not NONE:

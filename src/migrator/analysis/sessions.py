@@ -22,6 +22,7 @@ from migrator.analysis.values import (
     Table,
     Union,
     Value,
+    ancestors,
     has_kind,
     has_only_kind,
     has_role,
@@ -40,6 +41,7 @@ from migrator.project.trees import nodes_under, parents_in
 SESSION_NAME = re.compile(r"_?(\w+_)?(sess|session)\d?", re.IGNORECASE)
 LAST_PART = re.compile(r"/(\w+):0$")
 LAYER_VARIABLES = words("kernel bias weights biases gamma beta moving_mean moving_variance")
+FAILS_ON_DATA = re.compile(r"read_file|decode_|parse_|to_number|inv(erse)?$|cholesky|solve|check_numerics")
 UNTRACED = "what is fetched here can't be traced to the code that builds it"
 FETCH_ADVICE = "Fetch the tensors by the variables that hold them."
 UNUSED_ADVICE = "Nothing in the program calls this function. Remove it, or call it."
@@ -172,6 +174,7 @@ def run(
         return loaded
     if feed is not None:
         _read_feeds(machine, site, feed, graph)
+    _raise_in_the_run(machine, site)
     machine.trace.sites.append(site)
     return result_of(machine, fetch)
 
@@ -227,11 +230,22 @@ def _read_feeds(machine: Machine, site: Site, feed: ast.expr, graph: Node) -> No
         if isinstance(entry.key, Const) and entry.key is not NONE:
             named = by_name(machine, graph, entry.key, entry.key_syntax or feed)
             site.feeds[index] = replace(entry, key=named)
-        elif any(is_opaque(found) for found in walk(entry.key)) or not nodes_in(entry.key):
+        elif not nodes_in(entry.key) or any(map(_may_be_any_input, walk(entry.key))):
             advice = UNUSED_ADVICE if machine.speculating else "Key the feed dict by the placeholders themselves."
             machine.block(
                 "MG204", entry.key_syntax or feed, "what is fed here can't be traced to its placeholder", advice
             )
+
+
+def _may_be_any_input(key: Value) -> bool:
+    return is_opaque(key) or (type(key) is Node and outermost(key).name == "get_collection")
+
+
+def _raise_in_the_run(machine: Machine, site: Site) -> None:
+    """Constants are computed where they are built. What a `try` around their run is there for has to wait for it."""
+    tries = [at for at in machine.at.enclosing() if getattr(at.statement, "handlers", None)]
+    for node in ancestors(node for fetch in site.fetches for node in fetch.nodes) if tries else ():
+        node.root |= node.kind is Kind.TENSOR and node.time < tries[0].start and bool(FAILS_ON_DATA.search(node.name))
 
 
 def _is_stale(machine: Machine, site: Site, key: ast.expr | None) -> bool:

@@ -251,7 +251,7 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
     for key in dict.fromkeys(written):
         write_collection(machine, key, made, syntax)
     if "metric" in traits:
-        made.effect, made.details["deferred"] = True, Const(True)
+        made.effect, made.details["deferred"], made.details["of_metric"] = True, Const(True), Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
 

@@ -111,7 +111,7 @@ def _only_leads_elsewhere(links: Links, unit: Unit, load: Load) -> bool:
 
 def _put_aside(links: Links, replay: Replay, unit: Unit, load: Load, *, rebound: bool, refilled: bool) -> None:
     """Keeps what the build read: under a name before the statement if it can be read there, or else with `once`."""
-    expression = _whole_read(links, load) if refilled else load.syntax
+    expression = _whole_read(links, load) if refilled else _with_its_call(load)
     if not isinstance(getattr(expression, "ctx", ast.Load()), ast.Load):
         return
     is_whole = refilled and expression is load.syntax
@@ -134,6 +134,15 @@ def _put_aside(links: Links, replay: Replay, unit: Unit, load: Load, *, rebound:
         unit.stateful = True
         is_copied = expression in replay.once and replay.once[expression][1]
         replay.once[expression] = (load.frame.module, is_whole or is_shared or is_copied)
+
+
+def _with_its_call(load: Load) -> ast.expr:
+    """A method that is put aside would still read its object late."""
+    call = load.user
+    is_method = type(load.syntax) is ast.Attribute and is_opaque(load.value)
+    if is_method and isinstance(call, ast.Call) and call.func is load.syntax and not (call.args or call.keywords):
+        return call
+    return load.syntax
 
 
 def _is_set_by_its_section(links: Links, unit: Unit, load: Load) -> bool:

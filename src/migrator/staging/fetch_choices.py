@@ -19,7 +19,6 @@ from migrator.analysis.syntax import (
     has_call,
     last_word,
     leaves_early,
-    names_in,
     scope_of,
     statements_above,
     text_of,
@@ -27,8 +26,8 @@ from migrator.analysis.syntax import (
 )
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.inlining import first_run, statements_with_runs
+from migrator.project.trees import nodes_under, parents_in
+from migrator.staging.inlining import first_run, may_change, statements_with_runs
 from migrator.staging.preparation import fresh_name, put_before, reparsed
 
 MAX_CONDITIONS = 2
@@ -170,6 +169,7 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr, taken: 
         or _mentions(editor, statement, fetch.id) != 1 + len(literals) + len(adding)
         or not _can_wait(editor, [*filter(None, [test]), *literals], passed)
         or not all(map(editor.owns_lines, adding))
+        or _replaces_an_entry(literals, adding)
     ):
         return False
     sides = [_cases(editor, statement, fetch, editor.original(literal), growths) for literal in literals]
@@ -183,6 +183,13 @@ def _split_growing(editor: Editor, statement: ast.stmt, fetch: ast.expr, taken: 
             put_before(editor, growth.test, f"{growth.outcome} = {text}")
             editor.replace(growth.test, growth.outcome)
     return True
+
+
+def _replaces_an_entry(literals: list[ast.expr], adding: list[ast.stmt]) -> bool:
+    """Written in one display, the entry that is replaced would be fetched too."""
+    keys = {ast.dump(key) for literal in literals for key in getattr(literal, "keys", ()) if key}
+    targets = (target for statement in adding for target in getattr(statement, "targets", ()))
+    return any(ast.dump(target.slice) in keys for target in targets)
 
 
 def _values(adding: list[ast.stmt]) -> list[ast.expr]:
@@ -203,15 +210,7 @@ def _can_wait(editor: Editor, parts: list[ast.expr], passed: list[ast.stmt]) -> 
     read = {dotted_name(node) for part in parts for node in nodes_under(part)}
     calls = any(type(node) is ast.Call and dotted_name(node.func) not in ONLY_LOOKING for node in nodes)
     tests = [part for part in parts if getattr(parents_in(editor.module.tree)[part], "test", None) is part]
-    return changed.isdisjoint(read) and not any(has_call(t) or (calls and _may_change(editor.module, t)) for t in tests)
-
-
-def _may_change(module: Module, test: ast.expr) -> bool:
-    """Whether a call of some function could change the outcome of a test."""
-    shared = {name for node in nodes_of(module.tree, ast.Global) for name in node.names}
-    shared |= {name for node in nodes_of(module.tree, ast.Nonlocal) for name in node.names}
-    looks_inside = any(type(node) in (ast.Call, ast.Attribute, ast.Subscript) for node in nodes_under(test))
-    return looks_inside or not shared.isdisjoint(names_in(test))
+    return changed.isdisjoint(read) and not any(has_call(t) or (calls and may_change(editor.module, t)) for t in tests)
 
 
 def _cases(editor: Editor, statement: ast.stmt, fetch: ast.expr, literal: str, growths: list[_Growth]) -> str:

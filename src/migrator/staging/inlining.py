@@ -3,17 +3,19 @@
 import ast
 from collections import Counter, defaultdict
 from functools import partial
+from itertools import takewhile
 
 from migrator.analysis.syntax import (
     dotted_name,
     has_call,
+    names_in,
     scope_of,
     statement_of,
     statements_above,
 )
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import functions_in, nodes_of, nodes_under
+from migrator.project.trees import functions_in, nodes_of, nodes_under, parents_in
 from migrator.staging.preparation import reparsed
 
 RUNNING = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return)
@@ -61,7 +63,9 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if (
                 name in given and _is_for_run(literal)
             ):
-                in_order = not (has_call(literal) and any(has_call(other.value) for other, _ in pairs))
+                is_overtaken = any(may_change(editor.module, read) for read in _read_before(running, run))
+                is_overtaken |= any(has_call(other.value) for other, _ in pairs)
+                in_order = not (has_call(literal) and is_overtaken)
                 if (
                     in_order
                     and editor.owns_lines(statement)
@@ -71,6 +75,21 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
                     continue
         break
     return pairs
+
+
+def _read_before(running: ast.stmt, run: ast.Call) -> list[ast.expr]:
+    """What the statement reads before it gets to the run."""
+    around = (node for node in nodes_under(running) if type(node) is ast.Call and run in nodes_under(node)[1:])
+    earlier = [given for call in around for given in takewhile(lambda each: not has_call(each), call.args)]
+    return [*earlier, running.target] if isinstance(running, ast.AugAssign) else earlier
+
+
+def may_change(module: Module, read: ast.expr) -> bool:
+    """Whether a call of some function could change what an expression gives."""
+    shared = {name for node in nodes_of(module.tree, ast.Global) for name in node.names}
+    shared |= {name for node in nodes_of(module.tree, ast.Nonlocal) for name in node.names}
+    looks_inside = any(type(node) in (ast.Call, ast.Attribute, ast.Subscript) for node in nodes_under(read))
+    return looks_inside or not shared.isdisjoint(names_in(read))
 
 
 def statements_with_runs(module: Module) -> list[ast.stmt]:
@@ -114,14 +133,14 @@ def _inline_optional_fetches(editor: Editor) -> None:
                         orelse=[],
                     ),
                 ) if (filled, added) == (name, tested) and not has_call(literal):
-                    if fetch := _only_fetch(function, name, [literal, second.test]):
+                    if fetch := _only_fetch(editor, function, name, [literal, second.test]):
                         entries = editor.original(literal)[:-1].rstrip().removesuffix(",")
                         editor.replace(fetch, f"{entries}, {editor.original(key)}: {added}}}")
                         editor.remove(first)
                         editor.remove(second)
 
 
-def _only_fetch(function: ast.AST, name: str, parts: list[ast.expr]) -> ast.Name | None:
+def _only_fetch(editor: Editor, function: ast.AST, name: str, parts: list[ast.expr]) -> ast.Name | None:
     """The run argument that is the dict's one other use, if the function rebinds nothing that it is made from."""
     nodes = nodes_under(function)
     names = [node for node in nodes if isinstance(node, ast.Name)]
@@ -131,4 +150,16 @@ def _only_fetch(function: ast.AST, name: str, parts: list[ast.expr]) -> ast.Name
     ]
     fetches = [run.args[0] for run in runs if isinstance(run.args[0], ast.Name) and run.args[0].id == name]
     is_steady = not any(node.id in read and isinstance(node.ctx, ast.Store) for node in names)
+    is_steady &= all(_is_read_by_key(editor, function, run) for run in runs if run.args[0] in fetches)
     return fetches[0] if is_steady and len(fetches) == 1 and sum(node.id == name for node in names) == 3 else None
+
+
+def _is_read_by_key(editor: Editor, function: ast.AST, run: ast.Call) -> bool:
+    """Whether one more entry among a run's results would go unnoticed."""
+    parents = parents_in(editor.module.tree)
+    match parents[run]:
+        case ast.Assign([ast.Name(name) as target]):
+            reads = (node for node in nodes_under(function) if type(node) is ast.Name and node.id == name)
+            return all(read is target or isinstance(parents[read], ast.Subscript) for read in reads)
+        case user:
+            return isinstance(user, ast.Subscript | ast.Expr)

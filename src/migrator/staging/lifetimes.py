@@ -1,10 +1,11 @@
 """Decides what is left of sessions, graphs, initializers and coordinators, and checks what relied on them."""
 
 import ast
+import re
 from dataclasses import dataclass
 
 from migrator.analysis.trace import Blocker, Occurrence, Trace
-from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options
+from migrator.analysis.values import NONE, Const, Kind, Node, ancestors, nodes_in, options
 from migrator.staging.model import Run, Unit
 from migrator.staging.own_sessions import ANY_VARIABLES, OwnSessions, initializers_at
 from migrator.staging.reopened_inputs import Reopenings, find_reopenings
@@ -12,8 +13,11 @@ from migrator.staging.reopened_inputs import Reopenings, find_reopenings
 MANAGED = ("managed_session", "prepare_or_wait_for_session", "MonitoredTrainingSession", "MonitoredSession")
 COORDINATOR_CHORES = frozenset({"should_stop", "request_stop", "join"})
 
-Change = tuple[Occurrence, Node | None, bool]
-"""A statement that changes variables, their graph if it is known, and whether they are local ones."""
+THREADS = re.compile(r"\bThread\b")
+MAKES_LOCALS = ("local_variable", "LOCAL_VARIABLES")
+
+Change = tuple[Occurrence, Node | None, tuple[str, ...]]
+"""A statement that changes variables, their graph if it is known, and whether they may be "global" or "local" ones."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,18 @@ def find_lifetimes(trace: Trace, runs: list[Run], units: list[Unit]) -> Lifetime
     restarts = _restarts(trace, changes, _handed_on(trace, units), sessions.idle_starts())
     _require_steady_origins(trace, changes)
     _require_no_later_variables(trace, restarts)
+    _require_no_awaited_starts(trace)
     made_in_steps = any(
         node.name == "Variable" and any(unit.at.covers(node.time) for unit in units if unit.stateful)
         for node in trace.nodes
     )
     managed = _managed_restarts(trace, changes)
     uses_store = bool(trace.store_users or restarts or made_in_steps or managed)
-    keeps_graphs = uses_store and _has_several_graphs(trace)
+    has_scoped_tags = any(node.details.get("scoped") == Const(True) for node in trace.nodes if node.details)
+    keeps_graphs = (uses_store and _has_several_graphs(trace)) or (
+        (uses_store or has_scoped_tags) and _makes_graphs_again(trace)
+    )
+    uses_store |= keeps_graphs
     reopenings = find_reopenings(trace, runs)
     beside = sessions.side_sessions(restarts)
     kinds = [Kind.CONFIG, Kind.READER, Kind.THREADS, *([] if keeps_graphs else [Kind.GRAPH])]
@@ -57,6 +66,9 @@ def _only_does_chores(trace: Trace, node: Node) -> bool:
     if node.kind is Kind.SUPERVISOR:
         is_idle = node.details["logdir"] is NONE and node.details["init_fn"] is NONE
         return is_idle and all(use.name == "managed_session" for _, use in uses)
+    polls, stops = ([use for _, use in uses if use.name == name] for name in ("should_stop", "request_stop"))
+    if any(_is_threaded(poll.at) or _follows(poll.at, stop.at) for poll in polls for stop in stops):
+        return False
     polling = {loop for _, use in uses if use.name == "should_stop" for loop in {use.at, *use.at.loops()}}
     for syntax, use in uses:
         given = syntax.args + [keyword.value for keyword in syntax.keywords] if isinstance(syntax, ast.Call) else []
@@ -65,6 +77,23 @@ def _only_does_chores(trace: Trace, node: Node) -> bool:
         if use.name == "join" and given and not all(nodes_in(value) for _, value in trace.values[given[0]]):
             return False
     return not any(other.kind is not Kind.THREADS and node in other.inputs for other in trace.nodes)
+
+
+def _is_threaded(at: Occurrence) -> bool:
+    """Whether this may run beside the rest: in a function, of a program that starts threads of its own."""
+    return not at.frame.is_module and any(THREADS.search(above.module.text) for above in at.ancestry())
+
+
+def _follows(later: Occurrence, earlier: Occurrence) -> bool:
+    is_together = later.ancestry()[-1].covers(earlier.start)
+    return is_together and earlier.start < later.start and not later.excludes(earlier)
+
+
+def _makes_graphs_again(trace: Trace) -> bool:
+    """Whether one statement starts a graph several times, each with no names taken and nothing collected."""
+    graphs = [graph for graph in trace.of_kind(Kind.GRAPH) if graph.name != "default"]
+    places = {(graph.syntax, graph.at.ancestry()[-1]) for graph in graphs}
+    return len(places) < len(graphs) or any(graph.name == "reset" and graph.at.speculative for graph in graphs)
 
 
 def _has_several_graphs(trace: Trace) -> bool:
@@ -78,15 +107,34 @@ def _has_several_graphs(trace: Trace) -> bool:
 
 
 def _changes(trace: Trace) -> list[Change]:
-    changes: list[Change] = [(at, None, False) for at in trace.loads]
+    kinds = ("global", "local") if _has_own_locals(trace) else ("global",)
+    changes: list[Change] = [(at, None, kinds) for at in trace.loads]
     for site in trace.sites:
-        effects = [node for node in site.reached if node.effect]
+        effects = [node for node in site.reached if node.effect or "updates_inline" in node.details]
         changes += [
-            (site.at, node.graph, "deferred" in node.details)
+            (site.at, node.graph, ("local",) if "of_metric" in node.details else kinds)
             for node in effects
             if node.name not in ("restart", "group")
         ]
     return changes
+
+
+def has_local_variables(trace: Trace) -> bool:
+    return bool(trace.of_kind(Kind.METRIC)) or _has_own_locals(trace)
+
+
+def _has_own_locals(trace: Trace) -> bool:
+    """Whether the program may make local variables beside those of its metrics."""
+    return any(name.endswith(MAKES_LOCALS) for _, name in trace.symbols.values())
+
+
+def _require_no_awaited_starts(trace: Trace) -> None:
+    """An initializer that an operation waits for ran again with each run of that."""
+    for start in (node for node in trace.of_kind(Kind.INITIALIZER) if node.name not in ("group", "tables")):
+        sites = [site for site in trace.sites if start in site.reached and start not in initializers_at(site)]
+        if len(sites) > 1 or any(site.at.loops() - start.at.loops() for site in sites):
+            message = "an operation that runs several times waits for this initializer"
+            raise Blocker("MG205", start.at.module, start.syntax, message, "Assign the first value instead.")
 
 
 def _require_steady_origins(trace: Trace, changes: list[Change]) -> None:
@@ -139,21 +187,27 @@ def _handed_on(trace: Trace, units: list[Unit]) -> set[Node]:
 
 
 def _restarts(trace: Trace, changes: list[Change], kept: set[Node], idle: set[Node]) -> set[Node]:
-    """Variables start initialized, so only an initializer that can run after a change has anything to do."""
+    """Variables start initialized, so an initializer has something to do only after a change, or to draw again."""
     variables = trace.of_kind(Kind.VARIABLE, Kind.METRIC) + [node for node in trace.nodes if node.effect]
     needed = set(kept)
     for site in trace.sites:
         for start in [start for start in initializers_at(site) if site.at.speculative or start not in idle]:
             root, loops = site.at.ancestry()[-1], site.at.loops()
-            is_named = start.inputs and all(node.name not in ANY_VARIABLES for node in start.inputs)
+            is_named = bool(start.inputs) and all(node.name not in ANY_VARIABLES for node in start.inputs)
             subjects = [node for node in (start.inputs if is_named else variables) if node.graph is start.graph]
-            for at, graph, is_local in changes:
-                if graph not in (None, start.graph) or (
-                    start.name in ("global", "local") and is_local != (start.name == "local")
-                ):
+            if start.name != "local" and any(_draws_again(trace, loop, start, is_named) for loop in loops):
+                needed.add(start)
+            # A library may call an unused method any number of times, as cross-validation does `fit`.
+            is_repeatable = (
+                root.speculative
+                and site.frame.receiver
+                and not root.covers(min([v.time for v in subjects], default=site.time))
+            )
+            for at, graph, kinds in changes:
+                if graph not in (None, start.graph) or (start.name in ("global", "local") and start.name not in kinds):
                     continue
                 earlier = (
-                    at.start < site.time
+                    (at.start < site.time or is_repeatable)
                     and (root.covers(at.start) or site.at.speculative)
                     and any(v.time < at.end for v in subjects)
                     and not at.excludes(site.at)
@@ -165,6 +219,16 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node], idle: set[No
         if needed.intersection(node.inputs):
             needed.add(node)
     return needed
+
+
+def _draws_again(trace: Trace, loop: Occurrence, start: Node, is_named: bool) -> bool:
+    """Whether a loop initializes older variables at each pass, and some of them may start from random values."""
+    creating = {note.syntax for note in trace.creations}
+    made = start.inputs if is_named else [node for node in trace.nodes if node.syntax in creating]
+    own = [node for node in made if node.graph is start.graph and node.kind in (Kind.VARIABLE, Kind.TENSOR)]
+    if any(loop.covers(node.time) for node in own):
+        return False
+    return any(node.name != "Variable" or any(each.draws for each in ancestors(node.inputs)) for node in own)
 
 
 def _managed_restarts(trace: Trace, changes: list[Change]) -> list[Node]:

@@ -41,6 +41,7 @@ from migrator.staging.requests import (
     RunApart,
     RunPerFlag,
     RunTogether,
+    SpellOut,
     SplitControls,
     SplitLoop,
     Unchain,
@@ -153,6 +154,12 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             pairs = independent_pairs(request.syntax)
             lines = (f"{editor.original(target)} = {standalone(editor.original(value))}" for target, value in pairs)
             editor.replace(request.syntax, f"\n{editor.indentation(request.syntax)}".join(lines))
+        elif isinstance(request, SpellOut):
+            target, operation = request.syntax.target, request.syntax.op
+            editor.replace(
+                request.syntax,
+                f"{ast.unparse(target)} = {ast.unparse(ast.BinOp(target, operation, request.syntax.value))}",
+            )
         elif isinstance(request, UnpackLater):
             name = fresh_name(editor, request.syntax, [getattr(request.syntax, "attr", "element")], taken)
             members = ast.unparse(ast.Assign([request.syntax], ast.Name(name), lineno=1))

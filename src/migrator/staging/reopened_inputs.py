@@ -45,7 +45,8 @@ def find_reopenings(trace: Trace, runs: list[Run]) -> Reopenings:
     inputs, openings = frozenset(read.place for read in again), {read.session.syntax for read in again}
     sessions = tuple(session for session in trace.of_kind(Kind.SESSION) if session.syntax in openings)
     for read in reads:
-        if read.place in inputs and (read.origin.cells or not _has_input_to_itself(read, sessions)):
+        is_rewindable = not read.origin.cells and read.origin.kind is not Kind.QUEUE
+        if read.place in inputs and not (is_rewindable and _has_input_to_itself(read, sessions)):
             raise _shared(read.session)
     if unplaced := next((session for session in sessions if not _can_rewind_before(session)), None):
         raise _shared(unplaced)
@@ -58,7 +59,7 @@ def _reads(runs: list[Run]) -> Iterator[_Read]:
             fed = frozenset(node for feed in run.site.feeds if feed.certain for node in nodes_in(feed.key))
             pulls = (node for node in ancestors(run.fetched, stop=fed) - fed if node.pulls)
             for origin in (pull.inputs[0] if pull.inputs else pull for pull in pulls):
-                if origin.source or origin.name == "one_shot":
+                if origin.source or origin.name == "one_shot" or origin.kind is Kind.QUEUE:
                     yield _Read(run.site, outermost(run.site.session), origin)
 
 

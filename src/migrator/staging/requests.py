@@ -72,6 +72,14 @@ class AssignApart:
 
 
 @dataclass(repr=False, unsafe_hash=True)
+class SpellOut:
+    """Turn `a *= b` into `a = a * b`."""
+
+    module: Module
+    syntax: ast.AugAssign
+
+
+@dataclass(repr=False, unsafe_hash=True)
 class UnpackLater:
     """Give a part of an assignment's target a name, and assign that to it in the next statement."""
 
@@ -220,7 +228,7 @@ class PassDefault:
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow | PassDefault
-StatementRequest = SplitControls | SplitLoop | Unchain | UnpackLater | AssignApart | Hoist | Separate
+StatementRequest = SplitControls | SplitLoop | Unchain | UnpackLater | AssignApart | SpellOut | Hoist | Separate
 Preparation = InputRequest | RunRequest | CallRequest | StatementRequest
 
 

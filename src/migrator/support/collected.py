@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .nests import _leaves, _map_nest
 from .specs import _spec_of, unfed
 from .store import _building, _context, _naming, current_store, first_call, once
 
@@ -65,7 +66,7 @@ def _collect(key: Any, entry: _Entry) -> None:
 
 
 def _collect_tensor(key: Any, name: str, tensor: Any) -> None:
-    _collect(key, _Entry(name, _spec_of(tensor) if _building() else tensor))
+    _collect(key, _Entry(name, _map_nest(_spec_of, tensor) if _building() else tensor))
 
 
 def _collect_penalty(variable_name: str, penalty: Callable[[Any], Any], variable: Any) -> None:
@@ -75,7 +76,7 @@ def _collect_penalty(variable_name: str, penalty: Callable[[Any], Any], variable
 
 
 def add_to_collection(name: Any, value: Any) -> None:
-    if isinstance(value, (tf.Tensor, tf.SparseTensor, tf.Operation)):
+    if any(isinstance(leaf, (tf.Tensor, tf.SparseTensor, tf.Operation)) for leaf in _leaves(value)):
         _collect_tensor(name, _naming().prefix, value)
     elif first_call():
         entry = _Entry(getattr(value, "name", None), value)
@@ -102,6 +103,8 @@ def _entries(key: Any, scope: str | None) -> list[_Entry]:
 
 def _member_from_build(spec: Any) -> Any:
     """What a later build sees of a member that an earlier one added."""
+    if isinstance(spec, (list, tuple, dict)):
+        return _map_nest(lambda leaf: _member_from_build(leaf) if isinstance(leaf, tf.TypeSpec) else leaf, spec)
     tensor = unfed(spec)
     if isinstance(tensor, tf.Tensor) and hasattr(spec, "marks"):
         tensor.marks = spec.marks

@@ -41,9 +41,10 @@ def _initial_value(source: Any, dtype: Any) -> tuple[Any, Callable[[], Any]]:
     if members and isinstance(members[0], np.float64) and not any(map(tf.is_tensor, members)):
         dtype = tf.float32  # as in a graph; eagerly such a list stays float64
 
-    def compute() -> Any:
+    def compute(done: dict[Any, list[Any]] | None = None) -> Any:
         with tf.init_scope():
-            return tf.convert_to_tensor(_lift(source() if callable(source) else source, {}), dtype)
+            value = source() if callable(source) else source
+            return tf.convert_to_tensor(_lift(value, {} if done is None else done), dtype)
 
     if not tf.executing_eagerly():
         if callable(source):
@@ -55,4 +56,7 @@ def _initial_value(source: Any, dtype: Any) -> tuple[Any, Callable[[], Any]]:
             source = tf.convert_to_tensor(source, dtype)
     if not callable(source) and not tf.is_tensor(source):
         source = tf.identity(compute()) if tf.executing_eagerly() else compute()  # the caller may change its array
-    return compute(), compute
+    if not tf.is_symbolic_tensor(source):
+        return compute(), compute
+    source.graph.lifted = getattr(source.graph, "lifted", {})  # Variables that start from one draw get the same.
+    return compute(source.graph.lifted), compute

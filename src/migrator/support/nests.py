@@ -1,7 +1,7 @@
 """Walks nests of lists, tuples and dicts. Unlike tf.nest, it keeps a dict's order and takes any kind of key."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
 
@@ -38,4 +38,5 @@ def _as_list(value: Any) -> list[Any]:
 
 def called(structure: Any) -> Any:
     """The same structure, with each function in it replaced by its result."""
+    structure = list(structure) if isinstance(structure, (ValuesView, Iterator)) else structure
     return _map_nest(lambda leaf: leaf() if callable(leaf) else leaf, structure)

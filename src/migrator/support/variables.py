@@ -66,6 +66,7 @@ def variable(
         return _replayed(current_store().variables, name)
     if initial_value is None:
         raise ValueError("initial_value must be specified.")
+    initial_value = _drawn_by(initial_value, dtype) if callable(initial_value) else initial_value
     shape = shape if validate_shape else tf.TensorShape(None)
     trainable = trainable is None or bool(trainable)
     return _create_variable(name, initial_value, dtype, trainable, collections, constraint=constraint, shape=shape)
@@ -80,7 +81,9 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
         initializer = initializer()
     initializer = _as_in_keras_2(initializer)
     parameters = inspect.signature(initializer).parameters
-    if not parameters or (shape.rank is None and all(each.default is not each.empty for each in parameters.values())):
+    if not parameters:
+        return _drawn_by(initializer, dtype)
+    if shape.rank is None and all(each.default is not each.empty for each in parameters.values()):
         return initializer
     if not shape.is_fully_defined():
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
@@ -104,6 +107,15 @@ def _python_once(draw: Callable[[], Any]) -> Callable[[], Any]:
 
     function = tf.function(traced, autograph=False)
     return lambda: function.get_concrete_function()()  # A plain call is not traced when functions run eagerly.
+
+
+def _drawn_by(draw: Callable[[], Any], dtype: Any) -> Any:
+    """An initial value whose Python runs now, and whose random ops run at each start. In a build, any tensor is so."""
+
+    def as_tensor() -> Any:
+        return tf.convert_to_tensor(draw(), dtype)
+
+    return _python_once(as_tensor) if tf.executing_eagerly() else as_tensor()
 
 
 def _refusal(name: str, reuse: Any) -> str:

@@ -5,9 +5,11 @@ from functools import partial
 
 from migrator.analysis.values import Kind, nodes_in, options
 from migrator.edits.editor import Editor
+from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.deferral import is_from_the_queue
 from migrator.staging.effects import is_deferred
+from migrator.staging.requests import Prepare, SpellOut, cannot_split
 from migrator.staging.rewrite import Rewrite
 
 SORTS_METRICS = "contrib.metrics.aggregate_"
@@ -35,37 +37,64 @@ def call_deferred(rewrite: Rewrite) -> None:
         else:
             functools = rewrite.standard(node.at.module, "functools")
             editor.replace(node.syntax, partial(_postponed, editor, node.syntax, functools))
-    functions = {node for node in rewrite.trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
-    consumers = {node.syntax for node in rewrite.trace.nodes if not functions.isdisjoint(node.inputs)}
-    fetches = {fetch.syntax for site in rewrite.trace.sites for fetch in site.fetches}
-    for syntax, seen in rewrite.trace.values.items() if functions else ():
-        if functions.isdisjoint(node for _, value in seen for node in nodes_in(value)):
+    _call_where_used(rewrite, waiting)
+
+
+def _call_where_used(rewrite: Rewrite, waiting: set[ast.AST]) -> None:
+    """`waiting` holds the calls that take functions as they are."""
+    trace, links = rewrite.trace, rewrite.plan.links
+    functions = {node for node in trace.nodes if node.kind is Kind.METRIC or is_deferred(links, node)}
+    consumers = {node.syntax for node in trace.nodes if not functions.isdisjoint(node.inputs)}
+    fetches = {fetch.syntax for site in trace.sites for fetch in site.fetches}
+    for syntax, seen in trace.values.items() if functions else ():
+        if not (held := functions.intersection(node for _, value in seen for node in nodes_in(value))):
             continue
         module = seen[0][0].module
-        parents = parents_in(module.tree)
-        user = parents.get(syntax)
-        while isinstance(user, ast.List | ast.Tuple | ast.keyword | ast.Starred):
-            user = parents[user]
+        editor, user = rewrite.editor(module), _user_of(module, syntax)
         callee = (
             rewrite.resolved_calls[user][1].name
             if isinstance(user, ast.Call) and user in rewrite.resolved_calls
             else ""
         )
+        is_function = all(option in functions for _, value in seen for option in options(value))
+        is_written_so = syntax in rewrite.plan.layout.choices.deferred and syntax not in waiting
         if isinstance(user, ast.Call) and callee == "add_to_collection":
             rewrite.claimed.add(user.func)
-            rewrite.editor(module).replace(user.func, rewrite.piece(module, "add_update"))
-        elif (
-            (syntax in rewrite.plan.layout.choices.deferred and syntax not in waiting)
-            or user in waiting
-            or callee.startswith(SORTS_METRICS)
-        ):
+            editor.replace(user.func, rewrite.piece(module, "add_update"))
+        elif is_written_so or user in waiting or callee.startswith(SORTS_METRICS):
             continue
+        elif isinstance(user, ast.AugAssign) and user.target is syntax and is_function:
+            raise Prepare([SpellOut(module, user)])
+        elif is_function and _needs_the_tensor(rewrite, module, user):
+            if any(node.kind is not Kind.METRIC for node in held):
+                message = "this update would be performed only when this code is"
+                raise cannot_split(seen[0][0], syntax, message, "Use the metric's value here.")
+            editor.replace(syntax, editor.filled("{}()", syntax))
         elif syntax in fetches or user in rewrite.resolved_calls or user in consumers:
-            if all(option in functions for _, value in seen for option in options(value)):
-                rewrite.editor(module).replace(syntax, rewrite.editor(module).filled("{}()", syntax))
+            if is_function:
+                editor.replace(syntax, editor.filled("{}()", syntax))
             elif syntax in fetches or not isinstance(syntax, ast.List | ast.Tuple | ast.Starred):
-                piece = rewrite.piece(module, "called")
-                rewrite.editor(module).replace(syntax, rewrite.editor(module).filled(piece + "({})", syntax))
+                # A generator that is the only argument shares the brackets of the call.
+                is_alone = (
+                    isinstance(syntax, ast.GeneratorExp) and user and editor.span(user)[1] == editor.span(syntax)[1]
+                )
+                template = "({}{{}})" if is_alone else "{}({{}})"
+                editor.replace(syntax, editor.filled(template.format(rewrite.piece(module, "called")), syntax))
+
+
+def _user_of(module: Module, syntax: ast.AST) -> ast.AST | None:
+    parents = parents_in(module.tree)
+    user = parents.get(syntax)
+    while isinstance(user, ast.List | ast.Tuple | ast.keyword | ast.Starred):
+        user = parents[user]
+    return user
+
+
+def _needs_the_tensor(rewrite: Rewrite, module: Module, user: ast.AST | None) -> bool:
+    """Whether a branch of TensorFlow's gives the value, or code asks for its type or shape."""
+    if isinstance(user, ast.Lambda):
+        return _user_of(module, user) in rewrite.resolved_calls
+    return isinstance(user, ast.Attribute) and user.attr in ("dtype", "shape", "get_shape")
 
 
 def _postponed(editor: Editor, call: ast.AST, functools: str) -> str:

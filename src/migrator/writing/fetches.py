@@ -45,6 +45,8 @@ def _acts_only_for_results(run: Run, operations: set[ast.expr]) -> bool:
     behind = ancestors(node for fetch, _ in run.items if fetch.syntax not in operations for node in fetch.nodes)
     if run.awaits_updates or (not operations and any("updates_inline" in node.details for node in behind)):
         return True
+    if behind and not any(node.effect for node in run.site.reached):
+        return True  # It is run to be timed, or to see whether it fails.
     return any(node.pulls or ONLY_WHEN_NEEDED.search(node.name) for node in behind)
 
 
