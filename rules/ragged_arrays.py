@@ -107,6 +107,10 @@ def _use_own_function(editor: Editor, calls: list[ast.Call]) -> None:
 def _mixed_rows(tree: ast.Module) -> Iterator[ast.expr]:
     """What `zip` pairs up, and rows that hold an environment's reward beside other things."""
     yield from (call for call in nodes_of(tree, ast.Call) if last_word(call) == "zip")
+    for call in nodes_of(tree, ast.Call):
+        match call:  # A transition, made into a row of a replay buffer.
+            case ast.Call(ast.Attribute(attr="reshape"), [ast.Call(args=[ast.List([_, _, _, _, *_]) as row]), _]):
+                yield from [row] * all(type(each) is ast.Name for each in row.elts)
     for statement in nodes_of(tree, ast.Assign):
         match statement:
             case ast.Assign([ast.Tuple([_, ast.Name(reward), *_])], ast.Call(ast.Attribute(attr="step"))):

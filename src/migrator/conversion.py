@@ -222,7 +222,8 @@ class _Converter:
 
 def _may_lapse(first: Trace) -> bool:
     """Whether another way to analyse the program may not meet the blockers that this one did."""
-    return first.assigns_placeholders or bool(first.folds and all(each.message == UNTRACED for each in first.blockers))
+    is_untraced = bool(first.folds) and all(each.message == UNTRACED for each in first.blockers)
+    return first.assigns_placeholders or first.guesses_tensors or is_untraced
 
 
 def _worth_trying(first: Trace) -> Iterator[Settings]:
@@ -234,6 +235,8 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
         yield Settings(iterators_in_steps=True)
     if first.chooses_models:
         yield Settings(run_per_model=False)
+    if first.guesses_tensors:
+        yield Settings(guess_tensors=False)
     # Following both sides of every test can multiply the work.
     limit = 2 * len(first.events) + 100_000
     alike = [Settings(folds=Folds.SHARED, max_events=limit, unfolded=first.differ_by_object)] * bool(

@@ -156,10 +156,11 @@ class Interpreter(Machine):
         ]
         useful = [store for store in useful if not has_kind(store.value, Kind.CONFIG)]  # `config` is also the flags.
         # A common word such as `size` may be a tensor's name elsewhere by chance.
-        evaluated = _evaluated_names(function.syntax)
+        evaluated = _evaluated_names(function.syntax) if self.settings.guess_tensors else set()
         useful = [s for s in useful if s.cell.name in evaluated or not has_kind(s.value, Kind.TENSOR, Kind.PLACEHOLDER)]
         arrays = _used_as_arrays(function.syntax)
         useful = [s for s in useful if s.cell.name not in arrays or not has_kind(s.value, *TENSOR_KINDS)]
+        self.trace.guesses_tensors |= any(has_kind(store.value, Kind.TENSOR, Kind.PLACEHOLDER) for store in useful)
         useful.sort(key=lambda store: store.frame.module is function.closure.module)
         useful += [store for store in stores if _is_given_to_a_namesake(function, store) and nodes_in(store.value)]
         by_name = {store.cell.name: store.value for store in useful}
@@ -225,13 +226,7 @@ def _names_in(function: Function) -> set[str]:
 def _used_as_arrays(function: ast.AST) -> set[str | None]:
     paths = (node for node in nodes_under(function) if type(node) is ast.Attribute)
     methods = library.ARRAY_METHODS | library.REDUCTIONS
-    feeds = (node for node in nodes_under(function) if type(node) is ast.Dict)
-    fed = (
-        value for each in feeds for key, value in zip(each.keys, each.values, strict=True) if key and dotted_name(key)
-    )
-    return {dotted_name(path.value) for path in paths if path.attr in methods} | {
-        dotted_name(value.value if type(value) is ast.Subscript else value) for value in fed
-    }
+    return {dotted_name(path.value) for path in paths if path.attr in methods}
 
 
 def _evaluated_names(function: ast.AST) -> set[str]:

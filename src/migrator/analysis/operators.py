@@ -65,7 +65,7 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         held = [value for side in lists for value in side.items.values]
         if isinstance(operator, ast.Mult) and not any(type(side) is Const and side.value for side in (left, right)):
             machine.may_skip(join(lists))
-        if isinstance(operator, ast.Add) and len(lists) < len(sides):
+        if isinstance(operator, ast.Add) and len(lists) + sides.count(NONE) < len(sides):  # Adding None raises.
             held.append(Object())
         return machine.sequence(held, syntax, exact=exact, fixed=all(side.is_tuple for side in lists))
     if has_dimension:

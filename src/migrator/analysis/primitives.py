@@ -84,7 +84,9 @@ def _placeholder(name: str) -> Model:
     def model(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         default = nodes_in(arguments.get(0, "input") or NONE) if name == "placeholder_with_default" else []
         if varies(default):
-            return machine.node(Kind.TENSOR, syntax, default, name=name)
+            computed = machine.node(Kind.TENSOR, syntax, default, name=name)
+            computed.given_name = literal_text(arguments.get(2, "name"))
+            return computed
         machine.anchor(syntax)
         made = machine.node(Kind.PLACEHOLDER, syntax, name=name)
         made.root, made.given_name = True, literal_text(arguments.get(2, "name"))

@@ -25,12 +25,14 @@ class Settings:
     With `direct_loads`, an assignment of a placeholder to a variable needs no step.
     With `iterators_in_steps`, a loop that makes iterators can move into steps, as one that builds towers has to.
     With `run_per_model`, a run is followed once for each model that a name in it may hold.
+    With `guess_tensors`, an unused function's parameter may be taken for the tensor of the same name.
     """
 
     fuse_returns: bool = True
     direct_loads: bool = False
     iterators_in_steps: bool = False
     run_per_model: bool = True
+    guess_tensors: bool = True
     folds: Folds = Folds.ALL
     max_events: int = 1_500_000
     unfolded: frozenset[ast.AST] = frozenset()

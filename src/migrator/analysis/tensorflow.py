@@ -231,6 +231,8 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         is_batch_norm = name.endswith("batch_norm") or ".nets." in name or "normalizer_fn" in machine.frame.module.text
         if is_batch_norm and arguments.keywords.get("is_training") != Const(False):
             made.details["updates_inline"] = Const(True)
+    if "writes:update_ops" in traits and machine.subgraph_start and _may_train(arguments):
+        made.details["updates_inline"] = Const(True)  # An update can't be taken out of a branch, to be made later.
     if calls_python and _leaves_traces(arguments.get(0, "func") or NONE):
         made.details["acts"] = Const(True)
     if calls_python and (owner := _changing_owner(machine, arguments.get(0, "func") or NONE)):
@@ -254,6 +256,10 @@ def apply(machine: Machine, name: str, traits: frozenset[str], arguments: Argume
         made.effect, made.details["deferred"], made.details["of_metric"] = True, Const(True), Const(True)
         return machine.sequence([machine.node(Kind.METRIC, syntax), made], syntax)
     return made
+
+
+def _may_train(arguments: Arguments) -> bool:
+    return Const(False) not in (arguments.keywords.get("training"), arguments.keywords.get("is_training"))
 
 
 def _lists_weights(name: str, arguments: Arguments) -> bool:

@@ -340,6 +340,7 @@ class Trace:
     variable_sums: dict[ast.AugAssign, Module] = field(default_factory=dict)
     flags_read_early: bool = False
     assigns_placeholders: bool = False
+    guesses_tensors: bool = False  # For the arguments of an unused function.
     chooses_models: bool = False  # Whether an attribute is read of what may be any of several objects.
     _by_occurrence: dict[ast.AST, dict[Occurrence, list[Value]]] = field(default_factory=dict)
 

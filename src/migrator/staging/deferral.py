@@ -45,7 +45,7 @@ def _is_only_stored(links: Links, update: Node) -> bool:
         holder = parents[holder]
     match holder:
         case ast.Call(func=callee):
-            is_stored = last_word(callee) in ("append", "add_to_collection")
+            is_stored = last_word(callee) in ("append", "add_to_collection", *["extend"] * _lists_updates(update))
         case parent:
             is_stored = isinstance(parent, ast.Assign | ast.Return | ast.Expr | ast.ListComp | ast.DictComp)
     if update.name == "get_collection" and not _lists_updates(update) and _is_joined_to_a_list(links, update):

@@ -23,7 +23,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
-from migrator.staging.changing_reads import is_walked, protect_changing_reads
+from migrator.staging.changing_reads import is_walked, protect_changing_reads, require_no_stale_members
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
@@ -63,6 +63,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     for unit, store in outside:
         _protect_container(links, replay, unit, store)
     protect_changing_reads(links, replay, sites)
+    require_no_stale_members(links, runs)
     require_steady_shapes(links, runs)
     replay.listed_updates = listed_updates(trace)
     for update in replay.listed_updates:

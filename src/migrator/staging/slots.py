@@ -71,6 +71,8 @@ class SlotFinder:
                 # Two names for one fed tensor have to be one parameter.
                 is_fed = any(outermost(node) in self._fed_wholes for node in nodes_in(slot.value))
                 return self.by_value.get(identity(slot.value), slot) if is_fed else slot
+        if type(load.value) is Node and any(_keeps_some_passes(writer, load) for writer in writers):
+            return None
         slot = self.find_value(load.value, load)
         # A run is followed once for each model that a name may hold, but they were all made by one statement.
         if (
@@ -183,6 +185,14 @@ def has_other_owners(load: Load) -> bool:
     if type(load.value) is not Union or type(load.syntax) is not ast.Attribute or load.cell is None:
         return False
     return not set(nodes_in(load.value)) <= set(nodes_in(load.cell.at(load.time), ever=True))
+
+
+def _keeps_some_passes(store: Store, load: Load) -> bool:
+    """A loop inside another is followed once. What it stores under a test need not be what its names end up with."""
+    loops = store.at.loops() - load.at.loops()
+    tests = (at for at in store.at.ancestry() if isinstance(at.statement, ast.If))
+    is_one_of_many = type(store.value) is Node and is_repeated(store.value, load.at)
+    return is_one_of_many and any(loop.covers(test.start) for test in tests for loop in loops)
 
 
 def _if_made_before(slot: Slot | None, load: Load) -> Slot | None:

@@ -1,4 +1,4 @@
-"""Asks the collection itself for the updates of one scope, where a comprehension picks them by name.
+"""Asks the collection itself for the updates of one scope, where a comprehension or a loop picks them by name.
 
 updates = tf.get_collection(UPDATE_OPS)
 mine = [op for op in updates if op.name.startswith("net")]   ->   mine = tf.get_collection(UPDATE_OPS, "net")
@@ -30,6 +30,8 @@ def with_updates_by_scope(module: Module) -> Module:
             editor.replace(picking, f"{editor.original(call.func)}({editor.original(call.args[0])}, {scope!r})")
             if assignment and isinstance(source, ast.Name):
                 replaced.setdefault(assignment, []).append(source)
+    for loop in nodes_of(module.tree, ast.For) if "UPDATE_OPS" in module.text else ():
+        _replace_loop(editor, loop)
     for assignment, reads in replaced.items():
         mentions = [n for n in nodes_under(scope_of(module.tree, assignment)) if dotted_name(n) == reads[0].id]
         if len(mentions) == len(reads) + 1 and editor.owns_lines(assignment):
@@ -40,16 +42,41 @@ def with_updates_by_scope(module: Module) -> Module:
 def _scope_pattern(picking: ast.ListComp) -> str | None:
     match picking:
         case ast.ListComp(ast.Name(kept), [ast.comprehension(ast.Name(member), _, [test])]) if kept == member:
-            match test:
-                case ast.Call(ast.Attribute(name, "startswith"), [ast.Constant(str(text))]):
-                    pattern = text
-                case ast.Compare(ast.Constant(str(text)), [ast.In()], [name]) if text not in OPERATION_NAMES:
-                    pattern = f".*{text}"
-                case _:
-                    return None
-            is_scope = SCOPE_NAME.fullmatch(text) and not OPERATION_WORDS.search(text)
-            return pattern if is_scope and dotted_name(name) == f"{member}.name" else None
+            return _pattern_for(test, member)
     return None
+
+
+def _pattern_for(test: ast.expr, member: str) -> str | None:
+    match test:
+        case ast.Call(ast.Attribute(name, "startswith"), [ast.Constant(str(text))]):
+            pattern = text
+        case ast.Compare(ast.Constant(str(text)), [ast.In()], [name]) if text not in OPERATION_NAMES:
+            pattern = f".*{text}"
+        case _:
+            return None
+    is_scope = SCOPE_NAME.fullmatch(text) and not OPERATION_WORDS.search(text)
+    return pattern if is_scope and dotted_name(name) == f"{member}.name" else None
+
+
+def _sorted_by_scope(block: list[ast.stmt], member: str, passed: str = "") -> list[tuple[ast.expr, str]] | None:
+    """The lists that a chain of tests sorts the updates into, each with the pattern for its members."""
+    match block:
+        case []:
+            return []
+        case [ast.If(test, [ast.Expr(ast.Call(ast.Attribute(listed, "append"), [ast.Name(added)], []))], others)]:
+            pattern = _pattern_for(test, member) if added == member else None
+            rest = _sorted_by_scope(others, member, f"{passed}(?!{pattern})") if pattern else None
+            return None if rest is None else [(listed, f"{passed}{pattern}"), *rest]
+    return None
+
+
+def _replace_loop(editor: Editor, loop: ast.For) -> None:
+    match loop:
+        case ast.For(ast.Name(member), ast.Call() as call, body, []) if _lists_updates(call):
+            asked = f"{editor.original(call.func)}({editor.original(call.args[0])}"
+            if lists := _sorted_by_scope(body, member):
+                lines = (f"{editor.original(listed)}.extend({asked}, {scope!r}))" for listed, scope in lists)
+                editor.replace(loop, f"\n{editor.indentation(loop)}".join(lines))
 
 
 def _lists_updates(call: ast.Call) -> bool:

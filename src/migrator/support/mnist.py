@@ -13,26 +13,32 @@ from .seeds import _global_seed
 
 class MnistSplit:
     def __init__(self, images: Any, labels: Any) -> None:
-        self.images, self.labels, self.num_examples = images, labels, len(images)
-        self.epochs_completed = self._position = 0
+        # Programs set these too, as to scale the images, so they keep TensorFlow 1's names.
+        self._images, self._labels, self._num_examples = images, labels, len(images)
+        self._epochs_completed = self._index_in_epoch = 0
+
+    images = property(lambda self: self._images)
+    labels = property(lambda self: self._labels)
+    num_examples = property(lambda self: self._num_examples)
+    epochs_completed = property(lambda self: self._epochs_completed)
 
     def _shuffle(self) -> None:
         order = np.arange(self.num_examples)
         np.random.shuffle(order)
-        self.images, self.labels = self.images[order], self.labels[order]
+        self._images, self._labels = self.images[order], self.labels[order]
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
         """The next images and labels. A batch may straddle two epochs."""
-        if shuffle and self.epochs_completed == self._position == 0:
+        if shuffle and self.epochs_completed == self._index_in_epoch == 0:
             self._shuffle()
-        start, self._position = self._position, self._position + batch_size
-        images, labels = self.images[start : self._position], self.labels[start : self._position]
-        if self._position <= self.num_examples:
+        start, self._index_in_epoch = self._index_in_epoch, self._index_in_epoch + batch_size
+        images, labels = self.images[start : self._index_in_epoch], self.labels[start : self._index_in_epoch]
+        if self._index_in_epoch <= self.num_examples:
             return images, labels
-        self.epochs_completed += 1
+        self._epochs_completed += 1
         if shuffle:
             self._shuffle()
-        self._position = end = batch_size - len(images)
+        self._index_in_epoch = end = batch_size - len(images)
         return np.concatenate([images, self.images[:end]]), np.concatenate([labels, self.labels[:end]])
 
 

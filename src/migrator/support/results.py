@@ -38,8 +38,8 @@ def to_numpy(structure: Any) -> Any:
 
 
 def as_number(value: Any) -> Any:
-    """The one element of an array. NumPy no longer takes the array itself for a number."""
-    return np.asarray(value).item()
+    """The element of an array that has just one. NumPy no longer takes the array itself for a number."""
+    return np.asarray(value).item() if np.size(value) == 1 else value
 
 
 def array_of_rows(rows: Any) -> Any:
