@@ -8,7 +8,7 @@ from migrator.analysis.values import Kind
 from migrator.edits.spans import Text
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
-from migrator.staging.lifetimes import has_local_variables
+from migrator.staging.restarts import has_local_variables
 from migrator.staging.rewrite import Rewrite
 
 

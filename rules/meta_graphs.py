@@ -3,8 +3,8 @@
 from migrator.analysis.meta_graphs import ADVICE, NO_EQUAL, source_of
 from migrator.analysis.trace import Blocker
 from migrator.analysis.values import Kind, Node, outermost
-from migrator.staging.lifetimes import MANAGED
 from migrator.staging.own_sessions import initializers_at
+from migrator.staging.restarts import MANAGED
 from migrator.staging.rewrite import Rewrite
 
 

@@ -34,8 +34,9 @@ from migrator.staging.aliases import (
     past_getters,
     require_unchanged_if_returned,
 )
+from migrator.staging.filled_members import is_filled_outside_the_steps
 from migrator.staging.links import Links
-from migrator.staging.model import Code, Replay, Run, Unit
+from migrator.staging.model import Code, Replay, Unit
 from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import cannot_split
 
@@ -54,15 +55,6 @@ def protect_changing_reads(links: Links, replay: Replay, sites: dict[Unit, list[
         _protect_whole_objects(links, replay, unit, sites.get(unit, []))
         _protect_changed_locals(links, replay, unit)
     _protect_kept_results(links.layout.trace, replay)
-
-
-def require_no_stale_members(links: Links, runs: list[Run]) -> None:
-    """A fetch has no build, at which it could put such a list aside."""
-    for code in (code for run in runs if not run.is_eager for _, code in run.items):
-        for load in [*code.fixed_reads, *code.helper_reads]:
-            if _is_filled_outside_the_steps(links, code, load):
-                message = f"`{text_of(load.syntax)}` is made by graph code, and filled by other code"
-                raise cannot_split(load.at, load.syntax, message, "Build this fetch before the run, under a name.")
 
 
 def _changes_later(stores: list[Store], code: Code, since: int, sites: list[Occurrence]) -> bool:
@@ -84,7 +76,7 @@ def _protect_reads(links: Links, replay: Replay, unit: Unit, sites: list[Occurre
     for load in [*unit.fixed_reads, *(past_getters(links, unit, load) for load in unit.helper_reads)]:
         if _is_right_at_each_replay(replay, unit, load):
             continue
-        if _is_filled_outside_the_steps(links, unit, load):
+        if is_filled_outside_the_steps(links, unit, load):
             unit.stateful = True
             replay.once[_whole_read(links, load)] = (load.frame.module, False)
         own, content = cells_of(load)
@@ -104,17 +96,6 @@ def _is_right_at_each_replay(replay: Replay, unit: Unit, load: Load) -> bool:
     is_new = type(load.value) is Node or _is_only_filled(unit, load)
     is_built_anew = is_new and all(_is_repeated(replay, unit, writer) for writer in load.writers)
     return bool(load.writers) and (is_defined_anew or is_built_anew)
-
-
-def _is_filled_outside_the_steps(links: Links, code: Code, load: Load) -> bool:
-    """A plain list among tensors is made anew with their dict or object, and lacks what the build's was given."""
-    held, holder = load.value, load.cell.owner if load.cell else None
-    if not (isinstance(held, Container) and isinstance(holder, Container | Object) and links.layout.bears(holder)):
-        return False
-    maker, changes = links.unit_of(held.born, held.born.end - 1), changes_to(links.layout, held, code.start)
-    return maker is not None and any(
-        each.time < load.time and not links.unit_of(each.at, each.time) for each in changes
-    )
 
 
 def _is_only_filled(unit: Unit, load: Load) -> bool:

@@ -23,7 +23,8 @@ from migrator.analysis.values import (
 )
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
-from migrator.staging.changing_reads import is_walked, protect_changing_reads, require_no_stale_members
+from migrator.staging.changing_reads import is_walked, protect_changing_reads
+from migrator.staging.filled_members import require_no_stale_members
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
