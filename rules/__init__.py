@@ -29,6 +29,7 @@ ORDER = (
     "library_calls",
     "narrow_floats",
     "numpy_lists",
+    "numpy_indices",
     "star_imports",
     "keras_defaults",
     "fixed_switches",

@@ -71,7 +71,7 @@ def _computed_default(rewrite: Rewrite, module: Module, call: ast.Call) -> Text:
     assert default and shape
     own_shapes = ("[]", "()", f"{text_of(default)}.shape", f"{text_of(default)}.get_shape()")
     if text_of(shape) in own_shapes:
-        return rewrite.editor(module).filled(rewrite.tf(module) + ".convert_to_tensor({})", default)
+        return rewrite.editor(module).filled(rewrite.tf(module) + ".identity({})", default)
     return rewrite.editor(module).filled(rewrite.piece(module, "loosely_shaped") + "({}, {})", default, shape)
 
 

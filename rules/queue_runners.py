@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from migrator.analysis.pipelines import BUCKETS, PREFETCHER, SLIM_DATASET
-from migrator.analysis.syntax import argument, dotted_name, has_starred
+from migrator.analysis.syntax import argument, dotted_name, has_starred, last_word
 from migrator.analysis.trace import Blocker, Source
-from migrator.analysis.values import Kind, Node, ancestors, nodes_in
+from migrator.analysis.values import Kind, Node, Sequence, Value, ancestors, nodes_in
 from migrator.edits.spans import resolve
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
@@ -58,6 +58,7 @@ def apply(rewrite: Rewrite) -> None:
     list(rewrite.calls(*(f"train.{name}" for name in BATCHES), *(f"{name}Reader" for name in READERS)))
     list(rewrite.calls(f"contrib.training.{BUCKETS}", PREFETCHER))
     _name_reader_classes(rewrite)
+    _stack_tuples(rewrite)
     for source in {source.syntax: source for source in rewrite.trace.sources}.values():
         module = source.frame.module
         editor = rewrite.editor(module)
@@ -109,6 +110,29 @@ def _name_reader_classes(rewrite: Rewrite) -> None:
         if mention.resolved.name == "TFRecordReader" and mention.syntax not in rewrite.claimed:
             rewrite.claimed.add(mention.syntax)
             rewrite.editor(mention.module).replace(mention.syntax, f"{rewrite.tf(mention.module)}.data.TFRecordDataset")
+
+
+def _stack_tuples(rewrite: Rewrite) -> None:
+    """A queue made one tensor of a tuple among those that it was given. A dataset would keep its members apart."""
+    given = [
+        (site.frame.module, site.fetch) for site in rewrite.trace.sites if site.stage and site.stage.name in BATCHES
+    ]
+    members = {
+        member: module
+        for module, listed in given
+        for member in (listed.values if isinstance(listed, ast.Dict) else getattr(listed, "elts", ()))
+    }
+    for call, (module, resolved) in rewrite.resolved_calls.items():
+        if resolved.name in PRODUCERS and (data := argument(call, 0, PRODUCERS[resolved.name][0])):
+            members |= dict.fromkeys(getattr(data, "elts", ()) if "slice" in resolved.name else [data], module)
+    for member, module in members.items():
+        if any(map(_is_tuple, rewrite.options_of(member))) and not isinstance(member, ast.Starred):
+            editor = rewrite.editor(module)
+            editor.replace(member, editor.filled(rewrite.tf(module) + ".convert_to_tensor({})", member))
+
+
+def _is_tuple(value: Value) -> bool:
+    return type(value) is Sequence and (value.is_tuple or last_word(value.syntax) == "zip")
 
 
 def _require_plain(module: Module, call: ast.Call) -> None:
@@ -163,7 +187,11 @@ def _producer(rewrite: Rewrite, module: Module, call: ast.Call, name: str, tf: s
         text, size = f"{tf}.data.Dataset.range({limit}, output_type={tf}.int32)", limit
     elif "slice" in name:
         columns = [editor.render(item) for item in first.elts] if isinstance(first, ast.List | ast.Tuple) else None
-        text = f"({', '.join(columns)}{',' * (len(columns) == 1)})" if columns else f"{builtin('tuple')}({data})"
+        held = (
+            column for listed in rewrite.options_of(first) if type(listed) is Sequence for column in listed.items.values
+        )
+        named = f"{builtin('map')}({tf}.convert_to_tensor, {data})" if any(map(_is_tuple, held)) else data
+        text = f"({', '.join(columns)}{',' * (len(columns) == 1)})" if columns else f"{builtin('tuple')}({named})"
         text, size = (
             f"{tf}.data.Dataset.from_tensor_slices({text})",
             f"{builtin('len')}({columns[0] if columns else data + '[0]'})",

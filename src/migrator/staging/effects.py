@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from itertools import permutations
 
+from migrator.analysis.symbols import canonical_set
 from migrator.analysis.syntax import own_nodes, statements_above, text_of
 from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
 from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
@@ -24,6 +25,7 @@ from migrator.staging.requests import Replan, cannot_split
 from migrator.staging.separation import separate, separate_source, take_apart, users_of
 from migrator.staging.variation import of_rival_models
 
+MAY_GIVE_THEIR_INPUT = canonical_set("cast to_float to_int32 to_int64 convert_to_tensor")
 NEED_ONLY_A_SHAPE = frozenset({"shape", "size", "rank", "zeros_like", "ones_like"})
 
 
@@ -241,6 +243,10 @@ def _require_feeds_used(links: Links, run: Run, wanted: set[Node]) -> None:
     codes = run.codes
     for feed in run.site.feeds:
         for node in (node for node in nodes_in(feed.key) if node.kind is not Kind.PLACEHOLDER):
+            if node.name in MAY_GIVE_THEIR_INPUT and not wanted.isdisjoint(node.inputs[:1]):
+                message = "the tensor fed here may be its own operand, which this run also reads"
+                where = feed.key_syntax or run.site.syntax
+                raise Blocker("MG204", run.site.at.module, where, message, "Feed that operand, or a placeholder.")
             whole = outermost(node)
             maker = links.unit_of(whole.at, whole.time)
             if maker is None or maker not in run.units:

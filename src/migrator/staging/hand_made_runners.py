@@ -149,7 +149,8 @@ def _stage(editor: Editor, tf: str, made: ast.Call, filling: ast.Call, taking: a
     if not values or "names" in given or "dtypes" not in given or not (dotted_name(made.func) or "").startswith(tf):
         return None
     tensors, dtypes = (getattr(listed, "elts", [listed]) for listed in (values, given["dtypes"]))
-    if len(tensors) != len(dtypes):
+    may_be_listed = isinstance(given["dtypes"], ast.Name | ast.ListComp)  # How many there are is not in the text.
+    if len(tensors) != len(dtypes) or may_be_listed:
         return None
     pairs = zip(map(editor.original, tensors), map(editor.original, dtypes), strict=True)
     parts = [f"[{', '.join(f'{tf}.convert_to_tensor({tensor}, {dtype})' for tensor, dtype in pairs)}]"]

@@ -63,7 +63,10 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if (
                 name in given and _is_for_run(literal)
             ):
-                is_overtaken = any(may_change(editor.module, read) for read in _read_before(running, run))
+                is_overtaken = any(
+                    may_change(editor.module, read) or names_in(read) & names_in(literal)
+                    for read in _read_before(running, run)
+                )
                 is_overtaken |= any(has_call(other.value) for other, _ in pairs)
                 in_order = not (has_call(literal) and is_overtaken)
                 if (

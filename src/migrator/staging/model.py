@@ -199,6 +199,7 @@ class Replay:
     once: dict[ast.expr, tuple[Module, bool]] = field(default_factory=dict)
     walked: dict[ast.expr, Module] = field(default_factory=dict)
     listed_updates: list[Node] = field(default_factory=list)  # Built in place, because their slots are listed later.
+    misnamed_updates: list[Node] = field(default_factory=list)  # Their builds have to name their slots.
     unknown: set[ast.AST] = field(default_factory=set)  # Reads of what may have no `copy` method.
     augmented: dict[ast.expr, Module] = field(default_factory=dict)  # Kept results that each replay changes.
     guarded: dict[ast.stmt, Module] = field(default_factory=dict)

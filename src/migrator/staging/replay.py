@@ -24,6 +24,7 @@ from migrator.analysis.values import (
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
 from migrator.staging.changing_reads import is_walked, protect_changing_reads
+from migrator.staging.effects import is_deferred
 from migrator.staging.filled_members import require_no_stale_members
 from migrator.staging.links import Links
 from migrator.staging.model import Replay, Run, Unit
@@ -31,6 +32,7 @@ from migrator.staging.plain_containers import changes_to, is_changed_within
 from migrator.staging.repeated_stores import is_superseded, require_steady_shapes
 from migrator.staging.requests import Hoist, Preparation, Prepare, UnpackLater, cannot_split
 from migrator.staging.slot_listings import listed_updates
+from migrator.staging.slot_names import misnamed_updates
 
 
 def find_replay(links: Links, runs: list[Run]) -> Replay:
@@ -67,7 +69,9 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
     require_no_stale_members(links, runs)
     require_steady_shapes(links, runs)
     replay.listed_updates = listed_updates(trace)
-    for update in replay.listed_updates:
+    misnamed = misnamed_updates(trace)
+    replay.misnamed_updates = [] if any(is_deferred(links, update) for update in misnamed) else misnamed
+    for update in [*replay.listed_updates, *replay.misnamed_updates]:
         if maker := links.unit_of(update.at, update.time):
             maker.stateful = True
     for unit in links.units.values():

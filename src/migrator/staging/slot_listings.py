@@ -19,7 +19,7 @@ HAS_NO_SLOTS = re.compile("GradientDescent|Scipy")
 
 
 def listed_updates(trace: Trace) -> list[Node]:
-    updates = [node for node in trace.of_kind(Kind.OPERATION) if _makes_slots(node)]
+    updates = [node for node in trace.of_kind(Kind.OPERATION) if makes_slots(node)]
     if not updates:
         return []
     keepers = trace.of_kind(Kind.SAVER, Kind.INITIALIZER)
@@ -50,7 +50,7 @@ def _require_no_later_slots(trace: Trace, updates: list[Node], keepers: list[Nod
             raise Prepare([ListNow(listed.at.module, call, is_bare)])
 
 
-def _makes_slots(node: Node) -> bool:
+def makes_slots(node: Node) -> bool:
     optimizers = (given for given in node.inputs if given.kind is Kind.OPTIMIZER)
     return node.name in ("minimize", "apply_gradients") and any(not HAS_NO_SLOTS.search(o.name) for o in optimizers)
 

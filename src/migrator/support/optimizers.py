@@ -93,6 +93,8 @@ class _Optimizer:
             return self._at_rate(learning_rate).apply_gradients(grads_and_vars, global_step)
         pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
         if _building():
+            if _context.slot_names_at_build:
+                self._name_slots()
             for _, var in pairs if _context.slots_at_build else ():
                 self._read_settings(var.dtype)
                 self._state(var)
@@ -134,6 +136,9 @@ class _Optimizer:
     def _read_settings(self, dtype: Any) -> dict[str, Any]:
         return {key: _setting(value, dtype) for key, value in self._settings.items()}
 
+    def _name_slots(self) -> None:
+        """Takes the names for the optimizer's own variables from the scopes around an update."""
+
     def _before_update(self, var: Any, grad: Any) -> None:
         """What happens to a variable just before its update."""
 
@@ -162,8 +167,12 @@ class _SlottedOptimizer(_Optimizer):
     def __init__(self, use_locking: bool, name: str, **settings: Any) -> None:
         super().__init__(use_locking, name, **settings)
         naming = _naming()
-        counters = {key: naming.unique(naming.prefix + key) for key in self._counters}
+        keys = () if _context.slot_names_at_build else self._counters
+        counters = {key: naming.unique(naming.prefix + key) for key in keys}
         self._slots = once(lambda: _Slots(name, counters))
+
+    def _name_slots(self) -> None:
+        self._slots.name_here(self._counters)
 
     def get_slot(self, var: Any, name: str) -> Any:
         return self._slots.made.get((var.ref(), name))

@@ -11,13 +11,18 @@ from .store import _Context, _naming, current_store
 from .variables import _create_variable, variable_name
 
 
+def _scope_prefix() -> str:
+    scope = _naming().scope
+    return f"{scope.name}/" if scope is not None and scope.name else ""
+
+
 class _Slots:
     """The state of one optimizer, which all replays of its block share."""
 
     def __init__(self, name: str, counters: dict[str, str]) -> None:
         scope = _naming().scope
         self.name, self.counters = name, counters
-        self.prefix = f"{scope.name}/" if scope is not None and scope.name else ""
+        self.prefix = _scope_prefix()
         self.store = current_store()
         self.made: dict[tuple[Any, str], Any] = {}
         self.restored: dict[str, Any] | None = None  # what a Saver found for the slots that aren't made yet
@@ -27,6 +32,11 @@ class _Slots:
         self.opening = _naming().opened.setdefault(f"{self.prefix}<slots>", len(self.store.optimizers))
         self.reuses = scope is not None and bool(scope.reuse)
         self.names: set[str] = set()
+
+    def name_here(self, counters: tuple[str, ...]) -> None:
+        """Names the slots that are still to be made, and the counters, after the scopes that are open now."""
+        naming, self.prefix = _naming(), _scope_prefix()
+        self.counters = self.counters or {key: naming.unique(naming.prefix + key) for key in counters}
 
     def under(self, scope: str) -> dict[str, Any]:
         """The slots that are made, and whose names match `scope`."""
@@ -92,3 +102,8 @@ class _Slots:
 def make_slots_at_build() -> None:
     """Has optimizers make their slots when a block is built, so that `global_variables()` lists them from then on."""
     _Context.slots_at_build = True
+
+
+def name_slots_at_build() -> None:
+    """As `make_slots_at_build`, and names them after the place of their first update, not that of their optimizer."""
+    _Context.slots_at_build = _Context.slot_names_at_build = True

@@ -49,7 +49,13 @@ def _caster(spec: Any) -> Callable[[Any], Any]:
     accepted: set[tuple[int, ...]] = set()
 
     def cast(value: Any) -> Any:
-        array = np.array(value, numpy_dtype)  # a copy, because the tensor shares its memory
+        try:
+            array = np.array(value, numpy_dtype)  # a copy, because the tensor shares its memory
+        except ValueError:
+            if not isinstance(value, (list, tuple)) or not any(map(np.isscalar, value)):
+                raise
+            # Among numbers, NumPy used to take an array of one element for a number.
+            array = np.array([np.squeeze(member) for member in value], numpy_dtype)
         if array.shape not in accepted:
             if not spec.shape.is_compatible_with(array.shape):
                 raise ValueError(f"Cannot feed value of shape {array.shape} for an input of shape {spec.shape}")

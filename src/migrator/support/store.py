@@ -84,6 +84,7 @@ class _Context(threading.local):
     inputs: dict[int, Any] | None = None  # the tensors of the running step or build, by id(spec)
     building = False
     slots_at_build = False
+    slot_names_at_build = False
 
 
 _context = _Context()
