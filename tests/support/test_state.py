@@ -54,6 +54,34 @@ def test_missing_slots_are_an_error_unless_training_had_not_begun(tmp_path):
         train()
 
 
+def program_that_updates_under_a_scope():
+    support.reset_store()
+    w, optimizer = support.variable(1.0, name="w"), support.MomentumOptimizer(0.1, 0.9)
+    with support.variable_scope("train"):
+        update = support.block(lambda: optimizer.minimize(w * w))
+        update.build()
+    return w, support.step_function()(lambda: update())
+
+
+def test_slots_that_were_named_after_their_optimizer_are_read_without_the_new_call(tmp_path, monkeypatch):
+    w, train = program_that_updates_under_a_scope()
+    train()
+    path = support.Saver().save(tmp_path / "model")
+    train()
+    expected = w.numpy()
+    with monkeypatch.context() as patch:
+        for switch in ("slots_at_build", "slot_names_at_build"):
+            patch.setattr(support._Context, switch, False)  # So that they are put back.
+        support.name_slots_at_build()
+        program_that_updates_under_a_scope()
+        with pytest.warns(match="leave that call out"), pytest.raises(tf.errors.NotFoundError, match="train/w/Mom"):
+            support.Saver().restore(path)
+    w, train = program_that_updates_under_a_scope()
+    support.Saver().restore(path)
+    train()
+    assert w.numpy() == expected
+
+
 def test_init_from_checkpoint_outlasts_initialization(tmp_path):
     support.variable(3.0, name="old/w")
     path = support.Saver().save(tmp_path / "model")
@@ -257,3 +285,9 @@ def test_a_step_keeps_a_check_that_nothing_waits_for():
 
     with pytest.raises(tf.errors.InvalidArgumentError):
         step(-1.0)
+
+
+def test_mnist_batches_come_from_images_that_the_program_has_replaced():
+    split = support.MnistSplit(np.arange(4.0), np.arange(4))
+    split._images = split._images * 2
+    assert split.next_batch(3, shuffle=False)[0].tolist() == [0, 2, 4]

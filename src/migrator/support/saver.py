@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,11 +14,12 @@ import numpy as np
 import tensorflow as tf
 
 from .collected import _AllVariables, global_variables
-from .store import current_store
+from .store import _context, current_store
 from .variables import variable_name
 
 # In a checkpoint, says that an optimizer had taken no step, so its slots are absent for a reason.
 _UNSTARTED = "_OPTIMIZER_NOT_STARTED"
+_NAMED_AT_BUILD = "slots named at build\n"
 
 
 CHECKPOINT_FORMAT_V2 = 2
@@ -54,6 +56,13 @@ def _read_checked(reader: Any, name: str, var: Any, path: Any, reshape: bool = F
         found, wanted = f"{dtype.name} {value.shape}", f"{var.dtype.name} {var.shape}"
         raise tf.errors.InvalidArgumentError(None, None, f"{name} is {found} in checkpoint {path}, but {wanted} here")
     return value
+
+
+def _warn_of_other_names(path: Any) -> None:
+    """Only converted code that names slots after their optimizers leaves this file empty."""
+    if tf.io.gfile.exists(f"{path}.meta") and not tf.io.gfile.stat(f"{path}.meta").length:
+        message = f"{path} was saved without name_slots_at_build(); leave that call out to give each slot its own value"
+        warnings.warn(message, stacklevel=3)
 
 
 class Saver:
@@ -132,7 +141,7 @@ class Saver:
         tf.raw_ops.SaveV2(prefix=path, tensor_names=list(values), shape_and_slices=[""] * len(values), tensors=tensors)
         if write_meta_graph:
             # There is no graph to write, but programs look for this file to learn whether they can resume.
-            tf.io.write_file(f"{path}.{meta_graph_suffix}", "")
+            tf.io.write_file(f"{path}.{meta_graph_suffix}", _NAMED_AT_BUILD * _context.slot_names_at_build)
         if write_state:
             self._saved.pop(path, None)
             self._saved[path] = time.time()
@@ -170,6 +179,8 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
         reader = checkpoint_reader(save_path)
         names, slots = set(reader.get_variable_to_shape_map()), self._slots()
+        if slots and _context.slot_names_at_build:
+            _warn_of_other_names(save_path)
         unstarted = {name: var for name, var in slots.items() if name not in names and _UNSTARTED in names}
         # The checkpoint of one scope may come from a release that saved no slots with it.
         slots = {name: var for name, var in slots.items() if name in names or not self._scope}
