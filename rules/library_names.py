@@ -140,6 +140,8 @@ def _may_be_set(tree: ast.Module, value: ast.expr, *, follows_names: bool = True
             return any(_may_be_set(tree, side, follows_names=follows_names) for side in (left, right))
         case ast.Name(name) if any(type(each) is ast.Lambda for each in _takers_of(tree, name)):
             return "set" in names_in(tree)  # As where a column of sets is mapped.
+        case ast.Name() if any("set" in map(dotted_name, call.args) for call in nodes_of(tree, ast.Call)):
+            return True  # As after `.apply(set)` or `defaultdict(set)`.
         case ast.Name() | ast.Attribute() | ast.Subscript() if follows_names:
             stores = (line for line in nodes_of(tree, ast.Assign) if last_word(line.targets[0]) == last_word(value))
             return any(_may_be_set(tree, line.value, follows_names=False) for line in stores)

@@ -15,7 +15,7 @@ from migrator.analysis.syntax import (
     statement_of,
     top_statement,
 )
-from migrator.analysis.values import Const, Sequence, Value, is_opaque, walk
+from migrator.analysis.values import Const, Object, Sequence, Value, is_opaque, walk
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
@@ -34,6 +34,7 @@ OWN_FUNCTION = """def {name}(rows):
 def apply(rewrite: Rewrite) -> None:
     active = rewrite.program.active
     mixed = {row for module in active for row in [*_mixed_rows(module.tree), *_flagged_rows(rewrite, module)]}
+    mixed.update(row for module in active for row in _rows_of_results(rewrite, module))
 
     def is_ragged(rows: ast.expr) -> bool:
         held = (row for value in rewrite.values(rows) for row in walk(value))
@@ -126,6 +127,16 @@ def _flagged_rows(rewrite: Rewrite, module: Module) -> Iterator[ast.expr]:
             has_flag = any(held and all(map(_is_flag, held)) for held in members)
             if has_flag and sum(any(map(is_opaque, held)) for held in members) > 1:
                 yield row
+
+
+def _rows_of_results(rewrite: Rewrite, module: Module) -> Iterator[ast.expr]:
+    """Rows that are added to a list, and hold results of runs of which some are plainly arrays."""
+    for call in nodes_of(module.tree, ast.Call) if ".append(" in module.text else ():
+        match call:
+            case ast.Call(ast.Attribute(attr="append"), [ast.List(members) | ast.Tuple(members) as row]):
+                held = (value for member in members for value in rewrite.options_of(member))
+                if len({bool(each.axes) for each in held if type(each) is Object and each.is_fetched}) > 1:
+                    yield row
 
 
 def _is_flag(value: Value) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from migrator.analysis.kept_containers import note_kept
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import last_word
 from migrator.analysis.values import NONE, Function, Items, Node, Partial, nodes_in, walk
@@ -12,6 +13,9 @@ def note_keywords(machine: Machine, scope: Node, arguments: Arguments) -> None:
     listed = arguments.get(0, "list_ops_or_scope") or NONE
     own = [Partial(each, (), tuple(arguments.keywords.items())) for each in walk(listed) if type(each) is Function]
     scope.details["defaults"] = Items((*_defaults_in(nodes_in(listed) or machine.open_scopes), *own), True)
+    is_named = any(item.optional_vars for item in getattr(machine.at.statement, "items", ()))
+    for value in [value for keyword, value in arguments.keywords.items() if keyword.endswith("_params")]:
+        note_kept(machine, value, scope.syntax, only_while_open=not is_named)
 
 
 def with_scoped_keywords(machine: Machine, function: Function, arguments: Arguments) -> Arguments:

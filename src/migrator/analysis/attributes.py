@@ -5,10 +5,10 @@ from functools import cache, partial
 
 from migrator.analysis import handles, importing, structures, tensorflow
 from migrator.analysis.attribute_dicts import attribute_dict
-from migrator.analysis.changes import mutate
+from migrator.analysis.changes import mutate, store_anywhere
 from migrator.analysis.collections import cells_for, known, store_item, unlisted_tensors
 from migrator.analysis.machine import Arguments, Machine
-from migrator.analysis.trace import Store
+from migrator.analysis.trace import Mark, Store
 from migrator.analysis.unset_attributes import is_never_a_member, role_if_unset, stored_names
 from migrator.analysis.values import (
     MISSING,
@@ -153,6 +153,8 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
     if name == "value" and owner.role is Role.DIMENSION and isinstance(syntax, ast.Attribute):
         machine.trace.dimension_values[syntax] = machine.frame.module
         return Object()
+    if name == "value" and _is_flag_by_key(machine, syntax):
+        machine.note(Mark.IMPURE, syntax)
     if name == "shape" or (name == "dims" and owner.role is Role.SHAPE):
         return Object(role=Role.SHAPE) if name == "shape" else machine.sequence([Object()], syntax, exact=False)
     if name in ("T", "flat") and owner.role is Role.ARRAY:
@@ -164,6 +166,13 @@ def _opaque(machine: Machine, owner: Object, name: str, syntax: ast.expr, cells:
     if may_be_missing(cell.value) and any(map(_passes_an_input_on, cell.writers)):
         return join([present(cell.value), Object()])  # It may have had a setting there all along.
     return present(cell.value)
+
+
+def _is_flag_by_key(machine: Machine, syntax: ast.AST) -> bool:
+    match syntax:
+        case ast.Attribute(ast.Subscript(flags)):
+            return type(held := machine.value_of(flags)) is External and tensorflow.is_flags(held)
+    return False
 
 
 def _passes_an_input_on(store: Store) -> bool:
@@ -230,6 +239,8 @@ def _forget_earlier_build(machine: Machine, model: Object, old: Value, new: Node
 
 def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.AST) -> None:
     owners = options_but_none(owner)
+    if name == "value" and _is_flag_by_key(machine, syntax):
+        store_anywhere(machine, machine.flag_values, syntax)
     for option in owners:
         match option:
             case Object(cls=Class() as cls) if setter := _setter(cls, name):
@@ -254,6 +265,10 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
                 continue
             case Node(kind=Kind.GRAPH) if name == "seed" and isinstance(syntax, ast.Attribute):
                 machine.trace.graph_seeds[syntax] = machine.frame.module
+                continue
+            case Node(kind=Kind.LAYER | Kind.CELL) if name == "trainable" and isinstance(syntax, ast.Attribute):
+                handles.attribute(machine, option, name, syntax)
+                machine.note(Mark.USES_NAMES, syntax)  # Earlier code has to be built before this.
                 continue
             case Node(kind=Kind.TENSOR) if isinstance(syntax, ast.Attribute):
                 structures.change(machine, syntax.value, [option], [value], syntax)

@@ -5,7 +5,7 @@ import re
 
 from migrator.analysis.machine import Machine
 from migrator.analysis.syntax import argument, has_starred
-from migrator.analysis.values import Kind, Node, Object, Value, options
+from migrator.analysis.values import Kind, Node, Object, Sequence, Value, options
 
 MATRICES = re.compile(r"(linalg\.)?matmul|layers\.dense|nn\.xw_plus_b|.*fully_connected|multinomial")
 ELEMENTWISE = re.compile(
@@ -27,8 +27,16 @@ def result_of(machine: Machine, fetch: ast.expr) -> Value:
         has_arrays = any(type(result) is not Object or result.axes for result in results)
         return machine.sequence(results, fetch) if has_arrays else Object(is_fetched=True)
     fetched = options(machine.value_of(fetch))
-    axes = min((_tensor_axes(each) if type(each) is Node else 0 for each in fetched), default=0)
-    return Object(axes=axes, is_fetched=True)
+    return Object(axes=min(map(_fetched_axes, fetched), default=0), is_fetched=True)
+
+
+def _fetched_axes(fetched: Value) -> int:
+    """A list of arrays counts as one with an axis more."""
+    if type(fetched) is Sequence:
+        members = [option for member in fetched.items.values for option in options(member)]
+        inner = min((_tensor_axes(each) if type(each) is Node else 0 for each in members), default=0)
+        return inner + 1 if inner else 0
+    return _tensor_axes(fetched) if type(fetched) is Node else 0
 
 
 def axes_of(*values: Value) -> int:
@@ -74,7 +82,8 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
         return 1
     if left := axes_before(tensor.name, tensor.syntax):
         return left
-    picks = tensor.name.endswith(("argmax", "argmin"))
+    drops_one = tensor.name == "squeeze" and isinstance(tensor.syntax, ast.Call) and argument(tensor.syntax, 1, "axis")
+    picks = bool(drops_one) or tensor.name.endswith(("argmax", "argmin"))
     keeps = isinstance(tensor.syntax, ast.BinOp) or ELEMENTWISE.fullmatch(tensor.name)
     if tensor.kind is not Kind.TENSOR or depth == MAX_DEPTH or not (picks or keeps):
         return 0

@@ -206,6 +206,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
             if owner.structured and not sliced and not isinstance(syntax.slice, ast.Tuple):
                 return machine.part(owner, syntax), None
             return machine.node(Kind.TENSOR, syntax, [owner, *nodes_in(index)]), None
+        case Object(role=Role.DIMENSION) if type(syntax.value) is ast.Subscript:  # One of several `output_shapes`.
+            return owner, None
         case Object(role=Role.SHAPE):
             return Object(role=Role.SHAPE if sliced else Role.DIMENSION), None
         case Object(role=Role.ARRAY) if sliced or any(type(i) is ast.Slice for i in getattr(syntax.slice, "elts", ())):

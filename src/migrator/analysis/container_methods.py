@@ -15,6 +15,7 @@ from migrator.analysis.collections import (
 )
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import words
+from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
@@ -52,6 +53,9 @@ def _list_method(machine: Machine, receiver: Sequence, name: str, arguments: Arg
     if name in ("remove", "index", "count") and given and has_kind(given[0], *TENSOR_KINDS) and not is_set(receiver):
         machine.trace.searches[syntax] = machine.frame.module
     match name:
+        case "__next__" | "send" if not nodes_in(receiver):
+            machine.note(Mark.IMPURE, syntax)
+            return Object()
         case "append" | "add" if given:
             changed = Items((*values, given[0]), exact)
         case "extend" | "update" if given:

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from migrator.analysis.kept_containers import note_kept
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.meta_graphs import source_of
 from migrator.analysis.syntax import argument
@@ -116,6 +117,7 @@ def _add(machine: Machine, keys: list[str], arguments: Arguments, syntax: ast.AS
     if any(node.kind is not Kind.VARIABLE for node in added):
         entry = machine.node(Kind.TENSOR, syntax, added, name=function)
         entry.root = True
+        note_kept(machine, arguments.get(1, "value") or NONE, syntax)
         for key in keys:
             write_collection(machine, key, entry, syntax)
     elif not machine.speculating:

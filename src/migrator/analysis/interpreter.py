@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from migrator.analysis import attributes, calls, collections, expressions, library, statements
+from migrator.analysis.kept_containers import changed_while_kept
 from migrator.analysis.machine import NEXT, Arguments, Flow, Machine
 from migrator.analysis.mentions import mentions, out_of_scope
 from migrator.analysis.settings import Folds, Settings
@@ -131,6 +132,7 @@ class Interpreter(Machine):
         trace.blockers += [
             blocker for node, blocker in self.names_as_keys if node not in fed and node.kind is not Kind.PLACEHOLDER
         ]
+        trace.blockers += changed_while_kept(self)
         if self.only_in_graphs and not (trace.sites or trace.sources or trace.of_kind(Kind.SESSION, Kind.PLACEHOLDER)):
             trace.blockers = [blocker for blocker in trace.blockers if blocker not in self.only_in_graphs]
 

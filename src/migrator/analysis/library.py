@@ -75,7 +75,7 @@ CHANGES_FIRST_ARGUMENT = re.compile(
 )
 # Methods that set attributes of an object whose class is not the program's: its settings, or what it was fitted to.
 SETTER = re.compile(
-    r"set_hparam|(set|parse(_json)?|(partial_)?fit(_transform|_on_texts)?|setdiag|read_(dict|string|file))$"
+    r"(set|add|del)_hparam|(set|parse(_json)?|(partial_)?fit(_transform|_on_texts)?|setdiag|read_(dict|string|file))$"
     r"|override_from|merge_from|set_from|(add|remove)_(edge|node)"
 )
 # Where NumPy's functions take the array for their result, if it is not given as `out`.
@@ -204,6 +204,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if name == "enter_context" and arguments.nodes():
             message = "a context of TensorFlow's is entered by a call"
             return machine.block("MG205", syntax, message, "Write a `with` statement for it.")
+        if name == "close" and is_array(receiver):  # An archive of arrays, whose members are read when asked for.
+            mutate(machine, receiver, syntax)
         if name == "shuffle" and arguments.positional:
             mutate(machine, arguments.positional[0], syntax)
         if is_array(receiver) and (name in IN_PLACE_METHODS or "out" in arguments.keywords):
@@ -228,6 +230,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if filled := arguments.keywords.get("namespace"):
             store_anywhere(machine, filled, syntax)
         if name in ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_most"):
+            return Object(role=Role.SHAPE)
+        if name in ("merge_with", "concatenate") and has_role(receiver, Role.SHAPE):
             return Object(role=Role.SHAPE)
     if not method and not machine.speculating and any(node.kind is Kind.SESSION for node in arguments.nodes()):
         machine.trace.loads.append(machine.at)  # Such as what `assign_from_checkpoint_fn` gave.

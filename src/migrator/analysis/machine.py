@@ -152,6 +152,8 @@ class Machine:
     # These lapse if the same run is also reached with its model built.
     premature_runs: list[Blocker] = field(default_factory=list)
     names_as_keys: list[tuple[Node, Blocker]] = field(default_factory=list)  # These lapse if the tensor is fed.
+    # With the time since when, and the block if it is only for that long.
+    kept_containers: list[tuple[Value, int, Occurrence | None, Blocker]] = field(default_factory=list)
     failed_call: ast.AST | None = None  # The call that has just ended, if it can only raise an error.
     is_untouched: bool = False  # Whether the running call has met nothing of TensorFlow's yet.
     plain_calls: set[tuple[ast.AST, ast.AST, Object | None]] = field(default_factory=set)

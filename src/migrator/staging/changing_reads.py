@@ -7,6 +7,7 @@ from migrator.analysis.trace import Event, Frame, Load, Occurrence, Store, Trace
 from migrator.analysis.values import (
     CONTENT,
     Cell,
+    Const,
     Container,
     Function,
     Node,
@@ -223,16 +224,26 @@ def _protect_whole_objects(links: Links, replay: Replay, unit: Unit, sites: list
     for load in [event for event in events if type(event) is Load]:
         fields = [*load.value.fields.values()] if type(load.value) is Object else []
         call = _call_on_whole(load) if fields else None
-        if call and call not in links.layout.followed_calls and not links.layout.bears(load.value):
+        if call and _is_plain_read(links, load, call):
             inner = (cell for each in fields for held in options(each.value) for cell in content_cells(held))
-            older = (cell for cell in [*fields, *inner] if cell.born < unit.start)
+            older = [cell for cell in [*fields, *inner] if cell.born < unit.start]
             if any(_stale(cell, load, unit, sites, replay) for cell in older) and not _is_guarded(load, replay):
                 unit.stateful = True
-                replay.once[call] = (load.frame.module, last_word(call) == "vars")
+                replay.once[call] = (load.frame.module, last_word(call) in ("vars", "__dict__"))
 
 
-def _call_on_whole(load: Load) -> ast.Call | None:
+def _is_plain_read(links: Links, load: Load, call: ast.expr) -> bool:
+    results = (each for _, value in links.layout.trace.values.get(call, ()) for each in options(value))
+    gives_data = last_word(call) != "getattr" or all(is_opaque(each) or type(each) is Const for each in results)
+    return gives_data and call not in links.layout.followed_calls and not links.layout.bears(load.value)
+
+
+def _call_on_whole(load: Load) -> ast.expr | None:
     match load.user:
+        case ast.Attribute(attr="__dict__") as fields:
+            return fields if type(parents_in(load.frame.module.tree)[fields]) is ast.keyword else None
+        case ast.Call(ast.Name("getattr"), [owner, name, *_]) as call if type(name) is not ast.Constant:
+            return call if owner is load.syntax else None
         case ast.Call() as call if last_word(call) in READ_ALL_FIELDS and load.syntax in call.args:
             return call
         case ast.Attribute(attr=name) as method if name in READING_METHODS:
@@ -244,11 +255,17 @@ def _call_on_whole(load: Load) -> ast.Call | None:
 def _protect_changed_locals(links: Links, replay: Replay, unit: Unit) -> None:
     """Each replay makes a local list anew, and passes over a guarded statement that changed it, such as a shuffle."""
     changed: set[Value] = set()
+    edited: set[Value | None] = set()
+    augmenting: Occurrence | None = None
     for event in links.layout.trace.events[unit.start : unit.end] if replay.guarded else ():
         if event.at.statement in replay.guarded:
-            target = _changed_by(links, event)
+            edited.add(target := _changed_by(links, event))
             born = target.born if isinstance(target, Container | Object) else None
             changed.update([target] if target and born and born.start >= unit.start else [])
+        elif type(event) is Load and getattr(event.at.statement, "target", None) is event.syntax:
+            augmenting = event.at if event.value in edited or event.value in changed else None
+        elif type(event) is Store and event.at is augmenting:
+            changed.add(event.value)  # What `*=` makes of it lacks the change too.
         elif changed and type(event) is Load and event.value in changed and not _is_guarded(event, replay):
             whole = _whole_read(links, event)
             is_handed_on = event.user in links.layout.followed_calls or is_aliased(links, event)

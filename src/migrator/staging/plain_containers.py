@@ -1,7 +1,16 @@
 """Follows lists and objects without tensors. A replay that makes one anew lacks the changes that were made once."""
 
 from migrator.analysis.trace import Store
-from migrator.analysis.values import Object, Value, cells_changed_in_place, nodes_in, options
+from migrator.analysis.values import (
+    Container,
+    Object,
+    Value,
+    cells_changed_in_place,
+    content_cells,
+    nodes_in,
+    options,
+    walk,
+)
 from migrator.staging.layout import Layout
 
 
@@ -13,10 +22,22 @@ def changes_to(layout: Layout, value: Value, older_than: int) -> list[Store]:
 
 
 def is_changed_within(layout: Layout, value: Value, since: int) -> bool:
-    """Whether an attribute of a plain object is set, or a container in one is changed, from some time on."""
+    """Whether an attribute of a plain object is set, or a container in another is changed, from some time on."""
     fields = [cell for each in options(value) if type(each) is Object for cell in each.fields.values()]
-    held = [store.value for cell in fields for store in cell.stores]
+    tops = [value, *(store.value for cell in fields for store in cell.stores)]
+    held = [member for top in tops for member in _with_members(top)]
+    fields += [cell for each in held if type(each) is Object and each.cls for cell in each.fields.values()]
     stores = [store for cell in fields for store in cell.stores if not store.at.speculative]
     stores += [store for each in held for store in changes_to(layout, each, since)]
     is_plain = not any(nodes_in(each, ever=True) for each in held)
     return is_plain and any(store.time >= since for store in stores)
+
+
+def _with_members(value: Value) -> list[Value]:
+    """With the containers in it at any depth, whenever they were put there."""
+    found = list(options(value))
+    for each in found:
+        for cell in content_cells(each):
+            members = walk(cell.value, ever=True)
+            found += [member for member in members if isinstance(member, Container | Object) and member not in found]
+    return found

@@ -23,6 +23,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.module import Module
 from migrator.project.trees import parents_in
+from migrator.staging.changing_answers import protect_changing_answers
 from migrator.staging.changing_reads import is_walked, protect_changing_reads
 from migrator.staging.effects import is_deferred
 from migrator.staging.filled_members import require_no_stale_members
@@ -65,6 +66,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     unit.stateful |= event.syntax in listing and last_addition > unit.end
     for unit, store in outside:
         _protect_container(links, replay, unit, store)
+    protect_changing_answers(links, replay)
     protect_changing_reads(links, replay, sites)
     require_no_stale_members(links, runs)
     require_steady_shapes(links, runs)
@@ -184,9 +186,18 @@ def _protect_container(links: Links, replay: Replay, unit: Unit, store: Store) -
         return
     changes = [each for each in changes_to(links.layout, store.value, unit.end) if each.time > store.time]
     made_once = [each for each in changes if each.time >= unit.end or each.at.statement in replay.guarded]
-    if made_once or is_changed_within(links.layout, store.value, unit.end):
+    if made_once or is_changed_within(links.layout, store.value, unit.end) or _is_advanced_later(links, unit, store):
         for change in [store, *(each for each in changes if each not in made_once)]:
             _only_once(links, replay, unit, change)
+
+
+def _is_advanced_later(links: Links, unit: Unit, store: Store) -> bool:
+    """Whether this keeps an iterator that only other code takes from."""
+    if not is_iterator(store.value) or links.layout.bears(store.value):
+        return False
+    reads = [load for load in links.layout.trace.reads if load.cell is store.cell]
+    inside = (load for load in reads if unit.start <= load.time < unit.end)
+    return bool(reads) and not any(is_walked(links, load.frame.module, load.syntax) for load in inside)
 
 
 def _replayed_with(links: Links, store: Store) -> list[Event]:

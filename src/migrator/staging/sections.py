@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from migrator.analysis.syntax import blocks_of, leaves_early, names_bound_by, own_nodes, text_of
+from migrator.analysis.syntax import blocks_of, leaves_early, names_bound_by, own_nodes, statement_of, text_of
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import Kind, has_kind, nodes_in
 from migrator.staging.link_checks import require_no_lost_defaults
@@ -111,6 +111,9 @@ class Grouping:
         }
         self.holding_units = {above.statement for unit in links.units.values() for above in unit.at.ancestry()}
         self.holding_units |= {above.statement for run in runs for above in run.site.at.ancestry()}
+        reading = (statement_of(module.tree, kept) for kept, (module, _) in replay.once.items())
+        read_at = (at for statement in reading for at in self.layout.trace.occurrences.get(statement, ()))
+        self.reading_once = {above.statement for at in read_at for above in at.ancestry()}
         naming = [unit.at for unit in links.units.values() if unit.stateful]
         self.opaque = {above.statement for at in [*naming, *(run.site.at for run in runs)] for above in at.enclosing()}
 
@@ -212,6 +215,12 @@ class Grouping:
         changes = changes_to(self.layout, load.value, maker.end)
         return any(store.time >= maker.end or store.at.statement in self.guarded for store in changes)
 
+    def _may_be_read(self, store: Store, members: list[Unit]) -> bool:
+        """What `once` keeps, as from `vars(args)`, may come from any attribute or item."""
+        is_setting = not isinstance(store.syntax, ast.Name | ast.stmt | ast.arg) and not self.layout.bears(store.value)
+        readers = (unit for unit in members if unit.statement in self.reading_once)
+        return is_setting and not store.at.speculative and any(store.cell.born < unit.start for unit in readers)
+
     def _interrupts(self, at: Occurrence, members: list[Unit]) -> bool:
         """Whether a statement that stays in place must come after the units before it."""
         if at.statement in self.holding_units:
@@ -233,7 +242,7 @@ class Grouping:
                 needs = made | (set() if self.residue.is_gone(event.value) else writers)
                 if needs.intersection(members):
                     return True
-            if isinstance(event, Store) and ordered and event.cell in read:
+            if isinstance(event, Store) and ordered and (event.cell in read or self._may_be_read(event, members)):
                 return True
             if isinstance(event, Store) and any(unit.built for unit in members):
                 key = text_of(event.syntax) if isinstance(event.syntax, ast.expr) else ""

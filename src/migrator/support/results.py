@@ -53,3 +53,9 @@ def array_of_rows(rows: Any) -> Any:
         if all(np.isscalar(row) or getattr(row, "size", 0) == 1 for row in rows):
             return np.array([as_number(row) for row in rows])
         return np.array(rows, dtype=object)
+
+
+def as_index(members: list[Any]) -> Any:
+    """NumPy used to take a list that holds an array or a sequence for one index for each axis."""
+    is_several = any(isinstance(each, (np.ndarray, list, range, slice)) for each in members)
+    return tuple(members) if is_several else members
