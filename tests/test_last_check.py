@@ -48,3 +48,9 @@ def test_returned_variable_whose_statement_has_moved():
     before = "def f():\n    scale = g()\n    return 1, scale\ndef g(): pass\n_, scale = f()\n"
     assert faults(before, before) == []
     assert faults(before, before.replace("    scale = g()\n", "")) == ["`scale` would mean the global of that name"]
+
+
+def test_returned_name_that_nothing_in_its_function_sets():
+    before = "def f():\n    kept = g()\n    return kept['size']\ndef g(): pass\nsize = f()\n"
+    assert faults(before, before.replace("return kept['size']", "size = kept['size']\n    return size")) == []
+    assert faults(before, before.replace("kept['size']", "size")) == ["`size` would mean the global of that name"]

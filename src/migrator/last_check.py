@@ -14,6 +14,7 @@ from migrator.analysis.syntax import (
     dotted_name,
     last_word,
     names_bound_by,
+    names_in,
     own_nodes,
     parameters,
     scope_of,
@@ -158,11 +159,18 @@ def _locals_left_unset(before: Module, after: Module) -> Iterator[ast.Name]:
     """What a function still returns, though the statement that set it has moved."""
     functions = [each for each in functions_in(before.tree) if isinstance(each, ast.FunctionDef)]
     counts = Counter(each.name for each in functions)
-    own = {each.name: declared_names(each)[0] for each in functions if counts[each.name] == 1}
+    originals = {each.name: each for each in functions if counts[each.name] == 1}
     for result in nodes_of(after.tree, ast.Return):
         function = scope_of(after.tree, result)
-        if isinstance(function, ast.FunctionDef) and function.name in own and isinstance(result.value, ast.Tuple):
-            lost = own[function.name] - declared_names(function)[0]
+        if not isinstance(function, ast.FunctionDef) or function.name not in originals:
+            continue
+        original, declared = originals[function.name], declared_names(function)[0]
+        if isinstance(result.value, ast.Name) and result.value.id not in declared:
+            is_outermost = scope_of(after.tree, parents_in(after.tree)[function]) is after.tree
+            was_global = result.value.id in {*names_in(original)} - declared_names(original)[0]
+            yield from [result.value] * (is_outermost and not was_global)
+        elif isinstance(result.value, ast.Tuple):
+            lost = declared_names(original)[0] - declared
             parts = (part for member in result.value.elts for part in getattr(member, "elts", [member]))
             yield from (part for part in parts if isinstance(part, ast.Name) and part.id in lost)
 
