@@ -34,9 +34,13 @@ def _fetched_axes(fetched: Value) -> int:
     """A list of arrays counts as one with an axis more."""
     if type(fetched) is Sequence:
         members = [option for member in fetched.items.values for option in options(member)]
-        inner = min((_tensor_axes(each) if type(each) is Node else 0 for each in members), default=0)
+        inner = min(map(_axes_if_tensor, members), default=0)
         return inner + 1 if inner else 0
-    return _tensor_axes(fetched) if type(fetched) is Node else 0
+    return _axes_if_tensor(fetched)
+
+
+def _axes_if_tensor(value: Value) -> int:
+    return _tensor_axes(value) if type(value) is Node else 0
 
 
 def axes_of(*values: Value) -> int:

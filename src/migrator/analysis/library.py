@@ -100,7 +100,7 @@ ARRAY_METHODS = words("astype copy flatten")
 REDUCTIONS = words("sum mean std var min max")  # Along an axis, these give an array.
 LIST_METHODS = words("as_list tolist split rsplit")
 VIEW_METHODS = words("reshape ravel transpose squeeze swapaxes view")
-IN_PLACE_METHODS = words("put itemset partition")  # Of arrays.
+IN_PLACE_METHODS = words("put itemset partition close")  # Of arrays, and of the archives that `np.load` gives.
 # These look at a tensor without evaluating it, or only keep it.
 INSPECTS = re.compile(
     r"builtins\.(print|id|hash|dir|help|format|bool|int|float|any|all|range|slice|\w*(Error|Exception|Warning))$"
@@ -204,8 +204,6 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         if name == "enter_context" and arguments.nodes():
             message = "a context of TensorFlow's is entered by a call"
             return machine.block("MG205", syntax, message, "Write a `with` statement for it.")
-        if name == "close" and is_array(receiver):  # An archive of arrays, whose members are read when asked for.
-            mutate(machine, receiver, syntax)
         if name == "shuffle" and arguments.positional:
             mutate(machine, arguments.positional[0], syntax)
         if is_array(receiver) and (name in IN_PLACE_METHODS or "out" in arguments.keywords):

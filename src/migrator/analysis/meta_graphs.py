@@ -16,9 +16,8 @@ def import_meta_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -
     machine.anchor(syntax)
     saves = [use for call, use in _earlier_saves(machine) if _same_path(machine, call, syntax)]
     graphs = {use.receiver.graph for use in saves}
-    stateful = {note.syntax for note in machine.trace.creations}
     own = (node for node in machine.trace.nodes if node.graph is machine.graph)
-    is_empty = not any(node.kind is Kind.VARIABLE or node.syntax in stateful for node in own)
+    is_empty = not any(node.kind is Kind.VARIABLE or node.syntax in machine.trace.creating for node in own)
     made = machine.node(Kind.SAVER, syntax, name="import_meta_graph")
     # Imported into its own graph, it adds copies under other names, and its saver finds the originals.
     graph = graphs.pop() if len(graphs) == 1 else None

@@ -393,6 +393,11 @@ class Trace:
     def creations(self) -> list[Note]:
         return [note for note in self.notes if note.mark is Mark.CREATES_STATE]
 
+    @cached_property
+    def creating(self) -> set[ast.AST]:
+        """The code that creates state."""
+        return {note.syntax for note in self.creations}
+
 
 def asks_for_presence(load: Load) -> bool:
     """Whether a read would tell that its name is not set."""

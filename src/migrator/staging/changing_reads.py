@@ -226,7 +226,7 @@ def _protect_whole_objects(links: Links, replay: Replay, unit: Unit, sites: list
         call = _call_on_whole(load) if fields else None
         if call and _is_plain_read(links, load, call):
             inner = (cell for each in fields for held in options(each.value) for cell in content_cells(held))
-            older = [cell for cell in [*fields, *inner] if cell.born < unit.start]
+            older = (cell for cell in [*fields, *inner] if cell.born < unit.start)
             if any(_stale(cell, load, unit, sites, replay) for cell in older) and not _is_guarded(load, replay):
                 unit.stateful = True
                 replay.once[call] = (load.frame.module, last_word(call) in ("vars", "__dict__"))

@@ -40,7 +40,7 @@ def _is_passed(layout: Layout, gradient: Node, fed: Node, keys: frozenset[Node],
     # Where the way back needs an input that is not fed, the run can't have taken it.
     if any(node.name == "placeholder" and node not in keys for node in behind):
         return False
-    layers = {note.syntax for note in layout.trace.creations}
+    layers = layout.trace.creating
     owners = {node for node in layout.trace.nodes if node.kind is Kind.VARIABLE or node.syntax in layers}
     reached = owners & {fed, *behind}
     lists = _variable_lists(layout.trace, gradient) if reached else []

@@ -63,12 +63,9 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() | ast.List() as literal) if (
                 name in given and _is_for_run(literal)
             ):
-                is_overtaken = any(
-                    may_change(editor.module, read) or names_in(read) & names_in(literal)
-                    for read in _read_before(running, run)
+                in_order = not has_call(literal) or not (
+                    any(has_call(other.value) for other, _ in pairs) or _is_overtaken(editor, literal, running, run)
                 )
-                is_overtaken |= any(has_call(other.value) for other, _ in pairs)
-                in_order = not (has_call(literal) and is_overtaken)
                 if (
                     in_order
                     and editor.owns_lines(statement)
@@ -78,6 +75,12 @@ def _pairs(editor: Editor, running: ast.stmt) -> list[tuple[ast.Assign, ast.Name
                     continue
         break
     return pairs
+
+
+def _is_overtaken(editor: Editor, literal: ast.expr, running: ast.stmt, run: ast.Call) -> bool:
+    """Whether the statement would read something before the literal's calls have changed it."""
+    reads = _read_before(running, run)
+    return any(may_change(editor.module, read) or names_in(read) & names_in(literal) for read in reads)
 
 
 def _read_before(running: ast.stmt, run: ast.Call) -> list[ast.expr]:

@@ -88,8 +88,7 @@ def _makes_graphs_again(trace: Trace) -> bool:
 
 
 def _has_several_graphs(trace: Trace) -> bool:
-    stateful = {note.syntax for note in trace.creations}
-    graphs = {node.graph for node in trace.nodes if node.syntax in stateful and node.graph}
+    graphs = {node.graph for node in trace.nodes if node.syntax in trace.creating and node.graph}
     explicit = [graph for graph in graphs if graph.name != "default"]
     roots = [graph.at.ancestry()[-1] for graph in graphs]
     return any(graph.at.loops() or graph.at.frame.receiver or graph.at.speculative for graph in explicit) or len(

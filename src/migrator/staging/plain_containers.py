@@ -35,9 +35,6 @@ def is_changed_within(layout: Layout, value: Value, since: int) -> bool:
 
 def _with_members(value: Value) -> list[Value]:
     """With the containers in it at any depth, whenever they were put there."""
-    found = list(options(value))
-    for each in found:
-        for cell in content_cells(each):
-            members = walk(cell.value, ever=True)
-            found += [member for member in members if isinstance(member, Container | Object) and member not in found]
-    return found
+    cells = (cell for each in options(value) for cell in content_cells(each))
+    members = (member for cell in cells for member in walk(cell.value, ever=True))
+    return [*options(value), *(member for member in members if isinstance(member, Container | Object))]

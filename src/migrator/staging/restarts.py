@@ -137,8 +137,7 @@ def _restarts(trace: Trace, changes: list[Change], kept: set[Node], idle: set[No
 
 def _draws_again(trace: Trace, loop: Occurrence, start: Node, is_named: bool) -> bool:
     """Whether a loop initializes older variables at each pass, and some of them may start from random values."""
-    creating = {note.syntax for note in trace.creations}
-    made = start.inputs if is_named else [node for node in trace.nodes if node.syntax in creating]
+    made = start.inputs if is_named else [node for node in trace.nodes if node.syntax in trace.creating]
     own = [node for node in made if node.graph is start.graph and node.kind in (Kind.VARIABLE, Kind.TENSOR)]
     if any(loop.covers(node.time) for node in own):
         return False

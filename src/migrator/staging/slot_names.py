@@ -57,7 +57,5 @@ def _share(trace: Trace, one: Node, other: Node) -> bool:
             and one.syntax is not other.syntax
             and ast.dump(lists[0]) == ast.dump(lists[1])
         )
-    creating = {note.syntax for note in trace.creations}
-    return any(
-        node.syntax in creating and node.kind is not Kind.OPTIMIZER for node in ancestors([one]) & ancestors([other])
-    )
+    common = ancestors([one]) & ancestors([other])
+    return any(node.syntax in trace.creating and node.kind is not Kind.OPTIMIZER for node in common)
