@@ -287,7 +287,8 @@ def test_a_step_keeps_a_check_that_nothing_waits_for():
         step(-1.0)
 
 
-def test_mnist_batches_come_from_images_that_the_program_has_replaced():
+@pytest.mark.parametrize("name", ["images", "_images"])
+def test_mnist_batches_come_from_images_that_the_program_has_replaced(name):
     split = support.MnistSplit(np.arange(4.0), np.arange(4))
-    split._images = split._images * 2
+    setattr(split, name, split.images * 2)
     assert split.next_batch(3, shuffle=False)[0].tolist() == [0, 2, 4]

@@ -11,16 +11,20 @@ from .datasets import _download
 from .seeds import _global_seed
 
 
+def _alias_of(name: str) -> property:
+    return property(lambda self: getattr(self, name), lambda self, value: setattr(self, name, value))
+
+
 class MnistSplit:
     def __init__(self, images: Any, labels: Any) -> None:
         # Programs set these too, as to scale the images, so they keep TensorFlow 1's names.
         self._images, self._labels, self._num_examples = images, labels, len(images)
         self._epochs_completed = self._index_in_epoch = 0
 
-    images = property(lambda self: self._images)
-    labels = property(lambda self: self._labels)
-    num_examples = property(lambda self: self._num_examples)
-    epochs_completed = property(lambda self: self._epochs_completed)
+    images = _alias_of("_images")
+    labels = _alias_of("_labels")
+    num_examples = _alias_of("_num_examples")
+    epochs_completed = _alias_of("_epochs_completed")
 
     def _shuffle(self) -> None:
         order = np.arange(self.num_examples)

@@ -57,5 +57,5 @@ def array_of_rows(rows: Any) -> Any:
 
 def as_index(members: list[Any]) -> Any:
     """NumPy used to take a list that holds an array or a sequence for one index for each axis."""
-    is_several = any(isinstance(each, (np.ndarray, list, range, slice)) for each in members)
+    is_several = any(isinstance(each, (np.ndarray, list, tuple, range, slice)) for each in members)
     return tuple(members) if is_several else members
