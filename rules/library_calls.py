@@ -6,6 +6,7 @@ from functools import partial
 
 from migrator.analysis.syntax import (
     argument,
+    binders_of,
     dotted_name,
     has_starred,
     imported_names,
@@ -34,7 +35,7 @@ def apply(rewrite: Rewrite) -> None:
     beside = {module.path.stem for module in modules if module.path.parent in folders}  # These hide the library.
     for module in modules:
         for call in nodes_of(module.tree, ast.Call):
-            function = imported_path(module.tree, call.func)
+            function = imported_path(module.tree, call.func) or _starred_path(module, call.func)
             if function.startswith("tensorflow") or has_starred(call) or function.partition(".")[0] in beside:
                 continue
             if function:
@@ -45,6 +46,12 @@ def apply(rewrite: Rewrite) -> None:
             _name_dtype(rewrite, module, call)
         if "pandas" in libraries:
             _copy_values_that_change(rewrite, module)
+
+
+def _starred_path(module: Module, callee: ast.expr) -> str:
+    """`from numpy import *` hides Python's `sum`."""
+    is_sum = dotted_name(callee) == "sum" and not binders_of(module.tree, "sum")
+    return "numpy.sum" if is_sum and "from numpy import *" in module.text else ""
 
 
 def _by_the_tables(rewrite: Rewrite, module: Module, call: ast.Call, function: str) -> None:

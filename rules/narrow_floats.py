@@ -2,10 +2,17 @@
 
 import ast
 
-from migrator.analysis.syntax import argument, binders_of, imported_path, last_word, scope_of, text_of, words
+from migrator.analysis.syntax import (
+    argument,
+    assigned_value,
+    imported_path,
+    last_word,
+    text_of,
+    words,
+)
 from migrator.analysis.values import Const, Role, Value, nodes_in
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of, nodes_under, parents_in
+from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.rewrite import Rewrite
 
 ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div)
@@ -34,25 +41,15 @@ def _keep_narrow(rewrite: Rewrite, module: Module, array: ast.expr, number: ast.
 
 
 def _calls_numpy(module: Module, code: ast.expr) -> bool:
-    value = _assigned(module, code)
+    value = assigned_value(module.tree, code)
     return any(
         type(each) is ast.Call and imported_path(module.tree, each.func) in OF_NUMBERS for each in nodes_under(value)
     )
 
 
-def _assigned(module: Module, code: ast.expr) -> ast.expr:
-    """The expression that a name stands for, if one plain statement of its scope sets it."""
-    if not isinstance(code, ast.Name):
-        return code
-    scope = scope_of(module.tree, code)
-    binders = [each for each in binders_of(module.tree, code.id) if scope_of(module.tree, each) is scope]
-    statement = parents_in(module.tree)[binders[0]] if len(binders) == 1 else None
-    return statement.value if isinstance(statement, ast.Assign) else code
-
-
 def _narrow_array(module: Module, code: ast.expr) -> ast.Call | None:
     """The call that makes the array, if it asks for `float32`."""
-    match _assigned(module, code):
+    match assigned_value(module.tree, code):
         case ast.Call() as call:
             dtype = argument(call, 0 if last_word(call) == "astype" else -1, "dtype")
             return call if dtype and "float32" in (last_word(dtype), getattr(dtype, "value", None)) else None
@@ -89,7 +86,7 @@ class _Numbers:
             case ast.Subscript(shape, ast.Constant() | ast.UnaryOp()):
                 is_shape = "shape" in last_word(shape) and "reshape" not in last_word(shape)
                 return is_shape or f"*{text_of(shape)}" in self.sizes or self._is_known(code)
-            case ast.Name() if follows_names and (value := _assigned(self.module, code)) is not code:
+            case ast.Name() if follows_names and (value := assigned_value(self.module.tree, code)) is not code:
                 return self._is_known(code) or self.holds(value, follows_names=False)
         return self._is_known(code)
 

@@ -19,15 +19,6 @@ def apply(rewrite: Rewrite) -> None:
         for statement in (each for each in _stars(module) if each.module == "numpy" and not each.level):
             read = {name for each in starring for name in _names_from_elsewhere(each)}
             rewrite.editor(module).change(statement).after.extend(_imports_for(read))
-            _sum_generators(rewrite, module)
-
-
-def _sum_generators(rewrite: Rewrite, module: Module) -> None:
-    """NumPy's `sum` used to hand a generator to Python's."""
-    for call in nodes_of(module.tree, ast.Call) if "sum" in _names_from_elsewhere(module) else ():
-        match call:
-            case ast.Call(ast.Name("sum") as name, [ast.GeneratorExp()], []):
-                rewrite.editor(module).replace(name, f"{rewrite.standard(module, 'builtins')}.sum")
 
 
 def _stars(module: Module) -> list[ast.ImportFrom]:

@@ -19,7 +19,15 @@ from migrator.analysis.arg_scopes import with_scoped_keywords
 from migrator.analysis.attribute_dicts import is_attribute_dict, new_attribute_dict
 from migrator.analysis.attributes import class_cell
 from migrator.analysis.machine import Arguments, Flow, Machine
-from migrator.analysis.syntax import FUNCTIONS, changed_from_outside, declared_names, last_word, names_in, own_nodes
+from migrator.analysis.syntax import (
+    FUNCTIONS,
+    changed_from_outside,
+    declared_names,
+    has_room_for,
+    last_word,
+    names_in,
+    own_nodes,
+)
 from migrator.analysis.trace import Frame, Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -74,10 +82,7 @@ def _accepts(callee: Value, arguments: Arguments) -> bool:
     """A function that has no place for one of the arguments raises an error, so it is not the one that was meant."""
     if type(callee) is not Function:
         return True
-    signature = callee.syntax.args
-    has_room = signature.vararg or len(arguments.positional) <= len(signature.posonlyargs + signature.args)
-    known = {each.arg for each in signature.args + signature.kwonlyargs} | arguments.unsure
-    return bool(has_room and (signature.kwarg or known.issuperset(arguments.keywords)))
+    return has_room_for(callee.syntax.args, len(arguments.positional), arguments.keywords.keys() - arguments.unsure)
 
 
 def _call(machine: Machine, callee: Value, arguments: Arguments, syntax: ast.AST, direct: bool, shift: int) -> Value:

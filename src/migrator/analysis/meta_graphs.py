@@ -5,7 +5,7 @@ import posixpath
 
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.syntax import argument, dotted_name
-from migrator.analysis.trace import MethodUse
+from migrator.analysis.trace import Mark, MethodUse
 from migrator.analysis.values import Const, Kind, Node, Value, identity
 
 NO_EQUAL = "`tf.train.import_meta_graph` has no TensorFlow 2 equal"
@@ -17,7 +17,9 @@ def import_meta_graph(machine: Machine, arguments: Arguments, syntax: ast.AST) -
     saves = [use for call, use in _earlier_saves(machine) if _same_path(machine, call, syntax)]
     graphs = {use.receiver.graph for use in saves}
     own = (node for node in machine.trace.nodes if node.graph is machine.graph)
-    is_empty = not any(node.kind is Kind.VARIABLE or node.syntax in machine.trace.creating for node in own)
+    # `Trace.creating` is cached, and so is only for a finished trace.
+    creating = {note.syntax for note in machine.trace.notes if note.mark is Mark.CREATES_STATE}
+    is_empty = not any(node.kind is Kind.VARIABLE or node.syntax in creating for node in own)
     made = machine.node(Kind.SAVER, syntax, name="import_meta_graph")
     # Imported into its own graph, it adds copies under other names, and its saver finds the originals.
     graph = graphs.pop() if len(graphs) == 1 else None

@@ -13,7 +13,7 @@ from migrator.analysis.collections import known
 from migrator.analysis.library import first_argument
 from migrator.analysis.machine import Arguments, Machine, Model
 from migrator.analysis.name_patterns import pattern_of
-from migrator.analysis.syntax import has_starred, last_word
+from migrator.analysis.syntax import TENSORFLOW_MODULES, has_room_for, has_starred, last_word
 from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
@@ -38,7 +38,7 @@ from migrator.project.trees import nodes_of, nodes_under, parents_in
 
 TEXT_OF_TENSORFLOW = re.compile(r"""["'](tf|slim)\.""")
 ANY_ACTIVATION = "getattr(tf.nn, ...)"
-NN_MODULES = (External("tensorflow.nn"), External("tensorflow.compat.v1.nn"))
+NN_MODULES = tuple(External(f"{module}.nn") for module in TENSORFLOW_MODULES)
 LOOKUP_ADVICE = "Look it up in a dict that lists the choices."
 
 
@@ -250,8 +250,7 @@ def _takes(function: Function, call: ast.AST, after: int = 0) -> bool:
     given, signature = {keyword.arg for keyword in call.keywords}, function.syntax.args
     names = [each.arg for each in [*signature.posonlyargs, *signature.args]][after:]
     required = names[len(call.args) : len(names) - len(signature.defaults)]
-    is_known = signature.kwarg or given <= {*names, *(each.arg for each in signature.kwonlyargs)}
-    return bool(is_known and given.issuperset(required) and (signature.vararg or len(call.args) <= len(names)))
+    return given.issuperset(required) and has_room_for(signature, after + len(call.args), given)
 
 
 MODELS: dict[str, Model] = {

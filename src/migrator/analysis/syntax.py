@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from migrator.project.trees import imports_in, nodes_of, nodes_under, nodes_up_to, parents_in, remembered
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These need no brackets before a `.` or a call.
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
@@ -32,6 +33,13 @@ MUTATING_METHODS = words(
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
+
+
+def has_room_for(signature: ast.arguments, positional: int, keywords: Iterable[str | None]) -> bool:
+    """Whether a function has a parameter for each of a call's arguments."""
+    named = {each.arg for each in signature.args + signature.kwonlyargs}
+    takes_positional = signature.vararg or positional <= len(signature.posonlyargs + signature.args)
+    return bool(takes_positional and (signature.kwarg or named.issuperset(keywords)))
 
 
 def own_nodes(roots: Iterable[ast.AST]) -> list[ast.AST]:
@@ -66,6 +74,16 @@ def binders_of(tree: ast.Module, name: str) -> list[ast.AST]:
     """The nodes that bind a name, in any scope of a module."""
     nodes = nodes_of(tree, ast.Name, *BINDER_TYPES) if name in names_in(tree) else []
     return [node for node in nodes if name in names_bound_by(node)]
+
+
+def assigned_value(tree: ast.Module, code: ast.expr) -> ast.expr:
+    """What a name stands for, if one plain assignment sets it in its scope or else in the module. Otherwise `code`."""
+    binders = binders_of(tree, code.id) if isinstance(code, ast.Name) else []
+    own = [binder for binder in binders if scope_of(tree, binder) is scope_of(tree, code)]
+    match [parents_in(tree)[binder] for binder in own or binders]:
+        case [ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value)]:
+            return value
+    return code
 
 
 def names_bound_by(node: ast.AST) -> list[str]:
@@ -153,7 +171,7 @@ def imported_path(tree: ast.Module, path: ast.AST) -> str:
 def tensorflow_name(tree: ast.Module) -> str | None:
     """What a module calls TensorFlow 1."""
     names = imported_names(tree).items()
-    return next((name for name, path in names if path in ("tensorflow", "tensorflow.compat.v1")), None)
+    return next((name for name, path in names if path in TENSORFLOW_MODULES), None)
 
 
 def is_from_tensorflow(tree: ast.Module, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 
-from migrator.analysis.syntax import binders_of, is_from_tensorflow, last_word, names_in, path_root
+from migrator.analysis.syntax import assigned_value, is_from_tensorflow, last_word, names_in, path_root
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
@@ -20,20 +20,12 @@ def with_starts_apart(module: Module) -> Module:
 
 
 def _to_run_apart(module: Module, group: ast.expr, members: list[ast.expr]) -> list[ast.expr]:
-    words = [last_word(_made_by(module, member)) for member in members]
+    made = [assigned_value(module.tree, member) for member in members]
+    words = [last_word(call if type(call) is ast.Call else each) for each, call in zip(members, made, strict=True)]
     if "assign" in words:
         return [each for each, word in zip(members, words, strict=True) if word.endswith("variables_initializer")]
     has_variables = "global_variables_initializer" in words and isinstance(group, ast.Call)
     return [each for each in members if has_variables and type(each) is ast.Attribute and each.attr == "initializer"]
-
-
-def _made_by(module: Module, member: ast.expr) -> ast.expr:
-    """The call behind a name that is set in one place."""
-    binders = binders_of(module.tree, member.id) if isinstance(member, ast.Name) else []
-    match [parents_in(module.tree)[binder] for binder in binders]:
-        case [ast.Assign([ast.Name()], ast.Call() as call)]:
-            return call
-    return member
 
 
 def _members(module: Module, group: ast.Call | ast.List) -> list[ast.expr]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from migrator.analysis.syntax import (
     argument,
-    binders_of,
+    assigned_value,
     declared_names,
     has_starred,
     last_word,
@@ -67,8 +67,7 @@ def with_hooks_spelled_out(module: Module) -> Module:
 
 def _hook(tree: ast.Module, cls: ast.ClassDef, member: ast.expr, block: ast.With) -> _Hook | None:
     """None unless the member is the class's only instance, and its methods use no more than can be spelled out."""
-    binders = binders_of(tree, member.id) if isinstance(member, ast.Name) else []
-    made = getattr(parents_in(tree)[binders[0]], "value", None) if len(binders) == 1 else member
+    made = assigned_value(tree, member)
     own = set(nodes_under(cls))
     uses = [node for node in nodes_of(tree, ast.Name) if node.id == cls.name and node not in own]
     if uses != [getattr(made, "func", None)] or re.search(r"super\([\w, ]*\)\.(?!__init__)", ast.unparse(cls)):

@@ -9,6 +9,7 @@ from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
 from migrator.analysis.syntax import (
+    TENSORFLOW_MODULES,
     binders_of,
     imported_names,
     names_bound_by,
@@ -28,8 +29,6 @@ from migrator.project.trees import imports_in, nodes_under
 from migrator.staging.names import Names, first_free
 from migrator.staging.plan import Plan
 from migrator.staging.wiring import Wiring
-
-TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
 
 
 class Rewrite:

@@ -10,7 +10,15 @@ else:
 import ast
 from typing import NamedTuple
 
-from migrator.analysis.syntax import argument, binders_of, has_starred, last_word, scope_of, statement_of
+from migrator.analysis.syntax import (
+    argument,
+    assigned_value,
+    binders_of,
+    has_starred,
+    last_word,
+    scope_of,
+    statement_of,
+)
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
@@ -60,9 +68,7 @@ def _fetch_of(tree: ast.Module, made: ast.Call) -> ast.expr | None:
     if kind.parameter != "tensors":
         return None if isinstance(fetch, ast.Constant) else fetch
     # A list of tensors is logged under their names in the graph, which are gone.
-    binders = binders_of(tree, fetch.id) if isinstance(fetch, ast.Name) else []
-    value = getattr(parents_in(tree)[binders[0]], "value", None) if len(binders) == 1 else fetch
-    return fetch if isinstance(value, ast.Dict | ast.DictComp) else None
+    return fetch if fetch and isinstance(assigned_value(tree, fetch), ast.Dict | ast.DictComp) else None
 
 
 def _take_out(editor: Editor, member: ast.expr, made: ast.Call, fetch: ast.expr, runs: list[ast.Call]) -> None:

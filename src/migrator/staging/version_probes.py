@@ -5,14 +5,14 @@ import ast
 from migrator import tfapi
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
-from migrator.analysis.syntax import dotted_name, imported_path, last_word
+from migrator.analysis.syntax import dotted_name, imported_path, last_word, tensorflow_name
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 from migrator.staging.version_numbers import SPELLINGS, outcomes_of
 
-PROBES_VERSION = ("try:", "hasattr(tf", "dir(tf)", *SPELLINGS)
+PROBES_VERSION = ("try:", "hasattr(", "dir(", *SPELLINGS)
 CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
 
 
@@ -39,7 +39,7 @@ def without_version_probes(module: Module) -> Module:
     editor = Editor(module)
     # Programs also keep things of their own on the module, as in `tf.model = ...`.
     own = {dotted_name(node) for node in nodes_of(module.tree, ast.Attribute) if isinstance(node.ctx, ast.Store)}
-    own = {path for path in own if path and path.startswith("tf.")}
+    own = {path for path in own if path and path.startswith(f"{_alias(module)}.")}
     for node in nodes_of(module.tree, ast.Try, ast.If):
         tried = node.test if isinstance(node, ast.If) else node
         taken = (
@@ -53,6 +53,10 @@ def without_version_probes(module: Module) -> Module:
             editor.remove(node, moved=True)
             editor.change(node).after.extend(editor.moved_text(statement) for statement in taken)
     return _with_outcomes_of_tf1(reparsed(editor))
+
+
+def _alias(module: Module) -> str:
+    return tensorflow_name(module.tree) or "tf"  # A star import may bring it.
 
 
 def _asks_for_version(module: Module) -> bool:
@@ -111,10 +115,10 @@ def _taken_branch(module: Module, node: ast.AST) -> list[ast.stmt] | None:
         case ast.Try(body, [handler], [], []) if _catches_a_missing_name(handler) and all(
             isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
         ):
-            if not _all_exist(body[:1]):
+            if not _all_exist(module, body[:1]):
                 return handler.body
-            return body if _all_exist(body) and not _all_exist(handler.body) else None
-        case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test):
+            return body if _all_exist(module, body) and not _all_exist(module, handler.body) else None
+        case ast.If(test=test, body=body, orelse=orelse) if name := _probed_name(test, _alias(module)):
             return body if tfapi.lookup(name) else orelse
         case ast.If() if _asks_for_version(module):
             return _branch_for_version(module, node)
@@ -136,29 +140,29 @@ def _imported(block: list[ast.stmt]) -> list[Resolved]:
     return list(filter(None, found)) if all(found) and lines == block else []
 
 
-def _probed_name(test: ast.expr) -> str | None:
+def _probed_name(test: ast.expr, tf: str) -> str | None:
     match test:
         case ast.Compare(
             left=ast.Constant(value=str(name)),
             ops=[ast.In()],
-            comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(id="tf")])],
-        ):
+            comparators=[ast.Call(func=ast.Name(id="dir"), args=[ast.Name(owner)])],
+        ) if owner == tf:
             return name
-        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(id="tf"), ast.Constant(value=str(name))]) if (
-            "eager" not in name
+        case ast.Call(func=ast.Name(id="hasattr"), args=[ast.Name(owner), ast.Constant(value=str(name))]) if (
+            owner == tf and "eager" not in name
         ):
             return name
     return None
 
 
-def _all_exist(block: list[ast.stmt]) -> bool:
+def _all_exist(module: Module, block: list[ast.stmt]) -> bool:
     """Whether 1.15 has the names that the statements use, and the keywords of their calls."""
-    return all(map(_exists, (node for statement in block for node in nodes_under(statement))))
+    return all(_exists(module, node) for statement in block for node in nodes_under(statement))
 
 
-def _exists(node: ast.AST) -> bool:
-    name = dotted_name(node.func if isinstance(node, ast.Call) else node) or ""
-    resolved = resolve(name.replace("tf.", "tensorflow.", 1)) if name.startswith("tf.") else None
+def _exists(module: Module, node: ast.AST) -> bool:
+    root, _, rest = (dotted_name(node.func if isinstance(node, ast.Call) else node) or "").partition(".")
+    resolved = resolve(f"tensorflow.{rest}") if rest and root == _alias(module) else None
     if resolved is None or resolved.symbol is None:
         return resolved is None or resolved.is_module or resolved.spelling.startswith("contrib")
     keywords = {keyword.arg for keyword in node.keywords if keyword.arg} if isinstance(node, ast.Call) else set()
