@@ -222,7 +222,7 @@ class _Converter:
 
 def _may_lapse(first: Trace) -> bool:
     """Whether another way to analyse the program may not meet the blockers that this one did."""
-    is_untraced = bool(first.folds) and all(each.message == UNTRACED for each in first.blockers)
+    is_untraced = bool(first.folds or first.tests_globals) and all(each.message == UNTRACED for each in first.blockers)
     return first.assigns_placeholders or first.guesses_tensors or is_untraced
 
 
@@ -247,6 +247,8 @@ def _worth_trying(first: Trace) -> Iterator[Settings]:
         yield Settings(folds=Folds.NONE, max_events=limit)
     if first.assigns_placeholders:
         yield from (replace(settings, direct_loads=True) for settings in [Settings(), *alike])
+    if first.tests_globals:
+        yield Settings(folds=Folds.EVEN_GLOBAL)
 
 
 def _rewritten(program: Program, plan: Plan, tested: frozenset[ast.AST] = frozenset()) -> Rewrite:

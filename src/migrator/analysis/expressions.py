@@ -81,6 +81,9 @@ def _other(machine: Machine, syntax: ast.expr) -> Value:
             for child in children(syntax):
                 if isinstance(child, ast.expr):
                     machine.evaluate(child)
+    match syntax:
+        case ast.JoinedStr([ast.Constant(str(start)), *_]):
+            return Object(prefix=start)
     return Object()
 
 

@@ -19,6 +19,7 @@ from migrator.analysis.collections import (
 )
 from migrator.analysis.copies import copy_of
 from migrator.analysis.machine import Arguments, Machine, Model
+from migrator.analysis.name_patterns import formatted
 from migrator.analysis.syntax import (
     MUTATING_METHODS,
     changed_from_outside,
@@ -55,6 +56,7 @@ from migrator.analysis.values import (
     is_array,
     is_opaque,
     join,
+    literal_text,
     nodes_in,
     options,
 )
@@ -201,6 +203,8 @@ def call_unknown(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Val
         receiver = machine.value_of(method.value)
         if (ran := sessions.unknown_receiver(machine, syntax, arguments)) is not None:
             return ran
+        if name == "format" and literal_text(receiver) and not arguments.nodes():
+            return formatted(literal_text(receiver))
         if name == "enter_context" and arguments.nodes():
             message = "a context of TensorFlow's is entered by a call"
             return machine.block("MG205", syntax, message, "Write a `with` statement for it.")

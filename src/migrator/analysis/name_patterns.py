@@ -4,9 +4,18 @@ import ast
 import re
 from collections.abc import Callable
 
-from migrator.analysis.values import Const, Value, options
+from migrator.analysis.values import Const, Object, Value, literal_text, options
 
 FIELD = re.compile(r"%[-\d.]*[a-z]|\{[^}]*\}")
+
+
+def formatted(template: str) -> Object:
+    """What `%` or `format` makes of a text."""
+    return Object(prefix=re.split(r"[%{}]", template, maxsplit=1)[0])
+
+
+def differs_by_prefix(text: Value, other: Value) -> bool:
+    return type(text) is Object and bool(literal := literal_text(other)) and not literal.startswith(text.prefix)
 
 
 def pattern_of(name: ast.expr, value_of: Callable[[ast.expr], Value]) -> str:

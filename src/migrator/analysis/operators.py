@@ -5,6 +5,7 @@ import ast
 from migrator.analysis.axes import axes_of
 from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
+from migrator.analysis.name_patterns import differs_by_prefix, formatted
 from migrator.analysis.truth import is_a, is_none, keep_identity
 from migrator.analysis.values import (
     MAY_BE_NODES,
@@ -43,7 +44,9 @@ def binary(machine: Machine, operator: ast.operator, left: Value, right: Value, 
         if isinstance(operator, ast.Add) and isinstance(right, Const) and isinstance(right.value, str):
             return Const(left.value + right.value)
         is_joined = isinstance(operator, ast.Add) and has_kind(right, *TENSOR_KINDS)
-        return machine.node(Kind.TENSOR, syntax, nodes_in(right)) if is_joined else Object()
+        if is_joined:
+            return machine.node(Kind.TENSOR, syntax, nodes_in(right))
+        return Object() if isinstance(operator, ast.Mult) else formatted(left.value)
     sides = options(left) + options(right)
     lists: list[Sequence] = []
     has_tensor = has_dimension = has_table = False
@@ -109,6 +112,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         same = is_none(left)
     elif len(syntax.ops) == 1 and type(left) is Const and type(right) is Const:
         same = left.value == right.value
+    elif len(syntax.ops) == 1 and (differs_by_prefix(left, right) or differs_by_prefix(right, left)):
+        same = False
     elif len(syntax.ops) == 1 and type(right) is External:
         match syntax.left:
             case ast.Call(ast.Name("type"), [tested]) | ast.Attribute(tested, "__class__"):

@@ -12,7 +12,8 @@ Switch = tuple[Path, str, str]
 class Folds(IntEnum):
     """Which tests with a known outcome have only that branch followed."""
 
-    ALL = auto()
+    EVEN_GLOBAL = auto()
+    ALL = auto()  # But for those that read a global, which a user is likely to change.
     SHARED = auto()  # Not those that one model of a class passes and another fails.
     NONE = auto()
 

@@ -342,6 +342,7 @@ class Trace:
     assigns_placeholders: bool = False
     guesses_tensors: bool = False  # For the arguments of an unused function.
     chooses_models: bool = False  # Whether an attribute is read of what may be any of several objects.
+    tests_globals: bool = False  # Whether a test whose outcome is known reads a global.
     _by_occurrence: dict[ast.AST, dict[Occurrence, list[Value]]] = field(default_factory=dict)
 
     def of_kind(self, *kinds: Kind) -> list[Node]:

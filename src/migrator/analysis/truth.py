@@ -40,12 +40,14 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
     note_test(machine, choice.test)
+    is_global = known is not None and _has_read_global(machine, start)
+    machine.trace.tests_globals |= is_global
     if (
         known is None
         or machine.settings.folds is Folds.NONE
         or choice in machine.settings.unfolded
         or (machine.settings.switches and switch_at(machine.at.frame, choice) in machine.settings.switches)
-        or _has_read_global(machine, start)
+        or (is_global and machine.settings.folds is not Folds.EVEN_GLOBAL)
     ):
         machine.trace.folded[choice] |= {True, False}
         machine.trace.taken[choice] |= set() if machine.speculating else {True, False}

@@ -98,6 +98,7 @@ class Object(Value):
     axes: int = 0  # How many it has at least, if it is plainly an array.
     is_fetched: bool = False  # Whether it is the result of a run, or a sum of such.
     is_keyword: bool = False  # Whether it was compared with a literal text, as the name of an option is.
+    prefix: str = ""  # How it starts, if it is a text that was put together.
     overlaps: list[Object] | None = None  # An array or collection, then its rows and views. They share this list.
     attributes_of: tuple[Value, ...] = ()  # What this is the `__dict__` of.
 
