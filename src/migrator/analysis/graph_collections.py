@@ -11,6 +11,7 @@ from migrator.analysis.trace import Mark
 from migrator.analysis.values import (
     ANY_KEY,
     NONE,
+    Cell,
     Const,
     Container,
     External,
@@ -66,12 +67,27 @@ def read_collection(machine: Machine, key: str, syntax: ast.AST, prefix: str = "
         cells = [cell for cell in cells if cell not in machine.of_other_processes]
     if machine.sides:
         cells = [cell for cell in cells if not any(are_opposite(n.sides, machine.sides) for n in nodes_in(cell.value))]
-    if machine.speculating:  # What one unused function adds is not there for another.
-        start = machine.at.ancestry()[-1].start
-        cells = [cell for cell in cells if cell.born >= start or not cell.stores[0].at.speculative]
+    if machine.speculating:
+        cells = _seen_by_unused_code(machine, cells)
     members = [node for cell in cells for node in nodes_in(machine.load(cell, syntax))]
     machine.trace.collected.setdefault(syntax, set()).update(members)
     return members
+
+
+def _seen_by_unused_code(machine: Machine, cells: list[Cell]) -> list[Cell]:
+    """What one unused function adds is not there for another.
+
+    One that makes its own inputs and members is another way to run the script: `train()`, where it now calls `test()`.
+    """
+    root = machine.at.ancestry()[-1]
+    made = (node for node in machine.trace.of_kind(Kind.PLACEHOLDER) if node.time >= root.start)
+    stands_alone = root.speculative and any(made) and any(cell.born >= root.start for cell in cells)
+    return [
+        cell
+        for cell in cells
+        if cell.born >= root.start
+        or not (cell.stores[0].at.speculative or (stands_alone and cell.stores[0].frame.function))
+    ]
 
 
 def _collection_key(key: Value | None) -> str:

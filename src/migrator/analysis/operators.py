@@ -6,6 +6,7 @@ from migrator.analysis.axes import axes_of
 from migrator.analysis.collections import is_set
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.name_patterns import differs_by_prefix, formatted
+from migrator.analysis.symbols import resolve
 from migrator.analysis.truth import is_a, is_none, keep_identity
 from migrator.analysis.values import (
     MAY_BE_NODES,
@@ -97,7 +98,8 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         meets_variable = left is NONE and any(node.kind is Kind.VARIABLE for node in nodes_in(right))
         if (_may_be_tensor(left) or meets_variable) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module
-        return Object()
+        is_member = _is_listed(left, right) if len(syntax.ops) == 1 else None
+        return Object() if is_member is None else Const(is_member == (operator is ast.In))
     if operator is ast.Eq or operator is ast.NotEq:
         if on_tensor:
             machine.trace.comparisons[syntax] = machine.frame.module
@@ -114,11 +116,34 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         same = left.value == right.value
     elif len(syntax.ops) == 1 and (differs_by_prefix(left, right) or differs_by_prefix(right, left)):
         same = False
+    elif len(syntax.ops) == 1 and type(left) is External and type(right) is External:
+        same = _is_same_function(left, right)
     elif len(syntax.ops) == 1 and type(right) is External:
         match syntax.left:
             case ast.Call(ast.Name("type"), [tested]) | ast.Attribute(tested, "__class__"):
                 same = is_a(machine, machine.value_of(tested), right)
     return Object() if same is None else Const(same == (operator is ast.Eq or operator is ast.Is))
+
+
+def _is_listed(member: Value, members: Value) -> bool | None:
+    """Decides `mode in ("train", "test")`."""
+    if type(member) is not Const or type(members) is not Sequence or not members.items.exact:
+        return None
+    listed = members.items.values
+    is_literal = type(members.syntax) in (ast.List, ast.Tuple) and all(type(each) is Const for each in listed)
+    return member in listed if is_literal and not members.content.stores else None
+
+
+def _is_same_function(one: External, other: External) -> bool | None:
+    """One of TensorFlow's functions may go by several names, but has the same parameters under each."""
+    first, second = resolve(one.name), resolve(other.name)
+    if not (first and second and first.symbol and second.symbol) or first.rest or second.rest:
+        return None
+    if not (first.symbol.params and second.symbol.params):
+        return None
+    if first.name == second.name:
+        return True
+    return False if first.symbol.params != second.symbol.params else None
 
 
 def _may_be_unknown(machine: Machine, test: ast.Compare) -> bool:

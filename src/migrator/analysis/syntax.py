@@ -7,6 +7,7 @@ from migrator.project.trees import imports_in, nodes_of, nodes_under, nodes_up_t
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 TENSORFLOW_MODULES = ("tensorflow", "tensorflow.compat.v1")
+EXITS = ("exit", "quit", "sys.exit", "os._exit")
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These need no brackets before a `.` or a call.
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
@@ -304,7 +305,15 @@ def always_leaves(block: list[ast.stmt]) -> bool:
             return always_leaves(body) and always_leaves(orelse)
         case [ast.With(body=body)]:
             return always_leaves(body)
-    return any(isinstance(last, ast.Return | ast.Raise) for last in block[-1:])
+    return any(isinstance(last, ast.Return) or raises(last) for last in block[-1:])
+
+
+def raises(statement: ast.stmt) -> bool:
+    """Whether this is a `raise`, or a call that ends the program."""
+    match statement:
+        case ast.Expr(ast.Call(callee)):
+            return dotted_name(callee) in EXITS
+    return type(statement) is ast.Raise
 
 
 def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
@@ -315,7 +324,7 @@ def certainly_assigned(statements: Iterable[ast.stmt]) -> set[str]:
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
                 assigned |= _targets_in(statement)
             case ast.If(body=body, orelse=orelse):
-                paths = [block for block in (body, orelse) if not (block and isinstance(block[-1], ast.Raise))]
+                paths = [block for block in (body, orelse) if not (block and raises(block[-1]))]
                 assigned |= set.intersection(*map(certainly_assigned, paths)) if paths else set()
             case ast.With(body=body, items=items):
                 assigned |= certainly_assigned(body) | {ast.unparse(i.optional_vars) for i in items if i.optional_vars}

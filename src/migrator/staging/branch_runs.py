@@ -10,7 +10,15 @@ out = sess.run(fetches, feed)
 import ast
 
 from migrator.analysis.programs import Program
-from migrator.analysis.syntax import certainly_assigned, clauses_of, has_call, last_word, names_in, statements_above
+from migrator.analysis.syntax import (
+    certainly_assigned,
+    clauses_of,
+    has_call,
+    last_word,
+    names_in,
+    raises,
+    statements_above,
+)
 from migrator.analysis.trace import LOOPS, Site, Trace
 from migrator.edits.editor import Editor, indent
 from migrator.project.trees import nodes_under
@@ -36,8 +44,8 @@ def _choice_and_tail(editor: Editor, site: Site) -> tuple[ast.If, list[ast.stmt]
     tail, fetched = [site.at.statement], set(names_in(site.fetch))
     for above in statements_above(editor.module.tree, tail[0])[:MAX_REPEATED_STATEMENTS]:
         if isinstance(above, ast.If):
-            blocks = [block for block in clauses_of(above)[1] if block]
-            if not all(fetched.intersection(certainly_assigned(block)) for block in blocks):
+            blocks = [block for block in clauses_of(above)[1] if block and not raises(block[-1])]
+            if not blocks or not all(fetched.intersection(certainly_assigned(block)) for block in blocks):
                 return None
             edited = [*tail, *(block[-1] for block in blocks)]
             is_free = all(editor.owns_lines(each) and each not in editor.changes for each in edited)
@@ -61,10 +69,10 @@ def _name_left_unset(site: Site, choice: ast.If) -> str:
 def _repeat_in_branches(editor: Editor, choice: ast.If, tail: list[ast.stmt], unset: str) -> None:
     text = "\n".join(map(editor.moved_text, tail))
     for block in clauses_of(choice)[1]:
-        if block:
-            editor.change(block[-1]).after.append(text)
-        else:
+        if not block:
             otherwise = f'raise NameError("{unset} is not set")' if unset else text
             editor.change(choice).after.append(f"else:\n{indent(otherwise, editor.step)}")
+        elif not raises(block[-1]):
+            editor.change(block[-1]).after.append(text)
     for statement in tail:
         editor.remove(statement, moved=True)

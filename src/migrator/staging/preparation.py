@@ -34,6 +34,7 @@ from migrator.staging.requests import (
     Hoist,
     InputRequest,
     ListNow,
+    MoveAhead,
     PassDefault,
     Preparation,
     ReadInGraph,
@@ -50,6 +51,7 @@ from migrator.staging.requests import (
 
 CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
 NAMES_AN_UPDATE = re.compile(r"_?(train_(op|opt|operation|step)|train|op|optim|optimizer|solver|step)$|(^|_)opt$")
+DANGLING_BACKSLASH = re.compile(r"[ \t]*\\(?=\n[ \t]*[#\n])")
 INLINE_OPTIMIZER = re.compile(r"\)\s*\\?\s*\.\s*\\?\s*(minimize|apply_gradients|apply)\(")
 
 
@@ -133,6 +135,9 @@ def prepared(module: Module, requests: list[Preparation]) -> Module:
             open_again(editor, request)
         elif isinstance(request, SplitLoop):
             _split_loop(editor, request, taken)
+        elif isinstance(request, MoveAhead):
+            editor.change(request.loop).before.append(editor.moved_text(request.syntax))
+            editor.remove(request.syntax, moved=True)
         elif isinstance(request, CallFunction):
             _call_function(editor, request.syntax)
         elif isinstance(request, ReadInGraph):
@@ -345,6 +350,9 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
     for statement in statements:
         parent = parents[statement]
         block = block_of(editor.module.tree, statement)
+        end = editor.span(statement)[1]
+        if dangling := DANGLING_BACKSLASH.match(editor.text, end):
+            editor.replace_span(end, dangling.end(), "")
         first_start = editor.span(block[0])[0]
         is_inline = bool(editor.text[editor.line_starts[block[0].lineno - 1] : first_start].strip())
         prefix = editor.indentation(parent) + editor.step if is_inline else editor.indentation(block[0])

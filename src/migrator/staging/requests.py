@@ -137,6 +137,15 @@ class SplitLoop:
 
 
 @dataclass(repr=False, unsafe_hash=True)
+class MoveAhead:
+    """Put a statement that is the same at every pass before its loop."""
+
+    module: Module
+    syntax: ast.Assign
+    loop: ast.stmt
+
+
+@dataclass(repr=False, unsafe_hash=True)
 class CallOnce:
     """Turn two branches that make the same call with different arguments into one call that chooses them."""
 
@@ -228,7 +237,9 @@ class PassDefault:
 InputRequest = InputsFirst | SplitBranches | Declare | StartEmpty | LoadLater
 RunRequest = FetchByIndex | RunTogether | RunApart | RunPerFlag
 CallRequest = CallOnce | CallFunction | ReadInGraph | GroupOne | Reshape | ListNow | PassDefault
-StatementRequest = SplitControls | SplitLoop | Unchain | UnpackLater | AssignApart | SpellOut | Hoist | Separate
+StatementRequest = (
+    SplitControls | SplitLoop | MoveAhead | Unchain | UnpackLater | AssignApart | SpellOut | Hoist | Separate
+)
 Preparation = InputRequest | RunRequest | CallRequest | StatementRequest
 
 

@@ -20,6 +20,7 @@ from migrator.staging.link_checks import (
     require_no_stale_structures,
 )
 from migrator.staging.links import Links
+from migrator.staging.loop_invariants import request_move_ahead
 from migrator.staging.model import Code, Run, Slot, Unit
 from migrator.staging.requests import Prepare, Replan, RunTogether, cannot_split
 from migrator.staging.separation import take_apart
@@ -286,6 +287,7 @@ def _close(links: Links, run: Run) -> None:
         ]
         if not set(repeated) <= loops:
             request_inputs_first(links.layout, repeated)
+            request_move_ahead(links.layout.trace, unit.at, run.site.at)
             raise cannot_split(
                 unit.at,
                 repeated[0].statement,

@@ -11,7 +11,7 @@ from migrator.analysis.truth import truth_of
 from migrator.analysis.values import MISSING, Const, Kind, Node, Sequence, Value, options
 from migrator.edits.editor import Editor
 from migrator.edits.spans import Text
-from migrator.project.trees import nodes_under, parents_in
+from migrator.project.trees import nodes_of, nodes_under, parents_in
 from migrator.staging.branch_cuts import one_constructor_call
 from migrator.staging.model import Run
 from migrator.staging.requests import Prepare, RunPerFlag, cannot_split
@@ -82,7 +82,7 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         prefix = "\n" + editor.indentation(site.syntax) + editor.step
         return (
             f"{callee}({prefix}{f',{prefix}'.join(texts)})"
-            if is_long and len(texts) > 1
+            if is_long and len(texts) > 1 and not _is_in_an_f_string(site)
             else f"{callee}({', '.join(texts)})"
         )
 
@@ -101,6 +101,10 @@ def replace_site(rewrite: Rewrite, runs: list[Run], steps: dict[Run, Step]) -> N
         editor.replace(
             statement, lambda: f"{', '.join(map(editor.render, kept))} = " * bool(kept) + editor.render(site.syntax)
         )
+
+
+def _is_in_an_f_string(site: Site) -> bool:
+    return any(site.syntax in nodes_under(text) for text in nodes_of(site.frame.module.tree, ast.JoinedStr))
 
 
 def _handed_to_a_loop(site: Site) -> ast.Lambda | None:
