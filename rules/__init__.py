@@ -5,6 +5,7 @@ ORDER = (
     "indirect_calls",
     "missing_members",
     "listed_slots",
+    "local_imports",
     "penalized_slots",
     "nested_lookups",
     "child_processes",

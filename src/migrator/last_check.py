@@ -9,6 +9,7 @@ from pathlib import Path
 
 from migrator import tfapi
 from migrator.analysis.syntax import (
+    binders_of,
     blocks_of,
     declared_names,
     dotted_name,
@@ -48,8 +49,12 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
 
     `excused` names may be missing or seem to be.
     """
-    if unbound := _unbound(text) - BUILTINS - excused:
-        unbound -= _unbound(before.text)
+    if unbound := (readers := _unbound(text)).keys() - BUILTINS - excused:
+        # A name that nothing binds was a fault already. One that a function binds may have been moved out of it.
+        old = _unbound(before.text)
+        unbound = {
+            name for name in unbound if not old[name] or (readers[name] > old[name] and binders_of(before.tree, name))
+        }
     for name in nodes_of(after.tree, ast.Name) if unbound else ():
         if name.id in unbound and isinstance(name.ctx, ast.Load):
             yield name.lineno, f"`{name.id}` would be undefined"
@@ -218,13 +223,13 @@ def _as_one_module(cells: str) -> str:
     return TOP_LEVEL_GLOBAL.sub("pass #", cells.replace("from __future__", "from future"))
 
 
-def _unbound(text: str) -> set[str]:
-    """The globals that the module reads and never binds."""
+def _unbound(text: str) -> Counter[str]:
+    """The globals that the module reads and never binds, with the number of scopes that read each."""
     try:
         pending = [top := symtable.symtable(_as_one_module(text), "<module>", "exec")]
     except SyntaxError:
-        return set()
-    read: set[str] = set()
+        return Counter()
+    read: list[str] = []
     bound: set[str] = set()
     while pending:
         table = pending.pop()
@@ -235,5 +240,5 @@ def _unbound(text: str) -> set[str]:
                 if symbol.is_assigned() or symbol.is_imported():
                     bound.add(symbol.get_name())
                 elif symbol.is_referenced():
-                    read.add(symbol.get_name())
-    return read - bound
+                    read.append(symbol.get_name())
+    return Counter(name for name in read if name not in bound)

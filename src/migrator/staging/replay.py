@@ -32,7 +32,7 @@ from migrator.staging.model import Replay, Run, Unit
 from migrator.staging.plain_containers import changes_to, is_changed_within
 from migrator.staging.repeated_stores import is_superseded, require_steady_shapes
 from migrator.staging.requests import Hoist, Preparation, Prepare, UnpackLater, cannot_split
-from migrator.staging.slot_listings import listed_updates
+from migrator.staging.slot_listings import listed_updates, lists_before_slots
 from migrator.staging.slot_names import misnamed_updates
 
 
@@ -64,6 +64,7 @@ def find_replay(links: Links, runs: list[Run]) -> Replay:
                     unit.stateful |= scoped == Const(True) or not isinstance(tag, Const) or tags[tag] > 1
                 case Node(name="listed" | "get_collection") | Node(details={"lists_store": _}):
                     unit.stateful |= event.syntax in listing and last_addition > unit.end
+                    unit.stateful |= lists_before_slots(trace, event)
     for unit, store in outside:
         _protect_container(links, replay, unit, store)
     protect_changing_answers(links, replay)

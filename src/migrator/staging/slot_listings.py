@@ -5,9 +5,9 @@ import re
 from itertools import pairwise
 
 from migrator.analysis.symbols import canonical_set, resolve
-from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.syntax import argument, last_word, words
 from migrator.analysis.trace import Trace
-from migrator.analysis.values import Kind, Node
+from migrator.analysis.values import Kind, Node, ancestors
 from migrator.project.trees import parents_in
 from migrator.staging.requests import ListNow, Prepare
 
@@ -15,6 +15,7 @@ LISTS_GLOBALS = canonical_set(
     "global_variables all_variables contrib.slim.get_variables contrib.slim.get_variables_to_restore"
 )
 GLOBAL_KEY = re.compile(r"(GLOBAL_|\.)VARIABLES$|^'variables'$")
+ONLY_DIFFERENTIATE = words("minimize compute_gradients gradients apply_gradients")
 HAS_NO_SLOTS = re.compile("GradientDescent|Scipy")
 
 
@@ -83,4 +84,22 @@ def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
     # A saver or an initializer that is handed TensorFlow's own list finds the slots later, by itself.
     if any(holder.syntax is user for holder in holders) and (is_whole or not name.startswith("contrib")):
         return False
-    return is_whole or bool(holders)
+    return is_whole or bool(holders) or _is_computed_with(trace, listed)
+
+
+def _is_computed_with(trace: Trace, listed: Node) -> bool:
+    """Whether each member gets an operation, as in weight clipping. Pairing two lists drops the slots of one."""
+    users = (node for node in trace.of_kind(Kind.TENSOR, Kind.OPERATION) if listed in node.inputs)
+    if all(node.name in ONLY_DIFFERENTIATE for node in users):
+        return False
+    sources = (ancestors([node]) for node in trace.nodes if node.name == "assign" and node.time > listed.time)
+    return not any(listed in found and sum(node.name == "listed" for node in found) > 1 for found in sources)
+
+
+def lists_before_slots(trace: Trace, listed: Node) -> bool:
+    """Whether a trace that lists the global variables would compute with slots that TensorFlow 1 made only later."""
+    if not _listing_function(trace, listed):
+        return False
+    later = (node for node in trace.of_kind(Kind.OPERATION) if node.time > listed.time and not node.at.speculative)
+    has_later = any(makes_slots(node) or any(given.kind is Kind.EMA for given in node.inputs) for node in later)
+    return has_later and _is_computed_with(trace, listed)

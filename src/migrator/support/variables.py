@@ -101,9 +101,17 @@ def _initializer_call(name: str, initializer: Any, shape: Any, dtype: Any) -> An
 def _python_once(draw: Callable[[], Any]) -> Callable[[], Any]:
     """When a program's own initializer runs again, its random ops draw anew, and what NumPy drew stays."""
 
+    with tf.init_scope():
+        plain_variable = type(tf.Variable(0))
+
+    def unseen_variable(_: Any, **options: Any) -> Any:
+        """The initializer may make one. If tf.function saw that, it would trace again and refuse the second."""
+        return plain_variable(**{key: options[key] for key in ("initial_value", "trainable", "name", "dtype")})
+
     def traced() -> Any:
         _seed_trace()
-        return draw()
+        with tf.variable_creator_scope(unseen_variable):
+            return draw()
 
     function = tf.function(traced, autograph=False)
     return lambda: function.get_concrete_function()()  # A plain call is not traced when functions run eagerly.
