@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.keras_predictions import class_predictions, probability_predictions
-from migrator.analysis.syntax import argument, has_starred, imported_path
+from migrator.analysis.syntax import argument, has_starred, imported_path, last_word, names_bound_by
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -17,6 +17,9 @@ from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 
 KERAS = re.compile(r"(?P<package>(?:tensorflow\.(?:python\.|contrib\.|compat\.v1\.)?)?keras)(?:\.|$)")
+TOUCHES_RATES = re.compile(
+    r"opt\w*\.(lr|learning_rate|decay)\b|ReduceLROnPlateau|LearningRateScheduler|[gs]et_value\(", re.I
+)
 OLD_METRIC_KEYS = ("acc", "val_acc")
 
 
@@ -24,11 +27,13 @@ OLD_METRIC_KEYS = ("acc", "val_acc")
 class KerasUpgrade:
     """`uses` holds each thing that Keras 3 rejects, by how it is written; `blockers` those with no equal.
 
-    `in_graph` says that the program's layers are parts of a session's graph.
+    `in_graph` says that the program's layers are parts of a session's graph, and `touches_rates` that it may read or
+    set an optimizer's rate, which a schedule doesn't allow.
     """
 
     module: Module
     in_graph: bool = False
+    touches_rates: bool = False
     uses: dict[str, ast.AST] = field(default_factory=dict)
     blockers: list[Blocker] = field(default_factory=list)
     upgraded: Module = field(init=False)
@@ -134,8 +139,25 @@ class KerasUpgrade:
                 self.uses[f"{keyword.arg}="] = keyword
                 self._editor.drop(call, keyword)
             elif kind == "optimizers" and keyword.arg in ("decay", "schedule_decay"):
-                advice = "Give `schedules.InverseTimeDecay(rate, 1, decay)` as the learning rate."
-                self._block(keyword, f"Keras 3 ignores `{keyword.arg}`", advice)
+                self._decay_as_schedule(call, keyword)
+
+    def _decay_as_schedule(self, call: ast.Call, decay: ast.keyword) -> None:
+        rate = argument(call, 0, "learning_rate") or argument(call, -1, "lr")
+        if not rate or decay.arg != "decay" or self.touches_rates or has_starred(call):
+            advice = "Give `schedules.InverseTimeDecay(rate, 1, decay)` as the learning rate."
+            return self._block(decay, f"Keras 3 ignores `{decay.arg}`", advice)
+        editor, schedule = self._editor, "InverseTimeDecay"
+        if isinstance(call.func, ast.Attribute):
+            schedule = f"{editor.original(call.func.value)}.schedules.{schedule}"
+        else:
+            package = self._present_name(self._paths[call.func], call).rpartition(".")[0]
+            line = f"from {package}.schedules import {schedule}"
+            source = next(each for each in imports_in(self.module.tree) if _binds(each, last_word(call)))
+            if line not in editor.change(source).after:
+                editor.change(source).after.append(line)
+        self.uses["decay="] = decay
+        editor.replace(rate, f"{schedule}({editor.original(rate)}, 1, {editor.original(decay.value)})")
+        editor.drop(call, decay)
 
     def _keras_1_layers(self) -> None:
         calls = {
@@ -214,6 +236,10 @@ def left_to_default(call: ast.Call, member: str) -> Iterator[str]:
     for parameter, (position, _) in table("keras_2.toml")["defaults"].get(member, {}).items():
         if not argument(call, position, parameter) and not (parameter == "learning_rate" and argument(call, -1, "lr")):
             yield parameter
+
+
+def _binds(statement: ast.Import | ast.ImportFrom, name: str) -> bool:
+    return any(name in names_bound_by(alias) for alias in statement.names)
 
 
 def _is_under(name: str, module: str) -> bool:

@@ -21,7 +21,7 @@ from migrator.staging.copied_idioms import (
     without_single_joins,
     without_warning_switches,
 )
-from migrator.staging.early_keras import KerasUpgrade
+from migrator.staging.early_keras import TOUCHES_RATES, KerasUpgrade
 from migrator.staging.early_optimizers import with_optimizers_above_controls
 from migrator.staging.external_optimizers import with_scipy_runs_in_sight
 from migrator.staging.fed_restores import with_restores_as_functions
@@ -77,7 +77,8 @@ def normalized(program: Program) -> NormalForm:
         program.with_modules(_with_room(without_version_probes, without_sentinels(each)) for each in program.active)
     )
     in_graph = program.uses_keras and has_layers_in_graphs(program.modules.values())
-    keras = [KerasUpgrade(module, in_graph) for module in program.active] if program.uses_keras else []
+    touches_rates = program.uses_keras and any(TOUCHES_RATES.search(each.text) for each in program.modules.values())
+    keras = [KerasUpgrade(module, in_graph, touches_rates) for module in program.active] if program.uses_keras else []
     program = program.with_modules(upgrade.upgraded for upgrade in keras)
     early = early_api.early_uses(program.active)
     program = program.with_modules(map(early_api.upgraded, dict.fromkeys(use.module for use in early)))
