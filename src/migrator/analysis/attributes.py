@@ -271,7 +271,9 @@ def write(machine: Machine, owner: Value, name: str, value: Value, syntax: ast.A
                 machine.note(Mark.USES_NAMES, syntax)  # Earlier code has to be built before this.
                 continue
             case Node(kind=Kind.TENSOR) if isinstance(syntax, ast.Attribute):
-                structures.change(machine, syntax.value, [option], [value], syntax)
+                tensors = [each for each in owners if type(each) is Node and each.kind is Kind.TENSOR]
+                if option is tensors[0]:
+                    structures.change(machine, syntax.value, tensors, [value], syntax)
                 continue
             case External() if not tensorflow.is_flags(option):
                 continue

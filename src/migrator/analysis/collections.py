@@ -5,6 +5,7 @@ import ast
 from migrator.analysis import structures
 from migrator.analysis.axes import axes_after
 from migrator.analysis.changes import MEMBER, store_content, view_of
+from migrator.analysis.first_members import leading_input
 from migrator.analysis.machine import Arguments, Machine
 from migrator.analysis.symbols import resolve
 from migrator.analysis.syntax import dotted_name, last_word
@@ -195,6 +196,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
                 return machine.sequence(part, syntax, exact=bool(bounds), fixed=owner.is_tuple), None
             if exact and isinstance(index, Const) and isinstance(index.value, int):
                 return join(_fields(owner)[index.value :][:1]), owner.content
+            if index == Const(0) and (first := leading_input(owner)):
+                return first, None
             return _told_apart(machine, owner, pick(values), syntax) if type(index) is Const else pick(values), None
         case Table(entries=entries):
             cells = cells_for(owner, index)

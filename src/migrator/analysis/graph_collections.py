@@ -182,7 +182,8 @@ def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple
     certain = [node for node in named if scope is NONE or _is_under(node, scope)]
     if len(held) > len(certain) and not key.endswith(VARIABLE_COLLECTIONS) and not machine.speculating:
         needed = _inputs_read_by(certain)
-        read = {each for node in held if (each := _inputs_read_by([node]) - needed)}
+        readers = held if _inputs_read_by(held) - needed else []
+        read = {each for node in readers if (each := _inputs_read_by([node]) - needed)}
         if len(read) > (not needed):
             message = "the members of this collection read different inputs, and which of them are meant can't be told"
             machine.block("MG205", syntax, message, "Keep them in a list, or give the key and the scope as literals.")
@@ -234,10 +235,18 @@ def _get_collection(machine: Machine, arguments: Arguments, syntax: ast.AST) -> 
     made = machine.node(Kind.TENSOR, syntax, held, name="get_collection")
     made.root, made.effect = True, key == "update_ops" or any(given.effect for entry in held for given in entry.inputs)
     made.effect |= machine.layer_collections.get(key, False)
-    if made.effect or len({frozenset(n for n in ancestors([entry]) if n.pulls or n.effect) for entry in held}) > 1:
+    if made.effect or _act_unalike(held):
         made.details["acts_together"] = Const(True)
     made.details["key"], made.details["scope"] = Const(key), arguments.get(1, "scope") or NONE
     return machine.sequence([made], syntax, exact=False)
+
+
+def _act_unalike(members: list[Node]) -> bool:
+    def acting(nodes: list[Node]) -> set[Node]:
+        return {node for node in ancestors(nodes) if node.pulls or node.effect}
+
+    of_all = acting(members) if len(members) > 1 else set()
+    return bool(of_all) and any(acting([member]) != of_all for member in members)
 
 
 def members_named(machine: Machine, key: Value | None, syntax: ast.AST) -> Value:

@@ -174,6 +174,8 @@ def call(machine: Machine, callee: External, arguments: Arguments, syntax: ast.A
 def _keras(machine: Machine, resolved: Resolved, arguments: Arguments, syntax: ast.AST) -> Value:
     if ".layers." in resolved.name or ".models." in resolved.name or resolved.name.count(".") == 1:
         return machine.node(Kind.OTHER, syntax, name="keras")
+    if resolved.name.startswith("keras.regularizers.l"):
+        return machine.node(Kind.REGULARIZER, syntax, arguments.nodes())
     if resolved.name.endswith((".backend.ndim", ".backend.int_shape", ".backend.dtype")):
         return Object()
     if resolved.name.endswith(BACKEND_RUNS) and any(node.pulls for node in ancestors(arguments.nodes())):

@@ -471,6 +471,7 @@ class Links(Promoter):
             else:
                 self.finish()
                 request_inputs_first(self.layout, store.at.enclosing())
+                self._request_input_apart(store.at, store.cell.owner)
                 message = "this container holds both placeholders and computed tensors"
                 raise cannot_split(store.at, store.syntax, message)
 

@@ -5,11 +5,14 @@ import builtins
 import keyword
 import re
 
+from migrator.analysis.first_members import leading_input
 from migrator.analysis.syntax import independent_pairs, last_word, text_of
-from migrator.analysis.trace import LOOPS, Blocker, Load, Occurrence, Store
+from migrator.analysis.trace import LOOPS, Blocker, Frame, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
     Node,
+    Sequence,
+    Value,
     nodes_in,
     options,
 )
@@ -78,9 +81,16 @@ class Promoter(SlotFinder):
         ):
             self._preparations.append(Hoist(level.module, container.syntax, "tensors"))
         else:
+            self._request_input_apart(container.born, container)
             raise cannot_split(
                 container.born, container.syntax, "this container holds both placeholders and computed tensors"
             )
+
+    def _request_input_apart(self, at: Occurrence, members: Value | Frame | None) -> None:
+        """The placeholder that starts a list of layers gets a statement of its own, so that the list can move."""
+        first = leading_input(members) if type(members) is Sequence else None
+        if first and first.at is at and isinstance(first.syntax, ast.Call):
+            raise Prepare([Hoist(at.module, first.syntax, "inputs")])
 
     def _promote_writers(self, code: Code, load: Load) -> None:
         containers = [found for found in options(load.value) if isinstance(found, Container)]

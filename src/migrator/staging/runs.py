@@ -7,7 +7,19 @@ from itertools import combinations
 
 from migrator.analysis.syntax import text_of
 from migrator.analysis.trace import LOOPS, Blocker, Fetch, Load, Site, Store
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, content_cells, nodes_in, options, outermost
+from migrator.analysis.values import (
+    NONE,
+    Kind,
+    Node,
+    Table,
+    Union,
+    ancestors,
+    content_cells,
+    has_kind,
+    nodes_in,
+    options,
+    outermost,
+)
 from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
 from migrator.staging.early_inputs import request_feeds_first, request_inputs_first
@@ -101,11 +113,20 @@ def request_feeds_apart(links: Links) -> None:
         fills = _fills_for(links, site)
         for unit in filter(None, dict.fromkeys(links.unit_of(fill.at, fill.time) for fill in fills)):
             request_feeds_first(links.layout.trace, unit.at, fills)
+        for feed in _feed_dicts(links, site):
+            maker = links.unit_of(feed.born, feed.born.end - 1)
+            is_keyed = any(has_kind(key, Kind.PLACEHOLDER) for key in feed.entries)
+            if maker and is_keyed and not feed.born.speculative and take_apart(links, maker, feed.born.start):
+                raise Replan
+
+
+def _feed_dicts(links: Links, site: Site) -> list[Table]:
+    fed = links.layout.trace.values_at(site.feed_syntax, site.at) if site.feed_syntax and not site.literal_feed else []
+    return [table for value in fed for table in options(value) if type(table) is Table]
 
 
 def _fills_for(links: Links, site: Site) -> list[Store]:
-    fed = links.layout.trace.values_at(site.feed_syntax, site.at) if site.feed_syntax and not site.literal_feed else []
-    cells = (cell for value in fed for table in options(value) for cell in content_cells(table))
+    cells = (cell for table in _feed_dicts(links, site) for cell in content_cells(table))
     return [store for cell in cells for store in cell.stores]
 
 

@@ -40,10 +40,11 @@ def _initial_values(trace: Trace, fed: set[Node]) -> set[Node]:
     """Tensors that serve only to start variables are computed once, even the random ones."""
     candidates = ancestors(given for variable in trace.of_kind(Kind.VARIABLE) for given in variable.inputs)
     fetched = {node for site in trace.sites for fetch in site.fetches for node in fetch.nodes}
+    used = fetched.union(*(node.inputs for node in trace.nodes))  # A shape may be made only to be printed.
     consumers = defaultdict(list)
     for node in trace.nodes:
         for given in node.inputs if node.name != "set_shape" else ():
-            if given in candidates:
+            if given in candidates and (node.name != "shape" or node in used):
                 consumers[given].append(node)
     initial: set[Node] = set()
     for node in sorted(candidates, key=lambda node: -node.time):
