@@ -202,6 +202,8 @@ def _subscript(machine: Machine, owner: Value, index: Value, syntax: ast.Subscri
         case Table(entries=entries):
             cells = cells_for(owner, index)
             own = entries.get(index) if len(cells) == 1 else None
+            if type(index) is not Const and last_word(owner.syntax) == "defaultdict":
+                machine.may_skip(owner)  # The key may be new.
             if own:
                 machine.recall(own)
             return own.value if own else pick(cell.value for cell in cells), own

@@ -31,6 +31,7 @@ from migrator.analysis.values import (
     join,
     may_be_missing,
     nodes_in,
+    options,
     pick,
     present,
 )
@@ -111,7 +112,9 @@ def _dict_method(machine: Machine, receiver: Table, name: str, arguments: Argume
         case "get" | "pop" | "setdefault" if given:
             found = pick([*(cell.value for cell in cells_for(receiver, given[0])), given[1] if given[1:] else NONE])
             machine.note_pick(given[0], [*getattr(syntax, "args", ()), syntax][0], found)
-            if name != "get":
+            if name == "get" and type(given[0]) is not Const:
+                machine.choice([*options(found)], machine.time)
+            elif name != "get":
                 machine.choice([found, NONE], machine.time)
                 store_item(machine, receiver, given[0], found, syntax)
             if name == "pop":

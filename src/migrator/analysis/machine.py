@@ -111,6 +111,11 @@ def _changes_tensors(cell: Cell, value: Value) -> bool:
     return bool(held := nodes_in(value)) and (is_disarranged or held != nodes_in(old))
 
 
+def _waits(node: Node) -> bool:
+    """Whether this is a group of updates, or is under their control dependencies."""
+    return any(given.effect or given.kind is Kind.OPERATION for given in node.inputs)
+
+
 def _is_a_model(instance: Object) -> bool:
     return any(type(cell.value) is Node for cell in instance.fields.values())
 
@@ -219,7 +224,7 @@ class Machine:
 
     def may_skip(self, members: Value) -> None:
         """A walk through these may stop short, or pass some by."""
-        if updates := [node for node in nodes_in(members) if node.effect]:
+        if updates := [node for node in nodes_in(members) if node.effect or _waits(node)]:
             self.trace.choices.append(Choice(self.at, self.time, self.time, [updates, []]))
 
     def cell(self, owner: Value | Frame | None, name: str) -> Cell:

@@ -2,14 +2,12 @@
 
 import ast
 from collections import defaultdict
-from itertools import permutations
 
 from migrator.analysis.symbols import canonical_set
-from migrator.analysis.syntax import own_nodes, statements_above, text_of
-from migrator.analysis.trace import Blocker, Choice, Load, Occurrence
-from migrator.analysis.values import NONE, Kind, Node, Union, ancestors, nodes_in, options, outermost
-from migrator.staging.awaited_updates import is_only_awaited, perform_when_needed
-from migrator.staging.deferral import can_wait, is_from_the_queue
+from migrator.analysis.syntax import own_nodes, statements_above
+from migrator.analysis.trace import Blocker, Choice, Occurrence
+from migrator.analysis.values import NONE, Kind, Node, ancestors, nodes_in, options, outermost
+from migrator.staging.deferral import is_from_the_queue
 from migrator.staging.early_inputs import can_test_again
 from migrator.staging.effect_limits import (
     require_no_bypassed_effects,
@@ -20,7 +18,7 @@ from migrator.staging.effect_limits import (
 )
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
-from migrator.staging.picks import leaves_tensors_out
+from migrator.staging.picked_updates import separate_picked_updates
 from migrator.staging.requests import Replan, cannot_split
 from migrator.staging.separation import separate, separate_source, take_apart, users_of
 from migrator.staging.variation import of_rival_models
@@ -53,7 +51,7 @@ def check_effects(links: Links, run: Run) -> None:
     keys = [node for feed in run.site.feeds for node in nodes_in(feed.key)]
     require_whole_batches_fed(run, wanted, keys)
     require_whole_containers_fed(run, wanted, keys)
-    _require_no_picked_effects(links, run, wanted, acting)
+    separate_picked_updates(links, run, wanted, acting)
     _separate_uncertain_effects(links, run, acting)
     # An input that is not wanted is often read only for an update that is not either.
     _separate_unwanted(links, run, wanted, pulls=False)
@@ -141,34 +139,6 @@ def _is_superseded(node: Node, made: list[Node], wanted: set[Node]) -> bool:
     """Whether the same line builds the update again, as in a loop, and only that later one is asked for."""
     again = [other for other in made if other.syntax is node.syntax and other in wanted]
     return "updates_inline" not in node.details and not any(map(node.excludes, again))
-
-
-def _require_no_picked_effects(links: Links, run: Run, wanted: set[Node], acting: set[Node]) -> None:
-    """A step that builds several updates performs them all, whichever of them it goes on to pick."""
-    if len(acting) < 2:
-        return
-    codes = run.codes
-    events = (event for code in codes for event in links.layout.trace.events[code.start : code.end])
-    reads = (e for e in events if type(e) is Load and type(e.syntax) is ast.Subscript and type(e.value) is Union)
-    picks = [(read.at, read.syntax, read.value) for read in reads if leaves_tensors_out(links.layout.trace, read)]
-    for at, syntax, value in [*picks, *((run.site.at, fetch.syntax, fetch.value) for fetch, _ in run.items)]:
-        choices = [wanted.intersection(nodes_in(option)) for option in options(value)] if type(value) is Union else []
-        effects = {frozenset(acting & ancestors(nodes)) for nodes in choices if nodes}
-        if len(effects) > 1 and isinstance(syntax, ast.Subscript) and text_of(syntax.slice) != "-1":
-            # The passes of a loop that come after the member that is picked may update too.
-            uneven = frozenset.union(*effects) - frozenset.intersection(*effects)
-            repeated = (node for node in uneven if node.at.loops() - run.site.at.loops())
-            perform_when_needed(links, run, [node for node in repeated if is_only_awaited(links, node)])
-        for chosen, other in permutations(effects, 2):
-            if any(not any(map(node.excludes, chosen - other)) for node in other - chosen) and chosen - other:
-                if all(can_wait(links, node) for node in chosen ^ other):
-                    links.layout.choices.deferred.update(node.syntax for node in chosen ^ other)
-                    raise Replan
-                if all(is_only_awaited(links, node) for node in chosen ^ other):
-                    perform_when_needed(links, run, chosen ^ other)
-                    continue
-                message = "this picks one of several updates, and a step that builds them would perform them all"
-                raise cannot_split(at, syntax, message, "Give each update a name and a run of its own.")
 
 
 def _separate_uncertain_effects(links: Links, run: Run, acting: set[Node]) -> None:

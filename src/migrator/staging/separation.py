@@ -63,7 +63,7 @@ def users_of(unit: Unit, run: Run) -> list[Unit]:
     return [each for each in found if each is not unit]
 
 
-def _defer_with_groups(links: Links, update: Node) -> None:
+def defer_with_groups(links: Links, update: Node) -> None:
     if groups := groups_that_can_wait(links, update):
         links.layout.choices.deferred.update(each.syntax for each in [update, *groups])
         raise Replan
@@ -77,7 +77,7 @@ def separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
     # Taken apart, a helper with such a loop would hand back a function for each of its lines.
     is_in_helper = node.at.frame is not unit.frame and node.at.loops() - unit.at.loops()
     if is_in_helper:
-        _defer_with_groups(links, node)
+        defer_with_groups(links, node)
     is_idle = not any(each in run.site.reached for each in links.layout.computed_in(unit.start, unit.end))
     # The run may come to the unit only through a call that builds more than it needs.
     calls = [user for user in users_of(unit, run) if isinstance(user.statement, ast.Assign | ast.Expr)]
@@ -94,7 +94,7 @@ def separate(links: Links, unit: Unit, node: Node, run: Run) -> None:
         raise Replan
     if loops := split_loop(links.layout.trace, unit.at, node.at):
         raise Prepare([loops])
-    _defer_with_groups(links, node)
+    defer_with_groups(links, node)
     is_check = "assert" in node.name.lower() and any(node in other.inputs for other in links.layout.computed)
     if not (node.pulls or is_check or is_only_awaited(links, node)):
         raise _inseparable(node)
