@@ -28,6 +28,7 @@ ORDER = (
     "annotations",
     "library_names",
     "library_calls",
+    "data_frames",
     "narrow_floats",
     "numpy_lists",
     "numpy_indices",

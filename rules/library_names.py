@@ -144,7 +144,12 @@ def _may_be_set(tree: ast.Module, value: ast.expr, *, follows_names: bool = True
             return True  # As after `.apply(set)` or `defaultdict(set)`.
         case ast.Name() | ast.Attribute() | ast.Subscript() if follows_names:
             stores = (line for line in nodes_of(tree, ast.Assign) if last_word(line.targets[0]) == last_word(value))
-            return any(_may_be_set(tree, line.value, follows_names=False) for line in stores)
+            values = [line.value for line in stores]
+            if not values and type(value) is not ast.Attribute:  # An entry or a parameter.
+                return "set" in names_in(tree) or bool(nodes_of(tree, ast.Set, ast.SetComp))
+            return any(_may_be_set(tree, each, follows_names=False) for each in values) or (
+                type(value) is ast.Subscript and "set" in names_in(tree)
+            )
     return False
 
 

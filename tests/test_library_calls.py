@@ -6,6 +6,7 @@ from migrator import api
 
 PROGRAM = """\
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 import yaml
@@ -43,6 +44,16 @@ def fixed(workspace, files):
         ("pd.get_dummies(frame)", 'pd.get_dummies(frame, dtype="uint8")'),
         ("frame.as_matrix()", "frame.to_numpy()"),
         ("rows = frame.values\nrows[0] = 1", "rows = frame.values.copy()\nrows[0] = 1"),
+        ("frame['age'].fillna(0, inplace=True)", "frame['age'] = frame['age'].fillna(0)"),
+        ("frame.age.replace(1, 0, inplace=True)", "frame.age = frame.age.replace(1, 0)"),
+        ("frame['age'][frame['age'] > 1] = 0", "frame.loc[frame['age'] > 1, 'age'] = 0"),
+        ("np.mean(frame.dropna() * 2)", "np.mean(frame.dropna() * 2, axis=0)"),
+        (
+            "def low(rows):\n    return np.min(rows)\nlow(frame)",
+            "def low(rows):\n    return np.min(rows, axis=0)\nlow(frame)",
+        ),
+        ("(frame['age'] - 1)[:, np.newaxis]", "(frame['age'] - 1).values[:, np.newaxis]"),
+        ("frame.append(frame[:2], ignore_index=True)", "pd.concat([frame, frame[:2]], ignore_index=True)"),
         ("OneHotEncoder(sparse=False)", "OneHotEncoder(sparse_output=False)"),
         ("yaml.load('1')", "yaml.load('1', Loader=yaml.FullLoader)"),
         ("plt.figure().gca(projection='3d')", "plt.figure().add_subplot(projection='3d')"),
@@ -59,6 +70,12 @@ def test_a_call_gets_its_present_form(workspace, old, new):
         "rows = frame.values\nrows[0] = 1\nprint(frame)",
         "rows = frame.values\nprint(rows[0])",
         "pd.get_dummies(frame, dtype=float)",
+        "np.mean(frame['age'])",
+        "frame = frame.values\nnp.mean(frame)",
+        "frame.fillna(0, inplace=True)",
+        "frame[['age']].fillna(0, inplace=True)",
+        "parts = {'train': frame}\nparts['train'].fillna(0, inplace=True)",
+        "parts = {'age': np.ones(2)}\nparts['age'][parts['age'] > 0] = 0",
         "yaml.load('1', yaml.SafeLoader)",
         "class Table:\n    def drop(self, row, count):\n        pass\nTable().drop('a', 1)",
     ],

@@ -1,0 +1,84 @@
+"""What pandas now does otherwise, mostly without an error: changes through a column, and NumPy's reductions."""
+
+import ast
+
+from migrator.analysis.data_frames import Labelled, is_mask, labelled
+from migrator.analysis.syntax import argument, has_call, imported_names, imported_path, last_word, words
+from migrator.analysis.values import Sequence, Table
+from migrator.project.module import Module
+from migrator.project.trees import nodes_of
+from migrator.staging.rewrite import Rewrite
+
+PER_COLUMN = {f"numpy.{name}" for name in words("amax amin max mean min prod std sum var")}
+FILLING = words("bfill clip ffill fillna interpolate mask replace where")
+
+
+def apply(rewrite: Rewrite) -> None:
+    for module in (module for module in rewrite.program.modules.values() if "pandas" in module.text):
+        for statement in nodes_of(module.tree, ast.Expr, ast.Assign, ast.AugAssign):
+            _change_the_frame(rewrite, module, statement)
+        for call in nodes_of(module.tree, ast.Call):
+            _reduce_per_column(rewrite, module, call)
+            _concatenate(rewrite, module, call)
+        for item in nodes_of(module.tree, ast.Subscript):
+            _add_axis_to_values(rewrite, module, item)
+
+
+def _add_axis_to_values(rewrite: Rewrite, module: Module, item: ast.Subscript) -> None:
+    """A series with a new axis used to become an array."""
+    indices = item.slice.elts if type(item.slice) is ast.Tuple else []
+    adds = (getattr(each, "value", ...) is None or last_word(each) == "newaxis" for each in indices)
+    if any(adds) and labelled(module.tree, item.value) is Labelled.SERIES:
+        editor = rewrite.editor(module)
+        end = editor.span(item.slice)[0]
+        opening = editor.text.rindex("[", 0, end)
+        editor.replace_span(opening, opening + 1, ".values[")
+
+
+def _change_the_frame(rewrite: Rewrite, module: Module, statement: ast.AST) -> None:
+    """A column was a view of its frame. Now it is a copy."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(column, method)) as call) if method in FILLING:
+            flag = next((each for each in call.keywords if each.arg == "inplace"), None)
+            if flag and getattr(flag.value, "value", None) is True and _is_a_column(rewrite, module, column):
+                editor = rewrite.editor(module)
+                editor.drop(call, flag)
+                editor.replace(call, editor.filled("{} = {}", column, call))
+        case ast.Assign([ast.Subscript(ast.Subscript(frame, key), rows) as target]) | ast.AugAssign(
+            ast.Subscript(ast.Subscript(frame, key), rows) as target
+        ) if labelled(module.tree, frame) is Labelled.FRAME and type(key) in (ast.Constant, ast.Name):
+            if is_mask(rows) or type(rows) in (ast.Name, ast.Constant):
+                editor = rewrite.editor(module)
+                editor.replace(target, editor.filled("{}.loc[{}, {}]", frame, rows, key))
+
+
+def _is_a_column(rewrite: Rewrite, module: Module, column: ast.expr) -> bool:
+    """Only pandas takes `inplace`, so what has a key is a frame, unless it is seen to be a dict or a list."""
+    if has_call(column) or not isinstance(column, ast.Subscript):
+        return isinstance(column, ast.Attribute) and labelled(module.tree, column.value) is Labelled.FRAME
+    seen = [*rewrite.options_of(column.value), *rewrite.options_of(column.slice)]
+    is_text = type(getattr(column.slice, "value", None)) is str and type(column.value) is not ast.Attribute
+    is_frame = labelled(module.tree, column.value) is Labelled.FRAME
+    is_one = type(column.slice) in (ast.Constant, ast.Name) and not any(
+        type(each) in (Table, Sequence) for each in seen
+    )
+    return is_one and (is_frame or is_text)
+
+
+def _reduce_per_column(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
+    """NumPy's reductions gave a value for each column of a frame."""
+    is_whole = len(call.args) == 1 and not argument(call, 1, "axis")
+    is_reduction = is_whole and imported_path(module.tree, call.func) in PER_COLUMN
+    if is_reduction and labelled(module.tree, call.args[0]) is Labelled.FRAME:
+        rewrite.editor(module).append(call, "axis=0")
+
+
+def _concatenate(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
+    """`append` is gone. For two of a kind it did what `concat` does."""
+    match call:
+        case ast.Call(ast.Attribute(first, "append"), [second], options) if kind := labelled(module.tree, first):
+            alias = next((name for name, path in imported_names(module.tree).items() if path == "pandas"), None)
+            if alias and labelled(module.tree, second) is kind:
+                editor = rewrite.editor(module)
+                template = alias + ".concat([{}, {}]" + ", {}" * len(options) + ")"
+                editor.replace(call, editor.filled(template, first, second, *options))
