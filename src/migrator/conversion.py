@@ -29,6 +29,7 @@ from migrator.staging.cached_runs import with_cached_runs_as_functions
 from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.feed_builders import with_feeds_built_apart
 from migrator.staging.forwarders import without_forwarders
+from migrator.staging.helper_copies import with_helpers_copied
 from migrator.staging.late_rates import with_rates_given_late
 from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
@@ -57,6 +58,7 @@ SIMPLIFICATIONS = (
     with_runs_in_branches,
     with_readers_returned,
     with_loops_unrolled,
+    with_helpers_copied,
 )
 
 

@@ -2,16 +2,18 @@
 
 import ast
 import re
+from collections import defaultdict
 
 from migrator.analysis.machine import Machine
 from migrator.analysis.settings import Folds, Switch
 from migrator.analysis.symbols import resolve
-from migrator.analysis.syntax import text_of
+from migrator.analysis.syntax import names_bound_by, own_nodes, text_of
 from migrator.analysis.trace import Frame, Load
 from migrator.analysis.values import (
     CONTENT,
     MAY_BE_NODES,
     TENSOR_KINDS,
+    Cell,
     Class,
     Const,
     External,
@@ -29,6 +31,7 @@ from migrator.analysis.values import (
     options,
     outermost,
 )
+from migrator.project.trees import nodes_of, remembered
 
 CONTAINER_TYPES = frozenset({"builtins.list", "builtins.tuple", "builtins.dict"})
 MAY_BE_SPARSE = re.compile("sparse|gradient|Slices|Array|clip|cond|case|while|scan|map", re.IGNORECASE)
@@ -40,14 +43,15 @@ def decide(machine: Machine, choice: ast.If | ast.IfExp) -> bool | None:
     start = machine.time
     known = truth_of(machine.evaluate(choice.test))
     note_test(machine, choice.test)
-    is_global = known is not None and _has_read_global(machine, start)
-    machine.trace.tests_globals |= is_global
+    read = _globals_read(machine, start) if known is not None else []
+    is_setting = bool(read) and not any(map(_may_be_set_again, read))
+    machine.trace.tests_globals |= is_setting
     if (
         known is None
         or machine.settings.folds is Folds.NONE
         or choice in machine.settings.unfolded
         or (machine.settings.switches and switch_at(machine.at.frame, choice) in machine.settings.switches)
-        or (is_global and machine.settings.folds is not Folds.EVEN_GLOBAL)
+        or (read and not (is_setting and machine.settings.folds is Folds.EVEN_GLOBAL))
     ):
         machine.trace.folded[choice] |= {True, False}
         machine.trace.taken[choice] |= set() if machine.speculating else {True, False}
@@ -90,14 +94,29 @@ def switch_at(frame: Frame, choice: ast.If | ast.IfExp) -> Switch:
     return frame.module.path, getattr(frame.syntax, "name", ""), text_of(choice.test)
 
 
-def _has_read_global(machine: Machine, since: int) -> bool:
+def _globals_read(machine: Machine, since: int) -> list[Cell]:
+    found = []
     for event in machine.events[since:]:
         if type(event) is not Load or not event.cell or type(event.cell.owner) is not Frame:
             continue
         is_library = type(event.value) is External and event.value.name.startswith(("numpy", "tensorflow"))
         if event.cell.owner.is_module and not is_library:
-            return True
-    return False
+            found.append(event.cell)
+    return found
+
+
+def _may_be_set_again(cell: Cell) -> bool:
+    return not isinstance(cell.owner, Frame) or len(_setters(cell.owner.module.tree)[cell.name]) > 1
+
+
+@remembered
+def _setters(tree: ast.Module) -> dict[str, list[ast.AST]]:
+    """For each name, the code at the top of a module that sets it, and the declarations that let functions do so."""
+    found = defaultdict(list)
+    for node in [*own_nodes(tree.body), *nodes_of(tree, ast.Global)]:
+        for name in node.names if type(node) is ast.Global else names_bound_by(node):
+            found[name].append(node)
+    return found
 
 
 def truth_of(value: Value) -> bool | None:

@@ -3,7 +3,7 @@
 import ast
 
 from migrator.analysis.collections import is_set
-from migrator.analysis.syntax import last_word, path_root
+from migrator.analysis.syntax import last_word, names_in, path_root
 from migrator.analysis.trace import Load, Occurrence, cells_of
 from migrator.analysis.values import Node, Sequence, Table, Value, options
 from migrator.project.trees import nodes_under
@@ -19,13 +19,16 @@ def by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
         return None
     if not isinstance(loop.statement, ast.For) or not _is_left_alone(layout, loop, load.writers[0].time):
         return None
-    key, containers = _containers(loop.statement.target, loop.statement.iter)
-    is_keyed = last_word(loop.statement.iter) == "items"
+    walked = _unsorted(loop.statement.iter)
+    key, containers = _containers(loop.statement.target, walked)
+    is_keyed = last_word(walked) == "items"
     usable = {
-        name: (members, part)
+        name: (_as_indexed(members), part)
         for name, (members, part) in containers.items()
-        if path_root(members) and name in loop.frame.cells and layout.bears(loop.frame.cells[name].at(load.time))
-        if all(_can_be_indexed(value, is_keyed=is_keyed) for _, value in layout.trace.values[members])
+        if path_root(_whole(members))
+        and name in loop.frame.cells
+        and layout.bears(loop.frame.cells[name].at(load.time))
+        if all(_can_be_indexed(value, is_keyed=is_keyed) for _, value in layout.trace.values[_whole(members)])
     }
     cells = (loop.frame.cells[name] for name in [key, *usable] if name in loop.frame.cells)
     if any(loop.covers(store.time) and store.at is not loop for cell in cells for store in cell.stores):
@@ -35,6 +38,28 @@ def by_position(layout: Layout, code: Code, load: Load) -> FetchByIndex | None:
     reads = {name: usable[name.id] for name in names if name.id in usable}
     members = tuple((name, *place) for name, place in reads.items())
     return FetchByIndex(loop.module, loop.statement, members, key) if load.syntax in reads else None
+
+
+def _unsorted(iterable: ast.expr) -> ast.expr:
+    """The order of a dict's items makes no difference to a lookup by their keys."""
+    match iterable:
+        case ast.Call(ast.Name("sorted" | "list"), [ast.Call(ast.Attribute(attr="items")) as items], []):
+            return items
+    return iterable
+
+
+def _whole(members: ast.expr) -> ast.expr:
+    """The list under `reversed`, or under a slice with literal bounds."""
+    match members:
+        case ast.Call(ast.Name("reversed"), [whole], []):
+            return whole
+        case ast.Subscript(whole, ast.Slice() as bounds) if not names_in(bounds):
+            return whole
+    return members
+
+
+def _as_indexed(members: ast.expr) -> str:
+    return f"{ast.unparse(_whole(members))}[::-1]" if isinstance(members, ast.Call) else ast.unparse(members)
 
 
 def _containers(target: ast.expr, iterable: ast.expr) -> tuple[str, dict[str, tuple[ast.expr, str]]]:

@@ -251,7 +251,7 @@ def _fetch_by_index(editor: Editor, request: FetchByIndex) -> None:
         editor.replace(loop.target, f"{index}, {ast.unparse(loop.target)}")
         editor.replace(loop.iter, f"enumerate({editor.original(loop.iter)})")
     for read, members, part in request.reads:
-        editor.replace(read, f"{editor.original(members)}[{index}]{part}")
+        editor.replace(read, f"{members}[{index}]{part}")
 
 
 def _call_function(editor: Editor, call: ast.Call) -> None:

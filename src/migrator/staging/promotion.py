@@ -10,9 +10,12 @@ from migrator.analysis.syntax import independent_pairs, last_word, text_of
 from migrator.analysis.trace import LOOPS, Blocker, Frame, Load, Occurrence, Store
 from migrator.analysis.values import (
     Container,
+    Kind,
     Node,
     Sequence,
+    Table,
     Value,
+    literal_text,
     nodes_in,
     options,
 )
@@ -20,8 +23,10 @@ from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.branch_cuts import request_simpler_branches
 from migrator.staging.early_inputs import request_inputs_first
 from migrator.staging.layout import Layout
+from migrator.staging.loop_invariants import request_move_ahead
 from migrator.staging.loop_members import by_position
 from migrator.staging.model import Code, Unit
+from migrator.staging.preparation import can_hoist
 from migrator.staging.requests import AssignApart, Hoist, Preparation, Prepare, Replan, UnpackLater, cannot_split
 from migrator.staging.slots import SlotFinder
 
@@ -87,10 +92,15 @@ class Promoter(SlotFinder):
             )
 
     def _request_input_apart(self, at: Occurrence, members: Value | Frame | None) -> None:
-        """The placeholder that starts a list of layers gets a statement of its own, so that the list can move."""
-        first = leading_input(members) if type(members) is Sequence else None
-        if first and first.at is at and isinstance(first.syntax, ast.Call):
-            raise Prepare([Hoist(at.module, first.syntax, "inputs")])
+        """A placeholder among layers gets a statement of its own, so that their container can move."""
+        named: dict[Value | None, str] = {leading_input(members): "inputs"} if type(members) is Sequence else {}
+        for key, cell in members.entries.items() if type(members) is Table else ():
+            word = literal_text(key).lower()
+            named[cell.at(at.end - 1)] = word if _is_usable(word) else "inputs"
+        for made, word in named.items():
+            is_input = type(made) is Node and made.kind is Kind.PLACEHOLDER and made.at is at
+            if is_input and isinstance(call := getattr(made, "syntax", None), ast.Call) and can_hoist(at.module, call):
+                raise Prepare([Hoist(at.module, call, word)])
 
     def _promote_writers(self, code: Code, load: Load) -> None:
         containers = [found for found in options(load.value) if isinstance(found, Container)]
@@ -107,6 +117,8 @@ class Promoter(SlotFinder):
             request_inputs_first(self.layout, {at for writer in outer for at in writer.at.enclosing()})
             around = {at for writer in outer for at in writer.at.ancestry() if not at.covers(load.time)}
             request_simpler_branches(self.layout, around)
+            for writer in outer:
+                request_move_ahead(self.layout.trace, writer.at, load.at)
             text = text_of(load.syntax)
             raise cannot_split(
                 load.at, load.syntax, f"`{text}` may be one of several tensors, built in different places"
@@ -127,8 +139,7 @@ class Promoter(SlotFinder):
             message = "the tensor that has this name is built where a step can't get at it"
             raise Blocker("MG203", lookup.at.module, lookup.syntax, message, "Keep it in a variable, and use that.")
         word = re.sub(r"\W", "_", node.given_name.rpartition("/")[2])
-        is_usable = word.isidentifier() and not keyword.iskeyword(word) and not hasattr(builtins, word)
-        self._preparations.append(Hoist(node.at.module, node.syntax, word if is_usable else "named"))
+        self._preparations.append(Hoist(node.at.module, node.syntax, word if _is_usable(word) else "named"))
 
     def _named_before_unpacking(self, writers: list[Store]) -> Hoist | UnpackLater | None:
         """`x, y = inputs()` stays in place, but only a step can take apart a structure that TensorFlow returns."""
@@ -158,6 +169,10 @@ class Promoter(SlotFinder):
             self._promote(first.at)
             return True
         return False
+
+
+def _is_usable(word: str) -> bool:
+    return word.isidentifier() and not keyword.iskeyword(word) and not hasattr(builtins, word)
 
 
 def _call_under(level: Occurrence, inner: Occurrence) -> ast.Call | None:

@@ -160,7 +160,7 @@ class FetchByIndex:
 
     module: Module
     syntax: ast.For
-    reads: tuple[tuple[ast.Name, ast.expr, str], ...]  # Each with its container, and its subscript in a row.
+    reads: tuple[tuple[ast.Name, str, str], ...]  # Each with its container, and its subscript in a row.
     key: str
 
 

@@ -43,6 +43,7 @@ from migrator.staging.variation import of_rival_models
 def find_runs(links: Links) -> list[Run]:
     require_no_stale_structures(links.layout)
     runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
+    runs = _without_first_choices(runs)
     links.finish()
     _keep_models_in_place(links)
     _mark_late(links)
@@ -53,6 +54,16 @@ def find_runs(links: Links) -> list[Run]:
         require_no_later_removals(links, run)
         require_no_change_in_a_fetch(links, run)
     return runs
+
+
+def _without_first_choices(runs: list[Run]) -> list[Run]:
+    """A loop that switches its fetch knows it at the first pass. The choice at the later ones covers that pass too."""
+    chosen = {(run.site.syntax, run.site.frame, frozenset(run.fetched)) for run in runs if run.selector}
+    if not chosen:
+        return runs
+    return [
+        run for run in runs if run.selector or (run.site.syntax, run.site.frame, frozenset(run.fetched)) not in chosen
+    ]
 
 
 def _keep_models_in_place(links: Links) -> None:

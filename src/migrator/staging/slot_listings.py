@@ -26,9 +26,7 @@ def listed_updates(trace: Trace) -> list[Node]:
     keepers = trace.of_kind(Kind.SAVER, Kind.INITIALIZER)
     _require_no_later_slots(trace, updates, keepers)
     # Twin models that each have an optimizer are compared scope by scope, though only one of them may ever train.
-    are_twins = any(
-        a.syntax is b.syntax and a.scope and not a.at.loops() and not a.excludes(b) for a, b in pairwise(updates)
-    )
+    are_twins = any(a.syntax is b.syntax and not a.at.loops() and not a.excludes(b) for a, b in pairwise(updates))
     variables = trace.of_kind(Kind.VARIABLE)
     listings = [v for v in variables if _needs_slots(trace, v, keepers) or (are_twins and _is_by_scope(trace, v))]
     return [each for each in updates if any(each.time < node.time and each.graph is node.graph for node in listings)]
@@ -88,8 +86,10 @@ def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
 
 
 def _is_computed_with(trace: Trace, listed: Node) -> bool:
-    """Whether each member gets an operation, as in weight clipping. Pairing two lists drops the slots of one."""
+    """Whether each member is fetched, or clipped or the like. Pairing two lists drops the slots of one."""
     users = (node for node in trace.of_kind(Kind.TENSOR, Kind.OPERATION) if listed in node.inputs)
+    if any(listed in fetch.nodes for site in trace.sites for fetch in site.fetches):
+        return True
     if all(node.name in ONLY_DIFFERENTIATE for node in users):
         return False
     sources = (ancestors([node]) for node in trace.nodes if node.name == "assign" and node.time > listed.time)

@@ -17,11 +17,13 @@ from migrator.analysis.values import (
     Const,
     Container,
     Items,
+    Kind,
     Namespace,
     Object,
     Sequence,
     Table,
     Value,
+    has_kind,
     options,
 )
 from migrator.project.module import Module
@@ -344,12 +346,15 @@ def _items_under(path: str, items: Items) -> list[tuple[str, Value]]:
 
 def _members(value: Value, reader: Frame) -> list[tuple[str, Cell]]:
     match value:
-        case Object(fields=fields):
+        case Object(fields=fields, cls=cls):
+            inherited = {name: cell for name, cell in _inputs_of(cls) if not (name in fields and fields[name].stores)}
             return [
                 (f".{name}", cell)
-                for name, cell in fields.items()
+                for name, cell in (fields | inherited).items()
                 if name.isidentifier() and cell.stores and not _is_hidden(cell, reader)
             ]
+        case Class():
+            return [(f".{name}", cell) for name, cell in _inputs_of(value) if not _is_hidden(cell, reader)]
         case Namespace(frame=Frame(cells=cells)):
             return [(f".{name}", cell) for name, cell in cells.items()]
         case Table(entries=entries):
@@ -357,6 +362,12 @@ def _members(value: Value, reader: Frame) -> list[tuple[str, Cell]]:
         case Sequence():
             return [("", value.content)]
     return []
+
+
+def _inputs_of(cls: Class | None) -> list[tuple[str, Cell]]:
+    """The placeholders in the body of a class."""
+    cells = {name: cell for each in (cls.lineage()[::-1] if cls else ()) for name, cell in each.body.cells.items()}
+    return [(name, cell) for name, cell in cells.items() if has_kind(cell.value, Kind.PLACEHOLDER)]
 
 
 def _is_hidden(attribute: Cell, reader: Frame) -> bool:

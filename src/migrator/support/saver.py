@@ -171,6 +171,16 @@ class Saver:
         tf.io.write_file(f"{state}.tmp{os.getpid()}", text)
         tf.io.gfile.rename(f"{state}.tmp{os.getpid()}", state, overwrite=True)
 
+    def _counters_elsewhere(self, names: set[str]) -> dict[str, str]:
+        """The keys of a lone Adam's counters, which TensorFlow 1 may have named after a `cond` or another op."""
+        counted = [state.counters for state in self._optimizers if state.counters]
+        keys = {}
+        for key, own in counted[0].items() if len(counted) == 1 else ():
+            found = [name for name in names if re.fullmatch(rf"(.*/)?{key}(_\d+)?", name)]
+            if len(found) == 1:
+                keys[own] = found[0]
+        return keys
+
     def restore(self, save_path: Any) -> None:
         """Loads every variable, or raises an error that names the one that is missing or different and loads none."""
         if save_path is None:
@@ -181,11 +191,15 @@ class Saver:
         names, slots = set(reader.get_variable_to_shape_map()), self._slots()
         if slots and _context.slot_names_at_build:
             _warn_of_other_names(save_path)
+        keys = self._counters_elsewhere(names)
+        names |= keys.keys()
         unstarted = {name: var for name, var in slots.items() if name not in names and _UNSTARTED in names}
         # The checkpoint of one scope may come from a release that saved no slots with it.
         slots = {name: var for name, var in slots.items() if name in names or not self._scope}
         wanted = {name: var for name, var in (slots | self._variables).items() if name not in unstarted}
-        values = [_read_checked(reader, name, var, save_path, self._reshape) for name, var in wanted.items()]
+        values = [
+            _read_checked(reader, keys.get(name, name), var, save_path, self._reshape) for name, var in wanted.items()
+        ]
         for var, value in zip(wanted.values(), values, strict=True):
             var.assign(value)
         for state in self._optimizers:
@@ -195,7 +209,7 @@ class Saver:
             pattern = re.compile(rf".*/{re.escape(state.name)}(_\d+)?")
             mine = [name for name in names if pattern.fullmatch(name) or name in state.counters.values()]
             mine = [name for name in mine if re.match(self._scope, f"{name}:0")]
-            found = {name: None if name in wanted else reader.get_tensor(name) for name in mine}
+            found = {name: None if name in wanted else reader.get_tensor(keys.get(name, name)) for name in mine}
             waiting = {name: value for name, value in found.items() if value is not None}
             if self._scope:
                 state.forget(self._scope)
