@@ -29,6 +29,7 @@ ORDER = (
     "library_names",
     "library_calls",
     "data_frames",
+    "figures",
     "narrow_floats",
     "numpy_lists",
     "numpy_indices",

@@ -17,9 +17,11 @@ def apply(rewrite: Rewrite) -> None:
     for module in (module for module in rewrite.program.modules.values() if "pandas" in module.text):
         for statement in nodes_of(module.tree, ast.Expr, ast.Assign, ast.AugAssign):
             _change_the_frame(rewrite, module, statement)
+        pandas = next((name for name, path in imported_names(module.tree).items() if path == "pandas"), None)
         for call in nodes_of(module.tree, ast.Call):
             _reduce_per_column(rewrite, module, call)
-            _concatenate(rewrite, module, call)
+            if pandas:
+                _replace_removed(rewrite, module, call, pandas)
         for item in nodes_of(module.tree, ast.Subscript):
             _add_axis_to_values(rewrite, module, item)
 
@@ -73,12 +75,17 @@ def _reduce_per_column(rewrite: Rewrite, module: Module, call: ast.Call) -> None
         rewrite.editor(module).append(call, "axis=0")
 
 
-def _concatenate(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
-    """`append` is gone. For two of a kind it did what `concat` does."""
+def _replace_removed(rewrite: Rewrite, module: Module, call: ast.Call, pandas: str) -> None:
+    """`append` and the function `value_counts` are gone."""
     match call:
         case ast.Call(ast.Attribute(first, "append"), [second], options) if kind := labelled(module.tree, first):
-            alias = next((name for name, path in imported_names(module.tree).items() if path == "pandas"), None)
-            if alias and labelled(module.tree, second) is kind:
+            added = Labelled.FRAME if type(second) is ast.Dict else labelled(module.tree, second)
+            if added is kind or (added and kind is Labelled.FRAME):
+                rows = f"{pandas}.DataFrame([{{}}])" if type(second) is ast.Dict or added is not kind else "{}"
+                template = f"{pandas}.concat([{{}}, {rows}]" + ", {}" * len(options) + ")"
                 editor = rewrite.editor(module)
-                template = alias + ".concat([{}, {}]" + ", {}" * len(options) + ")"
                 editor.replace(call, editor.filled(template, first, second, *options))
+        case ast.Call(ast.Attribute(ast.Name(owner), "value_counts"), [values], options) if owner == pandas:
+            template = f"{pandas}.Series({{}}).value_counts({', '.join(['{}'] * len(options))})"
+            editor = rewrite.editor(module)
+            editor.replace(call, editor.filled(template, values, *options))

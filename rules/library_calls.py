@@ -1,7 +1,6 @@
 """Calls of NumPy, pandas and other libraries whose arguments have changed since TensorFlow 1's day."""
 
 import ast
-import re
 from functools import partial
 
 from migrator.analysis.syntax import (
@@ -24,7 +23,6 @@ from migrator.staging.rewrite import Rewrite
 from migrator.tfapi.tables import table
 
 STACKS = words("numpy.stack numpy.hstack numpy.vstack numpy.dstack numpy.column_stack")
-STYLE = re.compile(r"seaborn(?!-v0_8)")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -68,10 +66,10 @@ def _by_the_tables(rewrite: Rewrite, module: Module, call: ast.Call, function: s
             editor.replace(keyword, new)
     if function in tables["second"] and len(call.args) == 2:
         _give_by_name(rewrite.editor(module), call.args[1], tables["second"][function])
-    if function in tables["defaults"] and isinstance(call.func, ast.Attribute):
-        name, position, default = tables["defaults"][function]
-        if not argument(call, position, name):
-            rewrite.editor(module).append(call, f"{name}={default.format(dotted_name(call.func.value))}")
+    owner = dotted_name(call.func.value) if isinstance(call.func, ast.Attribute) else None
+    for name, (position, default) in tables["defaults"].get(function, {}).items():
+        if not argument(call, position, name) and (owner or "{0}" not in default):
+            rewrite.editor(module).append(call, f"{name}={default.format(owner)}")
 
 
 def _give_by_name(editor: Editor, given: ast.expr, name: str) -> None:
@@ -86,9 +84,6 @@ def _by_hand(rewrite: Rewrite, module: Module, call: ast.Call, function: str) ->
             editor.replace(first, partial(_listed, editor, call, rewrite.builtin(module, call, "list")))
         case ast.GeneratorExp() if function == "numpy.sum" and len(call.args) == 1 and not call.keywords:
             rewrite.editor(module).replace(call.func, _builtin_sum(rewrite, module, call))
-        case ast.Constant(str(style)) if function.endswith("style.use") and STYLE.match(style):
-            editor = rewrite.editor(module)
-            editor.replace(first, STYLE.sub("seaborn-v0_8", editor.original(first), 1))
     # The array was a copy of the bytes, and so could be changed.
     if function == "numpy.fromstring" and isinstance(call.func, ast.Attribute) and not argument(call, 3, "sep"):
         editor = rewrite.editor(module)
@@ -126,8 +121,6 @@ def _method(rewrite: Rewrite, module: Module, call: ast.Call, method: ast.Attrib
             if "pandas" in libraries and all(other.arg in ("inplace", "axis", "limit") for other in rest):
                 rewrite.editor(module).rename_attribute(method, "ffill" if way in ("ffill", "pad") else "bfill")
                 rewrite.editor(module).drop(call, how)
-        case "gca", [], [ast.keyword("projection")] if "matplotlib" in libraries:
-            rewrite.editor(module).rename_attribute(method, "add_subplot")
 
 
 def _name_dtype(rewrite: Rewrite, module: Module, call: ast.Call) -> None:

@@ -113,9 +113,12 @@ def _imports(editor: Editor, statement: ast.ImportFrom) -> str:
 def _drop_old_keywords(rewrite: Rewrite) -> None:
     for syntax, (module, name) in rewrite.trace.symbols.items():
         call = parents_in(module.tree).get(syntax) if name == "numpy.reshape" else None
-        if isinstance(call, ast.Call) and len(call.args) == 1 and call.keywords and call.keywords[0].arg == "newshape":
+        if isinstance(call, ast.Call):
             editor = rewrite.editor(module)
-            editor.replace(call.keywords[0], partial(editor.render, call.keywords[0].value))
+            for keyword, parameter in zip(call.keywords, ("a", "newshape")[len(call.args) :], strict=False):
+                if keyword.arg != parameter:
+                    break
+                editor.replace(keyword, partial(editor.render, keyword.value))
 
 
 def _sample_sequences(rewrite: Rewrite) -> None:

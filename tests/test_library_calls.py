@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 import yaml
+from mpl_toolkits.mplot3d import Axes3D
+from sklearn.manifold import TSNE
 from sklearn.preprocessing import OneHotEncoder
 
 frame = pd.read_pickle("frame")
@@ -54,6 +56,22 @@ def fixed(workspace, files):
         ),
         ("(frame['age'] - 1)[:, np.newaxis]", "(frame['age'] - 1).values[:, np.newaxis]"),
         ("frame.append(frame[:2], ignore_index=True)", "pd.concat([frame, frame[:2]], ignore_index=True)"),
+        (
+            "frame.append({'age': 1}, ignore_index=True)",
+            "pd.concat([frame, pd.DataFrame([{'age': 1}])], ignore_index=True)",
+        ),
+        ("frame.append(pd.Series([1], name='a'))", "pd.concat([frame, pd.DataFrame([pd.Series([1], name='a')])])"),
+        (
+            "o.q = frame\ndef grow():\n    o.q = o.q.append(frame)",
+            "o.q = frame\ndef grow():\n    o.q = pd.concat([o.q, frame])",
+        ),
+        ("pd.value_counts([1], sort=True)", "pd.Series([1]).value_counts(sort=True)"),
+        ("np.reshape(a=[1], newshape=[1, 1])", "np.reshape([1], [1, 1])"),
+        ("TSNE(init='pca')", "TSNE(init='pca', learning_rate=200.0)"),
+        ("ax.lines.remove(lines[0])", "lines[0].remove()"),
+        ("ax.lines.pop(0)", "ax.lines[0].remove()"),
+        ("Axes3D(figure)", "figure.add_axes(Axes3D(figure))"),
+        ("figure.canvas.set_window_title('a')", "figure.canvas.manager.set_window_title('a')"),
         ("OneHotEncoder(sparse=False)", "OneHotEncoder(sparse_output=False)"),
         ("yaml.load('1')", "yaml.load('1', Loader=yaml.FullLoader)"),
         ("plt.figure().gca(projection='3d')", "plt.figure().add_subplot(projection='3d')"),
@@ -71,6 +89,7 @@ def test_a_call_gets_its_present_form(workspace, old, new):
         "rows = frame.values\nprint(rows[0])",
         "pd.get_dummies(frame, dtype=float)",
         "np.mean(frame['age'])",
+        "poem.lines.pop(0)",
         "frame = frame.values\nnp.mean(frame)",
         "frame.fillna(0, inplace=True)",
         "frame[['age']].fillna(0, inplace=True)",

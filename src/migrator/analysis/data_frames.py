@@ -6,7 +6,7 @@ from enum import Enum, auto
 from migrator.analysis.syntax import argument, dotted_name, imported_path, scope_of, words
 from migrator.project.trees import functions_in, nodes_of, nodes_under, parents_in
 
-MAX_STEPS = 12
+MAX_DEPTH = 40
 MAKE_FRAMES = words("pandas.DataFrame pandas.get_dummies pandas.merge")
 KEEP_THE_KIND = words(
     "abs append astype bfill clip copy diff drop drop_duplicates dropna ffill fillna head interpolate join map merge "
@@ -20,41 +20,60 @@ class Labelled(Enum):
     SERIES = auto()
 
 
-def labelled(tree: ast.Module, code: ast.expr, steps: int = MAX_STEPS) -> Labelled | None:
-    def of(inner: ast.expr) -> Labelled | None:
-        return labelled(tree, inner, steps - 1) if steps else None
+def labelled(tree: ast.Module, code: ast.expr) -> Labelled | None:
+    return _Inference(tree).of(code)
 
-    match code:
-        case ast.Call(callee, given) if (name := imported_path(tree, callee)).startswith("pandas."):
-            if name == "pandas.concat":
-                return Labelled.FRAME if Labelled.FRAME in map(of, getattr([*given, code][0], "elts", ())) else None
-            is_whole = name.startswith("pandas.read_") and not any(
-                k.arg in ("chunksize", "squeeze") for k in code.keywords
-            )
-            return (
-                Labelled.SERIES
-                if name == "pandas.Series"
-                else Labelled.FRAME
-                if is_whole or name in MAKE_FRAMES
-                else None
-            )
-        case ast.Call(ast.Attribute(owner, method)) if method in KEEP_THE_KIND:
-            return of(owner)
-        case ast.Subscript(ast.Attribute(owner, "iloc" | "loc"), index) if of(owner) is Labelled.FRAME:
-            picked = sum(
-                not _picks_several(each) for each in getattr(index, "elts", [index]) if type(index) is not ast.List
-            )
-            return None if picked else Labelled.FRAME
-        case ast.Subscript(owner, index) if kind := of(owner):
-            is_column = kind is Labelled.FRAME and type(getattr(index, "value", None)) is str
-            return Labelled.SERIES if is_column else kind if _picks_several(index) else None
-        case ast.Attribute(owner, name) if name not in NO_COLUMNS and of(owner) is Labelled.FRAME:
-            return Labelled.SERIES
-        case ast.BinOp(left, _, right):
-            kinds = {of(left), of(right)}
-            return next((kind for kind in Labelled if kind in kinds), None)
-    kinds = set(map(of, _sources(tree, code)))
-    return kinds.pop() if len(kinds) == 1 else None
+
+class _Inference:
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.known: dict[ast.expr, Labelled | None] = {}
+        self.open: set[ast.expr] = set()
+
+    def of(self, code: ast.expr) -> Labelled | None:
+        if code not in self.known and code not in self.open and len(self.open) < MAX_DEPTH:
+            self.open.add(code)
+            self.known[code] = self._infer(code)
+            self.open.discard(code)
+        return self.known.get(code)
+
+    def _infer(self, code: ast.expr) -> Labelled | None:
+        match code:
+            case ast.Call(callee) if (name := imported_path(self.tree, callee)).startswith("pandas."):
+                return self._made_by(name, code)
+            case ast.Call(ast.Attribute(owner, method)) if method in KEEP_THE_KIND:
+                return self.of(owner)
+            case ast.Subscript(ast.Attribute(owner, "iloc" | "loc"), index):
+                indices = index.elts if type(index) is ast.Tuple else [index]
+                return self.of(owner) if all(map(_picks_several, indices)) else None
+            case ast.Subscript(owner, ast.Constant(str())):
+                return Labelled.SERIES if self.of(owner) is Labelled.FRAME else None
+            case ast.Subscript(owner, index):
+                return self.of(owner) if _picks_several(index) else None
+            case ast.Attribute(owner, name) if name not in NO_COLUMNS and self.of(owner) is Labelled.FRAME:
+                return Labelled.SERIES
+            case ast.BinOp(left, _, right):
+                return next((kind for kind in Labelled if kind in (self.of(left), self.of(right))), None)
+        # `self.table = self.table.drop(...)` leaves it what the other assignments make it.
+        sources = _sources(self.tree, code)
+        sources = [each for each in sources if not _derives_from(each, code)] or sources
+        kinds = set(map(self.of, sources))
+        return kinds.pop() if len(kinds) == 1 else None
+
+    def _made_by(self, function: str, call: ast.Call) -> Labelled | None:
+        if function == "pandas.concat":
+            members = getattr(argument(call, 0, "objs"), "elts", ())
+            return Labelled.FRAME if Labelled.FRAME in map(self.of, members) else None
+        if function.startswith("pandas.read_"):
+            return None if any(each.arg in ("chunksize", "squeeze") for each in call.keywords) else Labelled.FRAME
+        return Labelled.FRAME if function in MAKE_FRAMES else Labelled.SERIES if function == "pandas.Series" else None
+
+
+def _derives_from(source: ast.expr, path: ast.expr) -> bool:
+    match source:
+        case ast.Call(ast.Attribute(ast.Attribute() as owner, method)) if method in KEEP_THE_KIND:
+            return dotted_name(owner) == dotted_name(path)
+    return False
 
 
 def is_mask(index: ast.expr) -> bool:

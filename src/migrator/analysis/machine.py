@@ -224,7 +224,7 @@ class Machine:
 
     def may_skip(self, members: Value) -> None:
         """A walk through these may stop short, or pass some by."""
-        if updates := [node for node in nodes_in(members) if node.effect or _waits(node)]:
+        if updates := [node for node in nodes_in(members) if node.effect or (node is not members and _waits(node))]:
             self.trace.choices.append(Choice(self.at, self.time, self.time, [updates, []]))
 
     def cell(self, owner: Value | Frame | None, name: str) -> Cell:
