@@ -1,15 +1,22 @@
 """What pandas now does otherwise, mostly without an error: changes through a column, and NumPy's reductions."""
 
 import ast
+import re
+from itertools import dropwhile, takewhile
 
 from migrator.analysis.data_frames import Labelled, is_mask, labelled
 from migrator.analysis.syntax import argument, has_call, imported_names, imported_path, last_word, words
 from migrator.analysis.values import Sequence, Table
+from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of
+from migrator.project.trees import nodes_of, parents_in
 from migrator.staging.rewrite import Rewrite
 
 PER_COLUMN = {f"numpy.{name}" for name in words("amax amin max mean min prod std sum var")}
+# Text columns now have a type of their own, which is not `object` and takes no numbers.
+TREATS_TEXT_AS_OBJECTS = re.compile(
+    r"""dtypes?(\[.*\])? *[!=]= *(['"](O|object)['"]|(np\.)?object\b)|\.loc\[.*== *['"].*\] *= *-?\d"""
+)
 FILLING = words("bfill clip ffill fillna interpolate mask replace where")
 
 
@@ -18,12 +25,24 @@ def apply(rewrite: Rewrite) -> None:
         for statement in nodes_of(module.tree, ast.Expr, ast.Assign, ast.AugAssign):
             _change_the_frame(rewrite, module, statement)
         pandas = next((name for name, path in imported_names(module.tree).items() if path == "pandas"), None)
+        if pandas and TREATS_TEXT_AS_OBJECTS.search(module.text) and "infer_string" not in module.text:
+            _keep_text_as_objects(rewrite, module, pandas)
         for call in nodes_of(module.tree, ast.Call):
             _reduce_per_column(rewrite, module, call)
             if pandas:
                 _replace_removed(rewrite, module, call, pandas)
         for item in nodes_of(module.tree, ast.Subscript):
             _add_axis_to_values(rewrite, module, item)
+
+
+def _keep_text_as_objects(rewrite: Rewrite, module: Module, pandas: str) -> None:
+    start = [*dropwhile(lambda line: not _imports(line, pandas), module.tree.body)]
+    if imports := [*takewhile(lambda line: isinstance(line, ast.Import | ast.ImportFrom), start)]:
+        rewrite.editor(module).change(imports[-1]).after.append(f'{pandas}.set_option("future.infer_string", False)')
+
+
+def _imports(statement: ast.stmt, name: str) -> bool:
+    return isinstance(statement, ast.Import) and any((each.asname or each.name) == name for each in statement.names)
 
 
 def _add_axis_to_values(rewrite: Rewrite, module: Module, item: ast.Subscript) -> None:
@@ -46,12 +65,26 @@ def _change_the_frame(rewrite: Rewrite, module: Module, statement: ast.AST) -> N
                 editor = rewrite.editor(module)
                 editor.drop(call, flag)
                 editor.replace(call, editor.filled("{} = {}", column, call))
-        case ast.Assign([ast.Subscript(ast.Subscript(frame, key), rows) as target]) | ast.AugAssign(
-            ast.Subscript(ast.Subscript(frame, key), rows) as target
-        ) if labelled(module.tree, frame) is Labelled.FRAME and type(key) in (ast.Constant, ast.Name):
-            if is_mask(rows) or type(rows) in (ast.Name, ast.Constant):
-                editor = rewrite.editor(module)
-                editor.replace(target, editor.filled("{}.loc[{}, {}]", frame, rows, key))
+        case ast.Assign([ast.Subscript() as target]) | ast.AugAssign(ast.Subscript() as target):
+            _index_once(rewrite.editor(module), target)
+
+
+def _index_once(editor: Editor, target: ast.Subscript) -> None:
+    column, way = target.value, ""
+    if isinstance(column, ast.Attribute) and column.attr in ("loc", "iloc"):
+        way, column = column.attr, column.value
+    match column:
+        case ast.Subscript(frame, ast.Constant() | ast.Name() as label):
+            key = editor.original(label)
+        case ast.Attribute(frame, name) if labelled(editor.module.tree, column) is Labelled.SERIES:
+            key = f'"{name}"'
+        case _:
+            return
+    is_by_label = way or is_mask(target.slice) or type(target.slice) in (ast.Name, ast.Constant)
+    if is_by_label and not has_call(frame) and labelled(editor.module.tree, frame) is Labelled.FRAME:
+        owner = editor.original(frame)
+        key = f"{owner}.columns.get_loc({key})" if way == "iloc" else key
+        editor.replace(target, lambda: f"{owner}.{way or 'loc'}[{editor.render(target.slice)}, {key}]")
 
 
 def _is_a_column(rewrite: Rewrite, module: Module, column: ast.expr) -> bool:
@@ -68,9 +101,14 @@ def _is_a_column(rewrite: Rewrite, module: Module, column: ast.expr) -> bool:
 
 
 def _reduce_per_column(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
-    """NumPy's reductions gave a value for each column of a frame."""
+    """NumPy's reductions gave a value for each column of a frame, and the frame's own passed over text."""
     is_whole = len(call.args) == 1 and not argument(call, 1, "axis")
     is_reduction = is_whole and imported_path(module.tree, call.func) in PER_COLUMN
+    user = parents_in(module.tree)[call]
+    if last_word(user) == "fillna" and isinstance(call.func, ast.Attribute):
+        is_bare = call.func.attr in ("mean", "median") and not call.args and not call.keywords
+        if is_bare and labelled(module.tree, call.func.value) is Labelled.FRAME:
+            rewrite.editor(module).append(call, "numeric_only=True")
     if is_reduction and labelled(module.tree, call.args[0]) is Labelled.FRAME:
         rewrite.editor(module).append(call, "axis=0")
 

@@ -49,6 +49,9 @@ def fixed(workspace, files):
         ("frame['age'].fillna(0, inplace=True)", "frame['age'] = frame['age'].fillna(0)"),
         ("frame.age.replace(1, 0, inplace=True)", "frame.age = frame.age.replace(1, 0)"),
         ("frame['age'][frame['age'] > 1] = 0", "frame.loc[frame['age'] > 1, 'age'] = 0"),
+        ("frame.age[frame.age > 1] = 0", 'frame.loc[frame.age > 1, "age"] = 0'),
+        ("frame['age'].iloc[0] += 1", "frame.iloc[0, frame.columns.get_loc('age')] += 1"),
+        ("frame.fillna(frame.mean())", "frame.fillna(frame.mean(numeric_only=True))"),
         ("np.mean(frame.dropna() * 2)", "np.mean(frame.dropna() * 2, axis=0)"),
         (
             "def low(rows):\n    return np.min(rows)\nlow(frame)",
@@ -101,6 +104,15 @@ def test_a_call_gets_its_present_form(workspace, old, new):
 )
 def test_a_call_that_means_something_else_stays(workspace, code):
     assert f"\n{code}\n" in fixed(workspace, {"main.py": PROGRAM.format(code=code)})["main.py"]
+
+
+def test_text_columns_stay_objects_where_the_program_asks_for_their_type(workspace):
+    text = fixed(workspace, {"main.py": PROGRAM.format(code="print(frame['a'].dtype == object)")})["main.py"]
+    assert (
+        text.index("import pandas")
+        < text.index('pd.set_option("future.infer_string", False)')
+        < text.index("read_pickle")
+    )
 
 
 def test_a_module_of_the_program_is_not_taken_for_the_library_that_it_hides(workspace):

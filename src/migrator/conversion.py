@@ -30,6 +30,7 @@ from migrator.staging.exclusive_tests import with_exclusive_tests_chained
 from migrator.staging.feed_builders import with_feeds_built_apart
 from migrator.staging.forwarders import without_forwarders
 from migrator.staging.helper_copies import with_helpers_copied
+from migrator.staging.keyed_runs import with_one_run_per_key
 from migrator.staging.late_rates import with_rates_given_late
 from migrator.staging.lazy_properties import with_properties_read_early
 from migrator.staging.normal_form import normalized, rearranged, with_prepared
@@ -40,6 +41,7 @@ from migrator.staging.returned_iterators import with_iterators_returned, with_re
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
 from migrator.staging.switches import tests_to_open
+from migrator.staging.two_way_choices import with_choices_as_flags
 from migrator.staging.unrolling import with_loops_unrolled
 from migrator.unused_code import with_advice_to_delete
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
@@ -56,6 +58,8 @@ SIMPLIFICATIONS = (
     with_models_named,
     with_exclusive_tests_chained,
     with_runs_in_branches,
+    with_choices_as_flags,
+    with_one_run_per_key,
     with_readers_returned,
     with_loops_unrolled,
     with_helpers_copied,

@@ -10,6 +10,7 @@ from pathlib import Path
 from migrator import tfapi
 from migrator.analysis.syntax import (
     binders_of,
+    block_of,
     blocks_of,
     declared_names,
     dotted_name,
@@ -65,6 +66,9 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         )
     for name in [*_locals_turned_global(before, after), *_locals_left_unset(before, after)]:
         yield name.lineno, f"`{name.id}` would mean the global of that name"
+    if hidden := _hidden_functions(after):
+        known = {function.name for function in _hidden_functions(before)}
+        yield from ((each.lineno, f"`{each.name}` would be defined twice") for each in hidden if each.name not in known)
     for call in nodes_of(after.tree, ast.Call) if "run" in after.text and "requests" not in after.text else ():
         if getattr(call.func, "attr", "") == "run" and SESSION_RUN.fullmatch(dotted_name(call.func) or ""):
             yield call.lineno, f"`{ast.unparse(call.func)}` would remain"
@@ -83,6 +87,19 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         for problem in _problems(path, calls.get(node)):
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem
+
+
+def _hidden_functions(module: Module) -> list[ast.FunctionDef]:
+    """The steps that another of the same name replaces before anything has read them."""
+    found, earlier = [], dict[tuple[ast.AST, str], ast.FunctionDef]()
+    steps = (each for each in functions_in(module.tree) if type(each) is ast.FunctionDef and each.decorator_list)
+    for step in sorted(steps, key=lambda each: each.lineno):
+        block = block_of(module.tree, step)
+        if (first := earlier.get((block[0], step.name))) and "step" in last_word(first.decorator_list[0]):
+            between = (each for each in block[: block.index(step)] if each is not first)
+            found += [first] * all(step.name not in names_in(each) for each in between)
+        earlier[block[0], step.name] = step
+    return found
 
 
 def _read_before_set(module: Module) -> list[ast.Name]:

@@ -187,6 +187,8 @@ def _members(machine: Machine, key: str, scope: Value, syntax: ast.AST) -> tuple
         if len(read) > (not needed):
             message = "the members of this collection read different inputs, and which of them are meant can't be told"
             machine.block("MG205", syntax, message, "Keep them in a list, or give the key and the scope as literals.")
+    if key == "*" and len(keys) > 1:
+        machine.may_skip(machine.sequence([given for entry in held for given in entry.inputs], syntax))
     return keys, held
 
 

@@ -311,7 +311,8 @@ def _is_unreached(trace: Trace, block: list[ast.stmt]) -> bool:
 
 def _names_tensors(nodes: list[ast.AST], frame: Frame) -> bool:
     cells = (frame.cells.get(node.id) for node in nodes if type(node) is ast.Name)
-    return any(has_kind(store.value, Kind.TENSOR) for cell in cells if cell for store in cell.stores)
+    held = (node for cell in cells if cell for store in cell.stores for node in nodes_in(store.value))
+    return any(node.kind is Kind.TENSOR for node in held)
 
 
 def _skipped_branches(trace: Trace) -> frozenset[ast.AST]:

@@ -30,6 +30,7 @@ def separate_picked_updates(links: Links, run: Run, wanted: set[Node], acting: s
         for chosen, other in permutations(effects, 2):
             more = [node for node in other - chosen if not any(map(node.excludes, chosen - other))]
             if not chosen - other:
+                run.may_skip_inputs |= is_keyed and not run.site.stage and any(node.pulls for node in more)
                 more = [node for node in more if not node.pulls and not node.at.speculative]
                 more = [node for node in more if is_keyed or not _is_up_to_a_branch(trace, node, alternatives)]
             if more:

@@ -49,6 +49,7 @@ def find_runs(links: Links) -> list[Run]:
     _mark_late(links)
     for run in runs:
         _close(links, run)
+    _require_one_step_per_choice(runs)
     for run in runs:
         check_effects(links, run)
         require_no_later_removals(links, run)
@@ -64,6 +65,19 @@ def _without_first_choices(runs: list[Run]) -> list[Run]:
     return [
         run for run in runs if run.selector or (run.site.syntax, run.site.frame, frozenset(run.fetched)) not in chosen
     ]
+
+
+def _require_one_step_per_choice(runs: list[Run]) -> None:
+    """A step takes the name of the tensor that may be chosen, so all runs that choose it have to be alike."""
+    shapes: dict[Slot, object] = {}
+    for run in (run for run in runs if run.selector):
+        assert run.selector
+        is_unread = type(parents_in(run.site.frame.module.tree)[run.site.syntax]) is ast.Expr
+        layout = [None if run.selector in code.inputs.values() else fetch.nodes for fetch, code in run.items]
+        shape = (layout, type(run.site.fetch) if layout[1:] else run.site.fetch is run.items[0][0].syntax, is_unread)
+        if shapes.setdefault(run.selector, shape) != shape:
+            message = "what is chosen here at run time is also fetched by a run of another kind"
+            raise cannot_split(run.site.at, run.site.syntax, message, "Choose between whole runs with an `if`.")
 
 
 def _keep_models_in_place(links: Links) -> None:

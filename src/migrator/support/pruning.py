@@ -10,7 +10,7 @@ import tensorflow as tf
 _WHEN_NEEDED = "when_needed"
 _WRITES = re.compile("Assign|MakeIterator|Resource(Apply|SparseApply|Scatter|StridedSliceAssign)")
 _HARMLESS = re.compile("ReadVariable|ResourceGather|VariableShape|Random|TruncatedNormal|Multinomial|.*Sampler")
-_FOR_THEIR_VALUES = re.compile("IteratorGetNext|CheckNumerics|(Eager)?PyFunc|LookupTable(Find|Size)")
+_FOR_THEIR_VALUES = re.compile("IteratorGetNext|QueueDequeue|CheckNumerics|(Eager)?PyFunc|LookupTable(Find|Size)")
 _REMARKS = frozenset({"Assert", "PrintV2"})
 
 

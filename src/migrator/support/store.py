@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -128,6 +128,15 @@ def _building() -> bool:
     return _context.building and not tf.executing_eagerly()
 
 
+def _settled(value: Any) -> Any:
+    """A view of a dict would go on to show its later entries."""
+    if isinstance(value, ItemsView):
+        return dict(value).items()
+    if isinstance(value, KeysView):
+        return dict.fromkeys(value).keys()
+    return list(value) if isinstance(value, ValuesView) else value
+
+
 def once(make: Callable[[], _T], topic: Any = None) -> _T:
     """Calls `make` when a block is built. Replays of the block get the same result without the call.
 
@@ -145,7 +154,7 @@ def once(make: Callable[[], _T], topic: Any = None) -> _T:
     else:
         try:
             with tf.init_scope():
-                outcome = (make(),)
+                outcome = (_settled(make()),)
         except Exception as error:
             outcome = error
         results.append(outcome)
