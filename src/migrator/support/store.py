@@ -3,7 +3,8 @@
 import contextlib
 import copy
 import threading
-from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
+from collections import abc
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -130,11 +131,11 @@ def _building() -> bool:
 
 def _settled(value: Any) -> Any:
     """A view of a dict would go on to show its later entries."""
-    if isinstance(value, ItemsView):
+    if isinstance(value, abc.ItemsView):
         return dict(value).items()
-    if isinstance(value, KeysView):
+    if isinstance(value, abc.KeysView):
         return dict.fromkeys(value).keys()
-    return list(value) if isinstance(value, ValuesView) else value
+    return list(value) if isinstance(value, abc.ValuesView) else value
 
 
 def once(make: Callable[[], _T], topic: Any = None) -> _T:
