@@ -103,6 +103,8 @@ def _changes_tensors(cell: Cell, value: Value) -> bool:
     old = cell.value
     if type(value) is Object:
         return bool(value.cls) and type(old) is Object and old is not value and _is_a_model(value)
+    if type(value) is Union and type(old) is Object and old.cls:
+        return any(type(each) is Object and each is not old and _is_a_model(each) for each in value.members)
     if value is MISSING:
         return type(cell.owner) is Table and any(type(key) is Node for key in cell.owner.entries)
     if type(value) not in MAY_HOLD_NODES or (old is MISSING and type(cell.owner) is not Table):
@@ -113,7 +115,9 @@ def _changes_tensors(cell: Cell, value: Value) -> bool:
 
 def _waits(node: Node) -> bool:
     """Whether this is a group of updates, or is under their control dependencies."""
-    return any(given.effect or given.kind is Kind.OPERATION for given in node.inputs)
+    return any(
+        given.kind is Kind.OPERATION or (given.effect and given.name != "get_collection") for given in node.inputs
+    )
 
 
 def _is_a_model(instance: Object) -> bool:

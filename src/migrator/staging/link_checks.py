@@ -6,7 +6,7 @@ from collections import defaultdict
 from migrator.analysis.collections import unlisted_tensors
 from migrator.analysis.structures import wholes_of
 from migrator.analysis.syntax import text_of
-from migrator.analysis.trace import Load, Store
+from migrator.analysis.trace import Load, Occurrence, Store, cells_of
 from migrator.analysis.values import (
     NONE,
     Container,
@@ -25,6 +25,7 @@ from migrator.staging.layout import Layout
 from migrator.staging.model import Code, Run, Section, Slot, Unit
 from migrator.staging.promotion import Promoter
 from migrator.staging.requests import cannot_split
+from migrator.staging.slots import is_repeated
 
 
 def require_no_later_inputs(links: Promoter, load: Load) -> None:
@@ -49,6 +50,30 @@ def require_no_later_removals(links: Promoter, run: Run) -> None:
             if is_between_runs and not links.unit_of(store.at, store.time):
                 message = "this changes a container of tensors between the runs that use it"
                 raise cannot_split(store.at, store.syntax, message, "Make the container anew at each pass.")
+
+
+def require_no_carried_fetches(links: Promoter, run: Run) -> None:
+    """A step starts from what was set before its loop, and would forget what an earlier pass put in its place."""
+    loops, trace = run.site.at.loops(), links.layout.trace
+    for code in run.codes if loops and not run.site.at.speculative else ():
+        for loop in (loop for loop in loops if loop.covers(code.start)):
+            reads = (each for each in trace.events[code.start : code.end] if type(each) is Load)
+            for load in (load for load in reads if load.cell and any(w.time < loop.start for w in load.writers)):
+                if store := _replacement_in(links.layout, loop, load):
+                    message = f"`{text_of(load.syntax)}` gets other tensors here, in the loop that runs it"
+                    raise cannot_split(store.at, store.syntax, message, "Pick them by an index in the run itself.")
+
+
+def _replacement_in(layout: Layout, loop: Occurrence, load: Load) -> Store | None:
+    if not layout.bears(load.value):
+        return None
+    own, content = cells_of(load)
+    stores = (store for cell in [*own, *content] if cell.born < loop.start for store in cell.stores)
+    for store in (each for each in stores if loop.covers(each.time) and not each.at.speculative):
+        is_same = store.value is load.value and type(store.value) is Node and not is_repeated(store.value, load.at)
+        if layout.bears(store.value) and not is_same:
+            return store
+    return None
 
 
 def require_no_change_in_a_fetch(links: Promoter, run: Run) -> None:

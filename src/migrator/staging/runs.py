@@ -27,6 +27,7 @@ from migrator.staging.effects import check_effects, is_update
 from migrator.staging.fed_gradients import passed_by_gradients
 from migrator.staging.layout import Layout
 from migrator.staging.link_checks import (
+    require_no_carried_fetches,
     require_no_change_in_a_fetch,
     require_no_later_removals,
     require_no_stale_structures,
@@ -53,6 +54,7 @@ def find_runs(links: Links) -> list[Run]:
     for run in runs:
         check_effects(links, run)
         require_no_later_removals(links, run)
+        require_no_carried_fetches(links, run)
         require_no_change_in_a_fetch(links, run)
     return runs
 
@@ -74,7 +76,12 @@ def _require_one_step_per_choice(runs: list[Run]) -> None:
         assert run.selector
         is_unread = type(parents_in(run.site.frame.module.tree)[run.site.syntax]) is ast.Expr
         layout = [None if run.selector in code.inputs.values() else fetch.nodes for fetch, code in run.items]
-        shape = (layout, type(run.site.fetch) if layout[1:] else run.site.fetch is run.items[0][0].syntax, is_unread)
+        shape = (
+            layout,
+            run.parameters,
+            type(run.site.fetch) if layout[1:] else run.site.fetch is run.items[0][0].syntax,
+            is_unread,
+        )
         if shapes.setdefault(run.selector, shape) != shape:
             message = "what is chosen here at run time is also fetched by a run of another kind"
             raise cannot_split(run.site.at, run.site.syntax, message, "Choose between whole runs with an `if`.")

@@ -4,15 +4,15 @@ import ast
 from collections import defaultdict
 from collections.abc import Collection
 
-from migrator.analysis.syntax import has_call, last_word, path_root, text_of
-from migrator.analysis.trace import Blocker, Mark, Occurrence, Source, Store
-from migrator.analysis.values import Const, Function, Kind, Node, Sequence, Table, nodes_in, options
+from migrator.analysis.syntax import last_word, path_root, text_of
+from migrator.analysis.trace import Blocker, Occurrence, Source, Store
+from migrator.analysis.values import Const, Function, Kind, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.acting_calls import session_getters
 from migrator.staging.branch_cuts import request_cut_of_chain
+from migrator.staging.fetch_actions import actions_in_fetches
 from migrator.staging.layout import Layout
 from migrator.staging.model import Slot, Unit
-from migrator.staging.preparation import can_hoist
 from migrator.staging.requests import Hoist, Preparation, Prepare, Replan, Reshape, Unchain, cannot_split
 
 
@@ -115,7 +115,7 @@ def _require_own_statements(layout: Layout) -> None:
         elif node.name == "set_shape" and (reshape := _reshaping(node, level)):
             requests.append(reshape)
     requests += [request for source in trace.sources if (request := _misplaced(source, layout))]
-    requests = requests or _fetches_that_open_inputs(layout) or _keys_that_act(layout)
+    requests = requests or _fetches_that_open_inputs(layout) or actions_in_fetches(trace)
     if requests := requests or [*session_getters(trace, layout.acting_calls, layout.followed_calls)]:
         raise Prepare(requests)
 
@@ -140,22 +140,6 @@ def _fetches_that_open_inputs(layout: Layout) -> list[Preparation]:
         for site, fetch in fetches
         if any(fetch.start <= time < fetch.end for time in openings)
     ]
-
-
-def _keys_that_act(layout: Layout) -> list[Preparation]:
-    """In `sess.run(ops[next(order)])` the key has to be computed once, and outside the step's trace."""
-    trace, found = layout.trace, list[Preparation]()
-    runs = {site.syntax for site in trace.sites}
-    for site in (site for site in trace.sites if not site.stage and has_call(site.fetch)):
-        notes = (note for fetch in site.fetches for note in trace.notes_in(fetch.start, fetch.end))
-        is_impure = any(note.mark is Mark.IMPURE for note in notes)
-        for key in (node.slice for node in nodes_under(site.fetch) if type(node) is ast.Subscript):
-            parts = nodes_under(key)
-            is_plain = type(key) not in (ast.Slice, ast.Tuple) and not any(nodes_in(v) for _, v in trace.values[key])
-            acts = has_call(key) and (is_impure or not runs.isdisjoint(parts))
-            if acts and is_plain and can_hoist(site.at.module, key) and any(f.nodes for f in site.fetches):
-                found.append(Hoist(site.at.module, key, "choice"))
-    return found
 
 
 def _reshaping(node: Node, level: Occurrence) -> Reshape | None:

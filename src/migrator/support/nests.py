@@ -39,4 +39,11 @@ def _as_list(value: Any) -> list[Any]:
 def called(structure: Any) -> Any:
     """The same structure, with each function in it replaced by its result."""
     structure = list(structure) if isinstance(structure, (ValuesView, Iterator)) else structure
-    return _map_nest(lambda leaf: leaf() if callable(leaf) else leaf, structure)
+    results: dict[int, Any] = {}  # A run performs an update once, however often it is listed.
+
+    def result_of(leaf: Any) -> Any:
+        if callable(leaf) and id(leaf) not in results:
+            results[id(leaf)] = leaf()
+        return results.get(id(leaf), leaf)
+
+    return _map_nest(result_of, structure)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Hashable, Iterable
 
-from migrator.analysis.syntax import argument, last_word
+from migrator.analysis.syntax import argument, last_word, statement_of
 from migrator.analysis.trace import Fetch, Mark
 from migrator.analysis.values import identity
 from migrator.edits.editor import BLANK, dedent, indent
@@ -143,7 +143,9 @@ class StepBodyWriter:
         site, dropped = run.site, dropped_fetches(run, self.plan.runs)
         editor = self.rewrite.editor(site.frame.module)
         prefix = (
-            editor.indentation(next(iter(site.at.enclosing())).statement) if site.at.module is site.frame.module else ""
+            editor.indentation(statement_of(site.frame.module.tree, site.syntax))
+            if site.at.module is site.frame.module
+            else ""
         )
         silent = {
             fetch.syntax
