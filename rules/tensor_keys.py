@@ -7,6 +7,7 @@ from migrator.analysis.collections import is_set
 from migrator.analysis.syntax import argument, dotted_name
 from migrator.analysis.trace import Blocker, Occurrence
 from migrator.analysis.values import Kind, Node, Sequence, Table, Value, has_only_kind, literal_text, nodes_in
+from migrator.project.trees import parents_in
 from migrator.staging.layout import Layout
 from migrator.staging.rewrite import Rewrite
 
@@ -40,15 +41,18 @@ def _require_in_place(layout: Layout, at: Occurrence, feed: ast.AST) -> None:
 
 
 def _hash_variables(rewrite: Rewrite, rewritten: set[ast.expr | None]) -> None:
-    lookups = reversed(rewrite.trace.hashed_variables.items())
+    layout, lookups = rewrite.plan.layout, reversed(rewrite.trace.hashed_variables.items())
     first_uses = {(module, "make_variables_hashable"): lookup for lookup, module in lookups}
     for syntax, seen in rewrite.trace.values.items():
         for at, value in seen if type(syntax) in MAKE_CONTAINERS and syntax not in rewritten else ():
             for key in _hashed(value, syntax):
-                if key.kind is Kind.VARIABLE or (type(value) is Sequence and _is_summary(key)):
+                is_moved = type(value) is Table and key.kind is Kind.TENSOR and layout.is_unit(layout.level(at))
+                # Nothing follows the keys of a dict from one statement to another.
+                is_used_up = is_moved and parents_in(at.module.tree)[syntax] in layout.followed_calls
+                if key.kind is Kind.VARIABLE or is_used_up or (type(value) is Sequence and _is_summary(key)):
                     use = at.module, "make_variables_hashable" if key.kind is Kind.VARIABLE else "make_tensors_hashable"
                     first_uses[use] = min(syntax, first_uses.get(use, syntax), key=attrgetter("lineno"))
-                elif key.kind is Kind.TENSOR and (key not in rewrite.plan.layout.varying or type(value) is Sequence):
+                elif key.kind is Kind.TENSOR and (is_moved or key not in layout.varying or type(value) is Sequence):
                     message = "a tensor is used as a dict key or in a set"
                     raise Blocker("MG204", at.module, syntax, message, "Use its name, or a list, instead.")
     for (module, piece), first in first_uses.items():

@@ -336,6 +336,9 @@ def _run(machine: Machine, body: list[ast.stmt]) -> list[Value]:
     gives_tensor = any(type(value) is Node and not at.speculative for at, value in frame.returns)
     # What an untaken branch makes of an array, as in a helper for both arrays and tensors, is not among them.
     results = [value for at, value in frame.returns if not (gives_tensor and at.speculative and is_opaque(value))]
+    # Nor is the other form of a decorator that may be given arguments.
+    real = [value for at, value in frame.returns if not at.speculative]
+    results = real if real and all(type(value) is Property for value in real) else results
     results += [NONE] * (flow is not Flow.EXIT)
     for early, _ in frame.returns if len(results) > 1 else ():
         if not early.speculative:

@@ -42,7 +42,7 @@ class SlotFinder:
             for slot in unit.outputs.values():
                 # A member of a structure may have no other name.
                 is_own = not isinstance(slot.value, Node) or slot.value.time >= unit.start or slot.value.whole
-                if layout.bears(slot.value) and is_own:
+                if layout.bears(slot.value) and is_own and not _is_one_row(slot):
                     self.by_value.setdefault(identity(slot.value), slot)
                 if type(slot.value) is Node:
                     slot.substitutes = layout.substitutes.get(slot.value, frozenset())
@@ -178,6 +178,21 @@ class SlotFinder:
         ):
             return name
         return None
+
+
+def _is_one_row(slot: Slot) -> bool:
+    """One container stands for all those that a loop makes, so another pick from them is not known to be this one."""
+    row, stores = slot.value, slot.cell.stores if slot.cell else []
+    picks = [
+        each.at
+        for each in stores
+        if each.value is row and type(getattr(each.at.statement, "value", 0)) is ast.Subscript
+    ]
+    if not picks or not isinstance(row, Container):
+        return False
+    return bool(
+        _comprehensions(row.born.statement) - _comprehensions(row.syntax) or row.born.loops() - picks[0].loops()
+    )
 
 
 def has_other_owners(load: Load) -> bool:

@@ -108,9 +108,11 @@ def _taken_branch(module: Module, node: ast.AST) -> list[ast.stmt] | None:
             is_fallback = any(isinstance(line, ast.Import) for line in handler.body)
             return body if is_fallback and all(map(_is_switch, rest)) else None
         case ast.Try([ast.ImportFrom(), *_] as body, [handler], [], []) if tried := _imported(body):
-            if all(each.symbol for each in tried):
-                return body if not all(tfapi.exists_in_tf2(each.spelling) for each in tried) else None
             fallback = _imported(handler.body)
+            if all(
+                each.symbol or (each.is_module and fallback and tfapi.exists_in_tf2(each.spelling)) for each in tried
+            ):
+                return body if not all(tfapi.exists_in_tf2(each.spelling) for each in tried + fallback) else None
             return handler.body if fallback and all(each.symbol for each in fallback) else None
         case ast.Try(body, [handler], [], []) if _catches_a_missing_name(handler) and all(
             isinstance(s, ast.Assign | ast.Return | ast.Expr) for s in body
