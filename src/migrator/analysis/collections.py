@@ -135,6 +135,8 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
         if isinstance(option, Sequence) and option.items.exact and not starred:
             if len(option.items.values) == len(targets):
                 rows.append(_fields(option))
+        elif isinstance(option, Sequence) and option.items.exact and len(option.items.values) >= len(targets):
+            rows.append(_around_the_star(_fields(option), targets))
         elif option is not NONE:
             machine.may_skip(option if len(targets) > 1 else NONE)  # Any of the names may be any member.
             rows.append([_told_apart(machine, option, element_of(machine, option, syntax), syntax) for _ in targets])
@@ -143,6 +145,12 @@ def unpack(machine: Machine, value: Value, targets: list[ast.expr], syntax: ast.
         machine.sequence([column], syntax, exact=False) if isinstance(target, ast.Starred) else column
         for target, column in zip(targets, columns, strict=True)
     ]
+
+
+def _around_the_star(members: list[Value], targets: list[ast.expr]) -> list[Value]:
+    start = [type(target) for target in targets].index(ast.Starred)
+    end = len(members) - len(targets[start + 1 :])
+    return [*members[:start], pick(members[start:end]), *members[end:]]
 
 
 def acts_together(members: Sequence) -> bool:

@@ -42,11 +42,11 @@ class SlotFinder:
             for slot in unit.outputs.values():
                 # A member of a structure may have no other name.
                 is_own = not isinstance(slot.value, Node) or slot.value.time >= unit.start or slot.value.whole
-                if layout.bears(slot.value) and is_own and not _is_one_row(slot):
+                if layout.bears(slot.value) and is_own and not _is_one_member(layout, slot):
                     self.by_value.setdefault(identity(slot.value), slot)
                 if type(slot.value) is Node:
                     slot.substitutes = layout.substitutes.get(slot.value, frozenset())
-                    if not is_own and self._may_go_by_an_alias(slot.value):
+                    if not is_own and self._may_go_by_an_alias(slot.value) and not _is_one_member(layout, slot):
                         self.by_value.setdefault(identity(slot.value), slot)
 
     def _may_go_by_an_alias(self, node: Node) -> bool:
@@ -65,7 +65,7 @@ class SlotFinder:
         level = self.layout.level(load.at)
         writers = [writer for writer in writers if writer.time < level.start or self.layout.is_open(level)]
         units = list(dict.fromkeys(self.unit_of(writer.at, writer.time) for writer in writers))
-        if units and (last := units[-1]) and not has_other_owners(load):
+        if units and (last := self.unit_of(writers[-1].at, writers[-1].time)) and not has_other_owners(load):
             slot = next((output for output in last.outputs.values() if output.cell is load.cell), None)
             if slot and (len(units) == 1 or self._dominates(last, load) or self._merge(units)):
                 # Two names for one fed tensor have to be one parameter.
@@ -180,19 +180,24 @@ class SlotFinder:
         return None
 
 
-def _is_one_row(slot: Slot) -> bool:
-    """One container stands for all those that a loop makes, so another pick from them is not known to be this one."""
-    row, stores = slot.value, slot.cell.stores if slot.cell else []
-    picks = [
-        each.at
-        for each in stores
-        if each.value is row and type(getattr(each.at.statement, "value", 0)) is ast.Subscript
-    ]
-    if not picks or not isinstance(row, Container):
+def _is_one_member(layout: Layout, slot: Slot) -> bool:
+    """One value stands for all those that a loop makes, so another pick from them is not known to be this one."""
+    member = slot.value
+    own = [each for each in (slot.cell.stores if slot.cell else ()) if slot.unit and each.time < slot.unit.end]
+    if own and type(own[-1].at.statement) is ast.For:
+        return True
+    picks = [each.at for each in own if each.value is member and _is_picked(each)]
+    born = member.born if isinstance(member, Container | Object) else None
+    if not picks or not born:
         return False
-    return bool(
-        _comprehensions(row.born.statement) - _comprehensions(row.syntax) or row.born.loops() - picks[0].loops()
-    )
+    if type(member) is Object and sum(each.value is member and _is_picked(each) for each in layout.trace.writes) < 2:
+        return False
+    inner = _comprehensions(member.syntax) if isinstance(member, Container) else set()
+    return bool(_comprehensions(born.statement) - inner or born.loops() - picks[0].loops())
+
+
+def _is_picked(store: Store) -> bool:
+    return type(getattr(store.at.statement, "value", None)) is ast.Subscript
 
 
 def has_other_owners(load: Load) -> bool:

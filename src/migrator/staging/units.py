@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Collection
 
-from migrator.analysis.syntax import last_word, path_root, text_of
+from migrator.analysis.syntax import last_word, names_in, path_root, text_of
 from migrator.analysis.trace import Blocker, Occurrence, Source, Store
 from migrator.analysis.values import Const, Function, Kind, Node, Sequence, Table, options
 from migrator.project.trees import nodes_under, parents_in
@@ -90,6 +90,9 @@ def _is_output(layout: Layout, unit: Unit, store: Store) -> bool:
         or not any(layout.bears(other.value) for other in store.cell.stores)
     ):
         return False
+    loops = (at.statement for at in store.at.enclosing() if at.start >= unit.start)
+    if any(type(loop) is ast.For and root.id in names_in(loop.target) for loop in loops):
+        return False  # Each pass sets the attribute of another object.
     owner = store.cell.owner
     if isinstance(owner, Sequence) or (
         isinstance(owner, Table) and not isinstance(getattr(store.syntax, "slice", None), ast.Constant)

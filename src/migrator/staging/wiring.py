@@ -223,9 +223,21 @@ class Wiring:
         return text
 
     def _hand_thing_down(self, thing: Thing, view: View, key: Hashable, blame: Occurrence) -> str:
-        return self.hand_down(
+        parameter = self.hand_down(
             view.frame, key, thing.name, lambda frame: self.direct(thing, View(frame, view.time)), blame
         )
+        if not view.as_method:
+            return parameter
+        # A new method doesn't see the parameters of the one that it came from.
+        caller = view.frame.caller
+        own = [at for at in (caller.children if caller else ()) if at.frame is view.frame]
+        first = next(
+            (at for at in own if not (type(at.statement) is ast.Expr and type(at.statement.value) is ast.Constant)),
+            None,
+        )
+        if first is None or isinstance(first.statement, ast.Return) or not self.can_own(view.frame):
+            raise cannot_split(blame, blame.statement, f"`{thing.name}` can't be handed to a method that runs it later")
+        return f"{self_name(view.frame)}.{self.on_self(Thing(parameter, view.frame, first)).name}"
 
     def on_self(self, thing: Thing) -> Thing:
         """Also keeps a local of a method on its `self`."""
