@@ -134,6 +134,8 @@ class KerasUpgrade:
         member = KERAS.sub("", self._paths.get(call.func, ""), 1)
         kind = "models" if member.rpartition(".")[2] == "Model" else member.partition(".")[0]
         self._rename_keywords(call, self._known["keywords"].get(member) or self._known["keywords"].get(kind, {}))
+        if type(call.func) is ast.Subscript and (decay := argument(call, -1, "decay")) and self._lists_optimizers():
+            self._block(decay, "Keras 3 ignores `decay`", "Call the optimizer's class by its name.")
         for keyword in call.keywords:
             value = getattr(keyword.value, "value", ...) if isinstance(keyword.value, ast.Constant) else ...
             if kind == "optimizers" and (keyword.arg, value) in (("decay", 0), ("epsilon", None)):
@@ -141,6 +143,10 @@ class KerasUpgrade:
                 self._editor.drop(call, keyword)
             elif kind == "optimizers" and keyword.arg in ("decay", "schedule_decay"):
                 self._decay_as_schedule(call, keyword)
+
+    def _lists_optimizers(self) -> bool:
+        parents = parents_in(self.module.tree)
+        return any(".optimizers." in name and type(parents[node]) is ast.Dict for node, name in self._paths.items())
 
     def _decay_as_schedule(self, call: ast.Call, decay: ast.keyword) -> None:
         rate = argument(call, 0, "learning_rate") or argument(call, -1, "lr")

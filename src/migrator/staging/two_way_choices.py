@@ -65,4 +65,5 @@ def _replace(editor: Editor, cell: Cell, reads: list[Load], first: str, second: 
             outcome = f"not ({test})" if sides[1] else test if type(value.test) is ast.Compare else f"bool({test})"
         editor.replace(statement, f"{flag} = {outcome}")
     for load in reads:
-        editor.replace(load.syntax, f"{first} if {flag} else {second}")
+        choice = f"{first} if {flag} else {second}"
+        editor.replace(load.syntax, f"({choice})" if isinstance(load.user, ast.Attribute) else choice)
