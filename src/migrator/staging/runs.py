@@ -22,6 +22,7 @@ from migrator.analysis.values import (
 )
 from migrator.project.trees import parents_in
 from migrator.staging.certainty import Certainty
+from migrator.staging.chosen_runs import require_one_step_per_choice, without_first_choices
 from migrator.staging.early_inputs import request_feeds_first, request_inputs_first
 from migrator.staging.effects import check_effects, is_update
 from migrator.staging.fed_gradients import passed_by_gradients
@@ -44,47 +45,19 @@ from migrator.staging.variation import of_rival_models
 def find_runs(links: Links) -> list[Run]:
     require_no_stale_structures(links.layout)
     runs = [run for site in links.layout.trace.sites for run in _runs_at(links, site)]
-    runs = _without_first_choices(runs)
+    runs = without_first_choices(runs)
     links.finish()
     _keep_models_in_place(links)
     _mark_late(links)
     for run in runs:
         _close(links, run)
-    _require_one_step_per_choice(runs)
+    require_one_step_per_choice(runs)
     for run in runs:
         check_effects(links, run)
         require_no_later_removals(links, run)
         require_no_carried_fetches(links, run)
         require_no_change_in_a_fetch(links, run)
     return runs
-
-
-def _without_first_choices(runs: list[Run]) -> list[Run]:
-    """A loop that switches its fetch knows it at the first pass. The choice at the later ones covers that pass too."""
-    chosen = {(run.site.syntax, run.site.frame, frozenset(run.fetched)) for run in runs if run.selector}
-    if not chosen:
-        return runs
-    return [
-        run for run in runs if run.selector or (run.site.syntax, run.site.frame, frozenset(run.fetched)) not in chosen
-    ]
-
-
-def _require_one_step_per_choice(runs: list[Run]) -> None:
-    """A step takes the name of the tensor that may be chosen, so all runs that choose it have to be alike."""
-    shapes: dict[Slot, object] = {}
-    for run in (run for run in runs if run.selector):
-        assert run.selector
-        is_unread = type(parents_in(run.site.frame.module.tree)[run.site.syntax]) is ast.Expr
-        layout = [None if run.selector in code.inputs.values() else fetch.nodes for fetch, code in run.items]
-        shape = (
-            layout,
-            run.parameters,
-            type(run.site.fetch) if layout[1:] else run.site.fetch is run.items[0][0].syntax,
-            is_unread,
-        )
-        if shapes.setdefault(run.selector, shape) != shape:
-            message = "what is chosen here at run time is also fetched by a run of another kind"
-            raise cannot_split(run.site.at, run.site.syntax, message, "Choose between whole runs with an `if`.")
 
 
 def _keep_models_in_place(links: Links) -> None:
