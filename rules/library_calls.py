@@ -48,8 +48,8 @@ def apply(rewrite: Rewrite) -> None:
 
 def _starred_path(module: Module, callee: ast.expr) -> str:
     """`from numpy import *` hides Python's `sum`."""
-    is_sum = dotted_name(callee) == "sum" and not binders_of(module.tree, "sum")
-    return "numpy.sum" if is_sum and "from numpy import *" in module.text else ""
+    is_sum = dotted_name(callee) == "sum" and "from numpy import *" in module.text
+    return "numpy.sum" if is_sum and not binders_of(module.tree, "sum") else ""
 
 
 def _by_the_tables(rewrite: Rewrite, module: Module, call: ast.Call, function: str) -> None:

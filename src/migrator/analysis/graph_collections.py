@@ -80,8 +80,11 @@ def _seen_by_unused_code(machine: Machine, cells: list[Cell]) -> list[Cell]:
     One that makes its own inputs and members is another way to run the script: `train()`, where it now calls `test()`.
     """
     root = machine.at.ancestry()[-1]
-    made = (node for node in machine.trace.of_kind(Kind.PLACEHOLDER) if node.time >= root.start)
-    stands_alone = root.speculative and any(made) and any(cell.born >= root.start for cell in cells)
+    stands_alone = (
+        root.speculative
+        and any(cell.born >= root.start for cell in cells)
+        and any(node for node in machine.trace.of_kind(Kind.PLACEHOLDER) if node.time >= root.start)
+    )
     return [
         cell
         for cell in cells

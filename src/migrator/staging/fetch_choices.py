@@ -24,11 +24,11 @@ from migrator.analysis.syntax import (
     text_of,
     words,
 )
-from migrator.edits.editor import Editor, dedent, indent
+from migrator.edits.editor import Editor, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
 from migrator.staging.inlining import first_run, may_change, statements_with_runs
-from migrator.staging.preparation import fresh_name, put_before, reparsed
+from migrator.staging.preparation import fresh_name, put_before, reparsed, statement_with
 
 MAX_CONDITIONS = 2
 ONLY_LOOKING = words("len int float str range min max print")
@@ -54,11 +54,6 @@ def _mentions(editor: Editor, statement: ast.stmt, name: str) -> int:
 def _is_inert(editor: Editor, expression: ast.expr) -> bool:
     """Whether it makes no difference when this is evaluated."""
     return not has_call(expression) or bool(NO_OP.fullmatch(editor.original(expression)))
-
-
-def _with(editor: Editor, statement: ast.stmt, part: ast.expr, text: str) -> str:
-    (start, end), (cut, resume) = editor.span(statement), editor.span(part)
-    return dedent(editor.text[start:cut] + text + editor.text[resume:end], editor.indentation(statement))
 
 
 def _condition(editor: Editor, test: ast.expr) -> str:
@@ -215,7 +210,7 @@ def _can_wait(editor: Editor, parts: list[ast.expr], passed: list[ast.stmt]) -> 
 
 def _cases(editor: Editor, statement: ast.stmt, fetch: ast.expr, literal: str, growths: list[_Growth]) -> str:
     if not growths:
-        return _with(editor, statement, fetch, literal)
+        return statement_with(editor, statement, fetch, literal)
     growth, *rest = growths
 
     def grown(added: dict[ast.stmt, list[str]]) -> str:
@@ -234,7 +229,7 @@ def _split_conditional(editor: Editor, statement: ast.stmt, fetch: ast.expr) -> 
         if isinstance(choice, ast.IfExp) and not has_call(choice.test):
             sides = [choice.body, choice.orelse]
             if all(_is_inert(editor, side) for side in sides):
-                taken, otherwise = (_with(editor, statement, member, editor.original(side)) for side in sides)
+                taken, otherwise = (statement_with(editor, statement, member, editor.original(side)) for side in sides)
                 _replace(editor, statement, _branches(editor, choice.test, taken, otherwise), absorbed)
                 return
 

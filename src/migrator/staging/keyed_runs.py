@@ -11,11 +11,11 @@ from migrator.analysis.programs import Program
 from migrator.analysis.syntax import dotted_name, has_call, text_of
 from migrator.analysis.trace import Frame, Load, Trace
 from migrator.analysis.values import Const, Container, Sequence, Table, nodes_in
-from migrator.edits.editor import Editor, dedent, indent
+from migrator.edits.editor import Editor, indent
 from migrator.project.trees import nodes_under
 from migrator.staging.inlining import RUNNING
 from migrator.staging.normal_form import rearranged
-from migrator.staging.preparation import can_hoist, reparsed
+from migrator.staging.preparation import can_hoist, reparsed, statement_with
 
 MAX_KEYS = 4
 
@@ -84,10 +84,9 @@ def _sees_alike(frame: Frame, reads: list[Load]) -> bool:
 
 
 def _spell_out(editor: Editor, statement: ast.stmt, pick: ast.Subscript, entries: dict[object, str]) -> None:
-    (start, end), (cut, resume) = editor.span(statement), editor.span(pick)
     name, margin, lines = editor.original(pick.slice), editor.indentation(statement), list[str]()
     for key, entry in entries.items():
-        run = dedent(editor.text[start:cut] + entry + editor.text[resume:end], margin)
+        run = statement_with(editor, statement, pick, entry)
         lines += [f"{'elif' if lines else 'if'} {name} == {key!r}:", indent(run, editor.step)]
     lines += ["else:", f"{editor.step}raise {'IndexError' if 0 in entries else 'KeyError'}({name})"]
     editor.replace(statement, indent("\n".join(lines), margin).lstrip())

@@ -368,3 +368,9 @@ def _separated(editor: Editor, statements: list[ast.stmt]) -> Module:
                 gap_start = editor.span(previous)[1] if previous else len(editor.text[:start].rstrip())
                 editor.replace_span(gap_start, start + 1, f"\n{prefix}{editor.text[start]}")
     return reparsed(editor)
+
+
+def statement_with(editor: Editor, statement: ast.stmt, part: ast.expr, text: str) -> str:
+    """The statement without its indentation, and with the text in place of one part."""
+    (start, end), (cut, resume) = editor.span(statement), editor.span(part)
+    return dedent(editor.text[start:cut] + text + editor.text[resume:end], editor.indentation(statement))

@@ -87,9 +87,9 @@ def _needs_slots(trace: Trace, listed: Node, keepers: list[Node]) -> bool:
 
 def _is_computed_with(trace: Trace, listed: Node) -> bool:
     """Whether each member is fetched, or clipped or the like. Pairing two lists drops the slots of one."""
-    users = (node for node in trace.of_kind(Kind.TENSOR, Kind.OPERATION) if listed in node.inputs)
     if any(listed in fetch.nodes for site in trace.sites for fetch in site.fetches):
         return True
+    users = (node for node in trace.of_kind(Kind.TENSOR, Kind.OPERATION) if listed in node.inputs)
     if all(node.name in ONLY_DIFFERENTIATE for node in users):
         return False
     sources = (ancestors([node]) for node in trace.nodes if node.name == "assign" and node.time > listed.time)
