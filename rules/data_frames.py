@@ -5,7 +5,7 @@ import re
 from itertools import dropwhile, takewhile
 
 from migrator.analysis.data_frames import Labelled, is_mask, labelled
-from migrator.analysis.syntax import argument, has_call, imported_names, imported_path, last_word, words
+from migrator.analysis.syntax import argument, has_call, imported_names, imported_path, last_word, names_in, words
 from migrator.analysis.values import Sequence, Table
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -29,6 +29,7 @@ def apply(rewrite: Rewrite) -> None:
             _keep_text_as_objects(rewrite, module, pandas)
         for call in nodes_of(module.tree, ast.Call):
             _reduce_per_column(rewrite, module, call)
+            _pass_over_text(rewrite, module, call)
             if pandas:
                 _replace_removed(rewrite, module, call, pandas)
         for item in nodes_of(module.tree, ast.Subscript):
@@ -36,13 +37,9 @@ def apply(rewrite: Rewrite) -> None:
 
 
 def _keep_text_as_objects(rewrite: Rewrite, module: Module, pandas: str) -> None:
-    start = [*dropwhile(lambda line: not _imports(line, pandas), module.tree.body)]
+    start = [*dropwhile(lambda line: type(line) is not ast.Import or pandas not in names_in(line), module.tree.body)]
     if imports := [*takewhile(lambda line: isinstance(line, ast.Import | ast.ImportFrom), start)]:
         rewrite.editor(module).change(imports[-1]).after.append(f'{pandas}.set_option("future.infer_string", False)')
-
-
-def _imports(statement: ast.stmt, name: str) -> bool:
-    return isinstance(statement, ast.Import) and any((each.asname or each.name) == name for each in statement.names)
 
 
 def _add_axis_to_values(rewrite: Rewrite, module: Module, item: ast.Subscript) -> None:
@@ -101,16 +98,19 @@ def _is_a_column(rewrite: Rewrite, module: Module, column: ast.expr) -> bool:
 
 
 def _reduce_per_column(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
-    """NumPy's reductions gave a value for each column of a frame, and the frame's own passed over text."""
+    """NumPy's reductions gave a value for each column of a frame."""
     is_whole = len(call.args) == 1 and not argument(call, 1, "axis")
     is_reduction = is_whole and imported_path(module.tree, call.func) in PER_COLUMN
-    user = parents_in(module.tree)[call]
-    if last_word(user) == "fillna" and isinstance(call.func, ast.Attribute):
-        is_bare = call.func.attr in ("mean", "median") and not call.args and not call.keywords
-        if is_bare and labelled(module.tree, call.func.value) is Labelled.FRAME:
-            rewrite.editor(module).append(call, "numeric_only=True")
     if is_reduction and labelled(module.tree, call.args[0]) is Labelled.FRAME:
         rewrite.editor(module).append(call, "axis=0")
+
+
+def _pass_over_text(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
+    """In `frame.fillna(frame.mean())`, the mean left out the columns of text."""
+    match call:
+        case ast.Call(ast.Attribute(frame, "mean" | "median"), [], []):
+            if last_word(parents_in(module.tree)[call]) == "fillna" and labelled(module.tree, frame) is Labelled.FRAME:
+                rewrite.editor(module).append(call, "numeric_only=True")
 
 
 def _replace_removed(rewrite: Rewrite, module: Module, call: ast.Call, pandas: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.keras_predictions import class_predictions, probability_predictions
-from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_path, last_word, names_bound_by
+from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_path, last_word, names_in
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -159,7 +159,7 @@ class KerasUpgrade:
         else:
             package = self._present_name(self._paths[call.func], call).rpartition(".")[0]
             line = f"from {package}.schedules import {schedule}"
-            source = next(each for each in imports_in(self.module.tree) if _binds(each, last_word(call)))
+            source = next(each for each in imports_in(self.module.tree) if last_word(call) in names_in(each))
             if line not in editor.change(source).after:
                 editor.change(source).after.append(line)
         self.uses["decay="] = decay
@@ -255,10 +255,6 @@ def left_to_default(call: ast.Call, member: str) -> Iterator[str]:
     for parameter, (position, _) in table("keras_2.toml")["defaults"].get(member, {}).items():
         if not argument(call, position, parameter) and not (parameter == "learning_rate" and argument(call, -1, "lr")):
             yield parameter
-
-
-def _binds(statement: ast.Import | ast.ImportFrom, name: str) -> bool:
-    return any(name in names_bound_by(alias) for alias in statement.names)
 
 
 def _is_under(name: str, module: str) -> bool:

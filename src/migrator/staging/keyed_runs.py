@@ -25,11 +25,12 @@ def with_one_run_per_key(program: Program, trace: Trace) -> Program | None:
     editors = {module: Editor(module) for module in program.active}
     for statement, site in {site.at.statement: site for site in trace.sites if not site.stage}.items():
         editor = editors.get(site.at.module)
-        picks = [node for node in nodes_under(site.fetch) if type(node) is ast.Subscript and _keys_for(trace, node)]
+        lookups = (node for node in nodes_under(site.fetch) if type(node) is ast.Subscript)
+        picks = [(lookup, keys) for lookup in lookups if (keys := _keys_for(trace, lookup))]
         is_plain = len(picks) == 1 and isinstance(statement, RUNNING) and site.fetch in nodes_under(statement)
-        if editor and is_plain and editor.owns_lines(statement) and can_hoist(editor.module, picks[0]):
-            entries = {key: _entry(trace, editor, picks[0], key) for key in _keys_for(trace, picks[0])}
-            _spell_out(editor, statement, picks[0], entries)
+        for pick, keys in picks if is_plain else ():
+            if editor and editor.owns_lines(statement) and can_hoist(editor.module, pick):
+                _spell_out(editor, statement, pick, {key: _entry(trace, editor, pick, key) for key in keys})
     changed = program.with_modules(map(reparsed, editors.values()))
     return None if changed is program else rearranged(changed)
 

@@ -12,7 +12,7 @@ from migrator.project.trees import children, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
 from migrator.staging.version_numbers import SPELLINGS, outcomes_of
 
-PROBES_VERSION = ("try:", "hasattr(", "dir(", *SPELLINGS)
+PROBES_VERSION = ("try:", "hasattr(", "in dir(", *SPELLINGS)
 CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
 
 
