@@ -5,12 +5,14 @@ import re
 from functools import partial
 
 from migrator import bundle, tfapi
+from migrator.analysis.gradient_paths import is_differentiated_twice, takes_no_gradient
 from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set, position_of
 from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names, words
 from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Function, Node, Partial, Sequence, Value, ancestors
+from migrator.analysis.values import Function, Node, Partial, Sequence, Value
 from migrator.edits import lists
+from migrator.edits.editor import Editor
 from migrator.project.trees import parents_in
 from migrator.staging.rewrite import Rewrite
 
@@ -26,6 +28,7 @@ COMPILED = words(
     "keras.metrics.binary_accuracy keras.backend.binary_crossentropy keras.backend.categorical_crossentropy "
     "keras.backend.sparse_categorical_crossentropy"
 )
+STOPS_AT_LABELS = "nn.softmax_cross_entropy_with_logits"
 KEYWORD = re.compile(r"\w+( *= *)")
 COMPLEMENTED_TWICE = re.compile(r"^(rate *= *)1 - \(1\.?0? ?- ?([\w.\[\]'\"]+)\)$")
 SCHEDULE = re.compile(r"train\.(\w+_decay\w*|piecewise_constant\w*)")
@@ -204,12 +207,14 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
             raise no_equal(mention, call)
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
-    if symbol.name == "nn.moments" and _is_differentiated_twice(rewrite, call):
+    if symbol.name == "nn.moments" and is_differentiated_twice(rewrite.trace, call):
         editor.replace(call.func, rewrite.piece(module, "moments"))
         return
     if symbol.name == "constant" and symbol.piece and _shapes_a_named_list(rewrite, call):
         editor.replace(call.func, rewrite.piece(module, symbol.piece))
         return
+    if symbol.name == STOPS_AT_LABELS and takes_no_gradient(rewrite.trace, argument(call, 1, "labels")):
+        symbol = tfapi.lookup(f"{STOPS_AT_LABELS}_v2") or symbol
     changed = tfapi.rewrite_call(symbol, positional, keywords, has_starred(call))
     if changed is None:
         raise no_equal(mention, call if symbol.target or symbol.piece else None)
@@ -226,7 +231,7 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         tf = rewrite.tf(module) if any(tfapi.TF_ALIAS in text for _, text in changed.arguments) else ""
         found, opening = lists.members(editor, call)
         start, end = (found[0][1], found[-1][2]) if found else (opening - 1, opening)
-        editor.replace_span(start, end, partial(_arguments, rewrite, mention, call, tf))
+        editor.replace_span(start, end, partial(_arguments, editor, symbol, call, tf))
 
 
 def _ask_device_function(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
@@ -276,14 +281,6 @@ def _has_no_rank(value: Value) -> bool:
     return False
 
 
-def _is_differentiated_twice(rewrite: Rewrite, call: ast.Call) -> bool:
-    takers = [node for node in rewrite.trace.nodes if node.name in ("gradients", "minimize")]
-    inner = [
-        node for node in ancestors(given for taker in takers for given in taker.inputs) if node.name == "gradients"
-    ]
-    return any(node.syntax is call for node in ancestors(inner))
-
-
 def _shapes_a_named_list(rewrite: Rewrite, call: ast.Call) -> bool:
     """The call's text doesn't show whether such a list fills the shape."""
     values = argument(call, 0, "value")
@@ -292,10 +289,7 @@ def _shapes_a_named_list(rewrite: Rewrite, call: ast.Call) -> bool:
     )
 
 
-def _arguments(rewrite: Rewrite, mention: Mention, call: ast.Call, tf: str) -> str:
-    editor, symbol = rewrite.editor(mention.module), mention.resolved.symbol
-    assert symbol
-
+def _arguments(editor: Editor, symbol: tfapi.Symbol, call: ast.Call, tf: str) -> str:
     def text(node: ast.expr) -> str:
         needs_brackets = isinstance(node, ast.Tuple | ast.NamedExpr | ast.Yield) and editor.original(node)[0] != "("
         return f"({editor.render(node)})" if needs_brackets else editor.render(node)
