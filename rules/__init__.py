@@ -48,6 +48,7 @@ ORDER = (
     "tensor_keys",
     "queue_runners",
     "erased_values",
+    "plain_initializers",
     "symbols",
     "random_restarts",
     "build_time_python",
