@@ -30,6 +30,7 @@ def apply(rewrite: Rewrite) -> None:
         for call in nodes_of(module.tree, ast.Call):
             _reduce_per_column(rewrite, module, call)
             _pass_over_text(rewrite, module, call)
+            _name_what_bad_lines_do(rewrite, module, call)
             if pandas:
                 _replace_removed(rewrite, module, call, pandas)
         for item in nodes_of(module.tree, ast.Subscript):
@@ -111,6 +112,18 @@ def _pass_over_text(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
         case ast.Call(ast.Attribute(frame, "mean" | "median"), [], []):
             if last_word(parents_in(module.tree)[call]) == "fillna" and labelled(module.tree, frame) is Labelled.FRAME:
                 rewrite.editor(module).append(call, "numeric_only=True")
+
+
+def _name_what_bad_lines_do(rewrite: Rewrite, module: Module, call: ast.Call) -> None:
+    """One keyword now stands for two flags, which were both on by default."""
+    flags = [each for each in call.keywords if each.arg in ("error_bad_lines", "warn_bad_lines")]
+    is_on = {each.arg: each.value.value for each in flags if type(each.value) is ast.Constant}
+    if flags and len(is_on) == len(flags) and imported_path(module.tree, call.func).startswith("pandas."):
+        lenient = "warn" if is_on.get("warn_bad_lines", True) else "skip"
+        editor = rewrite.editor(module)
+        editor.replace(flags[0], f'on_bad_lines="{"error" if is_on.get("error_bad_lines", True) else lenient}"')
+        for flag in flags[1:]:
+            editor.drop(call, flag)
 
 
 def _replace_removed(rewrite: Rewrite, module: Module, call: ast.Call, pandas: str) -> None:

@@ -195,9 +195,6 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
     if symbol is None:
         _value(rewrite, mention)
         return
-    if symbol.name == "app.run":
-        _app_run(rewrite, mention, call)
-        return
     if symbol.name == "device":
         _ask_device_function(rewrite, mention, call)
     positional = [editor.original(arg) for arg in call.args]
@@ -308,17 +305,3 @@ def _arguments(editor: Editor, symbol: tfapi.Symbol, call: ast.Call, tf: str) ->
     ]
     texts = [text and COMPLEMENTED_TWICE.sub(r"\1\2", text) for text in texts]
     return "(" * (not call.args and not call.keywords) + lists.joined(editor, call, texts)
-
-
-def _app_run(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
-    """absl refuses flags that it doesn't know, where TensorFlow's wrapper passed them on."""
-    module, editor = mention.module, rewrite.editor(mention.module)
-    if any(
-        "argv" in other.text.replace("main(argv", "").replace("unused_argv", "") or "argparse" in other.text
-        for other in rewrite.program.modules.values()
-    ):
-        editor.replace(call.func, rewrite.piece(module, "run_app"))
-    else:
-        editor.replace(call.func, rewrite.dotted(module, "absl.app.run"))
-    if not call.args and "main" not in (keyword.arg for keyword in call.keywords):
-        editor.append(call, "main=main" if call.keywords else "main")

@@ -42,6 +42,8 @@ def fixed(workspace, files):
         ("frame.drop(['day'], 1, inplace=True)", "frame.drop(['day'], axis=1, inplace=True)"),
         ("pd.concat([frame, frame], 1)", "pd.concat([frame, frame], axis=1)"),
         ("pd.read_csv('a', delim_whitespace=True)", "pd.read_csv('a', sep=r\"\\s+\")"),
+        ("pd.read_csv('a', error_bad_lines=False)", "pd.read_csv('a', on_bad_lines=\"warn\")"),
+        ("pd.read_csv('a', error_bad_lines=False, warn_bad_lines=False)", "pd.read_csv('a', on_bad_lines=\"skip\")"),
         ("frame.fillna(method='pad', inplace=True)", "frame.ffill(inplace=True)"),
         ("pd.get_dummies(frame)", 'pd.get_dummies(frame, dtype="uint8")'),
         ("frame.as_matrix()", "frame.to_numpy()"),

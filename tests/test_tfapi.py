@@ -71,7 +71,7 @@ def rewritten(source):
         ("train.NewCheckpointReader(path)", "checkpoint_reader(path)"),
         ("python.ops.math_ops.reduce_max(x)", "tf.reduce_max(x)"),
         ("python.util.nest.is_sequence(x)", "tf.nest.is_nested(x)"),
-        ("app.run()", "absl.app.run(main)"),
+        ("app.run()", "run_app()"),
         ("flags.DEFINE_string('a', 'b', 'c')", "absl.flags.DEFINE_string('a', 'b', 'c')"),
         ("logging.info('%d %d', 1, 2)", "absl.logging.info('%d %d', 1, 2)"),
         ("gfile.Exists(filename=p)", "tf.io.gfile.exists(path=p)"),

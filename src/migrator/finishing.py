@@ -12,6 +12,7 @@ from migrator.edits.dead_code import tidy_new_functions
 from migrator.edits.editor import Editor
 from migrator.edits.imports import tidy_imports
 from migrator.edits.lost_imports import without_lost_imports
+from migrator.edits.plain_forms import invert_emptied_branches
 from migrator.edits.wrapping import wrapped
 from migrator.project.imports import Imports
 from migrator.project.module import Module
@@ -40,6 +41,7 @@ def converted_texts(rewrite: Rewrite, original: Program, imports: Imports) -> di
         untidy = converted[module.path] = _parsed(before, text)
         require_none_lost(acting, module, untidy)
         tidy_new_functions(tidying := Editor(untidy), before)
+        invert_emptied_branches(tidying, before)
         text = tidy_imports(tidying, rewrite.needs[module], used_before, exports)
         if text != before.text:
             text = wrapped(text, before.text, rewrite.editor(module).step)

@@ -1,5 +1,6 @@
 """The pieces around a program's steps: initializers, readers' keys, iterator handles, flags and devices."""
 
+import os
 import sys
 
 import pytest
@@ -84,10 +85,17 @@ def test_a_plain_value_in_the_place_of_a_spec_is_passed_on():
     assert step(4) == step(4, None, 0.5) == step.with_inputs({x: 4, None: 1}) == (2, True)
 
 
+def test_memory_growth_leaves_the_gpus_unlisted(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.delattr(tf.config, "list_physical_devices")
+    support.configure_devices(allow_growth=True)
+    assert os.environ == {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+
+
 def test_late_device_settings_warn():
     tf.constant(0)
     with pytest.warns(UserWarning, match="too late"):
-        support.configure_devices(allow_growth=True, intra_op_threads=97)
+        support.configure_devices(intra_op_threads=97)
     assert tf.config.threading.get_intra_op_parallelism_threads() != 97
 
 

@@ -75,13 +75,20 @@ def read(machine: Machine, owner: Value, name: str, syntax: ast.expr) -> Value:
         machine.trace.chooses_models |= sum(type(each) is Object and each.cls is not None for each in owners) > 1
         value = known(machine.either(partial(_read, machine, option, name, syntax, cells) for option in owners))
         value = _without_absent(value)
-    if isinstance(value, External) and tensorflow.is_module(value):
+    if isinstance(value, External) and (tensorflow.is_module(value) or _is_passed_on(value, cells)):
         tensorflow.mention(machine, value, syntax)
     if name == "op" and value is owner:
         return value  # It stands for its tensor, whose read is already on record.
     for cell in cells[:-1]:
         machine.load(cell, syntax, value)
     return machine.load(cells[-1] if cells else None, syntax, value)
+
+
+def _is_passed_on(value: External, cells: list[Cell]) -> bool:
+    """Whether another module only imported this from TensorFlow. That import may go, so the use is renamed."""
+    writers = [writer for cell in cells for writer in cell.writers]
+    is_imported = bool(writers) and all(type(writer.syntax) is ast.alias for writer in writers)
+    return is_imported and tensorflow.owns(value.name) and not tensorflow.is_flags(value)
 
 
 @cache

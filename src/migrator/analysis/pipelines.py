@@ -254,8 +254,9 @@ def _read_together(roots: list[Node], results: list[Node]) -> bool:
 def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
     """Makes a source of a call whose whole result is computed from pipelines that the function itself opens."""
     sources = machine.trace.sources
+    is_in_sight = frame.direct or frame.call is frame.syntax  # Nothing calls an unused function in another way.
     if not (
-        machine.settings.fuse_returns and sources and sources[-1].time >= frame.start and frame.direct and frame.returns
+        machine.settings.fuse_returns and sources and sources[-1].time >= frame.start and is_in_sight and frame.returns
     ):
         return None
     for occurrence, value in frame.returns:
@@ -271,7 +272,9 @@ def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
             return None
         assert isinstance(occurrence.statement, ast.Return)
     returned = join(value for _, value in frame.returns)
-    source = _source(machine, "returned", frame.call or frame.syntax, returned)
+    source = _source(
+        machine, "returned", frame.call if frame.direct and frame.call else _unwritten_call(frame), returned
+    )
     if source is None:
         return None
     source.returned = returned
@@ -283,6 +286,10 @@ def returned_dataset(machine: Machine, frame: Frame) -> Value | None:
         source.sites.append(site)
         machine.trace.sites.append(site)
     return source.element
+
+
+def _unwritten_call(unused: Frame) -> ast.Call:
+    return ast.copy_location(ast.Call(ast.Name(getattr(unused.syntax, "name", ""), ast.Load()), [], []), unused.syntax)
 
 
 def dataset(machine: Machine, name: str, arguments: Arguments, syntax: ast.AST) -> Node:

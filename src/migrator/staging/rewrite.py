@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from migrator import tfapi
 from migrator.analysis.mentions import Mention, mentions
 from migrator.analysis.programs import Program
 from migrator.analysis.symbols import Resolved, canonical, resolve
@@ -25,7 +26,7 @@ from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.edits.imports import SUPPORT_MODULE, Needs
 from migrator.edits.spans import Text
 from migrator.project.module import Module
-from migrator.project.trees import imports_in, nodes_under
+from migrator.project.trees import imports_in, nodes_under, parents_in
 from migrator.staging.names import Names, first_free
 from migrator.staging.plan import Plan
 from migrator.staging.wiring import Wiring
@@ -81,11 +82,17 @@ class Rewrite:
     def piece(self, module: Module, name: str) -> str:
         """How the module refers to a piece of tf2_support.py."""
         self.pieces.add(name)
-        if name in self.names.everywhere or name in self._new_locals:
+        if (name in self.names.everywhere and not self._already_means(name)) or name in self._new_locals:
             self.needs[module].lines.add(f"import {SUPPORT_MODULE}")
             return f"{SUPPORT_MODULE}.{name}"
         self.needs[module].pieces.add(name)
         return name
+
+    def _already_means(self, piece: str) -> bool:
+        """Whether the author has this name only by importing what the piece stands for. Those imports go."""
+        trees = [module.tree for module in self.program.modules.values() if piece in names_in(module.tree)]
+        binders = [(parents_in(tree)[binder], binder) for tree in trees for binder in binders_of(tree, piece)]
+        return bool(binders) and all(_piece_imported_by(*binding) == piece for binding in binders)
 
     def builtin(self, module: Module, place: ast.AST, name: str) -> str:
         """How code at a place refers to a builtin, such as `iter`, whose name the author may have taken."""
@@ -201,6 +208,13 @@ class Rewrite:
     def options_of(self, syntax: ast.AST) -> list[Value]:
         """Every alternative of every value that the code had."""
         return [option for value in self.values(syntax) for option in options(value)]
+
+
+def _piece_imported_by(statement: ast.AST, binder: ast.AST) -> str | None:
+    match statement, binder:
+        case ast.ImportFrom(package, _, 0), ast.alias(name) if found := resolve(f"{package}.{name}"):
+            return found.symbol.piece if found.symbol and not tfapi.exists_in_tf2(found.spelling) else None
+    return None
 
 
 def _tensorflow_alias(module: Module) -> str | None:

@@ -207,8 +207,11 @@ def suggest_name(at: Occurrence, expression: ast.expr) -> str:
 
 def _misplaced(source: Source, layout: Layout) -> Hoist | None:
     statement = source.at.statement
-    if source.joined or (
-        isinstance(statement, ast.Assign) and statement.value is source.syntax and len(statement.targets) == 1
+    is_of_unused_function = source.at.parent is None
+    if (
+        source.joined
+        or is_of_unused_function
+        or (isinstance(statement, ast.Assign) and statement.value is source.syntax and len(statement.targets) == 1)
     ):
         return None
     passed_on = any(site.fetch is source.syntax and site.at is source.at and site.stage for site in layout.trace.sites)

@@ -3,17 +3,19 @@
 import ast
 import operator
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from migrator.analysis.syntax import binders_of, dotted_name, imported_path, last_word
-from migrator.project.trees import nodes_under, parents_in
+from migrator.project.trees import parents_in
 
 SPELLINGS = ("__version__", ".VERSION")
 VERSION = re.compile(r"(tf|tensorflow)(\.compat\.v1)?\.(__version__|(version\.)?VERSION)")
 OLD, NEW = "1.15.5", "2.22.0"
 FUNCTIONS: dict[str, Any] = {"int": int, "float": float, "str": str, "tuple": tuple, "list": list, "map": map}
 CLASSES = frozenset({"LooseVersion", "StrictVersion", "parse_version", "Version", "parse"})
-METHODS = frozenset({"split", "startswith", "join"})
+READERS = CLASSES | {"match", "search", "findall", "split"}
+FAILURES = (TypeError, ValueError, LookupError, RecursionError)
+METHODS = frozenset({"split", "rsplit", "partition", "rpartition", "startswith", "join", "find", "rfind", "replace"})
 COMPARISONS: dict[type[ast.cmpop], Any] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
@@ -36,9 +38,29 @@ def outcomes_of(tree: ast.Module, test: ast.expr) -> Outcomes | None:
     try:
         old, new = _Evaluation(tree, OLD), _Evaluation(tree, NEW)
         found = Outcomes(bool(old.value(test)), bool(new.value(test)))
-    except (TypeError, ValueError, LookupError, RecursionError):
+    except FAILURES:
         return None
     return found if old.has_asked else None
+
+
+def is_taken_apart(tree: ast.Module, code: ast.AST) -> bool:
+    """Whether this is the version's text, and is looked into rather than shown or kept."""
+    match parents_in(tree).get(code):
+        case ast.Subscript() | ast.Attribute() | ast.Compare():
+            pass
+        case ast.Call(callee) if last_word(callee) in READERS or _is_own(tree, callee):
+            pass
+        case _:
+            return False
+    try:
+        is_read = isinstance(code, ast.Name | ast.Attribute) and type(code.ctx) is ast.Load
+        return is_read and (asked := _Evaluation(tree, OLD)).value(cast(ast.expr, code)) == OLD and asked.has_asked
+    except FAILURES:
+        return False
+
+
+def _is_own(tree: ast.Module, callee: ast.expr) -> bool:
+    return type(callee) is ast.Name and ast.FunctionDef in map(type, binders_of(tree, callee.id))
 
 
 class _Evaluation:
@@ -55,7 +77,7 @@ class _Evaluation:
             case ast.Name("int"):
                 return int
             case ast.Name(name):
-                return self.value(self._definition(name))
+                return self._named(name)
             case ast.Tuple(items):
                 return tuple(map(self.value, items))
             case ast.Subscript(whole, ast.Slice(lower, upper, None)):
@@ -81,10 +103,16 @@ class _Evaluation:
     def _is_version(self, path: ast.AST) -> bool:
         return bool(VERSION.fullmatch(imported_path(self.tree, path) or dotted_name(path) or ""))
 
-    def _definition(self, name: str) -> ast.expr:
-        """Only a name for the version is followed. Any other is a setting, which its author may change."""
+    def _named(self, name: str) -> Any:
+        """Only a name that comes from the version is followed. Any other is a setting, which its author may change."""
         (binder,) = binders_of(self.tree, name)
-        match parents_in(self.tree)[binder]:
-            case ast.Assign([_], given) if any(map(self._is_version, nodes_under(given))):
-                return given
-        raise LookupError(name)
+        parents, inner = parents_in(self.tree), _Evaluation(self.tree, self.version)
+        match parents[binder], parents.get(parents[binder]):
+            case ast.Assign([_], given), _:
+                found = inner.value(given)
+            case ast.Tuple(targets), ast.Assign([_], given) if ast.Starred not in map(type, targets):
+                found = dict(zip(targets, inner.value(given), strict=True))[cast(ast.expr, binder)]
+        if not inner.has_asked:
+            raise LookupError(name)
+        self.has_asked = True
+        return found

@@ -10,7 +10,7 @@ from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_of, nodes_under
 from migrator.staging.preparation import reparsed
-from migrator.staging.version_numbers import SPELLINGS, outcomes_of
+from migrator.staging.version_numbers import OLD, SPELLINGS, is_taken_apart, outcomes_of
 
 PROBES_VERSION = ("try:", "hasattr(", "in dir(", *SPELLINGS)
 CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
@@ -64,7 +64,7 @@ def _asks_for_version(module: Module) -> bool:
 
 
 def _with_outcomes_of_tf1(module: Module) -> Module:
-    """The tests that are left, such as one beside a flag, keep the outcome that they had."""
+    """The tests that are left, such as one beside a flag, keep their outcome. Other readers get 1.15's text."""
     editor = Editor(module)
     pending: list[ast.AST] = [module.tree] if _asks_for_version(module) else []
     while pending:
@@ -79,6 +79,10 @@ def _with_outcomes_of_tf1(module: Module) -> Module:
             ):
                 if outcomes.on_tf1 != outcomes.on_tf2:
                     editor.replace(node, str(outcomes.on_tf1))
+            case ast.Name() | ast.Attribute() if is_taken_apart(module.tree, node):
+                editor.replace(node, f'"{OLD}"')
+            case ast.Call(ast.Name("print")):
+                pass
             case _:
                 pending += children(node)
     return reparsed(editor)

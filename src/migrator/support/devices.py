@@ -1,5 +1,6 @@
 """Memory and thread settings, which TensorFlow 2 keeps for the whole process."""
 
+import os
 import warnings
 from typing import Any, NamedTuple
 
@@ -12,20 +13,20 @@ def configure_devices(
     intra_op_threads: int | None = None,
     inter_op_threads: int | None = None,
 ) -> None:
-    """Call it before any tensor is made. After that it warns and changes nothing.
+    """Call it before any tensor is made. After that it changes nothing, and warns of the thread counts.
 
     TensorFlow 2 can't tell a GPU's size before it starts, so `memory_fraction` takes memory as needed, with no cap.
     """
+    if allow_growth or memory_fraction:
+        # Listing the GPUs would start CUDA, and the program may not have set CUDA_VISIBLE_DEVICES yet.
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     try:
         if intra_op_threads is not None:
             tf.config.threading.set_intra_op_parallelism_threads(intra_op_threads)
         if inter_op_threads is not None:
             tf.config.threading.set_inter_op_parallelism_threads(inter_op_threads)
-        if allow_growth or memory_fraction:
-            for gpu in tf.config.list_physical_devices("GPU"):
-                tf.config.experimental.set_memory_growth(gpu, True)
     except RuntimeError as error:
-        warnings.warn(f"The device settings came too late to apply: {error}", stacklevel=2)
+        warnings.warn(f"The thread settings came too late to apply: {error}", stacklevel=2)
 
 
 class LocalDevice(NamedTuple):

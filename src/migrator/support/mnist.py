@@ -16,7 +16,8 @@ def _alias_of(name: str) -> property:
 
 
 class MnistSplit:
-    def __init__(self, images: Any, labels: Any) -> None:
+    def __init__(self, images: Any, labels: Any, one_hot: bool = False) -> None:
+        self.one_hot = one_hot  # Of the fake labels.
         # Programs set these too, as to scale the images, so they keep TensorFlow 1's names.
         self._images, self._labels, self._num_examples = images, labels, len(images)
         self._epochs_completed = self._index_in_epoch = 0
@@ -33,6 +34,8 @@ class MnistSplit:
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
         """The next images and labels. A batch may straddle two epochs."""
+        if fake_data:
+            return [[1] * 784] * batch_size, [[1] + [0] * 9 if self.one_hot else 0] * batch_size
         if shuffle and self.epochs_completed == self._index_in_epoch == 0:
             self._shuffle()
         start, self._index_in_epoch = self._index_in_epoch, self._index_in_epoch + batch_size
@@ -91,9 +94,11 @@ def mnist_split(
     seed: int | None = None,
 ) -> MnistSplit:
     """Takes images of bytes. As the original did, it reseeds NumPy: from `seed`, or else from TensorFlow's."""
-    if fake_data:
-        raise NotImplementedError("fake_data is not supported")
     np.random.seed(_global_seed() if seed is None else seed)
+    if fake_data:
+        fake = MnistSplit(images, labels, one_hot)
+        fake.num_examples = 10000
+        return fake
     if reshape:
         images = images.reshape(len(images), images.shape[1] * images.shape[2])
     if tf.as_dtype(dtype) == tf.float32:
@@ -113,7 +118,7 @@ def read_data_sets(
 ) -> MnistSplits:
     """Reads the four files in `train_dir`, and downloads those that it lacks."""
     if fake_data:
-        raise NotImplementedError("fake_data is not supported")
+        return MnistSplits(*(mnist_split([], [], True, one_hot, seed=seed) for _ in MnistSplits._fields))
 
     def read(part: str) -> tuple[Any, Any]:
         images = _read_idx(os.fspath(train_dir), f"{part}-images-idx3-ubyte.gz", source_url)

@@ -73,12 +73,22 @@ def _for_section(sections: SectionWriter, section: Section, chain: Chain | None)
         # A name from further up in the section says less about it than the result and its source do.
         sourced = [f"{plain[0]}_from_{name}" for name in read if name != subjects[0]]
         count = len(telling) + len(used) or 1
-        return [*short(paired), *plain[:count], *short(sourced), *plain[count:]]
+        scoped = [f"{verb}_{name}" for name in _scope_names(last)]
+        return [*short(paired), *plain[:count], *short(scoped), *short(sourced), *plain[count:]]
     called = last.statement.value if isinstance(last.statement, ast.Expr) else None
     word = last_word(called).strip("_") if called else "attributes"
     if word in SUMMARIES:
         return ["record_summaries", *(f"record_{name}_summaries" for name in read)]
     return [f"{'run' if called else 'compute'}_{word}"]
+
+
+def _scope_names(unit: Unit) -> list[str]:
+    """What the author calls the scopes around a statement, innermost first."""
+    blocks = (at.statement for at in unit.at.enclosing() if isinstance(at.statement, ast.With))
+    calls = (item.context_expr for block in blocks for item in block.items)
+    given = (call.args[0] for call in calls if isinstance(call, ast.Call) and "scope" in last_word(call) and call.args)
+    words = (str(name.value).lower().replace("-", "_") for name in given if isinstance(name, ast.Constant))
+    return [word for word in words if word.isidentifier()]
 
 
 def _kept_attributes(sections: SectionWriter, units: list[Unit]) -> list[str]:

@@ -17,7 +17,7 @@ from migrator.analysis.values import (
     options_but_none,
 )
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.model import Run, Slot
+from migrator.staging.model import Run, Section, Slot
 from migrator.staging.requests import cannot_split
 from migrator.staging.wiring import Thing, View, self_name
 from migrator.writing.bodies import Body
@@ -172,6 +172,8 @@ class StepWriter:
     def _serves_every_activation(self, run: Run, call: Call) -> bool:
         """The decorator applies to every object or call that has the routine, so each needs its specs."""
         alike = (other for other in self.calls if other.site.syntax is run.site.syntax)
+        if call.routine is call.section and call.section.is_method and _takes_own_inputs(call.section):
+            return True
         return {other.units[-1].frame for other in alike if other.units} >= call.section.units.keys()
 
     def _dominates(self, earlier: Host, later: Host) -> bool:
@@ -266,6 +268,16 @@ class StepWriter:
             lambda f: finder.spec_path(slot, View(f, time)),
             run.site.at,
         )
+
+
+def _takes_own_inputs(section: Section) -> bool:
+    """Whether every object gives a section nothing but placeholders that it keeps under the same attributes."""
+    given = ((unit, key, slot) for unit in section.all_units for key, slot in unit.inputs.items())
+    return section.is_uniform and all(
+        type(slot.value) is Node and slot.value.kind is Kind.PLACEHOLDER and key.startswith(f"{self_name(unit.frame)}.")
+        for unit, key, slot in given
+        if slot.unit not in section.units[unit.frame]
+    )
 
 
 def _settled_at(store: Store, time: int) -> Occurrence:
