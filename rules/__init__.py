@@ -37,6 +37,7 @@ ORDER = (
     "keras_defaults",
     "fixed_switches",
     "session_runs",
+    "late_threads",
     "summary_tags",
     "placeholders",
     "dimensions",

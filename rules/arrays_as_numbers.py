@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from migrator.analysis.axes import axes_of
-from migrator.analysis.syntax import dotted_name, imported_path, last_word
+from migrator.analysis.syntax import argument, dotted_name, imported_path, last_word, scope_of
 from migrator.analysis.values import Object, Value, walk
-from migrator.project.trees import nodes_of
+from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.rewrite import Rewrite
 
 CONVERSION = re.compile(r"%[-+ #0-9.]*(.)")
@@ -15,8 +15,15 @@ TAKES_A_NUMBER = re.compile(r"float|int|math\.(exp|log\w*|sqrt|isnan|isinf|floor
 
 
 def apply(rewrite: Rewrite) -> None:
+    # The analysis does not enter these, and other programs may share them, so their callers convert the number.
+    inert = (module for path, module in rewrite.program.modules.items() if path in rewrite.program.inert)
+    takers = [taker for module in inert for taker in _parameters_put_in_cells(module.tree)]
     for module in rewrite.program.active if rewrite.trace.sites else ():
-        for number in [*_numbers_in(module.tree), *_put_in_cells(rewrite, module.tree)]:
+        for number in [
+            *_numbers_in(module.tree),
+            *_put_in_cells(rewrite, module.tree),
+            *_given_to(takers, module.tree),
+        ]:
             if axes_of(*rewrite.options_of(number)):
                 editor = rewrite.editor(module)
                 editor.replace(number, editor.filled(rewrite.piece(module, "as_number") + "({})", number))
@@ -41,10 +48,36 @@ def _put_in_cells(rewrite: Rewrite, tree: ast.Module) -> Iterator[ast.expr]:
 
 
 def _is_flat(array: Value) -> bool:
-    match array.born.statement if type(array) is Object and array.born else None:
+    return type(array) is Object and array.born is not None and _makes_flat(array.born.statement)
+
+
+def _makes_flat(statement: ast.stmt) -> bool:
+    match statement:
         case ast.Assign(value=ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty"), [size, *_])):
             return not isinstance(size, ast.Tuple | ast.List) and "shape" not in last_word(size)
     return False
+
+
+def _parameters_put_in_cells(tree: ast.Module) -> Iterator[tuple[str, int, str]]:
+    """Each function's name, with the place and name of a parameter that it only stores in a flat array."""
+    statements = nodes_of(tree, ast.Assign)
+    flat = {dotted_name(statement.targets[0]) for statement in statements if _makes_flat(statement)}
+    flat -= {None, *(dotted_name(statement.targets[0]) for statement in statements if not _makes_flat(statement))}
+    for statement in statements if flat else ():
+        match statement, scope_of(tree, statement):
+            case ast.Assign(
+                [ast.Subscript(array, ast.Name() | ast.Attribute())], ast.Name(name)
+            ), ast.FunctionDef() as f:
+                names = [each.arg for each in f.args.args if each.arg != "self"]
+                uses = [node for node in nodes_under(f) if type(node) is ast.Name and node.id == name]
+                if dotted_name(array) in flat and name in names and len(uses) == 1:
+                    yield f.name, names.index(name), name
+
+
+def _given_to(takers: list[tuple[str, int, str]], tree: ast.Module) -> set[ast.expr]:
+    calls = nodes_of(tree, ast.Call) if takers else ()
+    given = (argument(call, at, name) for call in calls for function, at, name in takers if function == last_word(call))
+    return set(filter(None, given))
 
 
 def _numbers_in(tree: ast.Module) -> Iterator[ast.expr]:

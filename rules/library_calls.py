@@ -84,6 +84,11 @@ def _by_hand(rewrite: Rewrite, module: Module, call: ast.Call, function: str) ->
             editor.replace(first, partial(_listed, editor, call, rewrite.builtin(module, call, "list")))
         case ast.GeneratorExp() if function == "numpy.sum" and len(call.args) == 1 and not call.keywords:
             rewrite.editor(module).replace(call.func, _builtin_sum(rewrite, module, call))
+    if function == "numpy.reshape":  # By position, its arguments mean the same on every release.
+        for keyword, parameter in zip(call.keywords, ("a", "newshape")[len(call.args) :], strict=False):
+            if keyword.arg != parameter:
+                break
+            rewrite.editor(module).replace(keyword, partial(rewrite.editor(module).render, keyword.value))
     # The array was a copy of the bytes, and so could be changed.
     if function == "numpy.fromstring" and isinstance(call.func, ast.Attribute) and not argument(call, 3, "sep"):
         editor = rewrite.editor(module)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 
 from migrator.analysis.syntax import (
     dotted_name,
@@ -54,7 +54,6 @@ def _meaning(trace: Trace, module: Module, path: ast.Attribute) -> str:
 
 
 def apply(rewrite: Rewrite) -> None:
-    _drop_old_keywords(rewrite)
     _drop_tflearn(rewrite)
     _sample_sequences(rewrite)
     sections = table("libraries.toml")
@@ -108,17 +107,6 @@ def _imports(editor: Editor, statement: ast.ImportFrom) -> str:
         by_module.setdefault(source, []).append(name if name == bound else f"{name} as {bound}")
     separator = f"\n{editor.indentation(statement)}" if editor.owns_lines(statement) else "; "
     return separator.join(f"from {source} import {', '.join(names)}" for source, names in by_module.items())
-
-
-def _drop_old_keywords(rewrite: Rewrite) -> None:
-    for syntax, (module, name) in rewrite.trace.symbols.items():
-        call = parents_in(module.tree).get(syntax) if name == "numpy.reshape" else None
-        if isinstance(call, ast.Call):
-            editor = rewrite.editor(module)
-            for keyword, parameter in zip(call.keywords, ("a", "newshape")[len(call.args) :], strict=False):
-                if keyword.arg != parameter:
-                    break
-                editor.replace(keyword, partial(editor.render, keyword.value))
 
 
 def _sample_sequences(rewrite: Rewrite) -> None:

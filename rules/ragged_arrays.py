@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from migrator.analysis.axes import axes_of
 from migrator.analysis.syntax import (
     argument,
+    assigned_value,
     dotted_name,
     imported_path,
     last_word,
@@ -15,7 +16,7 @@ from migrator.analysis.syntax import (
     statement_of,
     top_statement,
 )
-from migrator.analysis.values import Const, Object, Sequence, Value, is_opaque, walk
+from migrator.analysis.values import Const, Kind, Object, Sequence, Value, is_opaque, nodes_in, walk
 from migrator.edits.editor import TWO_BLANKS, Editor
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
@@ -48,7 +49,7 @@ def apply(rewrite: Rewrite) -> None:
             _use_own_function(rewrite.editor(module), calls)
     for module in active if rewrite.trace.sites else ():
         _join_numbers_and_rows(rewrite, module)
-        plain = _plainly_ragged(module)
+        plain = [*_plainly_ragged(module), *_with_a_row_per_variable(rewrite, module)]
         for call in nodes_of(module.tree, ast.Call) if mixed or plain else ():
             if call in plain or (_makes_array(module, call) and is_ragged(call.args[0])):
                 rewrite.editor(module).replace(call.func, rewrite.piece(module, "array_of_rows"))
@@ -83,6 +84,17 @@ def _plainly_ragged(module: Module) -> list[ast.Call]:
             case [ast.Name(name)] if pads and not _holds_numbers(scope_of(module.tree, call), name):
                 found.append(call)
     return found
+
+
+def _with_a_row_per_variable(rewrite: Rewrite, module: Module) -> Iterator[ast.Call]:
+    """Arrays of a model's weights or gradients, or of something for each of them."""
+    fetches = {site.syntax: site.fetch for site in rewrite.trace.sites if not site.stage}
+    for call in nodes_of(module.tree, ast.Call) if "array(" in module.text else ():
+        rows = assigned_value(module.tree, call.args[0]) if _makes_array(module, call) else call
+        listed = rows.generators[0].iter if isinstance(rows, ast.ListComp) else fetches.get(rows)
+        lists = (value for value in rewrite.options_of(listed) if type(value) is Sequence) if listed else ()
+        if any(node.kind is Kind.VARIABLE or node.name == "gradients" for each in lists for node in nodes_in(each)):
+            yield call
 
 
 def _holds_numbers(scope: ast.AST, name: str) -> bool:

@@ -10,7 +10,7 @@ from migrator.analysis.mentions import Mention, no_equal
 from migrator.analysis.symbols import canonical_set, position_of
 from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_names, words
 from migrator.analysis.trace import Blocker, Occurrence
-from migrator.analysis.values import Function, Node, Partial, Sequence, Value
+from migrator.analysis.values import NONE, Function, Node, Partial, Sequence, Value
 from migrator.edits import lists
 from migrator.edits.editor import Editor
 from migrator.project.trees import parents_in
@@ -199,6 +199,8 @@ def _call(rewrite: Rewrite, mention: Mention, call: ast.Call) -> None:
         _ask_device_function(rewrite, mention, call)
     positional = [editor.original(arg) for arg in call.args]
     keywords = {keyword.arg: editor.original(keyword.value) for keyword in call.keywords if keyword.arg}
+    if set(_given(rewrite, argument(call, -1, "partitioner"))) == {NONE} and not symbol.target:
+        keywords["partitioner"] = "None"  # A wrapper hands on its default. The piece refuses anything else.
     if _shards_by_remainder(rewrite, symbol.name, call):
         if not symbol.piece:
             raise no_equal(mention, call)

@@ -81,7 +81,8 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if isinstance(tensor.syntax, ast.Subscript) and len(tensor.inputs) == 1 and depth < MAX_DEPTH:
         return axes_after(tensor.syntax.slice, _tensor_axes(tensor.inputs[0], depth + 1))
     if tensor.name in ("reshape", "constant") and isinstance(tensor.syntax, ast.Call):
-        return int(bool(getattr(argument(tensor.syntax, tensor.name == "reshape", "shape"), "elts", ())))
+        shape = argument(tensor.syntax, 1 if tensor.name == "reshape" else 2, "shape")
+        return int(bool(getattr(shape or argument(tensor.syntax, 0, "value"), "elts", ())))
     if NEVER_SCALAR.fullmatch(tensor.name) or any(map(_keeps_axes, getattr(tensor.syntax, "keywords", ()))):
         return 1
     if left := axes_before(tensor.name, tensor.syntax):

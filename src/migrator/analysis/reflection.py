@@ -24,6 +24,7 @@ from migrator.analysis.values import (
     Const,
     External,
     Function,
+    Kind,
     Namespace,
     Object,
     Value,
@@ -94,7 +95,7 @@ def _is_task(name: str, member: Value) -> bool:
     return given is not None and not name.startswith("_") and len(given.args) - len(given.defaults) <= 1
 
 
-def _is_called(tree: ast.Module, lookup: ast.Call) -> bool:
+def _is_called(tree: ast.Module, lookup: ast.expr) -> bool:
     holders = {last_word(target) for target in getattr(parents_in(tree)[lookup], "targets", ())}
     return any(call.func is lookup or last_word(call.func) in holders for call in nodes_of(tree, ast.Call))
 
@@ -114,12 +115,19 @@ def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
         case ast.Subscript(slice=name):
             machine.evaluate(name)
             found = _matching(scope.cells, pattern_of(name, machine.value_of))
+            if _is_called(machine.frame.module.tree, user):
+                found = {name: value for name, value in found.items() if not _is_data(value)}
             is_tensor = [node for value in found.values() for node in nodes_in(value)]
         case _:
             is_tensor = [node for cell in scope.cells.values() for node in nodes_in(cell.value)]
     if is_tensor:
         return machine.block("MG202", syntax, "tensors are reached here by their variables' names", LOOKUP_ADVICE)
     return machine.table([(ANY_KEY, known(join(found[name] for name in _definitions(found))))], syntax)
+
+
+def _is_data(value: Value) -> bool:
+    """Whether a value that holds something of TensorFlow's is not one that can be called."""
+    return bool(nodes_in(value)) and not has_kind(value, Kind.CELL, Kind.LAYER, Kind.TEMPLATE, Kind.OTHER)
 
 
 def _attribute_name(arguments: Arguments) -> str | None:

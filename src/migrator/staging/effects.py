@@ -18,6 +18,7 @@ from migrator.staging.effect_limits import (
 )
 from migrator.staging.links import Links
 from migrator.staging.model import Run, Unit
+from migrator.staging.overtaken_reads import separate_overtaken_reads
 from migrator.staging.picked_updates import separate_picked_updates
 from migrator.staging.requests import Replan, cannot_split
 from migrator.staging.separation import separate, separate_source, take_apart, users_of
@@ -59,6 +60,7 @@ def check_effects(links: Links, run: Run) -> None:
         if unit.source and not any(node.source is unit.source for node in wanted):
             separate_source(links, run, unit)
     _separate_unwanted(links, run, wanted, pulls=True)
+    separate_overtaken_reads(links, run, wanted, acting)
 
 
 def _keep_objects_with_state(links: Links, wanted: set[Node]) -> None:

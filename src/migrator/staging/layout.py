@@ -13,7 +13,7 @@ from functools import cached_property
 
 from migrator.analysis.syntax import FUNCTIONS, declared_names, is_main_guard, leaves_early, names_in
 from migrator.analysis.trace import Frame, Occurrence, Store, Trace
-from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Value, walk
+from migrator.analysis.values import HOLDERS, Function, Kind, Node, Object, Sequence, Value, nodes_in, walk
 from migrator.project.trees import nodes_under
 from migrator.staging.acting_calls import acting_calls
 from migrator.staging.requests import Choices
@@ -218,6 +218,12 @@ class Layout:
                 frame.syntax in self.choices.opened or self._is_builder_method(leaf, frame, receivers)
             ):
                 self._split(frame.syntax)
+        # Each pass of a loop may make a model and fill it in.
+        for inner in leaf.children if type(statement) is ast.For else ():
+            for frame in self.called_by.get(inner, ()):
+                born = frame.receiver and frame.receiver.born
+                if born and leaf.covers(born.start) and self._is_builder_method(inner, frame, receivers):
+                    self._split(frame.syntax)
 
     def _is_plain_with(self, leaf: Occurrence) -> bool:
         """A scope or device block is looked into, so that its statements can go to different steps."""
@@ -236,4 +242,8 @@ class Layout:
         if not self.choices.split or not isinstance(leaf.statement, ast.Expr) or leaf.statement.value is not frame.call:
             return False
         stores = (event for event in self.trace.events[frame.start : frame.end] if isinstance(event, Store))
-        return any(store.cell.owner is frame.receiver and store.value in self.varying for store in stores)
+        kept = (store.value for store in stores if store.cell.owner is frame.receiver)
+        return any(value in self.varying or self._lists_updates(value) for value in kept)
+
+    def _lists_updates(self, value: Value) -> bool:
+        return type(value) is Sequence and any(node.effect for node in nodes_in(value))

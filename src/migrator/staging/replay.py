@@ -162,8 +162,8 @@ def _protect_store(links: Links, replay: Replay, unit: Unit, store: Store) -> No
             return
         if creates and isinstance(made := [None, *getattr(store.syntax, "args", ())][-1], ast.Call):
             raise Prepare([Hoist(store.at.module, made, last_word(made).lower().removeprefix("get_"))])
-        if creates and (call := _called_for(store)):
-            raise Prepare([Hoist(store.at.module, call, getattr(store.syntax, "attr", "entry"))])
+        if creates and (value := _made_for(store)):
+            raise Prepare([Hoist(store.at.module, value, getattr(store.syntax, "attr", "entry"))])
         if creates:
             raise cannot_split(
                 store.at,
@@ -219,9 +219,9 @@ def _places_of(links: Links, store: Store) -> list[Cell]:
     return [store.cell, *spelled]
 
 
-def _called_for(store: Store) -> ast.Call | None:
+def _made_for(store: Store) -> ast.expr | None:
     match store.at.statement:
-        case ast.Assign([target], ast.Call() as made) if target is store.syntax:
+        case ast.Assign([target], ast.Call() | ast.Dict() | ast.List() as made) if target is store.syntax:
             return made
     return None
 

@@ -260,3 +260,54 @@ class CudnnCompatibleGRUCell(LayerRNNCell):
         candidate = tf.tanh(_affine([inputs], *self._from_inputs) + reset * _affine([state], *self._from_state))
         state = (1 - keep) * candidate + keep * state
         return state, state
+
+
+class PhasedLSTMCell(RNNCell):
+    """Takes (time, features). Each unit follows an LSTM only for a part of its own period, and otherwise stays."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        leak: float = 0.001,
+        ratio_on: float = 0.1,
+        trainable_ratio_on: bool = True,
+        period_init_min: float = 1.0,
+        period_init_max: float = 1000.0,
+        reuse: Any = None,
+    ) -> None:
+        super().__init__(_reuse=reuse)
+        self.output_size, self.state_size = num_units, LSTMStateTuple(num_units, num_units)
+        self._use_peepholes, self._leak = use_peepholes, leak
+        self._ratio_on, self._learns_ratio = ratio_on, trainable_ratio_on
+        self._periods = period_init_min, period_init_max
+
+    def _gate(self, name: str, width: int, parts: list[Any], memory: Any = None) -> Any:
+        joined = tf.concat([*parts, memory] if self._use_peepholes and memory is not None else parts, 1)
+        kernel = self.add_weight(f"{name}/kernel", [joined.shape[1], width], tf.float32)
+        return tf.matmul(joined, kernel) + self.add_weight(f"{name}/bias", [width], tf.float32, zeros_initializer)
+
+    def _log_uniform(self, shape: Any, dtype: Any) -> Any:
+        low, high = (tf.math.log(tf.cast(period, dtype)) for period in self._periods)
+        return tf.exp(tf.random.uniform(shape, low, high, dtype))
+
+    def _openness(self, time: Any) -> Any:
+        size = [self.output_size]
+        period = self.add_weight("period", size, tf.float32, self._log_uniform)
+        phase = self.add_weight("phase", size, tf.float32, random_uniform_initializer(0.0, period))
+        start = constant_initializer(self._ratio_on)
+        ratio_on = self.add_weight("ratio_on", size, tf.float32, start, trainable=self._learns_ratio)
+        shifted, length = time - tf.cast(phase, time.dtype), tf.cast(period, time.dtype)
+        # The gradient goes through the remainder as if it were the time itself.
+        cycle = tf.cast((tf.stop_gradient(shifted % length - shifted) + shifted) / length, tf.float32)
+        rising = 2 * cycle / ratio_on
+        return tf.where(cycle < 0.5 * ratio_on, rising, tf.where(cycle < ratio_on, 2 - rising, self._leak * cycle))
+
+    def call(self, inputs: Any, state: Any = None, *args: Any, **kwargs: Any) -> Any:
+        (time, features), (old_c, old_h), width = inputs, state, self.output_size
+        admit, keep = tf.split(tf.sigmoid(self._gate("mask_gates", 2 * width, [features, old_h], old_c)), 2, 1)
+        c = old_c * keep + admit * tf.tanh(self._gate("new_input", width, [features, old_h]))
+        h = tf.tanh(c) * tf.sigmoid(self._gate("output_gate", width, [features, old_h], c))
+        share = self._openness(time)
+        h = share * h + (1 - share) * old_h
+        return h, LSTMStateTuple(share * c + (1 - share) * old_c, h)
