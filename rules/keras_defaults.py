@@ -4,7 +4,7 @@ import ast
 
 from migrator.analysis.keras_predictions import class_predictions
 from migrator.edits import lists
-from migrator.staging.early_keras import left_to_default
+from migrator.rearranging.early_keras import left_to_default
 from migrator.staging.rewrite import Rewrite
 from migrator.tfapi.tables import table
 

@@ -21,28 +21,15 @@ from migrator.finishing import converted_texts, support_folders
 from migrator.places import Places
 from migrator.project.imports import Imports
 from migrator.project.module import Module
+from migrator.rearranging.normal_form import normalized, rearranged, with_prepared
+from migrator.rearranging.with_traces import IMPROVEMENTS, SIMPLIFICATIONS
 from migrator.rules import ORDER, portable_names
 from migrator.staging.acting_calls import in_order
-from migrator.staging.branch_runs import with_runs_in_branches
-from migrator.staging.cached_attributes import with_caches_tested
-from migrator.staging.cached_runs import with_cached_runs_as_functions
-from migrator.staging.exclusive_tests import with_exclusive_tests_chained
-from migrator.staging.feed_builders import with_feeds_built_apart
-from migrator.staging.forwarders import without_forwarders
-from migrator.staging.helper_copies import with_helpers_copied
-from migrator.staging.keyed_runs import with_one_run_per_key
-from migrator.staging.late_rates import with_rates_given_late
-from migrator.staging.lazy_properties import with_properties_read_early
-from migrator.staging.normal_form import normalized, rearranged, with_prepared
-from migrator.staging.plain_runs import with_models_named, with_runs_in_loops
 from migrator.staging.plan import Plan, make_plan
 from migrator.staging.requests import NeedsPruning, Preparation, Prepare, Separate
-from migrator.staging.returned_iterators import with_iterators_returned, with_readers_returned
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.session_flags import SessionsTested
 from migrator.staging.switches import tests_to_open
-from migrator.staging.two_way_choices import with_choices_as_flags
-from migrator.staging.unrolling import with_loops_unrolled
 from migrator.unused_code import with_advice_to_delete
 from migrator.uses import Use, early_names, evident_blockers, removed_from_libraries, uses
 
@@ -50,20 +37,6 @@ MAX_PREPARATIONS = 24
 EVENTS_FOR_RETRIES = 300_000
 PORTED_BY_HAND = ("MG207", "MG208")
 RETRIED = ("MG204", "MG205", "MG206", "MG210")
-SIMPLIFICATIONS = (
-    with_properties_read_early,
-    with_cached_runs_as_functions,
-    with_feeds_built_apart,
-    with_runs_in_loops,
-    with_models_named,
-    with_exclusive_tests_chained,
-    with_runs_in_branches,
-    with_choices_as_flags,
-    with_one_run_per_key,
-    with_readers_returned,
-    with_loops_unrolled,
-    with_helpers_copied,
-)
 
 
 def convert(modules: Sequence[Module], imports: Imports) -> list[Conversion]:
@@ -107,7 +80,7 @@ class _Converter:
         if not (self.original.may_use_tf1 or form.early or any(each.uses or each.blockers for each in form.keras)):
             return None
         trace = self._trace(program, Settings())
-        for improve in (with_caches_tested, without_forwarders, with_iterators_returned, with_rates_given_late):
+        for improve in IMPROVEMENTS:
             with suppress(Blocker):
                 if direct := improve(program, trace):
                     program = rearranged(direct)

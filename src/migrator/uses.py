@@ -11,8 +11,8 @@ from migrator.analysis.programs import Program
 from migrator.analysis.trace import Blocker, Trace
 from migrator.analysis.values import Kind
 from migrator.project.module import Module
+from migrator.rearranging.normal_form import NormalForm
 from migrator.rules import library_names
-from migrator.staging.normal_form import NormalForm
 
 # A pattern of canonical names, the code that reports them, and what takes their place.
 KINDS = (

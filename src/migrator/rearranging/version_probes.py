@@ -9,8 +9,8 @@ from migrator.analysis.syntax import dotted_name, imported_path, last_word, tens
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import children, nodes_of, nodes_under
+from migrator.rearranging.version_numbers import OLD, SPELLINGS, is_taken_apart, outcomes_of
 from migrator.staging.preparation import reparsed
-from migrator.staging.version_numbers import OLD, SPELLINGS, is_taken_apart, outcomes_of
 
 PROBES_VERSION = ("try:", "hasattr(", "in dir(", *SPELLINGS)
 CATCH_MISSING = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})

@@ -13,7 +13,7 @@ from migrator.analysis.trace import Trace
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import functions_in, nodes_under, parents_in
-from migrator.staging.forwarders import Forwarder, replaceable_calls
+from migrator.rearranging.forwarders import Forwarder, replaceable_calls
 from migrator.staging.names import first_free
 from migrator.staging.preparation import reparsed
 

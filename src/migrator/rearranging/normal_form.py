@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from migrator.analysis.keras_in_graphs import has_layers_in_graphs
 from migrator.analysis.programs import Program
 from migrator.project.module import Module
-from migrator.staging import early_api
-from migrator.staging.backend_sessions import without_backend_sessions
-from migrator.staging.bucketed_inputs import with_lengths_among_tensors
-from migrator.staging.collected_metrics import with_metrics_collected_in_sight
-from migrator.staging.copied_idioms import (
+from migrator.rearranging import early_api
+from migrator.rearranging.backend_sessions import without_backend_sessions
+from migrator.rearranging.bucketed_inputs import with_lengths_among_tensors
+from migrator.rearranging.collected_metrics import with_metrics_collected_in_sight
+from migrator.rearranging.copied_idioms import (
     with_modes_as_text,
     with_runners_started_in_sight,
     with_runners_started_together,
@@ -21,23 +21,23 @@ from migrator.staging.copied_idioms import (
     without_single_joins,
     without_warning_switches,
 )
-from migrator.staging.early_keras import TOUCHES_RATES, KerasUpgrade
-from migrator.staging.early_optimizers import with_optimizers_above_controls
-from migrator.staging.external_optimizers import with_scipy_runs_in_sight
-from migrator.staging.fed_restores import with_restores_as_functions
-from migrator.staging.fetch_choices import with_one_run_per_choice
-from migrator.staging.grouped_starts import with_starts_apart
-from migrator.staging.hand_made_runners import with_runners_as_stages
-from migrator.staging.inlining import with_literals_in_runs
-from migrator.staging.own_hooks import with_hooks_spelled_out
+from migrator.rearranging.early_keras import TOUCHES_RATES, KerasUpgrade
+from migrator.rearranging.early_optimizers import with_optimizers_above_controls
+from migrator.rearranging.external_optimizers import with_scipy_runs_in_sight
+from migrator.rearranging.fed_restores import with_restores_as_functions
+from migrator.rearranging.fetch_choices import with_one_run_per_choice
+from migrator.rearranging.grouped_starts import with_starts_apart
+from migrator.rearranging.hand_made_runners import with_runners_as_stages
+from migrator.rearranging.inlining import with_literals_in_runs
+from migrator.rearranging.own_hooks import with_hooks_spelled_out
+from migrator.rearranging.run_aliases import without_run_aliases
+from migrator.rearranging.slim_loops import with_slim_loops_in_sight
+from migrator.rearranging.supervisor_summaries import with_summary_in_sight
+from migrator.rearranging.timed_hooks import with_timed_hooks_in_sight
+from migrator.rearranging.update_filters import with_updates_by_scope
+from migrator.rearranging.version_probes import without_eager_probes, without_version_probes
 from migrator.staging.preparation import Cramped, inline_optimizers, prepared
 from migrator.staging.requests import Preparation
-from migrator.staging.run_aliases import without_run_aliases
-from migrator.staging.slim_loops import with_slim_loops_in_sight
-from migrator.staging.supervisor_summaries import with_summary_in_sight
-from migrator.staging.timed_hooks import with_timed_hooks_in_sight
-from migrator.staging.update_filters import with_updates_by_scope
-from migrator.staging.version_probes import without_eager_probes, without_version_probes
 
 REARRANGEMENTS = (
     without_scopes_around_methods,

@@ -12,7 +12,7 @@ from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
 from migrator.project.trees import imports_in, nodes_of, parents_in
-from migrator.staging import keras_1_layers
+from migrator.rearranging import keras_1_layers
 from migrator.staging.preparation import reparsed
 from migrator.tfapi.tables import table
 

@@ -22,7 +22,7 @@ from migrator.analysis.syntax import (
 from migrator.edits.editor import Editor, dedent, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, parents_in
-from migrator.staging.monitored_blocks import hooks_of, runs_in
+from migrator.rearranging.monitored_blocks import hooks_of, runs_in
 from migrator.staging.preparation import fresh_name, put_before, reparsed
 
 

@@ -27,7 +27,7 @@ from migrator.analysis.syntax import (
 from migrator.edits.editor import Editor, indent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.inlining import first_run, may_change, statements_with_runs
+from migrator.rearranging.inlining import first_run, may_change, statements_with_runs
 from migrator.staging.preparation import fresh_name, put_before, reparsed, statement_with
 
 MAX_CONDITIONS = 2

@@ -13,8 +13,8 @@ from migrator.analysis.trace import Frame, Load, Trace
 from migrator.analysis.values import Const, Container, Sequence, Table, nodes_in
 from migrator.edits.editor import Editor, indent
 from migrator.project.trees import nodes_under
-from migrator.staging.inlining import RUNNING
-from migrator.staging.normal_form import rearranged
+from migrator.rearranging.inlining import RUNNING
+from migrator.rearranging.normal_form import rearranged
 from migrator.staging.preparation import can_hoist, reparsed, statement_with
 
 MAX_KEYS = 4

@@ -27,7 +27,7 @@ from migrator.analysis.values import Object, options
 from migrator.edits.editor import Editor, dedent
 from migrator.edits.spans import standalone
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.inlining import RUNNING
+from migrator.rearranging.inlining import RUNNING
 from migrator.staging.preparation import can_hoist, fresh_name, put_before, reparsed
 
 Comprehension = ast.ListComp | ast.DictComp | ast.GeneratorExp

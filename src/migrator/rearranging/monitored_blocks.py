@@ -13,7 +13,7 @@ from migrator.analysis.syntax import (
 )
 from migrator.edits.editor import Editor
 from migrator.project.trees import nodes_under, parents_in
-from migrator.staging.inlining import RUNNING, first_run
+from migrator.rearranging.inlining import RUNNING, first_run
 
 
 def session_call(block: ast.With) -> ast.Call | None:

@@ -26,7 +26,7 @@ from migrator.analysis.syntax import (
 from migrator.edits.editor import Editor, dedent
 from migrator.project.module import Module
 from migrator.project.trees import nodes_of, nodes_under, parents_in
-from migrator.staging.monitored_blocks import hooks_of, runs_in, session_call
+from migrator.rearranging.monitored_blocks import hooks_of, runs_in, session_call
 from migrator.staging.preparation import fresh_name, reparsed
 
 # For each method, what it may read of each of its parameters. None allows any use.

@@ -12,8 +12,8 @@ from migrator.analysis.syntax import dotted_name, last_word, names_in
 from migrator.analysis.trace import Load, Trace
 from migrator.analysis.values import Cell, Union, nodes_in
 from migrator.edits.editor import Editor
+from migrator.rearranging.normal_form import rearranged
 from migrator.staging.names import first_free
-from migrator.staging.normal_form import rearranged
 from migrator.staging.preparation import reparsed
 
 

@@ -22,8 +22,8 @@ from migrator.analysis.syntax import (
 from migrator.analysis.trace import LOOPS, Site, Trace
 from migrator.edits.editor import Editor, indent
 from migrator.project.trees import nodes_under
-from migrator.staging.inlining import RUNNING
-from migrator.staging.normal_form import rearranged
+from migrator.rearranging.inlining import RUNNING
+from migrator.rearranging.normal_form import rearranged
 from migrator.staging.preparation import reparsed
 
 MAX_REPEATED_STATEMENTS = 4
