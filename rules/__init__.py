@@ -49,6 +49,7 @@ ORDER = (
     "tensor_keys",
     "queue_runners",
     "erased_values",
+    "held_symbols",
     "plain_initializers",
     "symbols",
     "random_restarts",

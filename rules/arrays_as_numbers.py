@@ -5,13 +5,22 @@ import re
 from collections.abc import Iterator
 
 from migrator.analysis.axes import axes_of
-from migrator.analysis.syntax import argument, dotted_name, imported_path, last_word, scope_of
+from migrator.analysis.syntax import (
+    argument,
+    binders_of,
+    dotted_name,
+    imported_path,
+    independent_pairs,
+    last_word,
+    scope_of,
+    statement_of,
+)
 from migrator.analysis.values import Object, Value, walk
 from migrator.project.trees import nodes_of, nodes_under
 from migrator.staging.rewrite import Rewrite
 
 CONVERSION = re.compile(r"%[-+ #0-9.]*(.)")
-TAKES_A_NUMBER = re.compile(r"float|int|math\.(exp|log\w*|sqrt|isnan|isinf|floor|ceil|fabs)")
+TAKES_NUMBERS = re.compile(r"math\.(exp|log\w*|sqrt|pow|is(nan|inf)|floor|ceil|fabs|a?(sin|cos|tan)[h2]?)")
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -19,12 +28,9 @@ def apply(rewrite: Rewrite) -> None:
     inert = (module for path, module in rewrite.program.modules.items() if path in rewrite.program.inert)
     takers = [taker for module in inert for taker in _parameters_put_in_cells(module.tree)]
     for module in rewrite.program.active if rewrite.trace.sites else ():
-        for number in [
-            *_numbers_in(module.tree),
-            *_put_in_cells(rewrite, module.tree),
-            *_given_to(takers, module.tree),
-        ]:
-            if axes_of(*rewrite.options_of(number)):
+        tree, numbers = module.tree, [*_numbers_in(module.tree)]
+        for number in [*numbers, *_converted_in(tree), *_put_in_cells(rewrite, tree), *_given_to(takers, tree)]:
+            if axes_of(*rewrite.options_of(number)) or (number in numbers and _is_spelled_as_array(tree, number)):
                 editor = rewrite.editor(module)
                 editor.replace(number, editor.filled(rewrite.piece(module, "as_number") + "({})", number))
         for call in nodes_of(module.tree, ast.Call) if "json" in module.text else ():
@@ -81,7 +87,7 @@ def _given_to(takers: list[tuple[str, int, str]], tree: ast.Module) -> set[ast.e
 
 
 def _numbers_in(tree: ast.Module) -> Iterator[ast.expr]:
-    """The expressions that Python converts to a number."""
+    """The expressions that can only have been numbers, or arrays of one."""
     for node in nodes_of(tree, ast.BinOp, ast.Call):
         match node:
             case ast.BinOp(ast.Constant(str(template)), ast.Mod(), given):
@@ -89,5 +95,34 @@ def _numbers_in(tree: ast.Module) -> Iterator[ast.expr]:
                 operands = given.elts if isinstance(given, ast.Tuple) else [given]
                 if len(kinds) == len(operands):
                     yield from (operand for kind, operand in zip(kinds, operands, strict=True) if kind in "dieEfFgG")
-            case ast.Call(callee, [given], []) if TAKES_A_NUMBER.fullmatch(dotted_name(callee) or ""):
-                yield given
+            case ast.Call(callee, arguments, []) if TAKES_NUMBERS.fullmatch(dotted_name(callee) or ""):
+                yield from (each for each in arguments if not isinstance(each, ast.Starred))
+
+
+def _converted_in(tree: ast.Module) -> list[ast.expr]:
+    """These may also be texts."""
+    calls = (call for call in nodes_of(tree, ast.Call) if dotted_name(call.func) in ("float", "int"))
+    return [call.args[0] for call in calls if len(call.args) == 1]
+
+
+def _is_spelled_as_array(tree: ast.Module, number: ast.expr) -> bool:
+    """Whether a name that is set in one way is also indexed, or was cut out of something."""
+    match number:
+        case ast.Subscript(slice=ast.Slice()):
+            return True
+        case ast.Name(name):
+            scope = scope_of(tree, number)
+            binders = [binder for binder in binders_of(tree, name) if scope_of(tree, binder) is scope]
+            values = [_given_by(tree, binder) for binder in binders]
+            if len({ast.dump(value) for value in values}) != 1:
+                return False
+            items = (item for item in nodes_of(tree, ast.Subscript) if dotted_name(item.value) == name)
+            is_cut = isinstance(getattr(values[0], "slice", None), ast.Slice)
+            return is_cut or any(scope_of(tree, item) is scope for item in items)
+    return False
+
+
+def _given_by(tree: ast.Module, binder: ast.AST) -> ast.AST:
+    statement = statement_of(tree, binder)
+    pairs = (value for target, value in independent_pairs(statement) if target is binder)
+    return next(pairs, statement.value if isinstance(statement, ast.Assign) else binder)

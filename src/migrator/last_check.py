@@ -54,7 +54,9 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         # A name that nothing binds was a fault already. One that a function binds may have been moved out of it.
         old = _unbound(before.text)
         unbound = {
-            name for name in unbound if not old[name] or (readers[name] > old[name] and binders_of(before.tree, name))
+            name
+            for name in unbound
+            if not old[name] or (readers[name] > old[name] and _may_be_moved(before, after, name))
         }
     for name in nodes_of(after.tree, ast.Name) if unbound else ():
         if name.id in unbound and isinstance(name.ctx, ast.Load):
@@ -87,6 +89,12 @@ def faults_in_code(before: Module, after: Module, text: str, excused: set[str]) 
         for problem in _problems(path, calls.get(node)):
             if not _is_shadowed(node, root, parents_in(after.tree)):
                 yield node.lineno, problem
+
+
+def _may_be_moved(before: Module, after: Module, name: str) -> bool:
+    """Whether a function that has a variable of this name was changed."""
+    scopes = {scope_of(before.tree, binder) for binder in binders_of(before.tree, name)}
+    return not {ast.dump(scope) for scope in scopes} <= {ast.dump(function) for function in functions_in(after.tree)}
 
 
 def _hidden_functions(module: Module) -> list[ast.FunctionDef]:

@@ -27,7 +27,7 @@ def result_of(machine: Machine, fetch: ast.expr) -> Value:
         has_arrays = any(type(result) is not Object or result.axes for result in results)
         return machine.sequence(results, fetch) if has_arrays else Object(is_fetched=True)
     fetched = options(machine.value_of(fetch))
-    return Object(axes=min(map(_fetched_axes, fetched), default=0), is_fetched=True)
+    return Object(axes=max(map(_fetched_axes, fetched), default=0), is_fetched=True)
 
 
 def _fetched_axes(fetched: Value) -> int:
@@ -54,14 +54,32 @@ def axes_from_numpy(function: str, call: ast.AST, given: list[Value]) -> int:
         size = argument(call, SIZE_POSITIONS[name], "size")
         is_listed = any(isinstance(each, ast.List) for each in call.args[:2]) and name in ("normal", "uniform")
         return int(is_listed or (isinstance(size, ast.Constant) and size.value is not None))
+    if module == "numpy" and isinstance(call, ast.Call) and (written := _written_axes(name, call)):
+        return written
     return axes_of(*given) if ELEMENTWISE.fullmatch(function) else axes_before(function, call)
+
+
+def _written_axes(maker: str, call: ast.Call) -> int:
+    match maker, call.args:
+        case "array" | "asarray", [ast.List([first, *_]), *_]:
+            return 1 + isinstance(first, ast.List)
+        case ("zeros" | "ones" | "empty", [ast.Tuple(sizes) | ast.List(sizes), *_]) | (
+            "reshape",
+            [_, ast.Tuple(sizes) | ast.List(sizes)],
+        ):
+            return len(sizes)
+    return 0
 
 
 def axes_before(function: str, call: ast.AST) -> int:
     """A reduction along an axis leaves the axes before it."""
-    match argument(call, 1, "axis") if isinstance(call, ast.Call) and REDUCTIONS.fullmatch(function) else None:
+    if not isinstance(call, ast.Call) or not REDUCTIONS.fullmatch(function):
+        return 0
+    match argument(call, 1, "axis") or argument(call, -1, "reduction_indices"):
         case ast.Constant(int(axis)):
             return axis
+        case ast.Tuple(axes) | ast.List(axes) if all(type(getattr(axis, "value", None)) is int for axis in axes):
+            return min((vars(axis)["value"] for axis in axes), default=0)
     return 0
 
 
@@ -88,11 +106,16 @@ def _tensor_axes(tensor: Node, depth: int = 0) -> int:
     if left := axes_before(tensor.name, tensor.syntax):
         return left
     drops_one = tensor.name == "squeeze" and isinstance(tensor.syntax, ast.Call) and argument(tensor.syntax, 1, "axis")
-    picks = bool(drops_one) or tensor.name.endswith(("argmax", "argmin"))
+    picks = bool(drops_one) or tensor.name.endswith(("argmax", "argmin")) or _reduces_last_axis(tensor)
     keeps = isinstance(tensor.syntax, ast.BinOp) or ELEMENTWISE.fullmatch(tensor.name)
     if tensor.kind is not Kind.TENSOR or depth == MAX_DEPTH or not (picks or keeps):
         return 0
     return max([0, *(_tensor_axes(given, depth + 1) - picks for given in tensor.inputs)])
+
+
+def _reduces_last_axis(tensor: Node) -> bool:
+    axis = argument(tensor.syntax, 1, "axis") if isinstance(tensor.syntax, ast.Call) else None
+    return isinstance(axis, ast.UnaryOp) and bool(REDUCTIONS.fullmatch(tensor.name))
 
 
 def _keeps_axes(keyword: ast.keyword) -> bool:

@@ -99,6 +99,7 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         if (_may_be_tensor(left) or meets_variable) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module
         is_member = _is_listed(left, right) if len(syntax.ops) == 1 else None
+        is_member = False if _is_no_input_of(left, _keyed(machine, syntax.comparators[0])) else is_member
         return Object() if is_member is None else Const(is_member == (operator is ast.In))
     if operator is ast.Eq or operator is ast.NotEq:
         if on_tensor:
@@ -132,6 +133,26 @@ def _is_listed(member: Value, members: Value) -> bool | None:
     listed = members.items.values
     is_literal = type(members.syntax) in (ast.List, ast.Tuple) and all(type(each) is Const for each in listed)
     return member in listed if is_literal and not members.content.stores else None
+
+
+def _keyed(machine: Machine, members: ast.expr) -> Value:
+    match members:
+        case ast.Call(ast.Attribute(table, "keys"), [], []):
+            return machine.value_of(table)
+    return machine.value_of(members)
+
+
+def _is_no_input_of(key: Value, inputs: Value) -> bool:
+    """Decides `"labels" in placeholders`, for a dict that is written out and has not been changed."""
+    if (
+        not literal_text(key)
+        or type(inputs) is not Table
+        or type(inputs.syntax) is not ast.Dict
+        or key in inputs.entries
+    ):
+        return False
+    is_as_written = all(type(each) is Const and not cell.stores for each, cell in inputs.entries.items())
+    return is_as_written and any(node.kind is Kind.PLACEHOLDER for node in nodes_in(inputs))
 
 
 def _is_same_function(one: External, other: External) -> bool | None:

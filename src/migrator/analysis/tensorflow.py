@@ -89,7 +89,8 @@ def exports(package: str, name: str) -> bool:
 
 
 def mention(machine: Machine, value: External, syntax: ast.expr) -> External:
-    if owns(name := value.name) or name.startswith("numpy."):
+    # Code that serves both libraries counts as TensorFlow's.
+    if owns(name := value.name) or (name.startswith("numpy.") and syntax not in machine.trace.symbols):
         machine.trace.symbols[syntax] = (machine.frame.module, meant_by(name, machine.modules))
     return value
 

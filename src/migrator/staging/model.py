@@ -206,6 +206,13 @@ class Replay:
     snapshots: dict[ast.stmt, dict[ast.expr, bool]] = field(default_factory=dict)
 
 
+def scope_entered(first: Unit, later: Unit) -> ast.stmt | None:
+    """The outermost `with` block that holds a later unit, and not the first."""
+    around = {at.statement for at in first.at.enclosing()}
+    blocks = (at.statement for at in reversed(later.at.enclosing()[1:]) if at.statement not in around)
+    return next((block for block in blocks if isinstance(block, ast.With)), None)
+
+
 def is_internal(code: Code, load: Load) -> bool:
     """Whether a read gives what the code itself set or made."""
     if load.cell is None:

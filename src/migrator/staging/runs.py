@@ -359,13 +359,24 @@ def _precedes_queued_updates(links: Links, unit: Unit) -> bool:
     return any(node.time >= unit.end for node in queued)
 
 
+def _lists_summaries_of_training(links: Links, unit: Unit) -> bool:
+    """`optimize_loss` adds its summaries only as it updates."""
+    made = links.layout.computed_in(unit.start, unit.end)
+    if not made or not all(node.name in ("get_collection", "summary.merge_all") for node in made):
+        return False
+    is_of_summaries = made[0].name != "get_collection" or "SUMMARIES" in ast.unparse(made[0].syntax)
+    return is_of_summaries and any(
+        node.name.endswith("optimize_loss") for node in links.layout.computed_in(0, unit.start)
+    )
+
+
 def _mark_late(links: Links) -> None:
     """Updates go last in a step, with all that needs them: what is fetched beside an update is computed before it."""
     for unit in sorted(links.units.values(), key=lambda unit: unit.start):
         needs = unit.after | {slot.unit for slot in unit.inputs.values() if slot.unit}
         unit.early = not needs and _clips_weights(links, unit)
         waits = is_update(links, unit) and not unit.early and not _precedes_queued_updates(links, unit)
-        unit.late = waits or any(other.late for other in needs)
+        unit.late = waits or any(other.late for other in needs) or _lists_summaries_of_training(links, unit)
     late = {unit.statement for unit in links.units.values() if unit.late}
     for unit in links.units.values():
         unit.late = unit.statement in late

@@ -4,12 +4,20 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from migrator.analysis.syntax import blocks_of, leaves_early, names_bound_by, own_nodes, statement_of, text_of
+from migrator.analysis.syntax import (
+    blocks_of,
+    leaves_early,
+    names_bound_by,
+    own_nodes,
+    own_statements,
+    statement_of,
+    text_of,
+)
 from migrator.analysis.trace import Frame, Load, Mark, Note, Occurrence, Store, cells_of
 from migrator.analysis.values import Kind, has_kind, nodes_in
 from migrator.staging.link_checks import require_no_lost_defaults
 from migrator.staging.links import Links
-from migrator.staging.model import Replay, Run, Section, Unit
+from migrator.staging.model import Replay, Run, Section, Unit, scope_entered
 from migrator.staging.plain_containers import changes_to
 from migrator.staging.requests import Replan
 from migrator.staging.residue import Residue
@@ -190,6 +198,10 @@ class Grouping:
             return False
         if not between:
             return True
+        if any(unit.stateful for member in group for unit in self.by_statement[member]):
+            entered = scope_entered(self.by_statement[group[0]][0], new)
+            if entered and not set(between).isdisjoint(own_statements([entered])):
+                return False  # The build stands ahead of that scope, and so could not follow these.
         members = [unit for member in group for unit in self.by_statement[member]]
         passed = (at for other in between for at in self.layout.trace.occurrences[other])
         return not any(self._interrupts(at, members) for at in passed)

@@ -134,3 +134,13 @@ def read_data_sets(
     return MnistSplits(
         *(mnist_split(*part, dtype=dtype, reshape=reshape, seed=seed) for part in (train, validation, test))
     )
+
+
+def load_mnist(train_dir: Any = "MNIST-data") -> MnistSplits:
+    return read_data_sets(train_dir)
+
+
+def load_dataset(name: str, size: Any = "small", test_with_fake_data: bool = False) -> MnistSplits:
+    if name != "mnist":
+        raise NotImplementedError(f"Of tf.contrib.learn's datasets, there is only mnist, and not {name}")
+    return load_mnist()

@@ -27,7 +27,7 @@ from .optimizers import (
     RMSPropOptimizer,
 )
 from .scopes import variable_scope
-from .summaries import scalar_summary
+from .summaries import histogram_summary, scalar_summary
 from .variables import get_global_step, get_or_create_global_step, get_variable, variable_name
 
 
@@ -148,8 +148,8 @@ def optimize_loss(
             rate = get_variable("learning_rate", initializer=rate, trainable=False)
         if rate is not None and learning_rate_decay_fn is not None:
             rate = learning_rate_decay_fn(rate, step)
-        if rate is not None and "learning_rate" in wanted:
-            scalar_summary("learning_rate", rate)
+            if "learning_rate" in wanted:
+                scalar_summary("learning_rate", rate)
         if isinstance(optimizer, str):
             optimizer = _named_optimizer(optimizer, rate)
         elif callable(optimizer):
@@ -161,7 +161,8 @@ def optimize_loss(
                 grads[index] = tf.random.truncated_normal(tf.shape(var)) * gradient_noise_scale + grads[index]
             if (factor := _multiplier(gradient_multipliers or {}, var, var.name)) is not None:
                 grads[index] = tf.math.scalar_mul(factor, grads[index])
-        if "global_gradient_norm" in wanted or "gradient_norm" in wanted:
+        shows_norm = "global_gradient_norm" in wanted or "gradient_norm" in wanted
+        if shows_norm:
             scalar_summary("global_norm/gradient_norm", tf.linalg.global_norm(grads))
         if callable(clip_gradients):
             grads, trained = map(list, zip(*clip_gradients(list(zip(grads, trained, strict=True))), strict=True))
@@ -170,6 +171,14 @@ def optimize_loss(
         tf.group(loss)
         if "loss" in wanted:
             scalar_summary("loss", loss)
+        for grad, var in zip(grads, trained, strict=True):
+            values, tag = getattr(grad, "values", grad), var.name.replace(":", "_")
+            if "gradients" in wanted:
+                histogram_summary(f"gradients/{tag}", values)
+            if "gradient_norm" in wanted:
+                scalar_summary(f"gradient_norm/{tag}", tf.linalg.global_norm([values]))
+        if shows_norm and clip_gradients is not None:
+            scalar_summary("global_norm/clipped_gradient_norm", tf.linalg.global_norm(grads))
         optimizer.apply_gradients(zip(grads, trained, strict=True), step if increment_global_step else None)
     return loss
 

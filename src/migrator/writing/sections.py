@@ -12,9 +12,10 @@ from migrator.analysis.syntax import certainly_assigned, last_word, leaves_early
 from migrator.analysis.trace import Load
 from migrator.analysis.values import NONE, Const, Node, Object, Value, is_any_listed, may_be_missing, options
 from migrator.edits.editor import BLANK, TWO_BLANKS, Editor, indent
+from migrator.edits.spans import Text
 from migrator.project.trees import parents_in
 from migrator.staging.effects import is_deferred
-from migrator.staging.model import Section, Slot, Unit
+from migrator.staging.model import Section, Slot, Unit, scope_entered
 from migrator.staging.requests import cannot_split
 from migrator.staging.residue import stands_for
 from migrator.staging.wiring import View, self_name
@@ -53,6 +54,11 @@ def definition(header: str, body: list[str], step: str, *, top_level: bool) -> s
     return "\n".join(
         [space, header, indent("\n".join(returning_directly(body)).strip(f"{BLANK}\n") or "pass", step), space]
     )
+
+
+def _scope_to_precede(section: Section) -> ast.stmt | None:
+    columns = section.columns
+    return scope_entered(columns[0][0], columns[-1][0]) if section.stateful else None
 
 
 class SectionWriter:
@@ -109,7 +115,13 @@ class SectionWriter:
         last = section.columns[-1][0]
         self.write(section, last, *self._bodies[section], {str(p): p for p in self.interfaces[section].results})
         if section.built:
-            self.rewrite.editor(last.at.module).change(last.statement).after.append(self._build(section))
+            self._place_of_build(section).append(self._build(section))
+
+    def _place_of_build(self, section: Section) -> list[Text]:
+        """After the last statement, unless a scope around that would rename what the earlier ones create."""
+        last = section.columns[-1][0]
+        editor, scope = self.rewrite.editor(last.at.module), _scope_to_precede(section)
+        return editor.change(scope).before if scope else editor.change(last.statement).after
 
     def write(
         self, routine: Routine, last: Unit, lines: list[Line], wanted: Parameters, results: dict[str, Hashable]
@@ -122,6 +134,7 @@ class SectionWriter:
         own = [self_name(last.frame)] if section.is_method else []
         body.reserved.update(own)
         anchor = last.frame.syntax if own else last.statement if section.built else self._outside_scopes(last)
+        scope = None if own else _scope_to_precede(section)
         assert isinstance(anchor, ast.stmt)
         if not own:
             self.rewrite.wiring.moved_down[last.statement] = anchor
@@ -130,9 +143,9 @@ class SectionWriter:
 
         def text() -> str:
             start = f"{header.step}{block}def {routine.name}({', '.join(own + header.parameters)}):"
-            return definition(start, spaced(editor, body), editor.step, top_level=editor.is_top_level(anchor))
+            return definition(start, spaced(editor, body), editor.step, top_level=editor.is_top_level(scope or anchor))
 
-        editor.change(anchor).after.append(text)
+        (editor.change(scope).before if scope else editor.change(anchor).after).append(text)
 
     def _outside_scopes(self, unit: Unit) -> ast.stmt:
         """A function need not be defined inside a scope block that has no further use."""
