@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from differential import bookkeeping, driving, inputs, programs, refactored, state
+from differential import bookkeeping, driving, inputs, programs, refactored, scopes, state
 from differential.outcomes import Outcome, Verdict, convert
 from differential.programs import IMPORT
 from migrator.verify.outputs import Tolerance, first_difference
@@ -24,6 +24,7 @@ GENERATORS = {
     "bookkeeping": bookkeeping.generate,
     "driving": driving.generate,
     "inputs": inputs.generate,
+    "scopes": scopes.generate,
     "state": state.generate,
 }
 SECONDS = 60

@@ -32,9 +32,9 @@ def test_a_generated_program_keeps_its_numbers(seed, tmp_path, old, tf2):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("kind", ["bookkeeping", "driving", "inputs", "state"])
+@pytest.mark.parametrize("kind", ["bookkeeping", "driving", "inputs", "scopes", "state"])
 def test_python_around_the_graph_does_what_it_did(kind, seed, tmp_path, old, tf2):
-    if kind == "state" and not old.version.startswith("1."):
+    if kind in ("scopes", "state") and not old.version.startswith("1."):
         pytest.skip("tf.layers needs TensorFlow 1.15")
     outcome = compare(GENERATORS[kind](seed), tmp_path.resolve(), old, tf2)
     assert outcome.verdict is Verdict.SAME, outcome.detail
