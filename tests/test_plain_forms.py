@@ -66,3 +66,13 @@ def test_a_result_is_returned_from_inside_its_scopes():
 def test_a_name_that_serves_more_than_the_return_stays(body):
     text = f"def compute(x):\n{body}    return y\n"
     assert tidied(tidy_new_functions, text) == text
+
+
+def test_a_comprehension_that_only_acts_becomes_a_loop():
+    tidy = tidied(tidy_new_functions, "def copy_step():\n    [t.assign(e) for t, e in pairs]\n")
+    assert tidy == "def copy_step():\n    for t, e in pairs:\n        t.assign(e)\n"
+
+
+def test_a_comprehension_whose_variable_would_hide_another_stays():
+    text = "def copy_step(e):\n    [t.assign(e) for t, e in pairs]\n    return e\n"
+    assert tidied(tidy_new_functions, text) == text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.analysis.syntax import declared_names, last_word, own_statements, words
 from migrator.edits.editor import Editor
-from migrator.edits.plain_forms import return_from_inside
+from migrator.edits.plain_forms import as_a_loop, return_from_inside
 from migrator.project.module import Module
 from migrator.project.trees import functions_in, nodes_under
 
@@ -21,6 +21,7 @@ def tidy_new_functions(editor: Editor, before: Module) -> None:
         unread = declared_names(function)[0] - read if read.isdisjoint(READ_BY_TEXT) else frozenset()
         for statement in own_statements(function.body):
             _tidy(editor, statement, unread)
+            as_a_loop(editor, function, statement)
         return_from_inside(editor, function)
 
 

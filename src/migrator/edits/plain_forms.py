@@ -2,10 +2,10 @@
 
 import ast
 
-from migrator.analysis.syntax import ATOMS, declared_names, last_word, text_of
+from migrator.analysis.syntax import ATOMS, declared_names, last_word, names_bound_by, names_in, text_of
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
-from migrator.project.trees import nodes_of
+from migrator.project.trees import nodes_of, nodes_under
 
 OPPOSITES: dict[type[ast.cmpop], str] = {
     ast.Eq: "!=",
@@ -35,9 +35,23 @@ def return_from_inside(editor: Editor, function: ast.FunctionDef | ast.AsyncFunc
 
 
 def _is_captured(function: ast.AST, name: str) -> bool:
-    inner = (node for node in ast.walk(function) if node is not function)
+    inner = (node for node in nodes_under(function) if node is not function)
     closures = (node for node in inner if isinstance(node, ast.Lambda | ast.FunctionDef | ast.GeneratorExp))
-    return any(getattr(node, "id", "") == name for closure in closures for node in ast.walk(closure))
+    return any(getattr(node, "id", "") == name for closure in closures for node in nodes_under(closure))
+
+
+def as_a_loop(editor: Editor, function: ast.AST, statement: ast.stmt) -> None:
+    """A list of updates is no longer kept, so its comprehension only acts."""
+    match statement:
+        case ast.Expr(ast.ListComp(ast.Call() as action, [ast.comprehension(target, members, [], 0)]) as listed):
+            is_one_line = editor.original(statement) == editor.source_lines[statement.lineno - 1].strip()
+            outside = set(nodes_under(function)) - set(nodes_under(listed)) | set(nodes_under(members))
+            # A loop's variables outlive it.
+            used = {name for node in outside for name in [getattr(node, "id", ""), *names_bound_by(node)]}
+            if is_one_line and used.isdisjoint(names_in(target)):
+                header = f"for {editor.original(target)} in {editor.original(members)}:"
+                margin = editor.indentation(statement) + editor.step
+                editor.replace(statement, f"{header}\n{margin}{editor.original(action)}")
 
 
 def invert_emptied_branches(editor: Editor, before: Module) -> None:
