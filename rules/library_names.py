@@ -69,6 +69,8 @@ def apply(rewrite: Rewrite) -> None:
             _rename(editor, node, name.split("."), sections["renamed"][name].split("."))
         elif name in sections["calls"]:
             _replace_call(editor, node, sections["calls"][name])
+        elif name in sections["values"]:
+            editor.replace(node, sections["values"][name])
         elif name in sections["modules"]:
             editor.replace(node, rewrite.standard(module, sections["modules"][name]))
         else:

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from migrator.analysis import tensorflow
 from migrator.analysis.interpreter import explored_in, interpret
+from migrator.analysis.keras_tracking import mistrained_models
 from migrator.analysis.mentions import is_guarded, mentions, out_of_scope
 from migrator.analysis.programs import Program, find_programs
 from migrator.analysis.sessions import UNTRACED
@@ -93,7 +94,7 @@ class _Converter:
         blockers = [blocker for upgrade in form.keras for blocker in upgrade.blockers]
         if not used and not blockers and not any(map(out_of_scope, found)):
             return None
-        blockers += evident_blockers(trace, found)
+        blockers += [*mistrained_models(program, trace), *evident_blockers(trace, found)]
         if all(blocker.code in RETRIED for blocker in blockers) and (not blockers or _may_lapse(trace)):
             try:
                 result, blockers = self._as_written_or_plainer(program, result), []

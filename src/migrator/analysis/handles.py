@@ -128,7 +128,9 @@ def _name(machine: Machine, owner: Node, syntax: ast.expr) -> Value:
     if owner.kind is Kind.VARIABLE:
         machine.trace.store_users.append(syntax)
         return Object(role=Role.VARIABLE_NAME)
-    if _is_key(machine, syntax) and not _is_kept_as_text(machine, owner, syntax):
+    # In unused code, a member of an unknown collection is more likely a variable that is being saved than an input.
+    is_guess = machine.speculating and any(node.name == "get_collection" for node in [owner, *owner.inputs])
+    if _is_key(machine, syntax) and not is_guess and not _is_kept_as_text(machine, owner, syntax):
         if not machine.speculating:
             machine.names_as_keys.append((owner, machine.blocker("MG203", syntax, *NAME_IS_USED)))
         return owner

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from migrator import tfapi
 from migrator.analysis.keras_predictions import class_predictions, probability_predictions
-from migrator.analysis.syntax import argument, dotted_name, has_starred, imported_path, last_word, names_in
+from migrator.analysis.syntax import argument, has_starred, imported_path, last_word, names_in
 from migrator.analysis.trace import Blocker
 from migrator.edits.editor import Editor
 from migrator.project.module import Module
@@ -62,7 +62,6 @@ class KerasUpgrade:
         if self.uses:
             self._keep_metric_keys()
             self._require_stated_defaults()
-            self._require_no_freezing_after_compile()
         self.upgraded = reparsed(self._editor)
 
     def _uses_only_common_layers(self) -> bool:
@@ -229,18 +228,6 @@ class KerasUpgrade:
         for literal in literals if any(literal.value in OLD_METRIC_KEYS for literal in literals) else ():
             if literal.value == "accuracy" and getattr(parents[parents[literal]], "arg", "") == "metrics":
                 self._editor.replace(literal, self._editor.original(literal).replace("accuracy", "acc"))
-
-    def _require_no_freezing_after_compile(self) -> None:
-        """A GAN freezes its discriminator for the combined model, and goes on to train it by itself."""
-        paths = nodes_of(self.module.tree, ast.Attribute)
-        for flag in (path for path in paths if path.attr == "trainable" and type(path.ctx) is ast.Store):
-            uses = [path for path in paths if dotted_name(path.value) == (dotted_name(flag.value) or "")]
-            compiled = [path.lineno for path in uses if path.attr == "compile"]
-            is_trained = any(path.attr in ("train_on_batch", "fit") for path in uses)
-            is_thawed = sum(path.attr == "trainable" for path in uses) > 1
-            if compiled and max(compiled) < flag.lineno and is_trained and not is_thawed:
-                advice = "Set `trainable` to True before this model trains, and to False before the combined one does."
-                self._block(flag, "Keras 3 freezes a model even if it was compiled before", advice)
 
     def _require_stated_defaults(self) -> None:
         for call in nodes_of(self.module.tree, ast.Call):

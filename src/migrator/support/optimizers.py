@@ -18,6 +18,11 @@ def _setting(value: Any, dtype: Any) -> Any:
     return tf.cast(tf.convert_to_tensor(value() if callable(value) else value), dtype)
 
 
+def _tf_variable(var: Any) -> Any:
+    """A weight of a Keras 3 layer holds its variable."""
+    return var.value if hasattr(var, "path") else var
+
+
 class _Optimizer:
     """The base class. A subclass names its kernels and gives their arguments."""
 
@@ -67,7 +72,7 @@ class _Optimizer:
             with tf.GradientTape() as tape:
                 loss = loss()
         if var_list is not None:
-            variables = _leaves(list(var_list) if isinstance(var_list, ValuesView) else var_list)
+            variables = [*map(_tf_variable, _leaves(list(var_list) if isinstance(var_list, ValuesView) else var_list))]
         else:
             stored = [entry.value for entry in _entries(GraphKeys.TRAINABLE_VARIABLES, None)]
             read = _variables_read() if tape is None else [var for var in tape.watched_variables() if var.trainable]
@@ -91,7 +96,8 @@ class _Optimizer:
     ) -> Any:
         if learning_rate is not None:
             return self._at_rate(learning_rate).apply_gradients(grads_and_vars, global_step)
-        pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
+        given = [(grad, var) for grad, var in grads_and_vars if grad is not None]
+        pairs = [(grad, _tf_variable(var)) for grad, var in given]
         if _building():
             if _context.slot_names_at_build:
                 self._name_slots()
@@ -107,14 +113,14 @@ class _Optimizer:
         ]
         settings = {dtype: self._read_settings(dtype) for dtype in dict.fromkeys(var.dtype for _, var in pairs)}
         updates = []
-        for grad, var in pairs:
+        for (grad, var), constraint in zip(pairs, [var.constraint for _, var in given], strict=True):
             self._before_update(var, grad)
             if isinstance(grad, tf.IndexedSlices):
                 updates.append(self._update_rows(var, grad.values, grad.indices, settings[var.dtype]))
             else:
                 updates.append(self._update(var, grad, settings[var.dtype]))
-            if var.constraint is not None:
-                updates.append(var.assign(var.constraint(var), read_value=False))
+            if constraint is not None:
+                updates.append(var.assign(constraint(var), read_value=False))
         with tf.control_dependencies(updates):
             updates += self._after_updates()
             if global_step is not None:
