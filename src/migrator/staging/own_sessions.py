@@ -68,6 +68,10 @@ class OwnSessions:
         # Variables that are found by name may be the same ones under different nodes.
         texts = {node.at.module.text for node in both}
         may_share = any(node.name in ANY_VARIABLES for node in both) or any(map(MAY_REUSE.search, texts))
+        # A session that runs no model, and saves, is there for the other's variables.
+        may_share |= any(
+            use.method == "save" for each in (one, other) if not self._state[each] for use in self._by_session[each]
+        )
         return self._state[one].isdisjoint(self._state[other]) and not may_share
 
     def side_sessions(self, restarts: set[Node]) -> list[Node]:

@@ -10,6 +10,7 @@ from itertools import combinations
 from migrator.analysis.syntax import argument
 from migrator.analysis.trace import Trace
 from migrator.analysis.values import Kind, Node, ancestors
+from migrator.staging.own_sessions import ANY_VARIABLES
 from migrator.staging.slot_listings import makes_slots
 
 
@@ -44,6 +45,23 @@ def _are_alike(one: Node, other: Node) -> bool:
     return one.name == other.name and one.graph is other.graph and _scopes_of(one) == _scopes_of(other) and not is_again
 
 
+def _may_overlap(one: Node, other: Node) -> bool:
+    """What a list from the store holds is known only at run time."""
+    first, second = ({node for node in update.inputs if node.kind is Kind.VARIABLE} for update in (one, other))
+    return not first.isdisjoint(second) or any(node.name in ANY_VARIABLES for node in first | second)
+
+
+def _run_reversed(trace: Trace, one: Node, other: Node) -> bool:
+    """Whether the later of two updates may be the first to run."""
+    earlier, later = sorted([one, other], key=lambda update: update.time)
+    sites = [site for site in trace.sites if not site.at.speculative]
+    first, second = (next((site for site in sites if update in site.reached), None) for update in (earlier, later))
+    if first is None or second is None:
+        return second is not None
+    branches = (at for at in first.at.ancestry() if isinstance(at.statement, ast.If) and not at.covers(second.time))
+    return second.time < first.time or any(branches)
+
+
 def _share(trace: Trace, one: Node, other: Node) -> bool:
     """Whether two updates are seen to train the same variable."""
     lists = [
@@ -52,10 +70,9 @@ def _share(trace: Trace, one: Node, other: Node) -> bool:
     if one.name != "minimize" or other.name != "minimize":
         return False
     if lists[0] and lists[1]:
-        return (
-            one.at.frame is other.at.frame
-            and one.syntax is not other.syntax
-            and ast.dump(lists[0]) == ast.dump(lists[1])
+        is_alike = one.at.frame is other.at.frame and ast.dump(lists[0]) == ast.dump(lists[1])
+        return (is_alike and one.syntax is not other.syntax) or (
+            _may_overlap(one, other) and _run_reversed(trace, one, other)
         )
     common = ancestors([one]) & ancestors([other])
     return any(node.syntax in trace.creating and node.kind is not Kind.OPTIMIZER for node in common)
