@@ -15,12 +15,15 @@ from migrator.analysis.syntax import (
     scope_of,
     statement_of,
 )
-from migrator.analysis.values import Object, Value, walk
-from migrator.project.trees import nodes_of, nodes_under
+from migrator.analysis.values import Function, Object, Value, walk
+from migrator.project.trees import functions_in, nodes_of, nodes_under
 from migrator.staging.rewrite import Rewrite
 
 CONVERSION = re.compile(r"%[-+ #0-9.]*(.)")
 TAKES_NUMBERS = re.compile(r"math\.(exp|log\w*|sqrt|pow|is(nan|inf)|floor|ceil|fabs|a?(sin|cos|tan)[h2]?)")
+
+Taker = tuple[ast.FunctionDef, int, str]
+"""A function, with the place and the name of one of its parameters."""
 
 
 def apply(rewrite: Rewrite) -> None:
@@ -29,7 +32,8 @@ def apply(rewrite: Rewrite) -> None:
     takers = [taker for module in inert for taker in _parameters_put_in_cells(module.tree)]
     for module in rewrite.program.active if rewrite.trace.sites else ():
         tree, numbers = module.tree, [*_numbers_in(module.tree)]
-        for number in [*numbers, *_converted_in(tree), *_put_in_cells(rewrite, tree), *_given_to(takers, tree)]:
+        stored = [*_put_in_cells(rewrite, tree), *_given_to(rewrite, takers, tree)]
+        for number in [*numbers, *_converted_in(tree), *stored]:
             if axes_of(*rewrite.options_of(number)) or (number in numbers and _is_spelled_as_array(tree, number)):
                 editor = rewrite.editor(module)
                 editor.replace(number, editor.filled(rewrite.piece(module, "as_number") + "({})", number))
@@ -64,8 +68,8 @@ def _makes_flat(statement: ast.stmt) -> bool:
     return False
 
 
-def _parameters_put_in_cells(tree: ast.Module) -> Iterator[tuple[str, int, str]]:
-    """Each function's name, with the place and name of a parameter that it only stores in a flat array."""
+def _parameters_put_in_cells(tree: ast.Module) -> Iterator[Taker]:
+    """The parameters that their functions only store in a flat array."""
     statements = nodes_of(tree, ast.Assign)
     flat = {dotted_name(statement.targets[0]) for statement in statements if _makes_flat(statement)}
     flat -= {None, *(dotted_name(statement.targets[0]) for statement in statements if not _makes_flat(statement))}
@@ -77,13 +81,24 @@ def _parameters_put_in_cells(tree: ast.Module) -> Iterator[tuple[str, int, str]]
                 names = [each.arg for each in f.args.args if each.arg != "self"]
                 uses = [node for node in nodes_under(f) if type(node) is ast.Name and node.id == name]
                 if dotted_name(array) in flat and name in names and len(uses) == 1:
-                    yield f.name, names.index(name), name
+                    yield f, names.index(name), name
 
 
-def _given_to(takers: list[tuple[str, int, str]], tree: ast.Module) -> set[ast.expr]:
-    calls = nodes_of(tree, ast.Call) if takers else ()
-    given = (argument(call, at, name) for call in calls for function, at, name in takers if function == last_word(call))
+def _given_to(rewrite: Rewrite, takers: list[Taker], tree: ast.Module) -> set[ast.expr]:
+    pairs = ((call, taker) for taker in takers for call in nodes_of(tree, ast.Call))
+    given = (argument(call, at, name) for call, (function, at, name) in pairs if _calls(rewrite, call, function))
     return set(filter(None, given))
+
+
+def _calls(rewrite: Rewrite, call: ast.Call, function: ast.FunctionDef) -> bool:
+    """An object of a module that is not entered is known only by the methods that are called on it."""
+    if last_word(call) != function.name:
+        return False
+    callees = [getattr(callee, "callee", callee) for callee in rewrite.options_of(call.func)]
+    if any(type(callee) is not Object for callee in callees):
+        return all(type(callee) is Function and callee.syntax is function for callee in callees)
+    defined = (each for module in rewrite.program.modules.values() for each in functions_in(module.tree))
+    return [each for each in defined if each.name == function.name] == [function]
 
 
 def _numbers_in(tree: ast.Module) -> Iterator[ast.expr]:

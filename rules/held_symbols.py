@@ -33,17 +33,22 @@ def _is_named_outright(rewrite: Rewrite, mention: Mention, holder: ast.expr) -> 
     """An import or an alias of a module may go, so what is read from it has to be renamed."""
     if holder not in rewrite.trace.symbols:
         return not any(type(held) is External for held in rewrite.options_of(holder))
-    if len(set(rewrite.options_of(holder)) - {NONE}) < 2:
+    if _holds_one_thing(rewrite, holder):
         return True
     tree = mention.module.tree
     binders = binders_of(tree, holder.id) if isinstance(holder, ast.Name) else []
     return isinstance(holder, ast.Name) and all(scope_of(tree, binder) is tree for binder in binders)
 
 
+def _holds_one_thing(rewrite: Rewrite, holder: ast.expr) -> bool:
+    return len(set(rewrite.options_of(holder)) - {NONE}) < 2
+
+
 def _leave_as_written(rewrite: Rewrite, mention: Mention, holder: ast.expr) -> None:
     is_called = getattr(parents_in(mention.module.tree)[mention.syntax], "func", None) is mention.syntax
-    if len(set(rewrite.options_of(holder)) - {NONE}) < 2:
-        rewrite.claimed.update([mention.syntax] * (not is_called and not mention.resolved.is_module))
+    if _holds_one_thing(rewrite, holder):
+        if not is_called and not mention.resolved.is_module:
+            rewrite.claimed.add(mention.syntax)
         return
     if not all(map(_is_the_same_on_both, rewrite.options_of(mention.syntax))):
         message = f"`{text_of(holder)}` is one of several things, and what is read from it would differ for each"

@@ -1,6 +1,9 @@
 """Declines a thread that would call a step by a name which the loop that makes the threads gives to the next one."""
 
-from migrator.analysis.syntax import last_word, words
+import ast
+
+from migrator.analysis.syntax import block_of, dotted_name, last_word, words
+from migrator.analysis.trace import Occurrence
 from migrator.staging.requests import cannot_split
 from migrator.staging.rewrite import Rewrite
 from migrator.staging.wiring import call_stack
@@ -17,6 +20,13 @@ def apply(rewrite: Rewrite) -> None:
             shared = {*frame.scopes(), *(scope for each in call_stack(run.site.frame) for scope in each.scopes())}
             for unit in (unit for unit in run.units if unit.start < frame.start and unit.frame in shared):
                 is_rebound = not frame.caller.loops().isdisjoint(unit.at.enclosing()[1:])
-                if is_rebound and unit.section and not unit.section.is_method:
+                if is_rebound and unit.section and not unit.section.is_method and not _is_joined(frame.caller):
                     message = "a thread runs what this pass of a loop builds, and would get the last pass's instead"
                     raise cannot_split(unit.at, unit.statement, message, "Build it in the thread's object.")
+
+
+def _is_joined(making: Occurrence) -> bool:
+    """Whether the block that makes a thread also waits for its end."""
+    names = {f"{dotted_name(target)}.join" for target in getattr(making.statement, "targets", ())}
+    calls = (each.value for each in block_of(making.module.tree, making.statement) if isinstance(each, ast.Expr))
+    return any(isinstance(call, ast.Call) and dotted_name(call.func) in names and not call.args for call in calls)

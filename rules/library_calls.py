@@ -33,7 +33,7 @@ def apply(rewrite: Rewrite) -> None:
     beside = {module.path.stem for module in modules if module.path.parent in folders}  # These hide the library.
     for module in modules:
         for call in nodes_of(module.tree, ast.Call):
-            function = imported_path(module.tree, call.func) or _starred_path(module, call.func)
+            function = _passed_on(rewrite, module, call.func) or imported_path(module.tree, call.func)
             if function.startswith("tensorflow") or has_starred(call) or function.partition(".")[0] in beside:
                 continue
             if function:
@@ -46,8 +46,10 @@ def apply(rewrite: Rewrite) -> None:
             _copy_values_that_change(rewrite, module)
 
 
-def _starred_path(module: Module, callee: ast.expr) -> str:
-    """`from numpy import *` hides Python's `sum`."""
+def _passed_on(rewrite: Rewrite, module: Module, callee: ast.expr) -> str:
+    """What of NumPy's comes through another module, or through `from numpy import *`, which hides Python's `sum`."""
+    if (seen := rewrite.trace.symbols.get(callee)) and seen[1].startswith("numpy."):
+        return seen[1]
     is_sum = dotted_name(callee) == "sum" and "from numpy import *" in module.text
     return "numpy.sum" if is_sum and not binders_of(module.tree, "sum") else ""
 

@@ -70,7 +70,7 @@ def apply(rewrite: Rewrite) -> None:
         elif name in sections["calls"]:
             _replace_call(editor, node, sections["calls"][name])
         elif name in sections["values"]:
-            editor.replace(node, sections["values"][name])
+            editor.replace(node, sections["values"][name].format(editor.original(node.value)))
         elif name in sections["modules"]:
             editor.replace(node, rewrite.standard(module, sections["modules"][name]))
         else:

@@ -21,7 +21,10 @@ def apply(rewrite: Rewrite) -> None:
     calls = [(call, *found) for call, found in rewrite.resolved_calls.items() if found[1].name in PARAMETERS]
     if not calls or rewrite.program.uses_keras or _are_looked_into(rewrite, [call for call, _, _ in calls]):
         return
-    unchanged = {name: True for name in PARAMETERS}
+    # A class that is also named by itself, as for `isinstance`, becomes its piece there.
+    callees = {call.func for call, _, _ in calls}
+    named = {mention.resolved.name for mention in rewrite.mentions if mention.syntax not in callees}
+    unchanged = {name: name not in named for name in PARAMETERS}
     for call, module, resolved in calls:
         is_for_text = any(
             getattr(node, "attr", "") == "string" for node in nodes_under(statement_of(module.tree, call))

@@ -35,6 +35,11 @@ def test_an_emptied_branch_gives_way_to_its_else(test, opposite):
     assert tidied(invert_emptied_branches, emptied, before=emptied) == emptied
 
 
+def test_an_inverted_test_is_set_apart_from_its_keyword():
+    emptied = "if(a) and (b):\n    pass\nelse:\n    restore()\n"
+    assert tidied(invert_emptied_branches, emptied) == "if not ((a) and (b)):\n    restore()\n"
+
+
 @pytest.mark.parametrize(
     "text",
     [

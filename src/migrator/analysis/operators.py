@@ -99,7 +99,7 @@ def compare(machine: Machine, syntax: ast.Compare) -> Value:
         if (_may_be_tensor(left) or meets_variable) and not any(isinstance(option, Table) for option in options(right)):
             machine.trace.comparisons[syntax] = machine.frame.module
         is_member = _is_listed(left, right) if len(syntax.ops) == 1 else None
-        is_member = False if _is_no_input_of(left, _keyed(machine, syntax.comparators[0])) else is_member
+        is_member = False if _is_absent_from_inputs(left, _keyed(machine, syntax.comparators[0])) else is_member
         return Object() if is_member is None else Const(is_member == (operator is ast.In))
     if operator is ast.Eq or operator is ast.NotEq:
         if on_tensor:
@@ -142,7 +142,7 @@ def _keyed(machine: Machine, members: ast.expr) -> Value:
     return machine.value_of(members)
 
 
-def _is_no_input_of(key: Value, inputs: Value) -> bool:
+def _is_absent_from_inputs(key: Value, inputs: Value) -> bool:
     """Decides `"labels" in placeholders`, for a dict that is written out and has not been changed."""
     if (
         not literal_text(key)

@@ -116,7 +116,7 @@ def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
             machine.evaluate(name)
             found = _matching(scope.cells, pattern_of(name, machine.value_of))
             if _is_called(machine.frame.module.tree, user):
-                found = {name: value for name, value in found.items() if not _is_data(value)}
+                found = {name: value for name, value in found.items() if not _is_uncallable(value)}
             is_tensor = [node for value in found.values() for node in nodes_in(value)]
         case _:
             is_tensor = [node for cell in scope.cells.values() for node in nodes_in(cell.value)]
@@ -125,7 +125,7 @@ def _scope(machine: Machine, arguments: Arguments, syntax: ast.AST) -> Value:
     return machine.table([(ANY_KEY, known(join(found[name] for name in _definitions(found))))], syntax)
 
 
-def _is_data(value: Value) -> bool:
+def _is_uncallable(value: Value) -> bool:
     """Whether a value that holds something of TensorFlow's is not one that can be called."""
     return bool(nodes_in(value)) and not has_kind(value, Kind.CELL, Kind.LAYER, Kind.TEMPLATE, Kind.OTHER)
 

@@ -1,4 +1,4 @@
-"""Takes out of new functions what only made sense while operations were kept for later runs."""
+"""Tidies new functions: takes out what only made sense while operations were kept for later runs."""
 
 import ast
 from collections.abc import Iterator

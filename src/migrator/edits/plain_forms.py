@@ -64,7 +64,8 @@ def invert_emptied_branches(editor: Editor, before: Module) -> None:
         clauses = editor.source_lines[branch.lineno - 1 : rest]
         is_bare = clauses[-1].strip() == "else:" and not any("#" in line for line in clauses)
         if is_bare and not is_chain and text_of(branch.test) not in by_the_author:
-            editor.replace(branch.test, _opposite(editor, branch.test))
+            gap = " " * editor.text[editor.span(branch.test)[0] - 1].isalpha()  # As in `if(a) and b:`.
+            editor.replace(branch.test, gap + _opposite(editor, branch.test))
             editor.replace_span(editor.line_starts[branch.body[0].lineno - 1], editor.line_starts[rest], "")
 
 

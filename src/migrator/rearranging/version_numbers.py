@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple, cast
 
 from migrator.analysis.syntax import binders_of, dotted_name, imported_path, last_word
-from migrator.project.trees import parents_in
+from migrator.project.trees import nodes_under, parents_in
 
 SPELLINGS = ("__version__", ".VERSION")
 VERSION = re.compile(r"(tf|tensorflow)(\.compat\.v1)?\.(__version__|(version\.)?VERSION)")
@@ -48,7 +48,7 @@ def is_taken_apart(tree: ast.Module, code: ast.AST) -> bool:
     match parents_in(tree).get(code):
         case ast.Subscript() | ast.Attribute() | ast.Compare():
             pass
-        case ast.Call(callee) if last_word(callee) in READERS or _is_own(tree, callee):
+        case ast.Call(callee) if last_word(callee) in READERS or _looks_into_text(tree, callee):
             pass
         case _:
             return False
@@ -59,8 +59,11 @@ def is_taken_apart(tree: ast.Module, code: ast.AST) -> bool:
         return False
 
 
-def _is_own(tree: ast.Module, callee: ast.expr) -> bool:
-    return type(callee) is ast.Name and ast.FunctionDef in map(type, binders_of(tree, callee.id))
+def _looks_into_text(tree: ast.Module, callee: ast.expr) -> bool:
+    """Whether this is a function of the module's that splits, indexes or compares something."""
+    functions = binders_of(tree, callee.id) if type(callee) is ast.Name else []
+    parts = (part for function in functions if type(function) is ast.FunctionDef for part in nodes_under(function))
+    return any(isinstance(part, ast.Subscript | ast.Compare) or last_word(part) in READERS for part in parts)
 
 
 class _Evaluation:
@@ -112,6 +115,8 @@ class _Evaluation:
                 found = inner.value(given)
             case ast.Tuple(targets), ast.Assign([_], given) if ast.Starred not in map(type, targets):
                 found = dict(zip(targets, inner.value(given), strict=True))[cast(ast.expr, binder)]
+            case _:
+                raise LookupError(name)
         if not inner.has_asked:
             raise LookupError(name)
         self.has_asked = True

@@ -80,12 +80,16 @@ def _with_outcomes_of_tf1(module: Module) -> Module:
                 if outcomes.on_tf1 != outcomes.on_tf2:
                     editor.replace(node, str(outcomes.on_tf1))
             case ast.Name() | ast.Attribute() if is_taken_apart(module.tree, node):
-                editor.replace(node, f'"{OLD}"')
-            case ast.Call(ast.Name("print")):
-                pass
+                if not _is_in_f_string(module, node):
+                    editor.replace(node, f'"{OLD}"')
             case _:
                 pending += children(node)
     return reparsed(editor)
+
+
+def _is_in_f_string(module: Module, node: ast.AST) -> bool:
+    """There it is only shown, and a literal's quotes might end the string."""
+    return any(node in nodes_under(text) for text in nodes_of(module.tree, ast.JoinedStr))
 
 
 def _is_refusal(module: Module, branch: ast.If) -> bool:

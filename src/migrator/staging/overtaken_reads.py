@@ -21,15 +21,19 @@ def separate_overtaken_reads(links: Links, run: Run, wanted: set[Node], acting: 
     for update in sorted(updates, key=lambda node: node.time):
         unit = links.unit_of(update.at, update.time)
         later = links.layout.computed_in(update.time + 1, unit.end) if unit else []
-        reads = [node for node in later if node in wanted and _reads_weights(node) and not node.excludes(update)]
+        reads = [node for node in later if node in wanted and not node.effect and not node.excludes(update)]
+        trained = {weight for node in ancestors([update]) for weight in _weights_of(node)} if reads else set()
+        reads = [node for node in reads if not trained.isdisjoint(_weights_of(node))]
         shown = _shown(run, wanted) if reads else set()
         if unit and any(node in shown and update not in ancestors([node]) for node in reads):
             _separate(links, unit, update)
 
 
-def _reads_weights(node: Node) -> bool:
-    is_layer = node.root and "layers." in node.name
-    return not node.effect and (is_layer or any(given.kind is Kind.VARIABLE for given in node.inputs))
+def _weights_of(node: Node) -> list[object]:
+    """Those that it reads. Where a module reuses variables, all that one line gets by name may be the same."""
+    variables = [given for given in node.inputs if given.kind is Kind.VARIABLE]
+    by_name = [each for each in variables if each.name != "Variable"] + [node] * (node.root and "layers." in node.name)
+    return [*variables, *(each.syntax for each in by_name if "reuse" in each.at.module.text)]
 
 
 def _shown(run: Run, wanted: set[Node]) -> set[Node]:
